@@ -1,0 +1,143 @@
+// Package events is liveroute's CloudEvents contract: the event types, how
+// they travel over HTTP, and sending them to a sink.
+package events
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/cloudevents/sdk-go/v2/event"
+	"github.com/cloudevents/sdk-go/v2/types"
+
+	"github.com/liveroute/liveroute/events/route"
+)
+
+// The types of the events that liveroute takes.
+const (
+	TypeAdd    = "route.request.add"
+	TypeDelete = "route.request.delete"
+	// TypeInvoke is the default type of `kn func invoke`. It adds a route.
+	TypeInvoke = "boson.fn"
+	// TypeAPIServer begins the types of an ApiServerSource's events.
+	TypeAPIServer = "dev.knative.apiserver."
+)
+
+// The types of the events that liveroute emits.
+const (
+	TypeReady   = "route.ready"
+	TypeDeleted = "route.deleted"
+	TypeFailed  = "route.failed"
+)
+
+// The extension attributes of the events that liveroute emits.
+const (
+	CausationID    = "causationid"
+	CorrelationID  = "correlationid"
+	TraceParent    = "traceparent"
+	TraceState     = "tracestate"
+	RouteTenant    = "routetenant"
+	RouteClass     = "routeclass"
+	RouteNamespace = "routenamespace"
+	RouteOrigin    = "routeorigin"
+)
+
+// Cause is what an outcome repeats of the request that led to it.
+// Source and ID are empty unless that was an event.
+type Cause struct {
+	Source        string
+	ID            string
+	CorrelationID string
+	TraceParent   string
+	TraceState    string
+}
+
+// CauseOf returns the cause that a request is. Its event may be nil.
+func CauseOf(header http.Header, e *event.Event) Cause {
+	c := Cause{TraceParent: header.Get(TraceParent), TraceState: header.Get(TraceState)}
+	if e == nil {
+		return c
+	}
+	c.Source, c.ID, c.CorrelationID = e.Source(), e.ID(), Extension(*e, CorrelationID)
+	// The attribute names the trace in which the event began; the header, only this hop.
+	if parent := Extension(*e, TraceParent); parent != "" {
+		c.TraceParent, c.TraceState = parent, Extension(*e, TraceState)
+	}
+	return c
+}
+
+// TraceID returns the id of the caller's trace, or nothing.
+func (c Cause) TraceID() string {
+	if parts := strings.Split(c.TraceParent, "-"); len(parts) >= 4 && len(parts[1]) == 32 {
+		return parts[1]
+	}
+	return ""
+}
+
+// Extension returns an event's extension attribute as text, or nothing.
+func Extension(e event.Event, name string) string {
+	text, _ := types.Format(e.Extensions()[name])
+	return text
+}
+
+// Author makes the events of one deployment of the function.
+type Author struct {
+	Source string
+	// Overrides are set on every event, as K_CE_OVERRIDES asks.
+	Overrides map[string]string
+}
+
+// Outcome returns a route.ready or route.deleted. The same request, or without
+// one the same revision, gives the same event id.
+func (a Author) Outcome(eventType, tenant string, result route.Result, cause Cause) event.Event {
+	key := result.Status.Revision
+	if cause.ID != "" {
+		key = cause.Source + "\x00" + cause.ID
+	}
+	return a.event(eventType, key, tenant, result, cause, result)
+}
+
+// Failure returns the route.failed for a refused request. about holds what is known of its route.
+func (a Author) Failure(problem *route.Problem, tenant string, about route.Result, cause Cause) event.Event {
+	key := ""
+	if cause.ID != "" {
+		key = cause.Source + "\x00" + cause.ID + "\x00" + string(problem.Reason)
+	}
+	return a.event(TypeFailed, key, tenant, about, cause, problem)
+}
+
+func (a Author) event(eventType, key, tenant string, about route.Result, cause Cause, data any) event.Event {
+	if key == "" {
+		key = rand.Text()
+	}
+	sum := sha256.Sum256([]byte(strings.Join([]string{eventType, tenant, about.ID, key}, "\x00")))
+	e := event.New()
+	e.SetID(hex.EncodeToString(sum[:16]))
+	e.SetType(eventType)
+	e.SetSource(a.Source)
+	e.SetSubject(about.ID)
+	e.SetTime(time.Now())
+	for name, value := range map[string]string{
+		CausationID:    cause.ID,
+		CorrelationID:  cause.CorrelationID,
+		TraceParent:    cause.TraceParent,
+		TraceState:     cause.TraceState,
+		RouteTenant:    tenant,
+		RouteClass:     about.Class,
+		RouteNamespace: about.Namespace,
+		RouteOrigin:    string(about.Status.Origin),
+	} {
+		if value != "" {
+			e.SetExtension(name, value)
+		}
+	}
+	for name, value := range a.Overrides {
+		e.SetExtension(name, value)
+	}
+	e.SetDataContentType(event.ApplicationJSON)
+	e.DataEncoded, _ = route.Marshal(data) // results and problems always encode
+	return e
+}

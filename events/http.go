@@ -1,0 +1,108 @@
+package events
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/cloudevents/sdk-go/v2/binding"
+	"github.com/cloudevents/sdk-go/v2/event"
+	cehttp "github.com/cloudevents/sdk-go/v2/protocol/http"
+
+	"github.com/liveroute/liveroute/events/route"
+)
+
+const headerPrefix = "Ce-"
+
+// Present reports whether a message means to be a CloudEvent, even a broken one.
+func Present(header http.Header) bool {
+	for name := range header {
+		if strings.HasPrefix(name, headerPrefix) {
+			return true
+		}
+	}
+	return strings.HasPrefix(strings.ToLower(strings.TrimSpace(header.Get("Content-Type"))), "application/cloudevents")
+}
+
+// Read returns the valid event in a binary or structured HTTP message.
+func Read(header http.Header, body []byte) (*event.Event, error) {
+	header = header.Clone()
+	header.Del(headerPrefix) // the SDK panics on an attribute without a name
+	for name, values := range header {
+		if strings.HasPrefix(name, headerPrefix) {
+			if values[0] = unescape(values[0]); !utf8.ValidString(values[0]) {
+				return nil, route.Invalid.Errorf("header %s is not UTF-8 once decoded", route.Quote(name))
+			}
+		}
+	}
+	body, err := route.Text(body)
+	if err != nil {
+		return nil, err
+	}
+	message := cehttp.NewMessage(header, io.NopCloser(bytes.NewReader(body)))
+	switch message.ReadEncoding() {
+	case binding.EncodingBatch:
+		return nil, route.Invalid.Errorf("batches of events are not accepted; send one event a request")
+	case binding.EncodingUnknown:
+		return nil, route.Invalid.Errorf("not a CloudEvent: it needs Ce-Specversion: 1.0, or Content-Type: application/cloudevents+json")
+	case binding.EncodingStructured:
+		// The SDK's syntax errors quote the text around the fault, which may be the caller's data.
+		if err := route.CheckSyntax(body); err != nil {
+			return nil, err
+		}
+	default:
+	}
+	e, err := binding.ToEvent(context.Background(), message)
+	if err == nil {
+		err = e.Validate()
+	}
+	if err != nil {
+		fault, _, _ := strings.Cut(err.Error(), ", error found in")
+		return nil, route.Invalid.Errorf("not a valid CloudEvent: %.200s", strings.Join(strings.Fields(fault), " "))
+	}
+	return e, nil
+}
+
+// Header returns the headers of an event in binary mode. Its body is e.Data().
+func Header(e event.Event) (http.Header, error) {
+	req := &http.Request{Header: http.Header{}}
+	if err := cehttp.WriteRequest(context.Background(), binding.ToMessage(&e), req); err != nil {
+		return nil, err
+	}
+	for name, values := range req.Header {
+		if strings.HasPrefix(name, headerPrefix) {
+			values[0] = escape(values[0])
+		}
+	}
+	return req.Header, nil
+}
+
+// The HTTP binding asks for percent-encoded attributes, which the SDK neither writes nor reads.
+
+func escape(value string) string {
+	var s strings.Builder
+	for _, c := range []byte(value) {
+		if c <= ' ' || c > '~' || c == '"' || c == '%' {
+			fmt.Fprintf(&s, "%%%02X", c)
+		} else {
+			s.WriteByte(c)
+		}
+	}
+	return s.String()
+}
+
+func unescape(value string) string {
+	if unquoted, err := strconv.Unquote(value); err == nil && value[0] == '"' {
+		value = unquoted
+	}
+	if decoded, err := url.PathUnescape(value); err == nil {
+		return decoded
+	}
+	return value // from a sender that does not encode
+}

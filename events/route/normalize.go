@@ -1,0 +1,221 @@
+package route
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// Normalize checks a route and returns it in normal form.
+func (r Route) Normalize(d Defaults) (Route, error) {
+	if err := r.normalizeIdentity(d); err != nil {
+		return Route{}, err
+	}
+	for _, step := range []func() error{r.normalizeBackends, r.normalizeOptions, r.checkOwner, r.normalizeData} {
+		if err := step(); err != nil {
+			return Route{}, err
+		}
+	}
+	return r, nil
+}
+
+func normalProtocol(p Protocol) (Protocol, error) {
+	switch p := Protocol(strings.ToLower(strings.TrimSpace(string(p)))); p {
+	case "":
+		return HTTP, nil
+	case HTTP, Passthrough, TCP:
+		return p, nil
+	default:
+		return "", Invalid.Errorf("protocol %s is not http, passthrough or tcp; HTTPS is protocol http on a class with TLS", Quote(string(p)))
+	}
+}
+
+func (r *Route) normalizePlace(d Defaults) error {
+	r.Namespace = cmp.Or(strings.TrimSpace(r.Namespace), d.Namespace)
+	r.Class = cmp.Or(strings.TrimSpace(r.Class), d.Class)
+	if r.Namespace != "" && len(validation.IsDNS1123Label(r.Namespace)) > 0 {
+		return Invalid.Errorf("namespace %s is not a valid name", Quote(r.Namespace))
+	}
+	if r.Class != "" && len(validation.IsDNS1123Label(r.Class)) > 0 {
+		return Invalid.Errorf("class %s is not a valid name", Quote(r.Class))
+	}
+	return nil
+}
+
+func (r *Route) normalizeIdentity(d Defaults) (err error) {
+	if err = r.normalizePlace(d); err != nil {
+		return err
+	}
+	if r.Protocol, err = normalProtocol(r.Protocol); err != nil {
+		return err
+	}
+	if r.Host, err = NormalHost("host", r.Host); err != nil {
+		return err
+	}
+	if r.Path, err = NormalPath("path", r.Path); err != nil {
+		return err
+	}
+	if r.Protocol != HTTP {
+		if r.Path != "/" {
+			return Invalid.Errorf("path has no meaning with protocol %s", r.Protocol)
+		}
+		r.Path = ""
+	}
+	if r.Protocol != TCP {
+		r.Host = cmp.Or(r.Host, d.Host)
+	}
+	switch {
+	case r.Protocol == TCP && r.Host != "":
+		return Invalid.Errorf("host has no meaning with protocol tcp; use passthrough to route TLS by name")
+	case r.Protocol == TCP && !validPort(r.Port):
+		return Invalid.Errorf("port must be from 1 to 65535 with protocol tcp")
+	case r.Protocol != TCP && r.Port != 0:
+		return Invalid.Errorf("port is for protocol tcp; a backend's port goes in target")
+	case r.Protocol == Passthrough && r.Host == "":
+		return Invalid.Errorf("host is required with protocol passthrough")
+	}
+	return nil
+}
+
+func (r *Route) normalizeBackends() error {
+	r.Target = strings.TrimSpace(r.Target)
+	switch {
+	case r.Target != "" && len(r.Destinations) > 0:
+		return Invalid.Errorf("target and destinations exclude each other")
+	case r.Target != "":
+		r.Destinations = nil
+		_, err := ParseTarget("target", r.Target, r.Protocol)
+		return err
+	case len(r.Destinations) == 0:
+		return Invalid.Errorf("target is required, such as http://10.42.0.7:8888, or else destinations")
+	case len(r.Destinations) > MaxDestinations:
+		return TooLarge.Errorf("destinations has more than %d entries", MaxDestinations)
+	}
+	r.Destinations = slices.Clone(r.Destinations)
+	var firstPath string
+	var total int
+	for i := range r.Destinations {
+		d, field := &r.Destinations[i], fmt.Sprintf("destinations[%d]", i)
+		path, err := d.normalize(field, r.Protocol)
+		if i == 0 {
+			firstPath = path
+		}
+		switch {
+		case err != nil:
+			return err
+		case path != firstPath:
+			return Invalid.Errorf("%s's path differs from the first destination's; all must have the same", field)
+		case (d.Weight == nil) != (r.Destinations[0].Weight == nil):
+			return Invalid.Errorf("%s.weight: give a weight to all destinations or to none", field)
+		}
+		total += d.Share()
+	}
+	if total == 0 {
+		return Invalid.Errorf("destinations all have weight 0, so nothing would be served")
+	}
+	return nil
+}
+
+// Share returns the destination's weight, which is 1 where none is given.
+func (d Destination) Share() int {
+	if d.Weight == nil {
+		return 1
+	}
+	return *d.Weight
+}
+
+// normalize checks a destination and returns the path in its target.
+func (d *Destination) normalize(field string, protocol Protocol) (string, error) {
+	d.Target = strings.TrimSpace(d.Target)
+	switch {
+	case d.Share() < 0 || d.Share() > 100:
+		return "", Invalid.Errorf("%s.weight must be from 0 to 100", field)
+	case d.Target != "" && (len(d.Selector) > 0 || d.Port != 0):
+		return "", Invalid.Errorf("%s takes either target, or selector and port", field)
+	case d.Target != "":
+		t, err := ParseTarget(field+".target", d.Target, protocol)
+		return t.Path, err
+	case len(d.Selector) == 0:
+		return "", Invalid.Errorf("%s needs a target, or a selector with at least one label", field)
+	case !validPort(d.Port):
+		return "", Invalid.Errorf("%s.port must be from 1 to 65535", field)
+	}
+	for _, key := range slices.Sorted(maps.Keys(d.Selector)) {
+		if len(validation.IsQualifiedName(key))+len(validation.IsValidLabelValue(d.Selector[key])) > 0 {
+			return "", Invalid.Errorf("%s.selector: %s is not a valid label", field, Quote(key+"="+d.Selector[key]))
+		}
+	}
+	return "", nil
+}
+
+func (r *Route) normalizeOptions() error {
+	if r.Protocol != HTTP && (r.StripPrefix || r.ErrorPage != nil || r.Probe != nil) {
+		return Invalid.Errorf("stripPrefix, errorPage and probe need protocol http")
+	}
+	if r.ErrorPage != nil {
+		target := strings.TrimSpace(r.ErrorPage.Target)
+		if _, err := ParseTarget("errorPage.target", target, HTTP); err != nil {
+			return err
+		}
+		path, err := normalPagePath("errorPage.path", r.ErrorPage.Path)
+		if err != nil {
+			return err
+		}
+		r.ErrorPage = &ErrorPage{Target: target, Path: path}
+	}
+	if r.Probe != nil {
+		path, err := normalPagePath("probe.path", r.Probe.Path)
+		if err != nil {
+			return err
+		}
+		r.Probe = &Probe{Path: path}
+	}
+	return nil
+}
+
+// The owner's fields become part of a URL of the API server.
+var (
+	apiVersionPattern = regexp.MustCompile(`^([a-z0-9][a-z0-9.-]{0,252}/)?[a-z0-9]{1,63}$`)
+	kindPattern       = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]{0,62}$`)
+	objectNamePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9.:_-]{0,252}$`)
+)
+
+func (r *Route) checkOwner() error {
+	switch o := r.Owner; {
+	case o == nil:
+	case !apiVersionPattern.MatchString(o.APIVersion):
+		return Invalid.Errorf("owner.apiVersion %s must be like v1 or apps/v1", Quote(o.APIVersion))
+	case !kindPattern.MatchString(o.Kind):
+		return Invalid.Errorf("owner.kind %s must be like Pod or Deployment", Quote(o.Kind))
+	case !objectNamePattern.MatchString(o.Name):
+		return Invalid.Errorf("owner.name %s is not an object's name", Quote(o.Name))
+	}
+	return nil
+}
+
+func (r *Route) normalizeData() error {
+	var data bytes.Buffer
+	if len(r.Data) > 0 {
+		if err := json.Compact(&data, r.Data); err != nil {
+			return Invalid.Errorf("data is not JSON")
+		}
+	}
+	if data.Len() > MaxData {
+		return TooLarge.Errorf("data is larger than %d KiB", MaxData>>10)
+	}
+	r.Data = nil
+	if rest, err := Marshal(r); err != nil || len(rest) > MaxRoute {
+		return TooLarge.Errorf("the route is larger than %d KiB without its data", MaxRoute>>10)
+	}
+	if data.Len() > 0 && data.String() != "null" {
+		r.Data = data.Bytes()
+	}
+	return nil
+}

@@ -1,0 +1,67 @@
+package route
+
+import (
+	"encoding/json"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// input is what a caller may send: a route, or an earlier result.
+type input struct {
+	Route
+	ID     string          `json:"id"`
+	Status json.RawMessage `json:"status"`
+}
+
+// Parse reads a route from JSON as people write it. The id and status of an
+// earlier result are ignored. The route is not yet in normal form.
+func Parse(body []byte) (Route, error) {
+	var in input
+	err := Decode(body, &in)
+	return in.Route, err
+}
+
+// ParseRef reads the name of a route from JSON, which may be a whole route or result.
+func ParseRef(body []byte) (Ref, error) {
+	var in struct {
+		input
+		Path *string `json:"path"`
+	}
+	if err := Decode(body, &in); err != nil {
+		return Ref{}, err
+	}
+	ref := Ref{ID: in.ID, Host: in.Host, Port: in.Port, Protocol: in.Protocol, Namespace: in.Namespace, Class: in.Class}
+	if in.Path != nil {
+		if *in.Path == "" {
+			return Ref{}, Invalid.Errorf(`path is empty; the root route's path is "/"`)
+		}
+		ref.Path = *in.Path
+	}
+	return ref, nil
+}
+
+// DecodeQuery reads a URL's query into the struct v, by the rules of Decode.
+// An empty value is refused, since it is usually a variable that was not set.
+func DecodeQuery(rawQuery string, v any) error {
+	query, err := url.ParseQuery(rawQuery)
+	if err != nil {
+		return Invalid.Errorf("the query is not URL-encoded")
+	}
+	fields := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(query)) {
+		if len(query[name]) > 1 {
+			return Invalid.Errorf("%s is given twice", Quote(name))
+		}
+		if strings.TrimSpace(query.Get(name)) == "" {
+			return Invalid.Errorf("%s is empty in the query", Quote(name))
+		}
+		fields[name] = query.Get(name)
+	}
+	body, err := json.Marshal(fields)
+	if err != nil {
+		return err
+	}
+	return Decode(body, v)
+}

@@ -1,0 +1,92 @@
+package events
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/cloudevents/sdk-go/v2/event"
+)
+
+// ErrUndelivered is in the error of an event that the sink did not take.
+var ErrUndelivered = errors.New("the sink did not take the event")
+
+// Sink is where events go, usually a Broker.
+type Sink struct {
+	url       string
+	tokenFile string
+	client    *http.Client
+}
+
+// NewSink returns the sink at a URL. caCerts, in PEM, are trusted besides the
+// system's. While tokenFile exists, its content is sent as a bearer token.
+func NewSink(sinkURL, caCerts, tokenFile string) (*Sink, error) {
+	if u, err := url.Parse(sinkURL); err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
+		return nil, errors.New("the sink is not an http or https URL")
+	}
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.MaxIdleConnsPerHost = 32
+	if strings.TrimSpace(caCerts) != "" {
+		roots, err := x509.SystemCertPool()
+		if err != nil {
+			roots = x509.NewCertPool()
+		}
+		if !roots.AppendCertsFromPEM([]byte(caCerts)) {
+			return nil, errors.New("the sink's CA certificates are not PEM")
+		}
+		transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
+	}
+	// Following a redirect would turn the POST into a GET, and lose the event.
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &Sink{url: sinkURL, tokenFile: tokenFile, client: &http.Client{Transport: transport, CheckRedirect: stay}}, nil
+}
+
+// Send delivers an event once. Retrying is left to whoever made the request.
+func (s *Sink) Send(ctx context.Context, e event.Event) error {
+	if err := s.send(ctx, e); err != nil {
+		var urlErr *url.Error
+		if errors.As(err, &urlErr) {
+			err = urlErr.Err // the URL may hold a token
+		}
+		return fmt.Errorf("%w %s: %w", ErrUndelivered, e.Type(), err)
+	}
+	return nil
+}
+
+func (s *Sink) send(ctx context.Context, e event.Event) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, s.url, bytes.NewReader(e.Data()))
+	if err != nil {
+		return err
+	}
+	if req.Header, err = Header(e); err != nil {
+		return err
+	}
+	if parent := Extension(e, TraceParent); parent != "" {
+		req.Header.Set(TraceParent, escape(parent))
+	}
+	// Knative rotates the token, so it is read for each event.
+	if token, err := os.ReadFile(s.tokenFile); err == nil {
+		req.Header.Set("Authorization", "Bearer "+strings.TrimSpace(string(token)))
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	resp, err := s.client.Do(req)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = resp.Body.Close() }()
+	_, _ = io.Copy(io.Discard, io.LimitReader(resp.Body, 64<<10))
+	if resp.StatusCode/100 != 2 {
+		return fmt.Errorf("it answered %d", resp.StatusCode)
+	}
+	return nil
+}
