@@ -1,0 +1,190 @@
+package kube
+
+import (
+	"net/netip"
+	"slices"
+	"strconv"
+
+	traefikv1 "github.com/traefik/traefik/v3/pkg/provider/kubernetes/crd/traefikio/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"knative.dev/pkg/ptr"
+)
+
+// ChildRef names one of a record's children, in the record's namespace.
+type ChildRef struct {
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+}
+
+// childResources holds each kind of child by its name.
+var childResources = map[string]Resource{
+	Services.Kind:          Services,
+	Endpoints.Kind:         Endpoints,
+	EndpointSlices.Kind:    EndpointSlices,
+	Middlewares.Kind:       Middlewares,
+	ServersTransports.Kind: ServersTransports,
+}
+
+// Child is an object that a record owns.
+type Child struct {
+	ChildRef
+	Object metav1.Object
+}
+
+const portName = "backend"
+
+// Children returns the objects that one of the record's revisions needs.
+func (r *Record) Children(rev *Revision, e Edge) []Child {
+	var children []Child
+	add := func(res Resource, name string, build func(metav1.TypeMeta, metav1.ObjectMeta) metav1.Object) {
+		meta := r.meta(name, e)
+		owner := metav1.OwnerReference{APIVersion: r.Resource().APIVersion, Kind: r.Resource().Kind, Name: r.Name(), Controller: ptr.Bool(true)}
+		if r.stored != nil {
+			owner.UID = r.stored.UID
+		}
+		meta.OwnerReferences = []metav1.OwnerReference{owner}
+		children = append(children, Child{ChildRef{res.Kind, name}, build(res.typeMeta(), meta)})
+	}
+	for _, m := range rev.middlewareSpecs(r.Name()) {
+		add(Middlewares, r.middlewareName(rev, m), func(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Object {
+			return &traefikv1.Middleware{TypeMeta: t, ObjectMeta: meta, Spec: m.spec}
+		})
+	}
+	for _, b := range rev.allBackends() {
+		name := b.childName(r.Name())
+		if b.CA != "" {
+			add(ServersTransports, name, b.transport)
+		}
+		if b.IP != "" {
+			add(Endpoints, name, b.endpoints)
+			add(EndpointSlices, name, b.slice)
+		}
+		if b.Service == "" {
+			add(Services, name, b.service)
+		}
+	}
+	return children
+}
+
+// ChildRefs returns the names of all the record's children, retired ones last.
+func (r *Record) ChildRefs() []ChildRef {
+	var refs []ChildRef
+	for _, rev := range r.Revisions() {
+		for _, child := range r.Children(rev, Edge{}) {
+			if !slices.Contains(refs, child.ChildRef) {
+				refs = append(refs, child.ChildRef)
+			}
+		}
+	}
+	return append(refs, r.Retired...)
+}
+
+func (b Backend) targetPort() intstr.IntOrString { return intstr.Parse(strconv.Itoa(b.Port)) }
+
+// service is headless, so that it takes no cluster IP, no proxy rules on the
+// nodes, and no environment variables in the namespace's pods.
+func (b Backend) service(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Object {
+	port := corev1.ServicePort{Name: portName, Protocol: corev1.ProtocolTCP, Port: b.targetPort().IntVal, TargetPort: b.targetPort()}
+	spec := corev1.ServiceSpec{Type: corev1.ServiceTypeClusterIP, ClusterIP: corev1.ClusterIPNone, Selector: b.Selector}
+	if b.External != "" {
+		spec = corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: b.External}
+	}
+	spec.Ports = []corev1.ServicePort{port}
+	return &corev1.Service{TypeMeta: t, ObjectMeta: meta, Spec: spec}
+}
+
+// endpoints is for Traefik up to 3.0. The slice is ours to write too, since
+// waiting for Kubernetes to mirror it is several times slower.
+//
+//nolint:staticcheck // Endpoints is deprecated, but those versions read nothing else.
+func (b Backend) endpoints(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Object {
+	meta.Labels[discoveryv1.LabelSkipMirror] = "true"
+	return &corev1.Endpoints{TypeMeta: t, ObjectMeta: meta, Subsets: []corev1.EndpointSubset{{
+		Addresses: []corev1.EndpointAddress{{IP: b.IP}},
+		Ports:     []corev1.EndpointPort{{Name: portName, Protocol: corev1.ProtocolTCP, Port: b.targetPort().IntVal}},
+	}}}
+}
+
+func (b Backend) slice(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Object {
+	meta.Labels[discoveryv1.LabelServiceName] = meta.Name
+	meta.Labels[discoveryv1.LabelManagedBy] = "liveroute.dev"
+	family, protocol := discoveryv1.AddressTypeIPv4, corev1.ProtocolTCP
+	if ip, _ := netip.ParseAddr(b.IP); ip.Is6() {
+		family = discoveryv1.AddressTypeIPv6
+	}
+	return &discoveryv1.EndpointSlice{
+		TypeMeta: t, ObjectMeta: meta, AddressType: family,
+		// Which condition Traefik reads depends on its version.
+		Endpoints: []discoveryv1.Endpoint{{
+			Addresses:  []string{b.IP},
+			Conditions: discoveryv1.EndpointConditions{Ready: ptr.Bool(true), Serving: ptr.Bool(true)},
+		}},
+		Ports: []discoveryv1.EndpointPort{{Name: ptr.String(portName), Protocol: &protocol, Port: ptr.Int32(b.targetPort().IntVal)}},
+	}
+}
+
+//nolint:staticcheck // Traefik 2.11 does not know the field that replaces RootCAsSecrets.
+func (b Backend) transport(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Object {
+	spec := traefikv1.ServersTransportSpec{ServerName: b.ServerName, RootCAsSecrets: []string{b.CA}}
+	return &traefikv1.ServersTransport{TypeMeta: t, ObjectMeta: meta, Spec: spec}
+}
+
+// health compares the wanted child with the one found, which may be nil.
+func (c Child) health(have metav1.Object) Health {
+	if have == nil {
+		return Incomplete
+	}
+	owner := metav1.GetControllerOfNoCopy(have)
+	if have.GetDeletionTimestamp() == nil && owner != nil && owner.UID == c.Object.GetOwnerReferences()[0].UID &&
+		covers(have, c.Object) && equality.Semantic.DeepEqual(essence(have), essence(c.Object)) {
+		return Intact
+	}
+	return Altered
+}
+
+// essence returns what decides a child's effect, without what the API server
+// fills in or an older CRD drops.
+//
+//nolint:staticcheck // See endpoints.
+func essence(object metav1.Object) any {
+	switch o := object.(type) {
+	case *corev1.Service:
+		return corev1.ServiceSpec{Type: o.Spec.Type, ExternalName: o.Spec.ExternalName, Selector: o.Spec.Selector, Ports: o.Spec.Ports}
+	case *corev1.Endpoints:
+		return o.Subsets
+	case *discoveryv1.EndpointSlice:
+		return discoveryv1.EndpointSlice{Endpoints: o.Endpoints, Ports: o.Ports}
+	case *traefikv1.Middleware:
+		spec := o.Spec.DeepCopy()
+		if spec.Errors != nil {
+			spec.Errors.StatusRewrites, spec.Errors.Service.Strategy = nil, ""
+		}
+		return spec
+	case *traefikv1.ServersTransport:
+		return o.Spec
+	default:
+		return nil
+	}
+}
+
+// newChild returns an empty object of a child's kind.
+//
+//nolint:staticcheck // See endpoints.
+func newChild(kind string) metav1.Object {
+	switch kind {
+	case Services.Kind:
+		return &corev1.Service{}
+	case Endpoints.Kind:
+		return &corev1.Endpoints{}
+	case EndpointSlices.Kind:
+		return &discoveryv1.EndpointSlice{}
+	case Middlewares.Kind:
+		return &traefikv1.Middleware{}
+	default:
+		return &traefikv1.ServersTransport{}
+	}
+}

@@ -1,0 +1,218 @@
+// Package kube keeps routes in Kubernetes: it renders the objects that make
+// Traefik serve a route, and writes, reads and removes them.
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/rest"
+
+	"github.com/liveroute/liveroute/events/route"
+)
+
+// Resource is a kind of object, as the API server's URLs name it.
+type Resource struct {
+	APIVersion string
+	Kind       string
+	Plural     string
+}
+
+// The resources that liveroute reads or writes.
+var (
+	IngressRoutes     = Resource{"traefik.io/v1alpha1", "IngressRoute", "ingressroutes"}
+	IngressRouteTCPs  = Resource{"traefik.io/v1alpha1", "IngressRouteTCP", "ingressroutetcps"}
+	Middlewares       = Resource{"traefik.io/v1alpha1", "Middleware", "middlewares"}
+	ServersTransports = Resource{"traefik.io/v1alpha1", "ServersTransport", "serverstransports"}
+	Services          = Resource{"v1", "Service", "services"}
+	Endpoints         = Resource{"v1", "Endpoints", "endpoints"}
+	EndpointSlices    = Resource{"discovery.k8s.io/v1", "EndpointSlice", "endpointslices"}
+	Pods              = Resource{"v1", "Pod", "pods"}
+)
+
+func (r Resource) typeMeta() metav1.TypeMeta {
+	return metav1.TypeMeta{APIVersion: r.APIVersion, Kind: r.Kind}
+}
+
+func groupPath(apiVersion string) string {
+	if path.Dir(apiVersion) == "." {
+		return "/api/" + apiVersion
+	}
+	return "/apis/" + apiVersion
+}
+
+// Client talks to the API server. It holds no cache of objects, so that any
+// number of instances agree, and none has to warm up.
+type Client struct {
+	rest  *rest.RESTClient
+	kinds sync.Map // "apiVersion kind" to metav1.APIResource
+}
+
+func newClient(config *rest.Config) (*Client, error) {
+	scheme := runtime.NewScheme()
+	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
+	config = rest.CopyConfig(config)
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	config.UserAgent = "liveroute"
+	config.QPS = -1                           // the API server's own fairness limits us
+	config.WarningHandler = rest.NoWarnings{} // every use of Endpoints draws one
+	config.DisableCompression = true
+	client, err := rest.UnversionedRESTClientFor(config)
+	return &Client{rest: client}, err
+}
+
+func (c *Client) request(verb string, res Resource, namespace, name string) *rest.Request {
+	req := c.rest.Verb(verb).AbsPath(groupPath(res.APIVersion)).NamespaceIfScoped(namespace, namespace != "").Resource(res.Plural)
+	if name != "" {
+		req = req.Name(name)
+	}
+	return req.SetHeader("Content-Type", "application/json")
+}
+
+// do sends body, unless it is nil, and decodes the answer into out, unless that is nil.
+func do(ctx context.Context, req *rest.Request, what string, body, out any) error {
+	if body != nil {
+		data, err := json.Marshal(body)
+		if err != nil {
+			return err
+		}
+		req = req.Body(data)
+	}
+	result := req.Do(ctx)
+	if err := result.Error(); err != nil {
+		return fmt.Errorf("cannot %s: %w", what, err)
+	}
+	if out == nil {
+		return nil
+	}
+	data, _ := result.Raw()
+	return json.Unmarshal(data, out)
+}
+
+// Get reads an object into out, and reports whether it exists.
+func (c *Client) Get(ctx context.Context, res Resource, namespace, name string, out any) (bool, error) {
+	return found(do(ctx, c.request("GET", res, namespace, name), "get "+res.Kind+" "+name, nil, out))
+}
+
+// getMeta is Get for an object's metadata alone.
+func (c *Client) getMeta(ctx context.Context, res Resource, namespace, name string) (*metav1.ObjectMeta, error) {
+	var object metav1.PartialObjectMetadata
+	req := c.request("GET", res, namespace, name).SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1")
+	if ok, err := found(do(ctx, req, "get "+res.Kind+" "+name, nil, &object)); !ok {
+		return nil, err
+	}
+	return &object.ObjectMeta, nil
+}
+
+func found(err error) (bool, error) {
+	if apierrors.IsNotFound(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Create sends a new object, and reads what was stored into out, unless that is nil.
+func (c *Client) Create(ctx context.Context, res Resource, namespace string, object, out any) error {
+	return refusal(do(ctx, c.request("POST", res, namespace, ""), "create "+res.Plural, object, out))
+}
+
+func (c *Client) update(ctx context.Context, res Resource, object metav1.Object, out any) error {
+	req := c.request("PUT", res, object.GetNamespace(), object.GetName())
+	return refusal(do(ctx, req, "update "+res.Kind+" "+object.GetName(), object, out))
+}
+
+// refusal marks the API server's verdict on an object's content as lasting.
+func refusal(err error) error {
+	if apierrors.IsInvalid(err) {
+		return route.Invalid.Errorf("%w", err)
+	}
+	return err
+}
+
+// remove deletes the object that was read, and not a later one of its name.
+// With exact set, it must not have changed since.
+func (c *Client) remove(ctx context.Context, res Resource, object metav1.Object, exact bool) error {
+	uid, version, policy := object.GetUID(), object.GetResourceVersion(), metav1.DeletePropagationBackground
+	options := metav1.DeleteOptions{
+		TypeMeta:          metav1.TypeMeta{APIVersion: "v1", Kind: "DeleteOptions"},
+		Preconditions:     &metav1.Preconditions{UID: &uid},
+		PropagationPolicy: &policy,
+	}
+	if exact {
+		options.Preconditions.ResourceVersion = &version
+	}
+	req := c.request("DELETE", res, object.GetNamespace(), object.GetName())
+	_, err := found(do(ctx, req, "delete "+res.Kind+" "+object.GetName(), options, nil))
+	return err
+}
+
+// ErrLost says that an object is no longer as it was read.
+var ErrLost = errors.New("another writer came first")
+
+// Lost reports whether err means ErrLost.
+func Lost(err error) bool {
+	return errors.Is(err, ErrLost) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)
+}
+
+// Query narrows a listing.
+type Query struct {
+	Labels string
+	Fields string
+	// Metadata asks for the objects' metadata alone.
+	Metadata bool
+	// Cached allows a stale answer, which the API server gives faster.
+	Cached bool
+}
+
+// pageSize bounds the memory that one answer takes.
+const pageSize = "1000"
+
+// List returns the objects of a namespace that q selects.
+func List[T any](ctx context.Context, c *Client, res Resource, namespace string, q Query) ([]T, error) {
+	var all []T
+	for next := ""; ; {
+		req := c.request("GET", res, namespace, "").Param("limit", pageSize)
+		for name, value := range map[string]string{"labelSelector": q.Labels, "fieldSelector": q.Fields, "continue": next} {
+			if value != "" {
+				req = req.Param(name, value)
+			}
+		}
+		if q.Cached && next == "" {
+			req = req.Param("resourceVersion", "0")
+		}
+		if q.Metadata {
+			req = req.SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1")
+		}
+		var page struct {
+			Metadata metav1.ListMeta `json:"metadata"`
+			Items    []T             `json:"items"`
+		}
+		if err := do(ctx, req, "list "+res.Plural, nil, &page); err != nil {
+			return nil, err
+		}
+		all = append(all, page.Items...)
+		if next = page.Metadata.Continue; next == "" {
+			return all, nil
+		}
+	}
+}
+
+// Each calls do for all items, a few at a time, and returns the first error.
+func Each[T any](ctx context.Context, items []T, do func(context.Context, int, T) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(8)
+	for i, item := range items {
+		group.Go(func() error { return do(ctx, i, item) })
+	}
+	return group.Wait()
+}

@@ -1,0 +1,63 @@
+package kube
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/traefik/traefik/v3/pkg/config/dynamic"
+	traefikv1 "github.com/traefik/traefik/v3/pkg/provider/kubernetes/crd/traefikio/v1alpha1"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/kube/traefik"
+)
+
+// middleware is one step of a route's own. Traefik takes one kind of step per object.
+type middleware struct {
+	role string
+	spec traefikv1.MiddlewareSpec
+}
+
+func (r *Record) middlewareName(rev *Revision, m middleware) string {
+	return r.Name() + "-" + rev.Middlewares + "-" + m.role
+}
+
+// middlewareSpecs returns the revision's steps in the order a request meets them.
+func (r *Revision) middlewareSpecs(record string) []middleware {
+	var steps []middleware
+	var headers dynamic.Headers
+	if r.ErrorPage != nil {
+		steps = append(steps, middleware{"errors", traefikv1.MiddlewareSpec{Errors: r.errorPage(record)}})
+	}
+	if path := r.Route.Path; r.Route.StripPrefix && path != "/" {
+		strip := &dynamic.StripPrefix{Prefixes: []string{route.DecodePath(path)}}
+		steps = append(steps, middleware{"strip", traefikv1.MiddlewareSpec{StripPrefix: strip}})
+		// Traefik sets only the first, and decoded. Spark reads the second.
+		headers.CustomRequestHeaders = map[string]string{"X-Forwarded-Prefix": path, "X-Forwarded-Context": path}
+	}
+	if path := r.Backends[0].Path; path != "" {
+		add := &dynamic.AddPrefix{Prefix: route.DecodePath(path)}
+		steps = append(steps, middleware{"prefix", traefikv1.MiddlewareSpec{AddPrefix: add}})
+	}
+	if r.Route.Probe != nil {
+		headers.CustomResponseHeaders = map[string]string{traefik.ProbeHeader: r.ID}
+	}
+	if headers.HasCustomHeadersDefined() {
+		steps = append(steps, middleware{"headers", traefikv1.MiddlewareSpec{Headers: &headers}})
+	}
+	return steps
+}
+
+func (r *Revision) errorPage(record string) *traefikv1.ErrorPage {
+	page := &traefikv1.ErrorPage{
+		Status: []string{"502-504"},
+		// Jupyter's clients take only a 503 for a stopped server. Traefik heeds this from 3.4.
+		StatusRewrites: map[string]int{"502-504": http.StatusServiceUnavailable},
+		Service:        r.ErrorPage.reference(record),
+		Query:          r.ErrorPage.Path + "/" + strings.TrimPrefix(r.Route.ErrorPage.Path, "/"),
+	}
+	if r.Route.ErrorPage.Path == "/" && r.ErrorPage.Path != "" {
+		page.Query = r.ErrorPage.Path
+	}
+	page.Query += "?url={url}"
+	return page
+}

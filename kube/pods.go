@@ -1,0 +1,88 @@
+package kube
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// PodState is the little that liveroute reads of a pod.
+type PodState struct {
+	Metadata struct {
+		Name              string       `json:"name"`
+		UID               types.UID    `json:"uid"`
+		DeletionTimestamp *metav1.Time `json:"deletionTimestamp"`
+	} `json:"metadata"`
+	Spec struct {
+		HostNetwork bool `json:"hostNetwork"`
+	} `json:"spec"`
+	Status struct {
+		Phase  corev1.PodPhase `json:"phase"`
+		PodIPs []corev1.PodIP  `json:"podIPs"`
+	} `json:"status"`
+}
+
+// Ref returns the pod's name and uid.
+func (p *PodState) Ref() Pod { return Pod{Name: p.Metadata.Name, UID: p.Metadata.UID} }
+
+// Terminating reports whether the pod's deletion has begun.
+func (p *PodState) Terminating() bool { return p.Metadata.DeletionTimestamp != nil }
+
+// Finished reports whether the pod has run to its end.
+func (p *PodState) Finished() bool {
+	return p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed
+}
+
+// Holds reports whether p exists and ip is its own. A finished pod has given
+// its address up, and that of a hostNetwork pod is the node's.
+func (p *PodState) Holds(ip string) bool {
+	return p != nil && !p.Finished() && !p.Spec.HostNetwork && slices.ContainsFunc(p.Status.PodIPs, func(have corev1.PodIP) bool {
+		parsed, err := netip.ParseAddr(have.IP)
+		return err == nil && parsed.String() == ip
+	})
+}
+
+// Owner returns a reference to the pod.
+func (p Pod) Owner() *metav1.OwnerReference {
+	return &metav1.OwnerReference{APIVersion: Pods.APIVersion, Kind: Pods.Kind, Name: p.Name, UID: p.UID}
+}
+
+// Pod returns a pod, or nil if there is none.
+func (c *Client) Pod(ctx context.Context, namespace, name string) (*PodState, error) {
+	var pod PodState
+	if ok, err := c.Get(ctx, Pods, namespace, name, &pod); !ok {
+		return nil, err
+	}
+	return &pod, nil
+}
+
+// PodAt returns the pod of a namespace that holds ip, or nil. It returns a
+// terminating pod only if no other holds it.
+func (c *Client) PodAt(ctx context.Context, namespace, ip string) (*PodState, error) {
+	// The cache is quick and may be stale, so it only suggests which pod to read.
+	hints, err := List[*PodState](ctx, c, Pods, namespace, Query{Fields: "status.podIP=" + ip, Cached: true})
+	if err != nil {
+		return nil, err
+	}
+	if hint := holder(hints, ip); hint != nil {
+		if pod, err := c.Pod(ctx, namespace, hint.Metadata.Name); err != nil || (pod.Holds(ip) && !pod.Terminating()) {
+			return pod, err
+		}
+	}
+	// Only a full listing finds a dual-stack pod's second address.
+	pods, err := List[*PodState](ctx, c, Pods, namespace, Query{})
+	return holder(pods, ip), err
+}
+
+func holder(pods []*PodState, ip string) (best *PodState) {
+	for _, pod := range pods {
+		if pod.Holds(ip) && (best == nil || best.Terminating()) {
+			best = pod
+		}
+	}
+	return best
+}

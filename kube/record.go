@@ -1,0 +1,163 @@
+package kube
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/liveroute/liveroute/events/route"
+)
+
+// Format is the version of the record's annotation that this build reads and writes.
+const Format = 1
+
+// The labels and annotations that liveroute owns.
+const (
+	Prefix           = "liveroute.dev/"
+	ManagedByLabel   = "app.kubernetes.io/managed-by"
+	Manager          = "liveroute"
+	IDLabel          = Prefix + "id"
+	TenantLabel      = Prefix + "tenant"
+	ClaimLabel       = Prefix + "claim"   // the host or port that the route needs
+	SourceLabel      = Prefix + "source"  // a hash of the route's origin and source
+	DeletedLabel     = Prefix + "deleted" // on a marker
+	RecordAnnotation = Prefix + "record"
+
+	managed      = ManagedByLabel + "=" + Manager
+	recordPrefix = "lr-"
+)
+
+// Record is the IngressRoute or IngressRouteTCP that holds a route. It is
+// changed only by compare-and-swap, and decides what its children should be.
+type Record struct {
+	Namespace string `json:"-"`
+	ID        string `json:"-"`
+
+	Format int    `json:"format"`
+	Tenant string `json:"tenant"`
+	// Stamp is the time of the last change or event applied.
+	Stamp time.Time `json:"stamp"`
+	// Active has the traffic. Without it the record is the marker of a delete.
+	Active *Revision `json:"active,omitempty"`
+	// Staged takes over once every replica has its children.
+	Staged *Revision `json:"staged,omitempty"`
+	// Retired are children to remove once no replica uses them.
+	Retired []ChildRef `json:"retired,omitempty"`
+	// Deleted is set on a marker.
+	Deleted *Deletion `json:"deleted,omitempty"`
+
+	stored *stored // nil until the record exists
+}
+
+// Deletion is what a marker remembers.
+type Deletion struct {
+	// Last is the route that was deleted, so that a retry can announce it too.
+	Last route.Result `json:"last"`
+	// Keep is set once an event asked for the delete: the marker then stays until it expires.
+	Keep    bool      `json:"keep,omitempty"`
+	Expires time.Time `json:"expires"`
+}
+
+// stored is a record's object as the API server has it.
+type stored struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              json.RawMessage `json:"spec"`
+}
+
+// Name returns the name of the record's object.
+func (r *Record) Name() string { return recordPrefix + r.ID }
+
+// Exists reports whether the record was read from the cluster.
+func (r *Record) Exists() bool { return r.stored != nil }
+
+// Terminating reports whether the record's deletion has begun.
+func (r *Record) Terminating() bool { return r.stored != nil && r.stored.DeletionTimestamp != nil }
+
+// Created returns when a record that exists was created.
+func (r *Record) Created() time.Time { return r.stored.CreationTimestamp.Time }
+
+// Resource returns the kind of the record's object.
+func (r *Record) Resource() Resource {
+	if route.ProtocolOf(r.ID) == route.HTTP {
+		return IngressRoutes
+	}
+	return IngressRouteTCPs
+}
+
+// Revisions returns the active revision and the staged one, where they exist.
+func (r *Record) Revisions() []*Revision {
+	return slices.DeleteFunc([]*Revision{r.Active, r.Staged}, func(rev *Revision) bool { return rev == nil })
+}
+
+// With returns the record with other revisions, either of which may be nil.
+// Children that are no longer needed are retired.
+func (r *Record) With(active, staged *Revision) *Record {
+	next := *r
+	next.Active, next.Staged, next.Retired, next.Deleted = active, staged, nil, nil
+	needed := next.ChildRefs()
+	next.Retired = slices.DeleteFunc(r.ChildRefs(), func(ref ChildRef) bool { return slices.Contains(needed, ref) })
+	// Many changes in a row that all fail must not outgrow the annotation. The sweep finds the rest.
+	next.Retired = next.Retired[:min(len(next.Retired), 5*route.MaxDestinations)]
+	return &next
+}
+
+// RecordID returns the id of the route that an object of this name would hold.
+func RecordID(name string) (string, bool) {
+	id, ok := strings.CutPrefix(name, recordPrefix)
+	return id, ok && route.ValidID(id)
+}
+
+// DecodeRecord reads a record from its object in JSON.
+func DecodeRecord(object []byte) (*Record, error) {
+	var s stored
+	if err := json.Unmarshal(object, &s); err != nil {
+		return nil, route.Invalid.Errorf("not a Kubernetes object")
+	}
+	return s.record()
+}
+
+func (s *stored) record() (*Record, error) {
+	id, ok := RecordID(s.Name)
+	if !ok || s.Labels[ManagedByLabel] != Manager {
+		return nil, route.Conflict.Errorf("%s/%s is not managed by liveroute, and is left alone; remove or rename it", s.Namespace, s.Name)
+	}
+	r := &Record{Namespace: s.Namespace, ID: id, stored: s}
+	// A newer format may not fit these fields, but Unmarshal still fills in its number.
+	err := json.Unmarshal([]byte(s.Annotations[RecordAnnotation]), r)
+	if r.Format > Format {
+		return nil, route.Conflict.Errorf("%s/%s has format %d, from a newer liveroute than this one, which reads %d; it is left alone", s.Namespace, s.Name, r.Format, Format)
+	}
+	if err != nil || !r.sound() {
+		return nil, route.Conflict.Errorf("%s/%s has a damaged %s annotation; delete the object and add the route again", s.Namespace, s.Name, RecordAnnotation)
+	}
+	s.ManagedFields = nil
+	delete(s.Annotations, RecordAnnotation)
+	return r, nil
+}
+
+func (r *Record) sound() bool {
+	if r.Format < 1 || (r.Active == nil) != (r.Deleted != nil) || (r.Active == nil && r.Staged != nil) {
+		return false
+	}
+	return !slices.ContainsFunc(r.Revisions(), func(rev *Revision) bool {
+		return rev.Route.Protocol == "" || rev.Route.Identity().ID() != r.ID || rev.Route.Namespace != r.Namespace ||
+			len(rev.Backends) == 0 || (rev.ErrorPage == nil) != (rev.Route.ErrorPage == nil)
+	})
+}
+
+// digest fits any text into a label's value or an object's name.
+func digest(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:12])
+}
+
+// Forget returns a marker without what it remembers, for another tenant to write over.
+func (r *Record) Forget() *Record {
+	return &Record{Namespace: r.Namespace, ID: r.ID, stored: r.stored}
+}

@@ -1,0 +1,136 @@
+package kube
+
+import (
+	"crypto/rand"
+	"reflect"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/kube/traefik"
+)
+
+// Revision is one version of a route, with its targets resolved and its
+// children named.
+//
+// Children are never edited. Their names are random, enter the record before
+// the children exist, and never return once they have left it. So a slow
+// writer cannot touch what a newer one relies on.
+type Revision struct {
+	ID     string       `json:"id"`
+	Route  route.Route  `json:"route"`
+	Origin route.Origin `json:"origin"`
+	// Source is what the front door knows the route by.
+	Source    string                 `json:"source,omitempty"`
+	Owner     *metav1.OwnerReference `json:"owner,omitempty"`
+	Dialect   traefik.Dialect        `json:"dialect,omitempty"`
+	Backends  []Backend              `json:"backends"`
+	ErrorPage *Backend               `json:"errorPage,omitempty"`
+	// Middlewares ends the names of the revision's Middlewares.
+	Middlewares string `json:"middlewares,omitempty"`
+}
+
+// Backend is a resolved destination: a Service of the namespace, or else an
+// IP, other name or selector, for which liveroute writes a Service.
+type Backend struct {
+	// Suffix ends the names of the backend's children.
+	Suffix   string            `json:"suffix,omitempty"`
+	Service  string            `json:"service,omitempty"`
+	IP       string            `json:"ip,omitempty"`
+	External string            `json:"external,omitempty"`
+	Selector map[string]string `json:"selector,omitempty"`
+	Port     int               `json:"port"`
+	Scheme   string            `json:"scheme,omitempty"`
+	Path     string            `json:"path,omitempty"`
+	// ClusterIP has Traefik dial the Service's own address, which needs no endpoints.
+	ClusterIP bool `json:"clusterIP,omitempty"`
+	// CA is the Secret that verifies an https backend's certificate, for ServerName.
+	CA         string `json:"ca,omitempty"`
+	ServerName string `json:"serverName,omitempty"`
+	Weight     int    `json:"weight,omitempty"`
+	Pod        *Pod   `json:"pod,omitempty"`
+}
+
+// Pod is the pod that held a backend's IP when the route was added.
+type Pod struct {
+	Name string    `json:"name"`
+	UID  types.UID `json:"uid"`
+}
+
+func nonce(length int) string { return strings.ToLower(rand.Text()[:length]) }
+
+// content returns the backend without what leaves its children unchanged.
+func (b Backend) content() Backend {
+	b.Suffix, b.Weight, b.Pod = "", 0, nil
+	return b
+}
+
+// unnamed returns a copy of the revision without its random names.
+func (r *Revision) unnamed() *Revision {
+	c := *r
+	c.ID, c.Middlewares = "", ""
+	c.Backends = slices.Clone(r.Backends)
+	for i := range c.Backends {
+		c.Backends[i].Suffix = ""
+	}
+	if r.ErrorPage != nil {
+		page := *r.ErrorPage
+		page.Suffix = ""
+		c.ErrorPage = &page
+	}
+	return &c
+}
+
+// Same reports whether r exists and asks for what other does.
+func (r *Revision) Same(other *Revision) bool {
+	return r != nil && reflect.DeepEqual(r.unnamed(), other.unnamed())
+}
+
+// Is reports whether r exists and is the very revision that other is.
+func (r *Revision) Is(other *Revision) bool { return r != nil && r.ID == other.ID }
+
+// After returns the revision with a new id and names, to follow prev, which
+// may be nil. It keeps the children of prev that it can use as they are.
+// staged tells whether it needs something that Traefik may not have seen.
+func (r *Revision) After(prev *Revision) (next *Revision, staged bool) {
+	next = r.unnamed()
+	next.ID, next.Middlewares = nonce(16), nonce(10)
+	var spare []Backend
+	if prev != nil {
+		spare = prev.allBackends()
+	}
+	name := func(b *Backend) {
+		i := slices.IndexFunc(spare, func(old Backend) bool { return reflect.DeepEqual(old.content(), b.content()) })
+		if i < 0 {
+			b.Suffix, staged = nonce(10), true
+			return
+		}
+		b.Suffix, spare = spare[i].Suffix, slices.Delete(spare, i, i+1)
+	}
+	for i := range next.Backends {
+		name(&next.Backends[i])
+	}
+	if next.ErrorPage != nil {
+		name(next.ErrorPage)
+	}
+	switch specs := next.middlewareSpecs(""); {
+	case len(specs) == 0:
+		next.Middlewares = ""
+	case prev != nil && reflect.DeepEqual(specs, prev.middlewareSpecs("")):
+		next.Middlewares = prev.Middlewares
+	default:
+		staged = true
+	}
+	return next, staged
+}
+
+func (r *Revision) allBackends() []Backend {
+	all := slices.Clone(r.Backends)
+	if r.ErrorPage != nil {
+		all = append(all, *r.ErrorPage)
+	}
+	return all
+}

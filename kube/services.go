@@ -1,0 +1,45 @@
+package kube
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+// Service returns a Service, or nil if there is none.
+func (c *Client) Service(ctx context.Context, namespace, name string) (*corev1.Service, error) {
+	var service corev1.Service
+	if ok, err := c.Get(ctx, Services, namespace, name, &service); !ok {
+		return nil, err
+	}
+	return &service, nil
+}
+
+// ForeignServices returns the Services of a namespace that liveroute did not write.
+func (c *Client) ForeignServices(ctx context.Context, namespace string) ([]*corev1.Service, error) {
+	return List[*corev1.Service](ctx, c, Services, namespace, Query{Labels: ManagedByLabel + "!=" + Manager})
+}
+
+// ServiceAt returns the Service of a namespace that has a cluster IP, or nil.
+func (c *Client) ServiceAt(ctx context.Context, namespace string, ip netip.Addr) (*corev1.Service, error) {
+	services, err := c.ForeignServices(ctx, namespace)
+	for _, service := range services {
+		if slices.Contains(service.Spec.ClusterIPs, ip.String()) {
+			return service, nil
+		}
+	}
+	return nil, err
+}
+
+// PortOf finds a Service's TCP port by number or name.
+func PortOf(service *corev1.Service, port intstr.IntOrString) (corev1.ServicePort, bool) {
+	for _, p := range service.Spec.Ports {
+		if p.Protocol == corev1.ProtocolTCP && (port == intstr.FromInt32(p.Port) || port == intstr.FromString(p.Name)) {
+			return p, true
+		}
+	}
+	return corev1.ServicePort{}, false
+}

@@ -1,0 +1,175 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/liveroute/liveroute/events/route"
+)
+
+// Load returns the record for a route's id. Where there is none, it returns an
+// empty one that Save would create.
+func (c *Client) Load(ctx context.Context, namespace, id string) (*Record, error) {
+	empty := &Record{Namespace: namespace, ID: id}
+	var object stored
+	if ok, err := c.Get(ctx, empty.Resource(), namespace, empty.Name(), &object); !ok {
+		return empty, err
+	}
+	return object.record()
+}
+
+// Save stores a record, and returns it as stored. Its error is Lost if the
+// record has changed, come or gone since it was read.
+func (c *Client) Save(ctx context.Context, r *Record, e Edge) (*Record, error) {
+	object, err := r.object(e)
+	if err != nil {
+		return nil, err
+	}
+	var saved stored
+	if r.Exists() {
+		err = c.update(ctx, r.Resource(), object, &saved)
+	} else {
+		err = c.Create(ctx, r.Resource(), r.Namespace, object, &saved)
+	}
+	switch {
+	case apierrors.IsNotFound(err) && r.Exists():
+		return nil, ErrLost
+	case apierrors.IsNotFound(err):
+		return nil, fmt.Errorf("%w; the namespace and Traefik's CRDs must exist", err)
+	case err != nil:
+		return nil, err
+	}
+	return saved.record()
+}
+
+// Erase deletes a record. Its error is Lost if the record has changed since it was read.
+func (c *Client) Erase(ctx context.Context, r *Record) error {
+	return c.remove(ctx, r.Resource(), r.stored, true)
+}
+
+// Selection picks the records to list. An empty field picks all.
+type Selection struct {
+	Tenant string
+	Claim  *ClaimKey
+	Origin route.Origin // together with Source
+	Source string
+	// Whole includes markers, and reads enough of each record to Save it again.
+	Whole bool
+}
+
+func (s Selection) query() Query {
+	labels := managed
+	if !s.Whole {
+		labels += ",!" + DeletedLabel
+	}
+	if s.Tenant != "" {
+		labels += "," + TenantLabel + "=" + s.Tenant
+	}
+	if s.Claim != nil {
+		labels += "," + ClaimLabel + "=" + s.Claim.hash()
+	}
+	if s.Origin != "" {
+		labels += "," + SourceLabel + "=" + digest(string(s.Origin), s.Source)
+	}
+	return Query{Labels: labels, Metadata: !s.Whole}
+}
+
+// Unreadable is a record that this build cannot read, and so leaves alone.
+type Unreadable struct {
+	ID     string
+	Tenant string
+	Err    error
+}
+
+// Records returns the selected records of a namespace.
+func (c *Client) Records(ctx context.Context, namespace string, s Selection) ([]*Record, []Unreadable, error) {
+	kinds := []Resource{IngressRoutes, IngressRouteTCPs}
+	lists := make([][]*stored, len(kinds))
+	err := Each(ctx, kinds, func(ctx context.Context, i int, res Resource) (err error) {
+		lists[i], err = List[*stored](ctx, c, res, namespace, s.query())
+		return err
+	})
+	var records []*Record
+	var unreadable []Unreadable
+	for _, object := range append(lists[0], lists[1]...) {
+		if r, err := object.record(); err == nil {
+			records = append(records, r)
+		} else {
+			unreadable = append(unreadable, Unreadable{object.Labels[IDLabel], object.Labels[TenantLabel], err})
+		}
+	}
+	return records, unreadable, err
+}
+
+// Health is the state of a revision's children.
+type Health int
+
+// The states of a revision's children, from best to worst.
+const (
+	Intact     Health = iota
+	Incomplete        // some are missing
+	Altered           // some are not as they were written
+)
+
+// Inspect reads the given children and says what state they are in.
+func (c *Client) Inspect(ctx context.Context, children []Child) (Health, error) {
+	states := make([]Health, len(children))
+	err := Each(ctx, children, func(ctx context.Context, i int, child Child) error {
+		have := newChild(child.Kind)
+		ok, err := c.Get(ctx, childResources[child.Kind], child.Object.GetNamespace(), child.Name, have)
+		if !ok {
+			have = nil
+		}
+		states[i] = child.health(have)
+		return err
+	})
+	worst := Intact
+	for _, state := range states {
+		worst = max(worst, state)
+	}
+	return worst, err
+}
+
+// Build creates those of the children that are missing. Services come last:
+// until then Traefik has no router to publish, and so does not start a throttle
+// period on half a route.
+func (c *Client) Build(ctx context.Context, children []Child) error {
+	for _, services := range []bool{false, true} {
+		err := Each(ctx, children, func(ctx context.Context, _ int, child Child) error {
+			if (child.Kind == Services.Kind) != services {
+				return nil
+			}
+			err := c.Create(ctx, childResources[child.Kind], child.Object.GetNamespace(), child.Object, nil)
+			if apierrors.IsAlreadyExists(err) {
+				return nil
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Prune deletes children, which the collector would be slow to do. It spares
+// an object that has lost liveroute's label.
+func (c *Client) Prune(ctx context.Context, namespace string, refs []ChildRef) error {
+	return Each(ctx, refs, func(ctx context.Context, _ int, ref ChildRef) error {
+		res, known := childResources[ref.Kind]
+		if !known {
+			return errors.New("a record names a child of the unknown kind " + ref.Kind)
+		}
+		meta, err := c.getMeta(ctx, res, namespace, ref.Name)
+		if meta == nil || meta.Labels[ManagedByLabel] != Manager {
+			return err
+		}
+		if err := c.remove(ctx, res, meta, false); !Lost(err) {
+			return err
+		}
+		return nil
+	})
+}

@@ -1,0 +1,30 @@
+package kube
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+)
+
+// TokenReviews is the resource through which the API server checks a token.
+var TokenReviews = Resource{"authentication.k8s.io/v1", "TokenReview", "tokenreviews"}
+
+// ServiceAccount returns the namespace/name of the ServiceAccount to which a
+// token was issued for an audience, or nothing.
+func (c *Client) ServiceAccount(ctx context.Context, token, audience string) (string, error) {
+	review := authenticationv1.TokenReview{
+		TypeMeta: TokenReviews.typeMeta(),
+		Spec:     authenticationv1.TokenReviewSpec{Token: token, Audiences: []string{audience}},
+	}
+	if err := c.Create(ctx, TokenReviews, "", review, &review); err != nil {
+		return "", err
+	}
+	account, ok := strings.CutPrefix(review.Status.User.Username, "system:serviceaccount:")
+	// An authenticator that knows no audiences vouches for the token without naming ours.
+	if !ok || !review.Status.Authenticated || !slices.Contains(review.Status.Audiences, audience) {
+		return "", nil
+	}
+	return strings.Replace(account, ":", "/", 1), nil
+}

@@ -1,0 +1,164 @@
+package traefik
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/traefik/traefik/v3/pkg/config/runtime"
+	"k8s.io/apimachinery/pkg/util/version"
+)
+
+const (
+	// callTimeout tells a frozen replica from a busy one.
+	callTimeout = 2 * time.Second
+	maxAnswer   = 64 << 20
+	everyPage   = "per_page=1000000"
+)
+
+// errAbsent is Traefik's own word that it has no such thing. A bare 404 is
+// not: a replica with its API off answers that, and still serves.
+var errAbsent = errors.New("not found")
+
+// LiveRouter is a router as Traefik's API reports it.
+type LiveRouter struct {
+	runtime.RouterInfo
+	Name string `json:"name"`
+}
+
+// EntryPoint is an entry point as Traefik's API reports it.
+type EntryPoint struct {
+	Name    string `json:"name"`
+	Address string `json:"address"`
+	HTTP    struct {
+		Redirections *struct {
+			EntryPoint *struct {
+				To       string `json:"to"`
+				Priority int64  `json:"priority"`
+			} `json:"entryPoint"`
+		} `json:"redirections"`
+	} `json:"http"`
+}
+
+// RedirectsTo names where the entry point sends the requests for a router of
+// the given priority, or is empty if it lets them through.
+func (e EntryPoint) RedirectsTo(priority int) string {
+	if r := e.HTTP.Redirections; r != nil && r.EntryPoint != nil && r.EntryPoint.Priority >= int64(priority) {
+		return r.EntryPoint.To
+	}
+	return ""
+}
+
+func newHTTPClient() *http.Client {
+	return &http.Client{
+		// No proxy from the environment: each replica must be dialled itself.
+		Transport:     &http.Transport{MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}
+
+// get decodes the answer to an API call into v, and returns its headers.
+func (f *Fleet) get(ctx context.Context, r Replica, path string, v any) (http.Header, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, r.API+"/api/"+path, nil)
+	if err != nil {
+		return nil, err
+	}
+	resp, err := f.client.Do(req)
+	if err != nil {
+		return nil, unreachable(err)
+	}
+	defer func() { _ = resp.Body.Close() }()
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer))
+	if err != nil {
+		return nil, unreachable(err)
+	}
+	var refusal struct{ Message string }
+	switch {
+	case resp.StatusCode == http.StatusOK && json.Unmarshal(body, v) == nil:
+		return resp.Header, nil
+	case resp.StatusCode == http.StatusNotFound && json.Unmarshal(body, &refusal) == nil && strings.Contains(refusal.Message, " not found"):
+		return nil, errAbsent
+	default:
+		return nil, oddAnswer(resp.Status)
+	}
+}
+
+func oddAnswer(what string) error {
+	return fmt.Errorf("gave an answer that is not from Traefik's API (%s); turn the API on, on that port", what)
+}
+
+// unreachable drops the URL from a client's error, since it may hold a password.
+func unreachable(err error) error {
+	var urlErr *url.Error
+	if errors.As(err, &urlErr) {
+		err = urlErr.Err
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return errors.New("does not answer")
+	}
+	return fmt.Errorf("cannot be reached: %w", err)
+}
+
+func (f *Fleet) list(ctx context.Context, r Replica, path string, v any) error {
+	header, err := f.get(ctx, r, path, v)
+	if errors.Is(err, errAbsent) || (err == nil && header.Get("X-Next-Page") != "1") {
+		return oddAnswer("not a whole list")
+	}
+	return err
+}
+
+func section(tcp bool) string {
+	if tcp {
+		return "tcp"
+	}
+	return "http"
+}
+
+// Routers returns a replica's routers whose name or rule holds text. It costs
+// Traefik a pass over its whole table.
+func (f *Fleet) Routers(ctx context.Context, r Replica, tcp bool, text string) ([]LiveRouter, error) {
+	var routers []LiveRouter
+	if err := f.list(ctx, r, section(tcp)+"/routers?"+everyPage+"&search="+url.QueryEscape(text), &routers); err != nil {
+		return nil, err
+	}
+	for _, router := range routers {
+		if router.Router == nil {
+			return nil, oddAnswer("a router without a rule")
+		}
+	}
+	return routers, nil
+}
+
+// EntryPoints returns a replica's entry points by name.
+func (f *Fleet) EntryPoints(ctx context.Context, r Replica) (map[string]EntryPoint, error) {
+	var list []EntryPoint
+	if err := f.list(ctx, r, "entrypoints?"+everyPage, &list); err != nil {
+		return nil, err
+	}
+	byName := make(map[string]EntryPoint, len(list))
+	for _, e := range list {
+		byName[e.Name] = e
+	}
+	return byName, nil
+}
+
+// Version returns the version of Traefik that a replica runs.
+func (f *Fleet) Version(ctx context.Context, r Replica) (*version.Version, error) {
+	var answer struct{ Version string }
+	if _, err := f.get(ctx, r, "version", &answer); err != nil {
+		return nil, err
+	}
+	v, err := version.ParseGeneric(answer.Version)
+	if err != nil {
+		return nil, fmt.Errorf("reports version %q, which is not a release", answer.Version)
+	}
+	return v, nil
+}

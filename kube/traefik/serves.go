@@ -1,0 +1,178 @@
+package traefik
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/traefik/traefik/v3/pkg/config/runtime"
+)
+
+// Router is what a replica must report for a route to be live.
+type Router struct {
+	TCP         bool
+	Namespace   string // of the object that holds the rule
+	Name        string
+	Index       int // of the rule in that object
+	Rule        string
+	Priority    int // 0 leaves it to Traefik
+	EntryPoints []string
+	Middlewares int // how many it names itself
+	Backends    []Backend
+
+	Host    string
+	Path    string
+	Dialect Dialect
+	Probe   *Probe
+}
+
+// Serves returns the test that a replica serves exactly the wanted router.
+func (f *Fleet) Serves(want Router) Test {
+	return func(r Replica) Poll {
+		var entryPoints map[string]EntryPoint
+		return func(ctx context.Context, last bool) (err error) {
+			if entryPoints == nil {
+				if entryPoints, err = f.checkSetup(ctx, r, want); err != nil {
+					return err
+				}
+			}
+			routers, err := f.find(ctx, r, want, last)
+			switch {
+			case err != nil:
+				return err
+			case len(routers) == 0 && last:
+				return want.explainAbsence(ctx)
+			case len(routers) == 0:
+				return errNoRouter
+			}
+			return f.checkLive(ctx, r, want, routers, entryPoints)
+		}
+	}
+}
+
+// checkSetup examines what only a restart can change, and returns the entry points.
+func (f *Fleet) checkSetup(ctx context.Context, r Replica, want Router) (map[string]EntryPoint, error) {
+	entryPoints, err := f.EntryPoints(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	var redirects []string
+	for _, name := range want.EntryPoints {
+		e, ok := entryPoints[name]
+		if !ok {
+			return nil, fmt.Errorf("has no entry point %q; correct the class's entry points", name)
+		}
+		if to := e.RedirectsTo(want.Priority); to != "" && !want.TCP {
+			redirects = append(redirects, to)
+		}
+	}
+	if len(redirects) > 0 && len(redirects) == len(want.EntryPoints) {
+		return nil, fmt.Errorf("only redirects on entry point %q; add %q to the class's entry points", want.EntryPoints[0], redirects[0])
+	}
+	return entryPoints, f.checkDialect(ctx, r, want)
+}
+
+func (f *Fleet) checkLive(ctx context.Context, r Replica, want Router, routers []LiveRouter, entryPoints map[string]EntryPoint) error {
+	var using []string
+	for _, have := range routers {
+		if err := want.compare(have); err != nil {
+			return err
+		}
+		using = append(using, have.Using...)
+	}
+	for _, name := range want.EntryPoints {
+		if !slices.Contains(using, name) {
+			return fmt.Errorf("does not have the router on entry point %q", name)
+		}
+	}
+	if err := f.checkService(ctx, r, want, routers[0].Service); err != nil {
+		return err
+	}
+	if want.TCP && want.Host != "" {
+		return f.checkServerName(ctx, r, want)
+	}
+	if want.Probe != nil {
+		return probe(ctx, r, want, routers, entryPoints)
+	}
+	return nil
+}
+
+var errNoRouter = errors.New("does not have this revision of the router")
+
+// explainAbsence guesses why: Traefik drops a route that it cannot resolve, with only a log line.
+func (want Router) explainAbsence(ctx context.Context) error {
+	if err := want.Vacant(ctx); err != nil {
+		return fmt.Errorf("%w: %w", errNoRouter, err)
+	}
+	hint := "that it watches this namespace, labels and ingress class"
+	if slices.ContainsFunc(want.Backends, func(b Backend) bool { return b.External }) {
+		hint = "that its allowExternalNameServices is on"
+	}
+	return fmt.Errorf("%w; if that lasts, check %s, and see its log", errNoRouter, hint)
+}
+
+// Vacant returns an error that names a backend known to have no ready endpoints, or nil.
+func (want Router) Vacant(ctx context.Context) error {
+	for _, b := range want.Backends {
+		if err := b.compare(ctx, nil); errors.Is(err, errNoEndpoints) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (want Router) compare(have LiveRouter) error {
+	switch {
+	case have.Status != runtime.StatusEnabled:
+		// This covers a middleware that is missing or cannot be built.
+		return fmt.Errorf("has the router %s: %s", have.Status, strings.Join(have.Err, ", "))
+	case want.Priority != 0 && have.Priority != want.Priority:
+		return fmt.Errorf("has the router at priority %d, not %d", have.Priority, want.Priority)
+	case len(have.Middlewares) < want.Middlewares:
+		return errors.New("has the router without its middlewares")
+	case have.RuleSyntax == "v2" && HasBraces(want.Path):
+		return errors.New("reads the rule in the v2 syntax, where braces make a pattern")
+	}
+	return nil
+}
+
+// checkServerName looks for an HTTPS router with the same host, which Traefik
+// prefers to a passthrough router whatever their priorities.
+func (f *Fleet) checkServerName(ctx context.Context, r Replica, want Router) error {
+	routers, err := f.Routers(ctx, r, false, want.Host)
+	for _, have := range routers {
+		shared := slices.ContainsFunc(have.Using, func(name string) bool { return slices.Contains(want.EntryPoints, name) })
+		rule := strings.ToLower(strings.ReplaceAll(have.Rule, "`", `"`))
+		if shared && have.TLS != nil && strings.Contains(rule, `host("`+want.Host+`"`) {
+			return fmt.Errorf("gives TLS connections for %s to an HTTPS router with that host", want.Host)
+		}
+	}
+	return err
+}
+
+// Lacks returns the test that a replica has no revision of a route. It
+// searches, since a lagging replica may hold a revision whose name is not known.
+func (f *Fleet) Lacks(tcp bool, m Mark) Test {
+	return f.lacks(tcp, m.route(), func(have LiveRouter) bool { return m.on(have.Rule) })
+}
+
+// LacksObject returns the test that a replica has no router from an object that someone else wrote.
+func (f *Fleet) LacksObject(tcp bool, namespace, name string) Test {
+	return f.lacks(tcp, name, func(have LiveRouter) bool {
+		return strings.Contains(have.Name, namespace+"-"+name+"-") || strings.Contains(have.Name, namespace+"_"+name+"_")
+	})
+}
+
+func (f *Fleet) lacks(tcp bool, text string, is func(LiveRouter) bool) Test {
+	return func(r Replica) Poll {
+		return func(ctx context.Context, _ bool) error {
+			routers, err := f.Routers(ctx, r, tcp, text)
+			if slices.ContainsFunc(routers, is) {
+				return errors.New("still has the router")
+			}
+			return err
+		}
+	}
+}
