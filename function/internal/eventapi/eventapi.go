@@ -1,0 +1,147 @@
+// Package eventapi is the front door for CloudEvents. It answers as a broker
+// needs: with an event or with nothing, and with a status that is retried only
+// if a retry can help.
+package eventapi
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/cloudevents/sdk-go/v2/event"
+
+	"github.com/liveroute/liveroute/events"
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/routing"
+	"github.com/liveroute/liveroute/function/internal/web"
+)
+
+// Name is the door's name in logs and metrics.
+const Name = "event"
+
+// maxAhead bounds how long an event from a wrong clock can block its route's later events.
+const maxAhead = 5 * time.Minute
+
+// Door serves the events posted to /.
+type Door struct {
+	Routing *routing.Service
+	Gate    *web.Gate
+}
+
+// Serve authenticates the call and acts on its event.
+func (d Door) Serve(ctx context.Context, call *web.Call) error {
+	if err := d.Gate.Authenticate(ctx, call); err != nil {
+		return d.reject(ctx, call, err)
+	}
+	e, err := read(call)
+	if err != nil {
+		return d.reject(ctx, call, err)
+	}
+	call.Cause = events.CauseOf(call.Header, e)
+	call.Note("event_type", e.Type())
+	call.Note("event_id", e.ID())
+	req := routing.Request{Tenant: call.Tenant, Origin: route.OriginAPI, Cause: call.Cause, Reply: prefersReply(call.Header)}
+
+	var out routing.Outcome
+	switch e.Type() {
+	case events.TypeAdd, events.TypeInvoke, events.TypeDelete:
+		out, err = d.request(ctx, req, e)
+	case events.TypeReady, events.TypeDeleted, events.TypeFailed:
+		return call.Answer(http.StatusNoContent, nil) // answering our own would make a loop
+	default:
+		return d.reject(ctx, call, route.Invalid.Errorf("unknown event type %s; the known ones are %s, %s, %s and %s*",
+			route.Quote(e.Type()), events.TypeAdd, events.TypeDelete, events.TypeInvoke, events.TypeAPIServer))
+	}
+	call.NoteRoute(out.Result)
+	if err != nil {
+		return d.fail(ctx, call, req, out.Result, err, req.Reply)
+	}
+	return answer(call, http.StatusOK, *out.Event)
+}
+
+func read(call *web.Call) (*event.Event, error) {
+	body, err := call.ReadBody()
+	if err != nil {
+		return nil, err
+	}
+	return events.Read(call.Header, body)
+}
+
+func (d Door) request(ctx context.Context, req routing.Request, e *event.Event) (routing.Outcome, error) {
+	req.Event, req.Time = true, e.Time()
+	if time.Until(req.Time) > maxAhead {
+		return routing.Outcome{}, route.Invalid.Errorf("the event's time is more than %s ahead; correct the sender's clock", maxAhead)
+	}
+	if e.Type() == events.TypeDelete {
+		ref, err := route.ParseRef(e.Data())
+		if err != nil {
+			return routing.Outcome{}, err
+		}
+		return d.Routing.Delete(ctx, req, ref)
+	}
+	r, err := route.Parse(e.Data())
+	if err != nil {
+		return routing.Outcome{}, err
+	}
+	return d.Routing.Add(ctx, req, r)
+}
+
+func prefersReply(header http.Header) bool {
+	for preference := range strings.SplitSeq(strings.Join(header.Values("Prefer"), ","), ",") {
+		if name, _, _ := strings.Cut(preference, ";"); strings.EqualFold(strings.TrimSpace(name), "reply") {
+			return true
+		}
+	}
+	return false
+}
+
+// reject answers what is no request for a route. Its route.failed is only for
+// the sender to read: it goes neither to the sink nor on a 200, so a broker
+// dead-letters what a misconfigured Trigger sends.
+func (d Door) reject(ctx context.Context, call *web.Call, err error) error {
+	req := routing.Request{Tenant: call.Tenant, Origin: route.OriginAPI, Cause: call.Cause, Reply: true}
+	return d.fail(ctx, call, req, route.Result{}, err, false)
+}
+
+// fail answers with route.failed, on a 200 if the broker is to route it. A passing fault stays an error.
+func (d Door) fail(ctx context.Context, call *web.Call, req routing.Request, about route.Result, err error, routed bool) error {
+	problem := route.AsProblem(err)
+	if !problem.Lasting() {
+		return problem
+	}
+	e, err := d.Routing.Refuse(ctx, req, about, problem)
+	if err != nil {
+		return err
+	}
+	call.Fail(problem)
+	status := problem.Status
+	switch {
+	case routed:
+		status = http.StatusOK
+	case status == http.StatusNotFound || status == http.StatusConflict: // brokers retry these
+		status = http.StatusBadRequest
+	}
+	return answer(call, status, e)
+}
+
+func answer(call *web.Call, status int, e event.Event) error {
+	header, err := events.Header(e)
+	if err != nil {
+		return err
+	}
+	maps.Copy(call.Response.Header(), header)
+	return call.Answer(status, e.Data())
+}
+
+// Handshake consents to a sender's webhook validation request. The sender still needs a credential.
+func Handshake(_ context.Context, call *web.Call) error {
+	header := call.Response.Header()
+	header.Set("Allow", "OPTIONS, POST")
+	if origin := call.Header.Get("WebHook-Request-Origin"); origin != "" {
+		header.Set("WebHook-Allowed-Origin", origin)
+		header.Set("WebHook-Allowed-Rate", "*")
+	}
+	return call.Answer(http.StatusOK, nil)
+}

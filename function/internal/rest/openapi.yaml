@@ -1,0 +1,142 @@
+# /openapi.json serves this with the referenced schemas copied in.
+openapi: 3.1.0
+info:
+  title: liveroute
+  version: "1"
+  summary: Traefik routes that are live when they say so.
+security:
+  - token: []
+paths:
+  /:
+    post:
+      operationId: invoke
+      summary: Add a route from plain JSON, or take a CloudEvent.
+      description: >-
+        Plain JSON is answered as at POST /v1/routes. A CloudEvent, binary or structured, is answered
+        with its outcome event in binary mode, which may be a route.failed.
+      security:
+        - token: []
+        - eventToken: []
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "../../../events/schema.json#/$defs/Route"}
+          application/cloudevents+json:
+            schema: {type: object}
+      responses:
+        "200":
+          description: The result for a route that existed, or an event's outcome.
+          content:
+            application/json:
+              schema:
+                oneOf:
+                  - $ref: "../../../events/schema.json#/$defs/Result"
+                  - $ref: "../../../events/schema.json#/$defs/Problem"
+        "201": {$ref: "#/components/responses/Created"}
+        "204": {description: The event needs no answer.}
+        4XX:
+          description: A problem, or for an event a route.failed that holds it.
+          content:
+            application/problem+json:
+              schema: {$ref: "../../../events/schema.json#/$defs/Problem"}
+            application/json:
+              schema: {$ref: "../../../events/schema.json#/$defs/Problem"}
+        "503": {$ref: "#/components/responses/Fault"}
+  /v1/routes:
+    post:
+      operationId: addRoute
+      summary: Add or replace a route, and answer once every Traefik replica serves it.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "../../../events/schema.json#/$defs/Route"}
+      responses:
+        "200": {$ref: "#/components/responses/Route"}
+        "201": {$ref: "#/components/responses/Created"}
+        4XX: {$ref: "#/components/responses/Refusal"}
+        "503": {$ref: "#/components/responses/Fault"}
+    get:
+      operationId: listRoutes
+      summary: List the caller's routes, without asking Traefik.
+      parameters: &identity
+        - {name: id, in: query, schema: {type: string}}
+        - {name: host, in: query, schema: {type: string}}
+        - {name: path, in: query, schema: {type: string}, description: "The path as in a route, then encoded for the query."}
+        - {name: port, in: query, schema: {type: integer}}
+        - {name: protocol, in: query, schema: {type: string}}
+        - {name: class, in: query, schema: {type: string}}
+        - {name: namespace, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: The routes that match every filter given.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [routes]
+                properties:
+                  routes: {type: array, items: {$ref: "../../../events/schema.json#/$defs/Result"}}
+                  warnings: {type: array, items: {type: string}, description: Records that could not be read.}
+        4XX: {$ref: "#/components/responses/Refusal"}
+        "503": {$ref: "#/components/responses/Fault"}
+    delete:
+      operationId: deleteRouteByIdentity
+      summary: Delete the route with a path, host or port.
+      parameters: *identity
+      responses: &deleted
+        "204": {description: "No replica serves the route, and its objects are gone. Also if it was absent."}
+        4XX: {$ref: "#/components/responses/Refusal"}
+        "503": {$ref: "#/components/responses/Fault"}
+  /v1/routes/{id}:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: getRoute
+      summary: Read a route, with its state as Traefik gives it now.
+      responses:
+        "200": {$ref: "#/components/responses/Route"}
+        4XX: {$ref: "#/components/responses/Refusal"}
+        "503": {$ref: "#/components/responses/Fault"}
+    delete:
+      operationId: deleteRoute
+      summary: Delete a route.
+      responses: *deleted
+  /health/readiness:
+    get:
+      operationId: readiness
+      security: []
+      responses:
+        "200": {description: The function has started.}
+  /health/liveness:
+    get:
+      operationId: liveness
+      security: []
+      responses:
+        "200": {description: The function runs.}
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+    eventToken: {type: apiKey, in: query, name: access_token}
+  responses:
+    Route:
+      description: The route.
+      content: &result
+        application/json:
+          schema: {$ref: "../../../events/schema.json#/$defs/Result"}
+    Created:
+      description: The route, which is new and live.
+      headers:
+        Location: {required: true, schema: {type: string}}
+      content: *result
+    Refusal:
+      description: The same request would be refused again.
+      content: &problem
+        application/problem+json:
+          schema: {$ref: "../../../events/schema.json#/$defs/Problem"}
+    Fault:
+      description: A passing fault. What was written stays, and a retry carries on.
+      headers:
+        Retry-After: {required: true, schema: {type: integer}}
+      content: *problem

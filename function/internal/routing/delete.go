@@ -1,0 +1,142 @@
+package routing
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/liveroute/liveroute/events"
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/traefik"
+)
+
+// markerLife is how long a delete by event is remembered.
+const markerLife = time.Hour
+
+// Delete removes a route from every replica and from the cluster, and emits
+// route.deleted. It does the same for a route that is already gone.
+//
+// A door other than the API deletes only the routes that came through it.
+func (s *Service) Delete(ctx context.Context, req Request, ref route.Ref) (Outcome, error) {
+	order := newOrder(req, true)
+	about, err := ref.Resolve(req.Tenant.Defaults())
+	out := Outcome{Result: about}
+	if err == nil {
+		err = authorize(req.Tenant, about.Namespace, about.Class)
+	}
+	for attempt := 0; err == nil; attempt++ {
+		var found found
+		if found, err = s.find(ctx, req.Tenant, about.Namespace, about.ID); err != nil {
+			break
+		}
+		if err = found.deletable(req, about, order); err != nil {
+			break
+		}
+		marker := found.Record
+		if !found.taken {
+			marker, err = s.mark(ctx, req, found.Record, about, order)
+		}
+		if err == nil {
+			out.Existed = found.Active != nil
+			return s.finishDelete(ctx, req, marker, out)
+		}
+		if kube.Lost(err) {
+			err = backOff(ctx, attempt)
+		}
+	}
+	return out, err
+}
+
+func (f found) deletable(req Request, about route.Result, order *order) error {
+	switch {
+	case about.Namespace != "" && f.Namespace != about.Namespace:
+		return elsewhere(f.Namespace)
+	case order.late(f.Record) && (f.Active != nil || !req.Time.IsZero()):
+		return superseded()
+	case f.Active != nil && req.Origin != route.OriginAPI && (f.Active.Origin != req.Origin || f.Active.Source != req.Source):
+		return route.NotFound.Errorf("this route was not added through %s", req.Origin)
+	}
+	return nil
+}
+
+// mark empties the record, which takes the router out of Traefik. The marker is
+// the record itself, so that no add can slip between the two.
+// order is nil for the sweep, which keeps the stamp.
+func (s *Service) mark(ctx context.Context, req Request, rec *kube.Record, about route.Result, order *order) (*kube.Record, error) {
+	remembered := rec.Deleted != nil && rec.Deleted.Keep && req.Time.Equal(rec.Stamp)
+	if rec.Active == nil && (!req.Event || remembered) {
+		return rec, nil
+	}
+	marker := rec.With(nil, nil)
+	marker.Tenant = req.Tenant.Name
+	marker.Deleted = &kube.Deletion{Last: about, Keep: req.Event, Expires: time.Now().Add(markerLife).UTC()}
+	if order != nil {
+		marker.Stamp = order.stamp(rec)
+	}
+	if rec.Active != nil {
+		marker.Deleted.Last = s.result(ctx, rec.Active).Result
+	} else if rec.Deleted != nil {
+		marker.Deleted.Last = rec.Deleted.Last
+	}
+	var edge kube.Edge
+	if c := s.classes[marker.Deleted.Last.Class]; c != nil {
+		edge = c.Edge
+	}
+	return s.kube.Save(ctx, marker, edge)
+}
+
+// finishDelete carries on from a marker, or from no record at all.
+func (s *Service) finishDelete(ctx context.Context, req Request, marker *kube.Record, out Outcome) (Outcome, error) {
+	if marker.Deleted != nil {
+		out.Result = marker.Deleted.Last
+	}
+	out.Result.Namespace = marker.Namespace
+	out.Result.Status.Origin = cmp.Or(out.Result.Status.Origin, req.Origin)
+
+	unconfirmed := s.confirmGone(ctx, req, marker, &out.Result)
+	if kube.Lost(unconfirmed) {
+		return out, superseded()
+	}
+	if err := s.kube.Prune(ctx, marker.Namespace, marker.Retired); err != nil {
+		return out, cmp.Or(unconfirmed, err)
+	}
+	err := unconfirmed
+	if err == nil {
+		out, err = s.emit(ctx, req, events.TypeDeleted, out)
+	}
+	// After a fault the marker stays, so that the retry can announce the same route.
+	if marker.Deleted != nil && !marker.Deleted.Keep && (err == nil || req.Lenient) {
+		if err := s.kube.Erase(ctx, marker); err != nil && !kube.Lost(err) {
+			return out, err
+		}
+	}
+	if req.Lenient && unconfirmed != nil {
+		return out, nil
+	}
+	return out, err
+}
+
+// confirmGone waits until no replica has the route, in its class or, where
+// that is not known, in any of the tenant's.
+func (s *Service) confirmGone(ctx context.Context, req Request, rec *kube.Record, result *route.Result) error {
+	classes := req.Tenant.Classes
+	if s.classes[result.Class] != nil {
+		classes = []string{result.Class}
+	} else if len(classes) == 1 {
+		result.Class = cmp.Or(result.Class, classes[0])
+	}
+	mark := traefik.Mark{Tenant: req.Tenant.Name, ID: rec.ID}
+	stands := func(now *kube.Record) bool { return now.Active == nil || now.Tenant != req.Tenant.Name }
+	var total route.Replicas
+	for _, name := range classes {
+		c := s.classes[name]
+		report, err := s.await(ctx, c, c.fleet.Lacks(route.ProtocolOf(rec.ID) != route.HTTP, mark), rec, stands)
+		if err != nil {
+			return err
+		}
+		total.Confirmed, total.Total = total.Confirmed+report.Confirmed, total.Total+report.Total
+	}
+	result.Status.Replicas = &total
+	return nil
+}

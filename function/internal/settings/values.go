@@ -1,0 +1,184 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	traefikv1 "github.com/traefik/traefik/v3/pkg/provider/kubernetes/crd/traefikio/v1alpha1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/kube"
+)
+
+// The parsers of single values, which the environment and the file share.
+
+func parseText(s string) (string, error) { return s, nil }
+
+func parseBool(s string) (bool, error) {
+	switch strings.ToLower(s) {
+	case "true", "1", "yes", "on":
+		return true, nil
+	case "false", "0", "no", "off":
+		return false, nil
+	}
+	return false, fmt.Errorf("%q is not true or false", s)
+}
+
+func parseCount(s string) (int, error) {
+	n, err := strconv.Atoi(s)
+	if err != nil || n < 1 {
+		return 0, fmt.Errorf("%q is not a whole number above 0", s)
+	}
+	return n, nil
+}
+
+func parsePort(s string) (int, error) {
+	n, err := strconv.Atoi(s)
+	if err != nil || len(validation.IsValidPortNum(n)) > 0 {
+		return 0, fmt.Errorf("%q is not a port from 1 to 65535", s)
+	}
+	return n, nil
+}
+
+func parseDuration(s string) (time.Duration, error) {
+	d, err := time.ParseDuration(s)
+	if err != nil || d <= 0 {
+		return 0, fmt.Errorf("%q is not a duration such as 25s", s)
+	}
+	return d, nil
+}
+
+// parseName reads the name of a namespace, Service, tenant or class.
+func parseName(s string) (string, error) {
+	if len(validation.IsDNS1123Label(s)) > 0 {
+		return "", fmt.Errorf("%q is not a name of at most 63 lower-case letters, digits and hyphens", s)
+	}
+	return s, nil
+}
+
+func parseObjectName(s string) (string, error) {
+	if len(validation.IsDNS1123Subdomain(s)) > 0 {
+		return "", fmt.Errorf("%q is not an object's name", s)
+	}
+	return s, nil
+}
+
+func parseNamespaced(s string) (string, error) {
+	namespace, name, _ := strings.Cut(s, "/")
+	if len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return "", fmt.Errorf("%q is not namespace/name", s)
+	}
+	return s, nil
+}
+
+func parseServiceAccount(s string) (string, error) {
+	return parseNamespaced(strings.Replace(strings.TrimPrefix(s, "system:serviceaccount:"), ":", "/", 1))
+}
+
+func parseHost(s string) (string, error) { return route.NormalHost("the host", s) }
+
+func parseDomain(s string) (string, error) {
+	name := strings.TrimPrefix(strings.TrimPrefix(s, "*."), ".")
+	host, err := parseHost(name)
+	if err == nil && host == "" {
+		err = fmt.Errorf("%q is not a domain", s)
+	}
+	if name != s {
+		host = "*." + host
+	}
+	return host, err
+}
+
+func parseCIDR(s string) (netip.Prefix, error) {
+	if ip, err := netip.ParseAddr(s); err == nil {
+		return netip.PrefixFrom(ip, ip.BitLen()), nil
+	}
+	prefix, err := netip.ParsePrefix(s)
+	if err != nil {
+		return prefix, fmt.Errorf("%q is not a range such as 10.9.0.0/24", s)
+	}
+	return prefix, nil
+}
+
+func parseURL(s string) (*url.URL, error) {
+	u, err := url.Parse(strings.TrimRight(s, "/"))
+	if err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") || u.RawQuery != "" {
+		return nil, errors.New("not an http or https URL without a query")
+	}
+	return u, nil
+}
+
+func parseAPI(s string) (string, error) {
+	if !strings.Contains(s, "://") {
+		s = "http://" + s
+	}
+	u, err := parseURL(s)
+	if err != nil {
+		return "", err
+	}
+	return strings.TrimSuffix(u.String(), "/api"), nil
+}
+
+func parseTLS(s string) (*traefikv1.TLS, error) {
+	switch kind, name, _ := strings.Cut(s, ":"); {
+	case s == "default":
+		return &traefikv1.TLS{}, nil
+	case kind == "secret" && name != "":
+		_, err := parseObjectName(name)
+		return &traefikv1.TLS{SecretName: name}, err
+	case kind == "resolver" && name != "":
+		return &traefikv1.TLS{CertResolver: name}, nil
+	}
+	return nil, fmt.Errorf("%q is not default, secret:NAME or resolver:NAME", s)
+}
+
+// checkKey refuses the keys of labels and annotations that liveroute needs for itself.
+func checkKey(key string) error {
+	if len(validation.IsQualifiedName(key)) > 0 {
+		return fmt.Errorf("%q is not a valid key", key)
+	}
+	if key == kube.ManagedByLabel || strings.HasPrefix(key, kube.Prefix) {
+		return fmt.Errorf("%q is liveroute's own", key)
+	}
+	return nil
+}
+
+func checkLabel(key, value string) error {
+	if len(validation.IsValidLabelValue(value)) > 0 {
+		return fmt.Errorf("%q is not a valid label value", value)
+	}
+	return checkKey(key)
+}
+
+func parseLabels(s string) (map[string]string, error) {
+	labels := map[string]string{}
+	for _, pair := range split(s) {
+		key, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			return nil, fmt.Errorf("%q is not key=value", pair)
+		}
+		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
+		if err := checkLabel(key, value); err != nil {
+			return nil, err
+		}
+		labels[key] = value
+	}
+	return labels, nil
+}
+
+// split returns the items of a list with commas or line breaks between them.
+func split(s string) []string {
+	var items []string
+	for item := range strings.FieldsFuncSeq(s, func(r rune) bool { return r == ',' || r == '\n' }) {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}

@@ -1,0 +1,73 @@
+package web
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/settings"
+)
+
+// Authenticate sets the call's tenant from its credential.
+func (g *Gate) Authenticate(ctx context.Context, call *Call) (err error) {
+	var token, eventToken string
+	scheme, value, _ := strings.Cut(strings.TrimSpace(call.Header.Get("Authorization")), " ")
+	if strings.EqualFold(scheme, "Bearer") || strings.EqualFold(scheme, "token") {
+		token = strings.TrimSpace(value)
+	}
+	if call.Method == http.MethodPost && call.URL.Path == "/" {
+		// A + is more likely part of a base64 token than a space.
+		eventToken = strings.ReplaceAll(call.URL.Query().Get("access_token"), " ", "+")
+	}
+	call.Tenant = g.tenant(func(t *settings.Tenant) bool { return t.Tokens.Has(token) })
+	if call.Tenant == nil {
+		call.Tenant = g.tenant(func(t *settings.Tenant) bool { return t.EventTokens.Has(eventToken) })
+	}
+	if call.Tenant == nil {
+		if call.Tenant, err = g.byServiceAccount(ctx, token); err != nil {
+			return err
+		}
+	}
+	if call.Tenant == nil {
+		// A Hub always sends a token, so one is ignored where none is configured.
+		call.Tenant = g.tenant(func(t *settings.Tenant) bool { return t.Anonymous && (token+eventToken == "" || !t.HasCredential()) })
+	}
+	switch {
+	case call.Tenant != nil:
+		return nil
+	case token+eventToken == "":
+		return route.Unauthenticated.Errorf("send a token as Authorization: Bearer, or the event token as POST /?access_token=")
+	default:
+		return route.Unauthenticated.Errorf("the token is not known; the API token goes in Authorization, the event token in access_token")
+	}
+}
+
+func (g *Gate) tenant(is func(*settings.Tenant) bool) *settings.Tenant {
+	for _, t := range g.settings.Tenants {
+		if is(t) {
+			return t
+		}
+	}
+	return nil
+}
+
+func (g *Gate) byServiceAccount(ctx context.Context, token string) (*settings.Tenant, error) {
+	isJWT := strings.Count(token, ".") == 2
+	if !isJWT || g.tenant(func(t *settings.Tenant) bool { return len(t.ServiceAccounts) > 0 }) == nil {
+		return nil, nil
+	}
+	account, err := g.kube.ServiceAccount(ctx, token, g.settings.Audience)
+	if err != nil {
+		return nil, err
+	}
+	if account == "" {
+		return nil, route.Unauthenticated.Errorf("the token is not a ServiceAccount's for the audience %q, or has expired", g.settings.Audience)
+	}
+	t := g.tenant(func(t *settings.Tenant) bool { return slices.Contains(t.ServiceAccounts, account) })
+	if t == nil {
+		return nil, route.Forbidden.Errorf("ServiceAccount %s is not among those the operator named (LIVEROUTE_SERVICE_ACCOUNTS)", account)
+	}
+	return t, nil
+}

@@ -1,0 +1,68 @@
+package function
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"go.uber.org/zap"
+
+	"github.com/liveroute/liveroute/events"
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/eventapi"
+	"github.com/liveroute/liveroute/function/internal/rest"
+	"github.com/liveroute/liveroute/function/internal/routing"
+	"github.com/liveroute/liveroute/function/internal/settings"
+	"github.com/liveroute/liveroute/function/internal/web"
+	"github.com/liveroute/liveroute/kube"
+)
+
+// newMux leads each request to its front door.
+func newMux(client *kube.Client, s *settings.Settings, log *zap.Logger) http.Handler {
+	gate := web.NewGate(client, s, log)
+	service := routing.New(client, s)
+	restDoor := rest.Door{Routing: service}
+	eventDoor := eventapi.Door{Routing: service, Gate: gate}
+
+	mux := http.NewServeMux()
+	for pattern, handler := range restDoor.Handlers() {
+		mux.Handle(pattern, gate.Guard(rest.Name, handler))
+	}
+	event, plain := gate.Admit(eventapi.Name, eventDoor.Serve), gate.Guard(rest.Name, restDoor.Add)
+	mux.HandleFunc("POST /{$}", func(w http.ResponseWriter, r *http.Request) {
+		if events.Present(r.Header) {
+			event.ServeHTTP(w, r)
+		} else {
+			plain.ServeHTTP(w, r)
+		}
+	})
+	mux.Handle("OPTIONS /{$}", gate.Admit(eventapi.Name, eventapi.Handshake))
+	mux.HandleFunc("GET /openapi.json", rest.OpenAPI)
+	mux.HandleFunc("GET /health/readiness", healthy)
+	mux.HandleFunc("GET /health/liveness", healthy)
+	mux.Handle("/", gate.Admit(rest.Name, unknown(mux)))
+	return mux
+}
+
+func healthy(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) }
+
+// unknown answers what the mux has no pattern for, as a problem like any other.
+func unknown(mux *http.ServeMux) web.Handler {
+	return func(ctx context.Context, call *web.Call) error {
+		var allowed []string
+		for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete} {
+			other := call.WithContext(ctx)
+			other.Method = method
+			if _, pattern := mux.Handler(other); pattern != "/" {
+				allowed = append(allowed, method)
+			}
+		}
+		if len(allowed) == 0 {
+			return route.NotFound.Errorf("there is nothing at this path; /openapi.json describes the API")
+		}
+		call.Response.Header().Set("Allow", strings.Join(allowed, ", "))
+		problem := route.Invalid.Errorf("this path takes only %s; /openapi.json describes the API", strings.Join(allowed, ", "))
+		problem.Status, problem.Title = http.StatusMethodNotAllowed, http.StatusText(http.StatusMethodNotAllowed)
+		return problem
+	}
+}
