@@ -1,0 +1,66 @@
+package programs
+
+import (
+	"runtime"
+	"strings"
+)
+
+// Program is a pinned program, and the ways to get it.
+type Program struct {
+	Name    string // of the executable
+	Version string
+	// Conda lists the conda-forge packages that provide it.
+	Conda []string
+	// Release and Checksums are the URLs of the maker's build, a bare program or
+	// a .tar.gz, and of its SHA-256. {v}, {os} and {arch} are filled in.
+	Release, Checksums string
+}
+
+func (p Program) String() string { return p.Name + "-" + p.Version }
+
+func (p Program) expand(url string) string {
+	condaArch := map[string]string{"amd64": "64", "arm64": "aarch64"}[runtime.GOARCH]
+	return strings.NewReplacer("{v}", p.Version, "{os}", runtime.GOOS, "{arch}", runtime.GOARCH, "{condaArch}", condaArch).Replace(url)
+}
+
+func kubernetes(name, conda string) Program {
+	const version = "1.34.3"
+	release := "https://dl.k8s.io/release/v{v}/bin/{os}/{arch}/" + name
+	return Program{name, version, []string{conda + "=" + version}, release, release + ".sha256"}
+}
+
+func traefik(version string) Program {
+	const base = "https://github.com/traefik/traefik/releases/download/v{v}/traefik_v{v}"
+	return Program{"traefik", version, []string{"traefik=" + version}, base + "_{os}_{arch}.tar.gz", base + "_checksums.txt"}
+}
+
+// The programs of the local stack.
+var (
+	APIServer         = kubernetes("kube-apiserver", "kubernetes-server")
+	ControllerManager = kubernetes("kube-controller-manager", "kubernetes-server")
+	Kubectl           = kubernetes("kubectl", "kubernetes-client")
+	Traefik3          = traefik("3.7.1")
+	Traefik2          = traefik("2.11.2")
+	Etcd              = Program{
+		"etcd", "3.4.16", []string{"etcd=3.4.16"},
+		"https://github.com/etcd-io/etcd/releases/download/v{v}/etcd-v{v}-{os}-{arch}.tar.gz",
+		"https://github.com/etcd-io/etcd/releases/download/v{v}/SHA256SUMS",
+	}
+	Linter = Program{
+		"golangci-lint", "2.12.2", []string{"golangci-lint=2.12.2"},
+		"https://github.com/golangci/golangci-lint/releases/download/v{v}/golangci-lint-{v}-{os}-{arch}.tar.gz",
+		"https://github.com/golangci/golangci-lint/releases/download/v{v}/golangci-lint-{v}-checksums.txt",
+	}
+	// micromamba is fetched only for a program that has no release of its own.
+	micromamba = Program{
+		"micromamba", "2.9.0", nil,
+		"https://github.com/mamba-org/micromamba-releases/releases/download/{v}-0/micromamba-{os}-{condaArch}",
+		"https://github.com/mamba-org/micromamba-releases/releases/download/{v}-0/micromamba-{os}-{condaArch}.sha256",
+	}
+)
+
+// ControlPlane lists what any stack needs besides a Traefik.
+var ControlPlane = []Program{Etcd, APIServer, ControllerManager, Kubectl}
+
+// Tools lists the programs that the Makefile runs itself.
+var Tools = []Program{Linter, Kubectl}
