@@ -127,7 +127,6 @@ func (b Backend) slice(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Object 
 	}
 }
 
-//nolint:staticcheck // Traefik 2.11 does not know the field that replaces RootCAsSecrets.
 func (b Backend) transport(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Object {
 	spec := traefikv1.ServersTransportSpec{ServerName: b.ServerName, RootCAsSecrets: []string{b.CA}}
 	return &traefikv1.ServersTransport{TypeMeta: t, ObjectMeta: meta, Spec: spec}

@@ -164,7 +164,7 @@ func (r *Record) httpSpec(e Edge) traefikv1.IngressRouteSpec {
 		rule := traefikv1.Route{Kind: "Rule", Middlewares: slices.Clone(e.Middlewares)}
 		rule.Match, rule.Priority = r.rule(rev)
 		if traefik.HasBraces(rev.Route.Path) {
-			rule.Syntax = "v3"
+			rule.Syntax = "v3" //nolint:staticcheck // Only this overrides a Traefik 3 that defaults to the v2 syntax.
 		}
 		for _, m := range rev.middlewareSpecs(r.Name()) {
 			rule.Middlewares = append(rule.Middlewares, traefikv1.MiddlewareRef{Name: r.middlewareName(rev, m)})

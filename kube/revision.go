@@ -108,7 +108,8 @@ func (r *Revision) After(prev *Revision) (next *Revision, staged bool) {
 			b.Suffix, staged = nonce(10), true
 			return
 		}
-		b.Suffix, spare = spare[i].Suffix, slices.Delete(spare, i, i+1)
+		b.Suffix = spare[i].Suffix
+		spare = slices.Delete(spare, i, i+1)
 	}
 	for i := range next.Backends {
 		name(&next.Backends[i])

@@ -34,7 +34,7 @@ func ParseRef(body []byte) (Ref, error) {
 	}
 	ref := Ref{ID: in.ID, Host: in.Host, Port: in.Port, Protocol: in.Protocol, Namespace: in.Namespace, Class: in.Class}
 	if in.Path != nil {
-		if *in.Path == "" {
+		if strings.TrimSpace(*in.Path) == "" {
 			return Ref{}, Invalid.Errorf(`path is empty; the root route's path is "/"`)
 		}
 		ref.Path = *in.Path

@@ -132,7 +132,7 @@ func (want Router) compare(have LiveRouter) error {
 		return fmt.Errorf("has the router at priority %d, not %d", have.Priority, want.Priority)
 	case len(have.Middlewares) < want.Middlewares:
 		return errors.New("has the router without its middlewares")
-	case have.RuleSyntax == "v2" && HasBraces(want.Path):
+	case have.RuleSyntax == "v2" && HasBraces(want.Path): //nolint:staticcheck // Deprecated, but still heeded.
 		return errors.New("reads the rule in the v2 syntax, where braces make a pattern")
 	}
 	return nil

@@ -20,9 +20,9 @@ const (
 )
 
 type demo struct {
-	backendIP string
-	stay      bool
-	doors     []net.Listener
+	backend string // where the sample backend is to listen
+	stay    bool
+	doors   []net.Listener
 
 	cluster *stack.Cluster
 	sink    stack.Sink
@@ -78,7 +78,7 @@ func (d *demo) run(ctx context.Context) (err error) {
 
 // populate makes the sample backend and its pod, and returns the function's kubeconfig.
 func (d *demo) populate(ctx context.Context) (string, error) {
-	backend, err := stack.Serve(net.JoinHostPort(d.backendIP, "0"), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	backend, err := stack.Serve(d.backend, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 		_, _ = fmt.Fprintf(w, "Hello from Ada's server, at %s\n", r.URL.EscapedPath())
 	}))
@@ -90,7 +90,8 @@ func (d *demo) populate(ctx context.Context) (string, error) {
 	if err := errors.Join(c.InstallRoles(ctx, "base/rbac.yaml"), c.CreateNamespace(ctx, namespace), c.Grant(ctx, namespace, namespace, "liveroute-routes")); err != nil {
 		return "", err
 	}
-	if _, err := c.CreatePod(ctx, namespace, "jupyter-ada", nil, d.backendIP); err != nil {
+	ip, _, _ := net.SplitHostPort(d.backend)
+	if _, err := c.CreatePod(ctx, namespace, "jupyter-ada", nil, ip); err != nil {
 		return "", err
 	}
 	account, err := c.Account(ctx, namespace)

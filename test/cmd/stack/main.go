@@ -47,10 +47,10 @@ var doors = []string{"8080", "8000", "6443"}
 
 func start(stay bool) int {
 	var files []*os.File
-	run := func(backendIP string) int {
+	run := func(backend string) int {
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 		defer stop()
-		d := demo{backendIP: backendIP, stay: stay}
+		d := demo{backend: backend, stay: stay}
 		for _, file := range files {
 			listener, err := net.FileListener(file)
 			if err != nil {
@@ -73,13 +73,13 @@ func start(stay bool) int {
 				return stack.Report(errors.Join(reason, err))
 			}
 			fmt.Printf("Note: %v. The sample backend uses this machine's own address, %s.\n", reason, ip)
-			return run(ip)
+			return run(ip + ":0")
 		},
 	}, func() int {
 		for i := range doors {
 			files = append(files, os.NewFile(uintptr(3+i), "door"))
 		}
-		return run(sandbox.NewIP())
+		return run(sandbox.NewIP() + ":8888")
 	})
 }
 

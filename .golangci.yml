@@ -1,0 +1,74 @@
+version: "2"
+linters:
+  default: standard
+  enable:
+    - bodyclose # a leaked connection is a slow outage
+    - depguard # imports run one way
+    - errorlint # problems are found through wrapping
+    - gosec # callers' text reaches URLs and rules
+    - misspell
+    - noctx # every wait has a deadline
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    depguard:
+      rules:
+        everywhere:
+          deny:
+            - {pkg: k8s.io/client-go/kubernetes/fake, desc: test against a real API server}
+            - {pkg: k8s.io/client-go/dynamic/fake, desc: test against a real API server}
+            - {pkg: knative.dev/pkg/observability, desc: it panics beside the OpenTelemetry version that Traefik needs}
+        route:
+          files: ["**/events/route/*.go"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/liveroute/liveroute, desc: route is the bottom layer}
+            - {pkg: k8s.io/client-go, desc: route is pure}
+          allow: [github.com/liveroute/liveroute/events/route]
+        events:
+          files: ["**/events/*.go", "**/function/client/*.go"]
+          deny:
+            - {pkg: github.com/liveroute/liveroute/function/internal, desc: imports run one way}
+            - {pkg: github.com/liveroute/liveroute/kube, desc: callers must not need a Kubernetes client}
+            - {pkg: k8s.io/client-go, desc: callers must not need a Kubernetes client}
+        kube:
+          files: ["**/kube/*.go", "**/kube/traefik/*.go"]
+          deny:
+            - {pkg: github.com/liveroute/liveroute/function, desc: imports run one way}
+        routing:
+          files: ["**/internal/routing/*.go", "**/internal/settings/*.go"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/liveroute/liveroute/function, desc: the operation knows no front door}
+          allow:
+            - github.com/liveroute/liveroute/function/internal/settings
+            - github.com/liveroute/liveroute/function/internal/metrics
+        doors:
+          files:
+            - "**/internal/rest/*.go"
+            - "**/internal/eventapi/*.go"
+            - "**/internal/hubapi/*.go"
+            - "**/internal/lifecycle/*.go"
+            - "**/internal/web/*.go"
+          list-mode: lax
+          deny:
+            - {pkg: github.com/liveroute/liveroute/function, desc: front doors never import each other}
+          allow:
+            - github.com/liveroute/liveroute/function/internal/routing
+            - github.com/liveroute/liveroute/function/internal/settings
+            - github.com/liveroute/liveroute/function/internal/metrics
+            - github.com/liveroute/liveroute/function/internal/web
+  exclusions:
+    rules:
+      # Tests and the stack run programs, read files and draw seeded numbers by design.
+      - {path: '(^|/)test/|_test\.go$', linters: [gosec]}
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/liveroute/liveroute]

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// floorObjects are the least that serves a route on both Traefik lines, in the
+// order that is quickest. Each takes the name, its owner's reference, the IP and the port.
+var floorObjects = []struct{ path, body string }{
+	{"/apis/traefik.io/v1alpha1/namespaces/%s/ingressroutes", `{"apiVersion": "traefik.io/v1alpha1", "kind": "IngressRoute",
+		"metadata": {"name": "%[1]s"}, "spec": {"entryPoints": ["web"], "routes": [{"kind": "Rule",
+		"match": "Path(\"/user/%[1]s\") || PathPrefix(\"/user/%[1]s/\")", "services": [{"name": "%[1]s", "port": %[4]d}]}]}}`},
+	{"/api/v1/namespaces/%s/endpoints", `{"metadata": {"name": "%[1]s", "ownerReferences": [%[2]s],
+		"labels": {"endpointslice.kubernetes.io/skip-mirror": "true"}},
+		"subsets": [{"addresses": [{"ip": "%[3]s"}], "ports": [{"name": "http", "port": %[4]d}]}]}`},
+	{"/apis/discovery.k8s.io/v1/namespaces/%s/endpointslices", `{"metadata": {"name": "%[1]s", "ownerReferences": [%[2]s],
+		"labels": {"kubernetes.io/service-name": "%[1]s"}}, "addressType": "IPv4",
+		"endpoints": [{"addresses": ["%[3]s"], "conditions": {"ready": true}}], "ports": [{"name": "http", "port": %[4]d}]}`},
+	{"/api/v1/namespaces/%s/services", `{"metadata": {"name": "%[1]s", "ownerReferences": [%[2]s]},
+		"spec": {"clusterIP": "None", "ports": [{"name": "http", "port": %[4]d}]}}`},
+}
+
+// floor writes a route's four objects by hand, and waits for the first proxied byte.
+func (s *site) floor(ctx context.Context, name string) {
+	var owner string
+	for _, object := range floorObjects {
+		body := fmt.Appendf(nil, object.body, name, owner, s.ip, backendPort)
+		answer := must(s.cluster.Client.RESTClient().Post().AbsPath(fmt.Sprintf(object.path, s.ns)).
+			SetHeader("Content-Type", "application/json").Body(body).DoRaw(ctx))
+		if owner == "" {
+			var created metav1.PartialObjectMetadata
+			check(json.Unmarshal(answer, &created))
+			owner = fmt.Sprintf(`{"apiVersion": "traefik.io/v1alpha1", "kind": "IngressRoute", "name": %q, "uid": %q}`, name, created.UID)
+		}
+	}
+	awaitPage(ctx, s.page(name))
+}
+
+func (s *site) removeFloor(ctx context.Context, name string) {
+	for _, object := range slices.Backward(floorObjects) {
+		// Deleting the Service takes its Endpoints too.
+		if err := s.cluster.Client.RESTClient().Delete().AbsPath(fmt.Sprintf(object.path, s.ns), name).Do(ctx).Error(); !apierrors.IsNotFound(err) {
+			check(err)
+		}
+	}
+}

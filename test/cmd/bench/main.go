@@ -1,0 +1,59 @@
+// Command bench measures liveroute on the local stack. Each figure is a ratio
+// to something measured in the same run, interleaved with it.
+//
+//	bench [part ...]
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+
+	"github.com/liveroute/liveroute/test/programs"
+	"github.com/liveroute/liveroute/test/stack"
+)
+
+// part is one group of measurements.
+type part struct {
+	name string
+	run  func(context.Context, *stack.Cluster)
+}
+
+var parts = []part{
+	{"add", adds},
+}
+
+var lines = []programs.Program{programs.Traefik3, programs.Traefik2}
+
+func main() {
+	chosen := slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return len(os.Args) > 1 && !slices.Contains(os.Args[1:], p.name) })
+	if len(chosen) < len(os.Args)-1 {
+		os.Exit(stack.Report(fmt.Errorf("an unknown part is among %v; see docs/performance.md", os.Args[1:])))
+	}
+	os.Exit(stack.Main(stack.Plan{Programs: append(programs.ControlPlane, lines...)}, func() int {
+		ctx := context.Background()
+		fmt.Printf("%d cores, %s/%s. Times are medians.\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
+		for _, p := range chosen {
+			// A cluster of its own, so that no part pays for another's objects.
+			cluster := must(stack.StartCluster(ctx))
+			check(cluster.InstallRoles(ctx, "base/rbac.yaml"))
+			p.run(ctx, cluster)
+			cluster.Stop()
+		}
+		return 0
+	}))
+}
+
+// check ends the run, and with it the sandbox and all in it.
+func check(err error) {
+	if err != nil {
+		os.Exit(stack.Report(err))
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/liveroute/liveroute/test/stack"
+)
+
+// samples are durations in milliseconds.
+type samples []float64
+
+func (s *samples) time(do func()) {
+	start := time.Now()
+	do()
+	*s = append(*s, float64(time.Since(start).Microseconds())/1000)
+}
+
+func (s samples) median() float64 {
+	sorted := slices.Sorted(slices.Values(s))
+	return (sorted[(len(s)-1)/2] + sorted[len(s)/2]) / 2
+}
+
+func verdict(met bool) string {
+	if met {
+		return "met"
+	}
+	return "MISSED"
+}
+
+var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 32}, Timeout: 5 * time.Minute}
+
+// call returns a response's status and body. headers are names and values in turn.
+func call(ctx context.Context, method, url, body string, headers ...string) (int, string) {
+	req := must(http.NewRequestWithContext(ctx, method, url, strings.NewReader(body)))
+	req.Header.Set("Authorization", "token "+token)
+	for pair := range slices.Chunk(headers, 2) {
+		req.Header.Set(pair[0], pair[1])
+	}
+	resp, err := client.Do(req)
+	check(err)
+	defer func() { _ = resp.Body.Close() }()
+	return resp.StatusCode, string(must(io.ReadAll(resp.Body)))
+}
+
+func mustCall(ctx context.Context, method, url, body string, headers ...string) string {
+	status, answer := call(ctx, method, url, body, headers...)
+	if status/100 != 2 {
+		check(fmt.Errorf("%s %s: %d %s", method, url, status, answer))
+	}
+	return answer
+}
+
+// awaitPage polls at the function's own pace until a URL is served.
+func awaitPage(ctx context.Context, url string) {
+	for start := time.Now(); time.Since(start) < 5*time.Minute; {
+		if status, _ := call(ctx, http.MethodGet, url, ""); status == http.StatusOK {
+			return
+		}
+		time.Sleep(min(max(time.Since(start)/16, time.Millisecond), 50*time.Millisecond))
+	}
+	check(fmt.Errorf("%s was never served", url))
+}
+
+// procField returns the first number after a label in a file of a process under /proc.
+func procField(p *stack.Process, file, label string) float64 {
+	text := must(os.ReadFile(fmt.Sprintf("/proc/%d/%s", p.Cmd.Process.Pid, file)))
+	_, rest, _ := strings.Cut(string(text), label)
+	return must(strconv.ParseFloat(strings.Fields(rest)[0], 64))
+}
+
+// cpu returns the processor time that a process has used.
+func cpu(p *stack.Process) time.Duration {
+	text := must(os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.Cmd.Process.Pid)))
+	fields := strings.Fields(string(text))
+	return time.Duration(must(strconv.Atoi(fields[13]))+must(strconv.Atoi(fields[14]))) * 10 * time.Millisecond
+}
+
+// awaitIdle waits until a process has stopped working, so that no sample pays for the one before.
+func awaitIdle(p *stack.Process) {
+	for start, before := time.Now(), time.Duration(-1); before != cpu(p) && time.Since(start) < 2*time.Minute; {
+		before = cpu(p)
+		time.Sleep(60 * time.Millisecond)
+	}
+}

@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"sync/atomic"
+
+	"github.com/liveroute/liveroute/test/programs"
+	"github.com/liveroute/liveroute/test/sandbox"
+	"github.com/liveroute/liveroute/test/stack"
+)
+
+const (
+	token       = "bench"
+	backendPort = 8888
+)
+
+var serial atomic.Int32
+
+func unique(prefix string) string { return fmt.Sprintf("%s-%d", prefix, serial.Add(1)) }
+
+// site is a namespace with one backend pod and, while it is up, one Traefik replica and the function.
+type site struct {
+	cluster    *stack.Cluster
+	ns         string
+	ip         string
+	kubeconfig string
+
+	traefik  *stack.Traefik
+	function *stack.Function
+}
+
+func newSite(ctx context.Context, cluster *stack.Cluster) *site {
+	s := &site{cluster: cluster, ns: unique("bench"), ip: sandbox.NewIP()}
+	check(cluster.CreateNamespace(ctx, s.ns))
+	check(cluster.Grant(ctx, s.ns, s.ns, "liveroute-routes"))
+	s.kubeconfig = must(cluster.WriteKubeconfig(cluster.Config.Host, must(cluster.Account(ctx, s.ns)), s.ns))
+	must(cluster.CreatePod(ctx, s.ns, "backend", nil, s.ip))
+	must(stack.Serve(fmt.Sprintf("%s:%d", s.ip, backendPort), http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})))
+	return s
+}
+
+func (s *site) target() string { return fmt.Sprintf("http://%s:%d", s.ip, backendPort) }
+
+func (s *site) settings() map[string]string {
+	return map[string]string{
+		"KUBECONFIG": s.kubeconfig, "LIVEROUTE_TOKEN": token, "LIVEROUTE_TIMEOUT": "4m", "LIVEROUTE_TRAEFIK_API": s.traefik.API,
+	}
+}
+
+func (s *site) up(ctx context.Context, line programs.Program, flags ...string) {
+	s.traefik = must(stack.StartTraefik(ctx, line, s.cluster.Kubeconfig, []string{s.ns}, flags...))
+	check(s.traefik.Ready(ctx))
+	s.function = must(stack.StartFunction(ctx, s.settings()))
+}
+
+func (s *site) down() {
+	s.function.Kill()
+	s.traefik.Kill()
+}
+
+func (s *site) route(name string) string {
+	return fmt.Sprintf(`{"path": "/user/%s", "target": %q}`, name, s.target())
+}
+
+func (s *site) page(name string) string { return "http://" + s.traefik.Web + "/user/" + name }
+
+// add adds a route through a function, and fetches it once.
+func (s *site) add(ctx context.Context, function *stack.Function, name string) {
+	mustCall(ctx, http.MethodPost, function.URL+"/v1/routes", s.route(name))
+	mustCall(ctx, http.MethodGet, s.page(name), "")
+}
+
+func (s *site) delete(ctx context.Context, name string) {
+	mustCall(ctx, http.MethodDelete, s.function.URL+"/v1/routes?path=/user/"+name, "")
+}
