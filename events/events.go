@@ -3,6 +3,7 @@
 package events
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
@@ -46,10 +47,12 @@ const (
 )
 
 // Cause is what an outcome repeats of the request that led to it.
-// Source and ID are empty unless that was an event.
 type Cause struct {
-	Source        string
-	ID            string
+	// ID is the request's, if that was an event.
+	ID string
+	// Key is the same for every repeat of a request, and so then is the id of
+	// its outcome. Without one, the route's revision takes its place.
+	Key           string
 	CorrelationID string
 	TraceParent   string
 	TraceState    string
@@ -61,7 +64,7 @@ func CauseOf(header http.Header, e *event.Event) Cause {
 	if e == nil {
 		return c
 	}
-	c.Source, c.ID, c.CorrelationID = e.Source(), e.ID(), Extension(*e, CorrelationID)
+	c.ID, c.Key, c.CorrelationID = e.ID(), e.Source()+"\x00"+e.ID(), Extension(*e, CorrelationID)
 	// The attribute names the trace in which the event began; the header, only this hop.
 	if parent := Extension(*e, TraceParent); parent != "" {
 		c.TraceParent, c.TraceState = parent, Extension(*e, TraceState)
@@ -90,29 +93,17 @@ type Author struct {
 	Overrides map[string]string
 }
 
-// Outcome returns a route.ready or route.deleted. The same request, or without
-// one the same revision, gives the same event id.
+// Outcome returns a route.ready or route.deleted.
 func (a Author) Outcome(eventType, tenant string, result route.Result, cause Cause) event.Event {
-	key := result.Status.Revision
-	if cause.ID != "" {
-		key = cause.Source + "\x00" + cause.ID
-	}
-	return a.event(eventType, key, tenant, result, cause, result)
+	return a.event(eventType, cmp.Or(cause.Key, result.Status.Revision, rand.Text()), tenant, result, cause, result)
 }
 
 // Failure returns the route.failed for a refused request. about holds what is known of its route.
 func (a Author) Failure(problem *route.Problem, tenant string, about route.Result, cause Cause) event.Event {
-	key := ""
-	if cause.ID != "" {
-		key = cause.Source + "\x00" + cause.ID + "\x00" + string(problem.Reason)
-	}
-	return a.event(TypeFailed, key, tenant, about, cause, problem)
+	return a.event(TypeFailed, cmp.Or(cause.Key, rand.Text())+string(problem.Reason), tenant, about, cause, problem)
 }
 
 func (a Author) event(eventType, key, tenant string, about route.Result, cause Cause, data any) event.Event {
-	if key == "" {
-		key = rand.Text()
-	}
 	sum := sha256.Sum256([]byte(strings.Join([]string{eventType, tenant, about.ID, key}, "\x00")))
 	e := event.New()
 	e.SetID(hex.EncodeToString(sum[:16]))

@@ -10,6 +10,7 @@ import (
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/eventapi"
+	"github.com/liveroute/liveroute/function/internal/lifecycle"
 	"github.com/liveroute/liveroute/function/internal/rest"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/settings"
@@ -21,13 +22,15 @@ import (
 func newMux(client *kube.Client, s *settings.Settings, log *zap.Logger) http.Handler {
 	gate := web.NewGate(client, s, log)
 	service := routing.New(client, s)
-	restDoor := rest.Door{Routing: service}
-	eventDoor := eventapi.Door{Routing: service, Gate: gate}
+	lifecycleDoor := lifecycle.Door{Routing: service, Kube: client}
+	restDoor := rest.Door{Routing: service, Gate: gate, CatchUp: lifecycleDoor.CatchUp}
+	eventDoor := eventapi.Door{Routing: service, Gate: gate, Lifecycle: lifecycleDoor.Handle}
 
 	mux := http.NewServeMux()
 	for pattern, handler := range restDoor.Handlers() {
 		mux.Handle(pattern, gate.Guard(rest.Name, handler))
 	}
+	mux.Handle("POST /v1/sweep", gate.Admit(rest.Name, restDoor.Sweep))
 	event, plain := gate.Admit(eventapi.Name, eventDoor.Serve), gate.Guard(rest.Name, restDoor.Add)
 	mux.HandleFunc("POST /{$}", func(w http.ResponseWriter, r *http.Request) {
 		if events.Present(r.Header) {

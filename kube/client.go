@@ -164,49 +164,6 @@ func Lost(err error) bool {
 	return errors.Is(err, ErrLost) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)
 }
 
-// Query narrows a listing.
-type Query struct {
-	Labels string
-	Fields string
-	// Metadata asks for the objects' metadata alone.
-	Metadata bool
-	// Cached allows a stale answer, which the API server gives faster.
-	Cached bool
-}
-
-// pageSize bounds the memory that one answer takes.
-const pageSize = "1000"
-
-// List returns the objects of a namespace that q selects.
-func List[T any](ctx context.Context, c *Client, res Resource, namespace string, q Query) ([]T, error) {
-	var all []T
-	for next := ""; ; {
-		req := c.request("GET", res, namespace, "").Param("limit", pageSize)
-		for name, value := range map[string]string{"labelSelector": q.Labels, "fieldSelector": q.Fields, "continue": next} {
-			if value != "" {
-				req = req.Param(name, value)
-			}
-		}
-		if q.Cached && next == "" {
-			req = req.Param("resourceVersion", "0")
-		}
-		if q.Metadata {
-			req = req.SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1")
-		}
-		var page struct {
-			Metadata metav1.ListMeta `json:"metadata"`
-			Items    []T             `json:"items"`
-		}
-		if err := do(ctx, req, "list "+res.Plural, nil, &page); err != nil {
-			return nil, err
-		}
-		all = append(all, page.Items...)
-		if next = page.Metadata.Continue; next == "" {
-			return all, nil
-		}
-	}
-}
-
 // Each calls do for all items, a few at a time, and returns the first error.
 func Each[T any](ctx context.Context, items []T, do func(context.Context, int, T) error) error {
 	group, ctx := errgroup.WithContext(ctx)

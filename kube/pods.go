@@ -60,6 +60,16 @@ func (c *Client) Pod(ctx context.Context, namespace, name string) (*PodState, er
 	return &pod, nil
 }
 
+// Pods returns the pods of a namespace by their uids.
+func (c *Client) Pods(ctx context.Context, namespace string) (map[types.UID]*PodState, error) {
+	pods, err := List[*PodState](ctx, c, Pods, namespace, Query{})
+	byUID := make(map[types.UID]*PodState, len(pods))
+	for _, pod := range pods {
+		byUID[pod.Metadata.UID] = pod
+	}
+	return byUID, err
+}
+
 // PodAt returns the pod of a namespace that holds ip, or nil. It returns a
 // terminating pod only if no other holds it.
 func (c *Client) PodAt(ctx context.Context, namespace, ip string) (*PodState, error) {

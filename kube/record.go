@@ -79,9 +79,6 @@ func (r *Record) Exists() bool { return r.stored != nil }
 // Terminating reports whether the record's deletion has begun.
 func (r *Record) Terminating() bool { return r.stored != nil && r.stored.DeletionTimestamp != nil }
 
-// Created returns when a record that exists was created.
-func (r *Record) Created() time.Time { return r.stored.CreationTimestamp.Time }
-
 // Resource returns the kind of the record's object.
 func (r *Record) Resource() Resource {
 	if route.ProtocolOf(r.ID) == route.HTTP {

@@ -28,6 +28,8 @@ const maxAhead = 5 * time.Minute
 type Door struct {
 	Routing *routing.Service
 	Gate    *web.Gate
+	// Lifecycle acts on an ApiServerSource's event.
+	Lifecycle func(context.Context, routing.Request, *event.Event) error
 }
 
 // Serve authenticates the call and acts on its event.
@@ -44,6 +46,13 @@ func (d Door) Serve(ctx context.Context, call *web.Call) error {
 	call.Note("event_id", e.ID())
 	req := routing.Request{Tenant: call.Tenant, Origin: route.OriginAPI, Cause: call.Cause, Reply: prefersReply(call.Header)}
 
+	if strings.HasPrefix(e.Type(), events.TypeAPIServer) {
+		call.Door = "lifecycle"
+		if err := d.Lifecycle(ctx, routing.Request{Tenant: req.Tenant, Cause: req.Cause}, e); err != nil {
+			return d.reject(ctx, call, err)
+		}
+		return call.Answer(http.StatusNoContent, nil)
+	}
 	var out routing.Outcome
 	switch e.Type() {
 	case events.TypeAdd, events.TypeInvoke, events.TypeDelete:

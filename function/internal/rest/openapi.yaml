@@ -103,6 +103,30 @@ paths:
       operationId: deleteRoute
       summary: Delete a route.
       responses: *deleted
+  /v1/sweep:
+    post:
+      operationId: sweep
+      summary: Repair or remove routes that have drifted, and free what is left over.
+      responses:
+        "200":
+          description: What the sweep did, for the caller's tenant or, with the sweep token, for all.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [complete, checked, repaired, removed, orphans, markers, claims]
+                properties:
+                  complete: {type: boolean, description: False if time ran out. The next sweep carries on.}
+                  checked: {type: integer, description: Routes looked at.}
+                  repaired: {type: array, items: {type: string}, description: The ids of routes written again or added.}
+                  removed: {type: array, items: {type: string}, description: The ids of routes deleted.}
+                  orphans: {type: integer, description: Stray children deleted.}
+                  markers: {type: integer, description: Expired markers deleted.}
+                  claims: {type: integer, description: Claims freed.}
+                  warnings: {type: array, items: {type: string}}
+        4XX: {$ref: "#/components/responses/Refusal"}
+        "503": {$ref: "#/components/responses/Fault"}
   /health/readiness:
     get:
       operationId: readiness

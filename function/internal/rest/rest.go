@@ -14,7 +14,11 @@ import (
 const Name = "rest"
 
 // Door serves /v1.
-type Door struct{ Routing *routing.Service }
+type Door struct {
+	Routing *routing.Service
+	Gate    *web.Gate
+	CatchUp routing.CatchUp
+}
 
 // Handlers returns the door's handlers by their ServeMux patterns.
 func (d Door) Handlers() map[string]web.Handler {
@@ -102,4 +106,18 @@ func (d Door) delete(ctx context.Context, call *web.Call, ref route.Ref) error {
 		return err
 	}
 	return call.Answer(http.StatusNoContent, nil)
+}
+
+// Sweep authenticates the call, and sweeps its tenant, or all of them for the operator.
+func (d Door) Sweep(ctx context.Context, call *web.Call) error {
+	if !d.Gate.MaySweepAll(call) {
+		if err := d.Gate.Authenticate(ctx, call); err != nil {
+			return err
+		}
+	}
+	report, err := d.Routing.Sweep(ctx, request(call), d.CatchUp)
+	if err != nil {
+		return err
+	}
+	return call.JSON(http.StatusOK, report)
 }

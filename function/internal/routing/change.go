@@ -19,7 +19,8 @@ type change struct {
 	// stamp, and gives way to any other writer.
 	order *order
 
-	existed bool
+	existed bool // the route was there before
+	wrote   bool
 	// entered is set once the request has had its turn in the record. From then
 	// on it may follow an equal revision, but not write over another.
 	entered bool
@@ -62,6 +63,7 @@ func (c *change) attempt(ctx context.Context, rec *kube.Record) (*kube.Revision,
 	if err != nil {
 		return nil, traefik.Report{}, err
 	}
+	c.wrote = c.wrote || st.save || st.build || st.record.Staged != nil
 	if !c.entered {
 		c.entered, c.existed = true, rec.Active != nil
 	}

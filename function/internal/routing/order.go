@@ -59,3 +59,6 @@ func backOff(ctx context.Context, attempt int) error {
 		return nil
 	}
 }
+
+// yielded reports whether an error only means that another writer came first.
+func yielded(err error) bool { return kube.Lost(err) || route.Is(err, route.Superseded) }

@@ -25,6 +25,7 @@ func Load(values map[string]string, namespace string) (*Settings, error) {
 	read(env, "LIVEROUTE_TIMEOUT", "", &s.Timeout, parseDuration)
 	read(env, "LIVEROUTE_MAX_REQUESTS", "", &s.MaxRequests, parseCount)
 	read(env, "LIVEROUTE_OIDC_AUDIENCE", "", &s.Audience, parseText)
+	read(env, "LIVEROUTE_SWEEP_TOKEN", "", &s.SweepTokens.fixed, listOf(parseText))
 	read(env, "K_CE_OVERRIDES", "", &s.Author.Overrides, parseOverrides)
 
 	s.Classes = map[string]*Class{DefaultName: readClass(env, DefaultName)}

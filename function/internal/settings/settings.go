@@ -26,8 +26,10 @@ type Settings struct {
 	Author      events.Author
 	// Audience is what a ServiceAccount's token must be issued for.
 	Audience string
-	Classes  map[string]*Class
-	Tenants  map[string]*Tenant
+	// SweepTokens are valid only for a sweep, which then covers all tenants.
+	SweepTokens Tokens
+	Classes     map[string]*Class
+	Tenants     map[string]*Tenant
 }
 
 // Class is one Traefik deployment, and how routes are put on it.

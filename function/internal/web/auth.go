@@ -10,13 +10,20 @@ import (
 	"github.com/liveroute/liveroute/function/internal/settings"
 )
 
-// Authenticate sets the call's tenant from its credential.
-func (g *Gate) Authenticate(ctx context.Context, call *Call) (err error) {
-	var token, eventToken string
+func bearer(call *Call) string {
 	scheme, value, _ := strings.Cut(strings.TrimSpace(call.Header.Get("Authorization")), " ")
 	if strings.EqualFold(scheme, "Bearer") || strings.EqualFold(scheme, "token") {
-		token = strings.TrimSpace(value)
+		return strings.TrimSpace(value)
 	}
+	return ""
+}
+
+// MaySweepAll reports whether the call has the operator's token for sweeping every tenant.
+func (g *Gate) MaySweepAll(call *Call) bool { return g.settings.SweepTokens.Has(bearer(call)) }
+
+// Authenticate sets the call's tenant from its credential.
+func (g *Gate) Authenticate(ctx context.Context, call *Call) (err error) {
+	token, eventToken := bearer(call), ""
 	if call.Method == http.MethodPost && call.URL.Path == "/" {
 		// A + is more likely part of a base64 token than a space.
 		eventToken = strings.ReplaceAll(call.URL.Query().Get("access_token"), " ", "+")

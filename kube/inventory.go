@@ -1,0 +1,70 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"sync"
+
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Inventory is all the children in a namespace, read with a call for each kind
+// and none for each route. It holds them by their route's id.
+type Inventory map[string][]Child
+
+// Inventory lists the children in a namespace.
+func (c *Client) Inventory(ctx context.Context, namespace string) (Inventory, error) {
+	inventory := Inventory{}
+	var mu sync.Mutex
+	err := Each(ctx, slices.Collect(maps.Values(childResources)), func(ctx context.Context, _ int, res Resource) error {
+		return eachPage(ctx, c, res, namespace, Query{Labels: managed}, func(page []json.RawMessage) error {
+			for _, raw := range page {
+				object := newChild(res.Kind)
+				if err := json.Unmarshal(raw, object); err != nil {
+					return err
+				}
+				object.SetManagedFields(nil)
+				id := object.GetLabels()[IDLabel]
+				mu.Lock()
+				inventory[id] = append(inventory[id], Child{ChildRef{res.Kind, object.GetName()}, object})
+				mu.Unlock()
+			}
+			return nil
+		})
+	})
+	return inventory, err
+}
+
+// Intact reports whether all children of a record's active revision were there, as written.
+func (inv Inventory) Intact(r *Record, e Edge) bool {
+	have := inv[r.ID]
+	for _, want := range r.Children(r.Active, e) {
+		i := slices.IndexFunc(have, func(c Child) bool { return c.ChildRef == want.ChildRef })
+		if i < 0 || want.health(have[i].Object) != Intact {
+			return false
+		}
+	}
+	return true
+}
+
+// Strays returns the children for a route's id that nothing will ever use or
+// collect. The record, which may be nil, must have been read after the inventory.
+func (inv Inventory) Strays(id string, r *Record) []ChildRef {
+	var named []ChildRef
+	if r != nil && r.Active != nil {
+		named = r.ChildRefs()
+	}
+	var strays []ChildRef
+	for _, child := range inv[id] {
+		owner := metav1.GetControllerOfNoCopy(child.Object)
+		// Kubernetes copies our labels to the Endpoints that it makes for a selector, and removes those itself.
+		copied := child.Kind == Endpoints.Kind && child.Object.GetLabels()[discoveryv1.LabelSkipMirror] == ""
+		if !copied && !slices.Contains(named, child.ChildRef) && (owner == nil || (r != nil && owner.UID == r.stored.UID)) {
+			strays = append(strays, child.ChildRef)
+		}
+	}
+	return strays
+}
