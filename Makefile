@@ -1,7 +1,9 @@
 # Programs that a target needs are installed on first use; see docs/developing.md.
 STACK := go -C test tool stack
+DIST ?= dist
+BINDIR ?= $(or $(shell go env GOBIN),$(shell go env GOPATH)/bin)
 
-.PHONY: run demo test lint bench
+.PHONY: run demo test lint bench install image
 
 run: ## Start a local stack, make a route, and stay up
 	@$(STACK) run
@@ -17,6 +19,12 @@ lint:
 	go vet ./...
 	go -C test vet ./...
 	lint=$$($(STACK) which golangci-lint) && "$$lint" run && cd test && "$$lint" run
+
+install: ## Build the program into BINDIR
+	CGO_ENABLED=0 go build -trimpath -ldflags "-s -w" -o "$(BINDIR)/liveroute" ./function/cmd/liveroute
+
+image: ## Build an OCI image into dist/image; with IMAGE=registry/name:tag, push it there
+	go -C test run ./cmd/release image -push "$(IMAGE)" -platforms "$(PLATFORMS)" -out "$(abspath $(DIST))"
 
 bench: ## Measure speed, as ratios within one run
 	go -C test run ./cmd/bench $(BENCH)

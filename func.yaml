@@ -1,4 +1,38 @@
 specVersion: 0.36.0
 name: liveroute
 runtime: go
+namespace: liveroute
 created: 2026-12-25T00:00:00Z
+build:
+  buildEnvs:
+    - name: GOFLAGS
+      value: -mod=mod
+run:
+  envs:
+    - name: LIVEROUTE_TRAEFIK_SERVICE
+      value: traefik/traefik
+    - name: LIVEROUTE_TOKEN
+      value: '{{ secret:liveroute:token }}'
+    - name: LIVEROUTE_SWEEP_TOKEN
+      value: '{{ secret:liveroute:sweep-token }}'
+    - name: LIVEROUTE_EVENT_TOKEN
+      value: '{{ secret:liveroute:event-token }}'
+deploy:
+  serviceAccountName: liveroute
+  labels:
+    - key: networking.knative.dev/visibility
+      value: cluster-local
+  healthEndpoints:
+    liveness: /health/liveness
+    readiness: /health/readiness
+  options:
+    scale:
+      min: 0
+      max: 10
+    resources:
+      requests:
+        cpu: 100m
+        memory: 64Mi
+      limits:
+        memory: 512Mi
+        concurrency: 100

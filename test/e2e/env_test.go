@@ -29,11 +29,12 @@ type vars map[string]string
 
 // setup says how a test's stack differs from the usual one.
 type setup struct {
-	replicas int      // default 2
-	traefik  []string // flags
-	vars     vars
-	roles    []string // ClusterRoles besides the base's
-	cluster  *stack.Cluster
+	replicas  int      // default 2
+	traefik   []string // flags
+	vars      vars
+	roles     []string // ClusterRoles besides the base's
+	cluster   *stack.Cluster
+	namespace string
 }
 
 // env is one test's namespace, with Traefik replicas and a function of its own.
@@ -53,7 +54,7 @@ type env struct {
 // onBothLines runs a test on Traefik 2.11 and on 3.
 func onBothLines(t *testing.T, s setup, test func(*env)) {
 	t.Parallel()
-	for _, line := range []programs.Program{programs.Traefik2, programs.Traefik3} {
+	for _, line := range []programs.Program{traefik2, traefik3} {
 		t.Run(line.String(), func(t *testing.T) {
 			t.Parallel()
 			test(newEnv(t, line, s))
@@ -64,15 +65,17 @@ func onBothLines(t *testing.T, s setup, test func(*env)) {
 // onTraefik3 returns the env for a test in which Traefik's version plays no part.
 func onTraefik3(t *testing.T, s setup) *env {
 	t.Parallel()
-	return newEnv(t, programs.Traefik3, s)
+	return newEnv(t, traefik3, s)
 }
+
+var traefik2, traefik3 = programs.Traefik2, programs.Traefik3
 
 var serial atomic.Int32
 
 func uniqueName(prefix string) string { return fmt.Sprintf("%s-%d", prefix, serial.Add(1)) }
 
 func newEnv(t *testing.T, line programs.Program, s setup) *env {
-	e := &env{T: t, setup: s, cluster: cmp.Or(s.cluster, cluster), line: line, ns: uniqueName("test")}
+	e := &env{T: t, setup: s, cluster: cmp.Or(s.cluster, cluster), line: line, ns: cmp.Or(s.namespace, uniqueName("test"))}
 	e.ok(e.cluster.CreateNamespace(t.Context(), e.ns))
 	e.account = must(e.cluster.Account(t.Context(), e.ns))(e)
 	e.grant(e.ns)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -189,9 +190,17 @@ func resultOf(t *testing.T, e event.Event) (result route.Result) {
 
 func equal[T comparable](t testing.TB, what string, got, want T) {
 	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %v, want %v", what, got, want)
+	if err := is(what, got, want); err != nil {
+		t.Error(err)
 	}
+}
+
+// is is equal for use in eventually.
+func is[T comparable](what string, got, want T) error {
+	if got != want {
+		return fmt.Errorf("%s: got %v, want %v", what, got, want)
+	}
+	return nil
 }
 
 func contains(t testing.TB, text string, words ...string) {

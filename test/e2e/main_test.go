@@ -4,10 +4,12 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"os"
 	"testing"
 
 	"github.com/liveroute/liveroute/test/programs"
+	"github.com/liveroute/liveroute/test/serving"
 	"github.com/liveroute/liveroute/test/stack"
 )
 
@@ -18,6 +20,11 @@ func TestMain(m *testing.M) {
 	plan := stack.Plan{
 		Programs:   append(programs.ControlPlane, programs.Traefik2, programs.Traefik3),
 		BuildFlags: []string{"-race"},
+		Prepare: func(ctx context.Context) ([]*os.File, error) {
+			// The tests build this again, where there is no network to fetch modules from.
+			_, err := stack.Go(ctx, stack.Root(), "-C", "test", "list", "-deps", "./cmd/release")
+			return nil, errors.Join(err, serving.Build(ctx), buildScaffold(ctx))
+		},
 	}
 	os.Exit(stack.Main(plan, func() int {
 		var err error
@@ -28,10 +35,10 @@ func TestMain(m *testing.M) {
 	}))
 }
 
-func startCluster(ctx context.Context) (*stack.Cluster, error) {
-	c, err := stack.StartCluster(ctx)
+func startCluster(ctx context.Context, manifests ...string) (*stack.Cluster, error) {
+	c, err := stack.StartCluster(ctx, manifests...)
 	if err != nil {
 		return nil, err
 	}
-	return c, c.InstallRoles(ctx, "base/rbac.yaml")
+	return c, c.InstallRoles(ctx, "base/support/rbac.yaml", "components/eventing/rbac.yaml")
 }

@@ -116,12 +116,7 @@ func (e *env) kinds() string {
 
 func (e *env) awaitKinds(want string) {
 	e.Helper()
-	e.eventually(func() error {
-		if got := e.kinds(); got != want {
-			return fmt.Errorf("the objects are [%s], want [%s]", got, want)
-		}
-		return nil
-	})
+	e.eventually(func() error { return is("objects", e.kinds(), want) })
 }
 
 // versions changes whenever one of liveroute's objects does.

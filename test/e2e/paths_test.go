@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/test/programs"
 )
 
 // escape percent-encodes all of a segment but letters, digits, _.-~ and the characters in raw.
@@ -38,7 +37,7 @@ func (e *env) checkNames(names []string) {
 	for i, name := range names {
 		b := e.backend(fmt.Sprint("user-", i), ip, 10000+i)
 		r := e.post(to("/user/"+escape(name, ""), b.url))
-		if e.line.Version == programs.Traefik2.Version && strings.ContainsAny(name, "{}%") {
+		if e.line.Version == traefik2.Version && strings.ContainsAny(name, "{}%") {
 			r.refused(route.Invalid, "path holds", "Traefik "+e.line.Version)
 			served[name] = "hub"
 			continue

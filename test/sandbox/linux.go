@@ -45,9 +45,13 @@ func Start(cmd *exec.Cmd) error {
 		cmd.SysProcAttr = &syscall.SysProcAttr{}
 	}
 	cmd.SysProcAttr.Pdeathsig = syscall.SIGKILL
-	started := make(chan error)
-	starter() <- func() { started <- cmd.Start() }
-	return <-started
+	return onStarter(cmd.Start)
+}
+
+func onStarter(call func() error) error {
+	done := make(chan error)
+	starter() <- func() { done <- call() }
+	return <-done
 }
 
 func setup() error {
@@ -75,12 +79,4 @@ func addLocal(prefix string) error {
 	}
 	address.Flags = syscall.IFA_F_NODAD
 	return netlink.AddrAdd(lo, address)
-}
-
-// UseHostsFile puts a file in the place of /etc/hosts, inside the sandbox only.
-func UseHostsFile(path string) error {
-	if !Inside() {
-		return errors.New("not inside a sandbox")
-	}
-	return syscall.Mount(path, "/etc/hosts", "", syscall.MS_BIND, "")
 }

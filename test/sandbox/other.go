@@ -18,5 +18,14 @@ func addLocal(string) error { return errNotLinux }
 // Start starts a command.
 func Start(cmd *exec.Cmd) error { return cmd.Start() }
 
-// UseHostsFile needs a sandbox, which this system does not have.
-func UseHostsFile(string) error { return errNotLinux }
+// Host needs a sandbox, which this system does not have.
+type Host struct{ IP string }
+
+// NewHost fails on this system.
+func NewHost() (*Host, error) { return nil, errNotLinux }
+
+// Start fails on this system.
+func (*Host) Start(*exec.Cmd) error { return errNotLinux }
+
+// AddName fails on this system.
+func AddName(_, _ string) error { return errNotLinux }

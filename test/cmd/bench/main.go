@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/liveroute/liveroute/test/programs"
+	"github.com/liveroute/liveroute/test/serving"
 	"github.com/liveroute/liveroute/test/stack"
 )
 
@@ -23,6 +24,8 @@ type part struct {
 
 var parts = []part{
 	{"add", adds},
+	{"cold", coldStart},
+	{"knative", fromZero},
 }
 
 var lines = []programs.Program{programs.Traefik3, programs.Traefik2}
@@ -32,13 +35,17 @@ func main() {
 	if len(chosen) < len(os.Args)-1 {
 		os.Exit(stack.Report(fmt.Errorf("an unknown part is among %v; see docs/performance.md", os.Args[1:])))
 	}
-	os.Exit(stack.Main(stack.Plan{Programs: append(programs.ControlPlane, lines...)}, func() int {
+	plan := stack.Plan{
+		Programs: append(programs.ControlPlane, lines...),
+		Prepare:  func(ctx context.Context) ([]*os.File, error) { return nil, serving.Build(ctx) },
+	}
+	os.Exit(stack.Main(plan, func() int {
 		ctx := context.Background()
 		fmt.Printf("%d cores, %s/%s. Times are medians.\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
 		for _, p := range chosen {
 			// A cluster of its own, so that no part pays for another's objects.
 			cluster := must(stack.StartCluster(ctx))
-			check(cluster.InstallRoles(ctx, "base/rbac.yaml"))
+			check(cluster.InstallRoles(ctx, "base/support/rbac.yaml"))
 			p.run(ctx, cluster)
 			cluster.Stop()
 		}

@@ -32,7 +32,11 @@ type site struct {
 }
 
 func newSite(ctx context.Context, cluster *stack.Cluster) *site {
-	s := &site{cluster: cluster, ns: unique("bench"), ip: sandbox.NewIP()}
+	return siteIn(ctx, cluster, unique("bench"))
+}
+
+func siteIn(ctx context.Context, cluster *stack.Cluster, namespace string) *site {
+	s := &site{cluster: cluster, ns: namespace, ip: sandbox.NewIP()}
 	check(cluster.CreateNamespace(ctx, s.ns))
 	check(cluster.Grant(ctx, s.ns, s.ns, "liveroute-routes"))
 	s.kubeconfig = must(cluster.WriteKubeconfig(cluster.Config.Host, must(cluster.Account(ctx, s.ns)), s.ns))

@@ -1,0 +1,45 @@
+apiVersion: batch/v1
+kind: CronJob
+metadata:
+  name: liveroute-sweep
+  namespace: liveroute
+spec:
+  schedule: "*/15 * * * *"
+  concurrencyPolicy: Forbid
+  successfulJobsHistoryLimit: 1
+  jobTemplate:
+    spec:
+      backoffLimit: 2
+      activeDeadlineSeconds: 600
+      template:
+        spec:
+          restartPolicy: Never
+          automountServiceAccountToken: false
+          containers:
+            - name: sweep
+              image: curlimages/curl:8.11.1
+              args:
+                - --silent
+                - --show-error
+                - --fail-with-body
+                - --max-time
+                - "90"
+                - --request
+                - POST
+                - --header
+                - "Authorization: Bearer $(TOKEN)"
+                - http://liveroute.liveroute.svc.cluster.local/v1/sweep
+              env:
+                - name: TOKEN
+                  valueFrom:
+                    secretKeyRef: {name: liveroute, key: sweep-token}
+              resources:
+                requests: {cpu: 10m, memory: 16Mi}
+                limits: {memory: 64Mi}
+              securityContext:
+                runAsNonRoot: true
+                runAsUser: 65532
+                readOnlyRootFilesystem: true
+                allowPrivilegeEscalation: false
+                capabilities: {drop: [ALL]}
+                seccompProfile: {type: RuntimeDefault}

@@ -1,0 +1,46 @@
+# Whoever may post a request to the broker acts as its tenant, and whoever may
+# post route.ready can make it false. So each sender gets only its own types.
+apiVersion: eventing.knative.dev/v1alpha1
+kind: EventPolicy
+metadata:
+  name: requests
+  namespace: liveroute
+spec:
+  to:
+    - ref: {apiVersion: eventing.knative.dev/v1, kind: Broker, name: liveroute}
+  from:
+    # Name your own senders here.
+    - sub: system:serviceaccount:liveroute:route-requester
+  filters:
+    - prefix: {type: route.request.}
+---
+apiVersion: eventing.knative.dev/v1alpha1
+kind: EventPolicy
+metadata:
+  name: outcomes
+  namespace: liveroute
+spec:
+  to:
+    - ref: {apiVersion: eventing.knative.dev/v1, kind: Broker, name: liveroute}
+  from:
+    - ref: {apiVersion: sources.knative.dev/v1, kind: SinkBinding, name: liveroute}
+    # The broker posts a reply as the Trigger that received it.
+    - ref: {apiVersion: eventing.knative.dev/v1, kind: Trigger, name: requests}
+  filters:
+    - any:
+        - exact: {type: route.ready}
+        - exact: {type: route.deleted}
+        - exact: {type: route.failed}
+---
+apiVersion: eventing.knative.dev/v1alpha1
+kind: EventPolicy
+metadata:
+  name: lifecycle
+  namespace: liveroute
+spec:
+  to:
+    - ref: {apiVersion: eventing.knative.dev/v1, kind: Broker, name: liveroute}
+  from:
+    - ref: {apiVersion: sources.knative.dev/v1, kind: ApiServerSource, name: records}
+  filters:
+    - prefix: {type: dev.knative.apiserver.}

@@ -1,0 +1,79 @@
+package e2e
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	rbacv1 "k8s.io/api/rbac/v1"
+
+	"github.com/liveroute/liveroute/events"
+)
+
+// granted returns each "verb resource" that any overlay gives the function's account.
+func granted(t *testing.T) []string {
+	const rbac = "rbac.authorization.k8s.io/v1"
+	rights := map[string]bool{}
+	for _, dir := range overlays(t) {
+		bindings := append(rendered[rbacv1.RoleBinding](t, dir, rbac, "RoleBinding"), rendered[rbacv1.RoleBinding](t, dir, rbac, "ClusterRoleBinding")...)
+		equal(t, "Roles, which this test does not read", len(rendered[rbacv1.Role](t, dir, rbac, "Role")), 0)
+		for _, role := range rendered[rbacv1.ClusterRole](t, dir, rbac, "ClusterRole") {
+			if text := fmt.Sprint(role.Rules); strings.Contains(strings.ReplaceAll(text, "*v1", ""), "*") || strings.Contains(text, "secrets") {
+				t.Errorf("%s has a wildcard or Secrets: %s", role.Name, text)
+			}
+			ours := slices.ContainsFunc(bindings, func(b rbacv1.RoleBinding) bool {
+				return b.RoleRef.Name == role.Name && b.Subjects[0].Name == "liveroute"
+			})
+			for _, rule := range role.Rules {
+				for _, resource := range rule.Resources {
+					for _, verb := range rule.Verbs {
+						rights[verb+" "+resource] = rights[verb+" "+resource] || ours
+					}
+				}
+			}
+		}
+	}
+	maps.DeleteFunc(rights, func(_ string, ours bool) bool { return !ours })
+	return slices.Sorted(maps.Keys(rights))
+}
+
+// used returns each "verb resource" among calls to the API server.
+func used(calls []*http.Request) []string {
+	rights := map[string]bool{}
+	for _, call := range calls {
+		_, path, namespaced := strings.Cut(call.URL.Path, "/namespaces/")
+		parts := strings.Split(path, "/")[1:]
+		verb := map[string]string{"GET": "get", "POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}[call.Method]
+		switch {
+		case !namespaced && verb == "get":
+			continue // discovery
+		case !namespaced:
+			parts = []string{call.URL.Path[strings.LastIndex(call.URL.Path, "/")+1:]}
+		case verb == "get" && len(parts) == 1:
+			verb = "list"
+		}
+		rights[verb+" "+parts[0]] = true
+	}
+	return slices.Sorted(maps.Keys(rights))
+}
+
+func TestEveryRightIsUsed(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1})
+	e.allowTokenReview()
+	token := e.accountToken("trigger", "liveroute")
+	f, proxy := e.proxied(vars{"LIVEROUTE_SERVICE_ACCOUNTS": e.ns + "/trigger", "LIVEROUTE_BACKEND_CA_SECRET": "default-certificate"})
+	a := e.pod("a")
+	for _, r := range []obj{
+		{"path": "/a", "target": "https://" + a.ip, "stripPrefix": true},
+		{"protocol": "passthrough", "host": "a.example", "target": a.ip + ":443"},
+	} {
+		f.as(token).send(events.TypeAdd, r).want(http.StatusOK)
+		f.call(http.MethodDelete, "/v1/routes/"+f.add(r).ID, nil).want(http.StatusNoContent)
+	}
+	f.sweep()
+	equal(t, "the rights granted against those used", cmp.Diff(granted(t), used(proxy.take())), "")
+}
