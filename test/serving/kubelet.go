@@ -131,6 +131,7 @@ func probe(ctx context.Context, ip string) error {
 	defer cancel()
 	req, _ := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+ip+":8012/", nil)
 	req.Header.Set("K-Network-Probe", "queue")
+	req.Header.Set("User-Agent", "kube-probe/1.34")
 	resp, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(req)
 	if err != nil {
 		return err
