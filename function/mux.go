@@ -3,13 +3,13 @@ package function
 import (
 	"context"
 	"net/http"
-	"strings"
 
 	"go.uber.org/zap"
 
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/eventapi"
+	"github.com/liveroute/liveroute/function/internal/hubapi"
 	"github.com/liveroute/liveroute/function/internal/lifecycle"
 	"github.com/liveroute/liveroute/function/internal/rest"
 	"github.com/liveroute/liveroute/function/internal/routing"
@@ -31,6 +31,9 @@ func newMux(client *kube.Client, s *settings.Settings, log *zap.Logger) http.Han
 		mux.Handle(pattern, gate.Guard(rest.Name, handler))
 	}
 	mux.Handle("POST /v1/sweep", gate.Admit(rest.Name, restDoor.Sweep))
+	hub := gate.Guard(hubapi.Name, hubapi.Door{Routing: service, Kube: client}.Serve)
+	mux.Handle(hubapi.Path, hub)
+	mux.Handle(hubapi.Path+"/", hub)
 	event, plain := gate.Admit(eventapi.Name, eventDoor.Serve), gate.Guard(rest.Name, restDoor.Add)
 	mux.HandleFunc("POST /{$}", func(w http.ResponseWriter, r *http.Request) {
 		if events.Present(r.Header) {
@@ -63,9 +66,6 @@ func unknown(mux *http.ServeMux) web.Handler {
 		if len(allowed) == 0 {
 			return route.NotFound.Errorf("there is nothing at this path; /openapi.json describes the API")
 		}
-		call.Response.Header().Set("Allow", strings.Join(allowed, ", "))
-		problem := route.Invalid.Errorf("this path takes only %s; /openapi.json describes the API", strings.Join(allowed, ", "))
-		problem.Status, problem.Title = http.StatusMethodNotAllowed, http.StatusText(http.StatusMethodNotAllowed)
-		return problem
+		return call.OnlyMethods(allowed...)
 	}
 }

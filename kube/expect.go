@@ -38,8 +38,12 @@ func (c *Client) Router(r *Record, rev *Revision, e Edge) traefik.Router {
 	want.Host, want.Path, want.Dialect = id.Host, id.Path, rev.Dialect
 	if probe := rev.Route.Probe; probe != nil {
 		want.Probe = &traefik.Probe{Path: probe.Path, Revision: rev.ID}
+		base := strings.TrimSuffix(id.Path, "/")
 		if !route.Under(probe.Path, id.Path) {
-			want.Probe.Path = strings.TrimSuffix(id.Path, "/") + probe.Path
+			want.Probe.Path = base + probe.Path
+		}
+		if strings.TrimSuffix(want.Probe.Path, "/") == base && rev.Route.Index != "" {
+			want.Probe.Path = base + rev.Route.Index // Traefik itself would answer the bare path
 		}
 	}
 	return want

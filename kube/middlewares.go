@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -25,6 +26,13 @@ func (r *Record) middlewareName(rev *Revision, m middleware) string {
 func (r *Revision) middlewareSpecs(record string) []middleware {
 	var steps []middleware
 	var headers dynamic.Headers
+	if r.Route.Index != "" {
+		// The rule has matched the path, in whichever spelling, so counting segments is enough.
+		steps = append(steps, middleware{"index", traefikv1.MiddlewareSpec{RedirectRegex: &dynamic.RedirectRegex{
+			Regex:       fmt.Sprintf(`^\w+://[^/]+((?:/[^/?]+){%d})/?$`, len(route.Segments(r.Route.Path))),
+			Replacement: "${1}" + strings.ReplaceAll(r.Route.Index, "$", "$$"),
+		}}})
+	}
 	if r.ErrorPage != nil {
 		steps = append(steps, middleware{"errors", traefikv1.MiddlewareSpec{Errors: r.errorPage(record)}})
 	}

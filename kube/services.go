@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/client-go/rest"
 )
 
 // Service returns a Service, or nil if there is none.
@@ -32,6 +33,22 @@ func (c *Client) ServiceAt(ctx context.Context, namespace string, ip netip.Addr)
 		}
 	}
 	return nil, err
+}
+
+// Annotate sets a Service's annotations, and removes those that are nil. It
+// never touches a later Service of the same name.
+func (c *Client) Annotate(ctx context.Context, service *corev1.Service, annotations map[string]*string) error {
+	return annotate(ctx, service, annotations, c.request("PATCH", Services, service.Namespace, service.Name))
+}
+
+// MayAnnotate returns the error that Annotate would, and changes nothing.
+func (c *Client) MayAnnotate(ctx context.Context, service *corev1.Service) error {
+	return annotate(ctx, service, map[string]*string{}, c.request("PATCH", Services, service.Namespace, service.Name).Param("dryRun", "All"))
+}
+
+func annotate(ctx context.Context, service *corev1.Service, annotations map[string]*string, req *rest.Request) error {
+	patch := map[string]any{"metadata": map[string]any{"uid": service.UID, "annotations": annotations}}
+	return do(ctx, req.SetHeader("Content-Type", "application/merge-patch+json"), "annotate Service "+service.Name, patch, nil)
 }
 
 // PortOf finds a Service's TCP port by number or name.

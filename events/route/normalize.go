@@ -156,8 +156,15 @@ func (d *Destination) normalize(field string, protocol Protocol) (string, error)
 }
 
 func (r *Route) normalizeOptions() error {
-	if r.Protocol != HTTP && (r.StripPrefix || r.ErrorPage != nil || r.Probe != nil) {
-		return Invalid.Errorf("stripPrefix, errorPage and probe need protocol http")
+	if r.Protocol != HTTP && (r.StripPrefix || r.Index != "" || r.ErrorPage != nil || r.Probe != nil) {
+		return Invalid.Errorf("stripPrefix, index, errorPage and probe need protocol http")
+	}
+	index, err := normalPagePath("index", r.Index)
+	if err != nil {
+		return err
+	}
+	if r.Index = index; index == "/" {
+		r.Index = ""
 	}
 	if r.ErrorPage != nil {
 		target := strings.TrimSpace(r.ErrorPage.Target)

@@ -43,6 +43,7 @@ type Route struct {
 	Class        string          `json:"class,omitempty"`
 	Owner        *Owner          `json:"owner,omitempty"`
 	StripPrefix  bool            `json:"stripPrefix,omitempty"`
+	Index        string          `json:"index,omitempty"`
 	ErrorPage    *ErrorPage      `json:"errorPage,omitempty"`
 	Probe        *Probe          `json:"probe,omitempty"`
 	Data         json.RawMessage `json:"data,omitempty"`

@@ -7,10 +7,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
+	"reflect"
 	"strings"
 
 	"github.com/cloudevents/sdk-go/v2/event"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/routing"
@@ -30,6 +34,8 @@ type subject struct {
 	Name      string             `json:"name"`
 	Namespace string             `json:"namespace"`
 	Metadata  *metav1.ObjectMeta `json:"metadata"`
+
+	object []byte
 }
 
 func (s subject) is(res kube.Resource) bool {
@@ -46,21 +52,37 @@ func (d Door) Handle(ctx context.Context, req routing.Request, e *event.Event) e
 	if err != nil || s.Kind == "" || s.Name == "" {
 		return route.Invalid.Errorf("the event's data is not a Kubernetes object, nor a reference to one")
 	}
-	if (s.is(kube.IngressRoutes) || s.is(kube.IngressRouteTCPs)) && strings.HasSuffix(e.Type(), ".delete") {
-		return d.recordDeleted(ctx, req, s, e.Data())
+	var act func(context.Context, routing.Request, subject) error
+	switch {
+	case s.is(daskClusters):
+		act = d.daskChanged
+	case s.is(kube.Services):
+		act = d.serviceChanged
+	case (s.is(kube.IngressRoutes) || s.is(kube.IngressRouteTCPs)) && strings.HasSuffix(e.Type(), ".delete"):
+		act = d.recordDeleted
+	default:
+		return nil
 	}
-	return nil
+	if s.Namespace == "" || len(validation.IsDNS1123Subdomain(s.Name)) > 0 {
+		return route.Invalid.Errorf("the event's %s has no valid name and namespace", s.Kind)
+	}
+	if err := routing.Authorize(req.Tenant, s.Namespace, ""); err != nil {
+		return err
+	}
+	// One state of an object gives the same outcomes, however many events tell of it.
+	s.object, req.Cause.Key = e.Data(), ""
+	return act(ctx, req, s)
 }
 
-func (d Door) recordDeleted(ctx context.Context, req routing.Request, s subject, object []byte) error {
+func (d Door) recordDeleted(ctx context.Context, req routing.Request, s subject) error {
 	id, ours := kube.RecordID(s.Name)
-	if !ours || s.Namespace == "" || (s.Metadata != nil && s.Metadata.Labels[kube.ManagedByLabel] != kube.Manager) {
+	if !ours || (s.Metadata != nil && s.Metadata.Labels[kube.ManagedByLabel] != kube.Manager) {
 		return nil
 	}
 	last := &kube.Record{Namespace: s.Namespace, ID: id}
 	if s.Metadata != nil {
 		var err error
-		if last, err = kube.DecodeRecord(object); err != nil {
+		if last, err = kube.DecodeRecord(s.object); err != nil {
 			return err
 		}
 	}
@@ -68,6 +90,64 @@ func (d Door) recordDeleted(ctx context.Context, req routing.Request, s subject,
 }
 
 // CatchUp finds what missed events have left undone.
-func (d Door) CatchUp(context.Context, routing.Request, string, []*kube.Record) ([]routing.Chore, error) {
-	return nil, nil
+func (d Door) CatchUp(ctx context.Context, req routing.Request, namespace string, records []*kube.Record) ([]routing.Chore, error) {
+	dask, daskErr := d.daskChores(ctx, req, namespace, bySource(records, route.OriginDask))
+	services, err := d.serviceChores(ctx, req, namespace, bySource(records, route.OriginService))
+	return append(dask, services...), errors.Join(daskErr, err)
 }
+
+// bySource returns the routes of one origin, by the name of the object that they are for.
+func bySource(records []*kube.Record, origin route.Origin) map[string][]route.Route {
+	routes := map[string][]route.Route{}
+	for _, rec := range records {
+		if rec.Active != nil && rec.Active.Origin == origin {
+			routes[rec.Active.Source] = append(routes[rec.Active.Source], rec.Active.Route)
+		}
+	}
+	return routes
+}
+
+// add and retract do one route's share of an object's state, and note what that changed.
+
+func (d Door) add(ctx context.Context, req routing.Request, r route.Route, done *routing.SweepReport) (route.Result, error) {
+	req.Modest = true
+	out, err := d.Routing.Add(ctx, req, r)
+	if err == nil && !out.Existed {
+		done.Repaired = append(done.Repaired, out.Result.ID)
+	}
+	return out.Result, err
+}
+
+func (d Door) retract(ctx context.Context, req routing.Request, r route.Route, done *routing.SweepReport) error {
+	out, err := d.Routing.Retract(ctx, req, r)
+	if err == nil && out.Existed {
+		done.Removed = append(done.Removed, out.Result.ID)
+	}
+	if route.Is(err, route.NotFound) { // it is someone else's route
+		return nil
+	}
+	return err
+}
+
+// follow acts on an object's state until that holds still. Another instance may
+// have acted on a newer state meanwhile, and this one must not have the last word.
+func follow[T any](read func() (T, error), act func(T) error) error {
+	state, err := read()
+	for attempt := 0; err == nil; attempt++ {
+		actErr := act(state)
+		before := state
+		if state, err = read(); err != nil {
+			return cmp.Or(actErr, err)
+		}
+		if reflect.DeepEqual(state, before) && !route.Is(actErr, route.Superseded) {
+			return actErr
+		}
+		if attempt == 4 {
+			err = route.Unavailable.Errorf("the object keeps changing; send the event again")
+		}
+	}
+	return err
+}
+
+// unwatched reports whether an error means that the operator has not set up a kind: its CRD or the right to it is missing.
+func unwatched(err error) bool { return apierrors.IsNotFound(err) || apierrors.IsForbidden(err) }

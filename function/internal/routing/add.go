@@ -51,5 +51,8 @@ func (s *Service) prepare(ctx context.Context, req Request, in route.Route) (*ch
 	case c.order.late(rec): // a late event's target is often gone too, which matters less
 		return nil, nil, out, superseded()
 	}
+	if resolveErr == nil && rec.Active == nil {
+		resolveErr = c.checkServerName(ctx, r)
+	}
 	return c, rec, out, resolveErr
 }

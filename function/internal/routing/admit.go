@@ -1,17 +1,46 @@
 package routing
 
 import (
+	"context"
+	"slices"
+
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/settings"
+	"github.com/liveroute/liveroute/kube"
 )
 
 // admit checks a route in normal form against what its tenant and class allow.
 func (s *Service) admit(t *settings.Tenant, r route.Route) error {
-	if err := authorize(t, r.Namespace, r.Class); err != nil {
+	if err := Authorize(t, r.Namespace, r.Class); err != nil {
 		return err
 	}
 	if r.Protocol == route.TCP && s.classes[r.Class].Edge.Ports[r.Port] == "" {
 		return route.Forbidden.Errorf("port %d is not open to tcp routes in class %s", r.Port, r.Class)
 	}
 	return nil
+}
+
+// checkServerName refuses a new route that would compete for TLS connections
+// with one of the other protocol. Traefik gives them all to the HTTPS router.
+func (c *change) checkServerName(ctx context.Context, r route.Route) error {
+	edge := c.class.Edge
+	shared := slices.ContainsFunc(edge.EntryPoints, func(name string) bool { return slices.Contains(edge.PassthroughEntryPoints, name) })
+	if r.Host == "" || edge.TLS == nil || !shared {
+		return nil
+	}
+	rival := route.Conflict.Errorf("host %s cannot have both HTTPS and passthrough routes on one entry point", r.Host)
+	if r.Protocol == route.HTTP {
+		id := route.Identity{Class: r.Class, Protocol: route.Passthrough, Host: r.Host}.ID()
+		other, err := c.find(ctx, c.req.Tenant, "", id)
+		if err == nil && other.Active != nil {
+			return rival
+		}
+		return err
+	}
+	key := kube.ClaimOf(r.Identity())
+	others, err := c.records(ctx, c.req.Tenant.Namespaces, kube.Selection{Claim: &key})
+	if err == nil && slices.ContainsFunc(others, func(rec *kube.Record) bool { return route.ProtocolOf(rec.ID) == route.HTTP }) {
+		return rival
+	}
+	return err
 }

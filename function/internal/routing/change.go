@@ -199,6 +199,8 @@ func (c *change) load(ctx context.Context, r route.Route) (*kube.Record, error) 
 		return nil, route.Conflict.Errorf("%s belongs to another tenant", route.Quote(r.Identity().String()))
 	case found.Namespace != r.Namespace:
 		return nil, elsewhere(found.Namespace)
+	case c.req.Modest && found.Active != nil && !c.req.added(found.Active):
+		return nil, route.Conflict.Errorf("%s is taken by a route from %s", route.Quote(r.Identity().String()), found.Active.Origin)
 	}
 	return found.Record, nil
 }

@@ -15,13 +15,9 @@ func (s *Service) Collected(ctx context.Context, req Request, last *kube.Record)
 	if last.Deleted != nil || (last.Active != nil && last.Tenant != req.Tenant.Name) {
 		return nil // a marker's route was announced when it was marked
 	}
-	if err := authorize(req.Tenant, last.Namespace, ""); err != nil {
-		return err
-	}
 	result := route.Result{ID: last.ID, Route: route.Route{Namespace: last.Namespace}, Status: route.Status{Origin: route.OriginAPI}}
 	if last.Active != nil {
 		result = s.result(ctx, last.Active).Result
-		req.Cause.Key = ""
 	}
 	now, err := s.find(ctx, req.Tenant, last.Namespace, last.ID)
 	if err != nil || now.Active != nil {

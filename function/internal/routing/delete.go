@@ -19,12 +19,26 @@ const markerLife = time.Hour
 //
 // A door other than the API deletes only the routes that came through it.
 func (s *Service) Delete(ctx context.Context, req Request, ref route.Ref) (Outcome, error) {
-	order := newOrder(req, true)
 	about, err := ref.Resolve(req.Tenant.Defaults())
-	out := Outcome{Result: about}
-	if err == nil {
-		err = authorize(req.Tenant, about.Namespace, about.Class)
+	if err != nil {
+		return Outcome{}, err
 	}
+	return s.delete(ctx, req, about)
+}
+
+// Retract is Delete for a door that knows the whole route, so that route.deleted
+// can describe it even if its record is gone.
+func (s *Service) Retract(ctx context.Context, req Request, r route.Route) (Outcome, error) {
+	r, err := r.Normalize(req.Tenant.Defaults())
+	if err != nil {
+		return Outcome{}, err
+	}
+	return s.delete(ctx, req, route.Result{ID: r.Identity().ID(), Route: r})
+}
+
+func (s *Service) delete(ctx context.Context, req Request, about route.Result) (Outcome, error) {
+	order, out := newOrder(req, true), Outcome{Result: about}
+	err := Authorize(req.Tenant, about.Namespace, about.Class)
 	for attempt := 0; err == nil; attempt++ {
 		var found found
 		if found, err = s.find(ctx, req.Tenant, about.Namespace, about.ID); err != nil {
@@ -54,7 +68,7 @@ func (f found) deletable(req Request, about route.Result, order *order) error {
 		return elsewhere(f.Namespace)
 	case order.late(f.Record) && (f.Active != nil || !req.Time.IsZero()):
 		return superseded()
-	case f.Active != nil && req.Origin != route.OriginAPI && (f.Active.Origin != req.Origin || f.Active.Source != req.Source):
+	case f.Active != nil && req.Origin != route.OriginAPI && !req.added(f.Active):
 		return route.NotFound.Errorf("this route was not added through %s", req.Origin)
 	}
 	return nil

@@ -84,7 +84,7 @@ type Listing struct {
 func (s *Service) List(ctx context.Context, t *settings.Tenant, filter route.Ref) (Listing, error) {
 	listing := Listing{Routes: []route.Result{}}
 	selects, err := filter.Filter()
-	if err = cmp.Or(err, authorize(t, filter.Namespace, filter.Class)); err != nil {
+	if err = cmp.Or(err, Authorize(t, filter.Namespace, filter.Class)); err != nil {
 		return listing, err
 	}
 	for _, namespace := range t.Namespaces {
@@ -108,4 +108,14 @@ func (s *Service) List(ctx context.Context, t *settings.Tenant, filter route.Ref
 		return cmp.Or(cmp.Compare(a.Class, b.Class), cmp.Compare(a.Host, b.Host), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Port, b.Port))
 	})
 	return listing, nil
+}
+
+// records returns the selected records of several namespaces.
+func (s *Service) records(ctx context.Context, namespaces []string, selection kube.Selection) ([]*kube.Record, error) {
+	lists := make([][]*kube.Record, len(namespaces))
+	err := kube.Each(ctx, namespaces, func(ctx context.Context, i int, namespace string) (err error) {
+		lists[i], _, err = s.kube.Records(ctx, namespace, selection)
+		return err
+	})
+	return slices.Concat(lists...), err
 }

@@ -73,6 +73,13 @@ type Request struct {
 	// Service without endpoints is stored as pending, and a delete need not be
 	// confirmed. Neither emits an event.
 	Lenient bool
+	// Modest keeps the request from replacing a route that it did not add itself.
+	Modest bool
+}
+
+// added reports whether a revision came through the request's door, from its source.
+func (req Request) added(rev *kube.Revision) bool {
+	return rev.Origin == req.Origin && rev.Source == req.Source
 }
 
 // Outcome is what came of a request. With an error, it holds what is known.
@@ -83,8 +90,8 @@ type Outcome struct {
 	Event   *event.Event
 }
 
-// authorize checks that a tenant may use a route's namespace and class, where it names them.
-func authorize(t *settings.Tenant, namespace, class string) error {
+// Authorize checks that a tenant may use a route's namespace and class, where it names them.
+func Authorize(t *settings.Tenant, namespace, class string) error {
 	if namespace != "" && !slices.Contains(t.Namespaces, namespace) {
 		return route.Forbidden.Errorf("namespace %s is not open to this caller, who may use %s", route.Quote(namespace), strings.Join(t.Namespaces, ", "))
 	}

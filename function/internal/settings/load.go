@@ -56,7 +56,7 @@ func readClass(s source, name string) *Class {
 }
 
 func readTenant(s source, name, namespace string, env map[string]string) *Tenant {
-	t := &Tenant{Name: name, Namespaces: []string{namespace}, Classes: []string{DefaultName}}
+	t := &Tenant{Name: name, Namespaces: []string{namespace}, Classes: []string{DefaultName}, ServiceRoute: "/svc/{namespace}/{name}/{port}"}
 	read(s, "LIVEROUTE_TOKEN", "", &t.Tokens.fixed, listOf(parseText))
 	read(s, "LIVEROUTE_EVENT_TOKEN", "", &t.EventTokens.fixed, listOf(parseText))
 	read(s, "LIVEROUTE_SERVICE_ACCOUNTS", "serviceAccounts", &t.ServiceAccounts, listOf(parseServiceAccount))
@@ -65,6 +65,10 @@ func readTenant(s source, name, namespace string, env map[string]string) *Tenant
 	read(s, "LIVEROUTE_HOST", "host", &t.Host, parseHost)
 	read(s, "LIVEROUTE_TARGET_CIDRS", "targetCIDRs", &t.TargetCIDRs, listOf(parseCIDR))
 	read(s, "LIVEROUTE_TARGET_DOMAINS", "targetDomains", &t.TargetDomains, listOf(parseDomain))
+	read(s, "LIVEROUTE_HUB_HOST_ROUTING", "hubHostRouting", &t.HubHostRouting, parseBool)
+	read(s, "LIVEROUTE_DASK_MODE", "daskMode", &t.DaskWrite, parseDaskMode)
+	read(s, "LIVEROUTE_DASK_PREFIX", "daskPrefix", &t.DaskPrefix, parsePrefix)
+	read(s, "LIVEROUTE_SERVICE_ROUTE", "serviceRoute", &t.ServiceRoute, parseServiceRoute)
 	read(s, "K_SINK", "sink", &t.Sink, func(url string) (*events.Sink, error) {
 		return events.NewSink(url, env["K_CA_CERTS"], cmp.Or(env["LIVEROUTE_OIDC_TOKEN_FILE"], "/oidc/token"))
 	})

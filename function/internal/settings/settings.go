@@ -60,11 +60,26 @@ type Tenant struct {
 	TargetCIDRs   []netip.Prefix
 	TargetDomains []string
 	Sink          *events.Sink // may be nil
+
+	HubHostRouting bool
+	// DaskWrite has routes written even for a cluster whose controller wrote its own.
+	DaskWrite  bool
+	DaskPrefix string
+	// ServiceRoute is the [host]/path of an annotated Service's port, with
+	// {namespace}, {name} and {port} to fill in.
+	ServiceRoute string
 }
 
 // Defaults returns what the tenant's routes have where they say nothing.
 func (t *Tenant) Defaults() route.Defaults {
 	return route.Defaults{Host: t.Host, Namespace: t.Namespaces[0], Class: t.Classes[0]}
+}
+
+// RouteForService returns the host and path for a port of an annotated Service.
+func (t *Tenant) RouteForService(namespace, name, port string) route.Route {
+	filled := strings.NewReplacer("{namespace}", namespace, "{name}", name, "{port}", port).Replace(t.ServiceRoute)
+	host, path, _ := strings.Cut(filled, "/")
+	return route.Route{Host: host, Path: "/" + path, Namespace: namespace}
 }
 
 // AllowsIP reports whether the tenant may target an address that is not its namespace's own.

@@ -138,6 +138,31 @@ func parseTLS(s string) (*traefikv1.TLS, error) {
 	return nil, fmt.Errorf("%q is not default, secret:NAME or resolver:NAME", s)
 }
 
+func parseDaskMode(s string) (write bool, err error) {
+	if s != "auto" && s != "write" {
+		err = fmt.Errorf("%q is not auto or write", s)
+	}
+	return s == "write", err
+}
+
+// parsePrefix returns a path to put in front of another, so the root is empty.
+func parsePrefix(s string) (string, error) {
+	path, err := route.NormalPath("the path", s)
+	return strings.TrimSuffix(path, "/"), err
+}
+
+func parseServiceRoute(s string) (string, error) {
+	if !strings.Contains(s, "{name}") || !strings.Contains(s, "{port}") {
+		return "", fmt.Errorf("%q needs {name} and {port}, to give each port a route of its own", s)
+	}
+	sample := (&Tenant{ServiceRoute: s}).RouteForService("a", "b", "c")
+	sample.Target = "b"
+	if _, err := sample.Normalize(route.Defaults{}); err != nil || strings.ContainsAny(sample.Path, "{}") {
+		return "", errors.Join(fmt.Errorf("%q is not [host]/path with {namespace}, {name} and {port}", s), err)
+	}
+	return s, nil
+}
+
 // checkKey refuses the keys of labels and annotations that liveroute needs for itself.
 func checkKey(key string) error {
 	if len(validation.IsQualifiedName(key)) > 0 {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -139,6 +140,14 @@ func (c *Call) Fail(p *route.Problem) {
 	if p.Reason == route.Unauthenticated {
 		c.Response.Header().Set("WWW-Authenticate", "Bearer")
 	}
+}
+
+// OnlyMethods returns the problem for a call with another method than those allowed.
+func (c *Call) OnlyMethods(allowed ...string) error {
+	c.Response.Header().Set("Allow", strings.Join(allowed, ", "))
+	problem := route.Invalid.Errorf("this path takes only %s", strings.Join(allowed, ", "))
+	problem.Status, problem.Title = http.StatusMethodNotAllowed, http.StatusText(http.StatusMethodNotAllowed)
+	return problem
 }
 
 // ReadBody returns the request's body, within the limit.

@@ -1,0 +1,129 @@
+// Package hubapi is the front door for a stock JupyterHub: the REST API of
+// configurable-http-proxy.
+//
+// The Hub is a touchy caller. It hangs up after 10 s, retries no 4xx, exits if
+// one route is refused at its start, and never shows a refusal's text.
+package hubapi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/liveroute/liveroute/events"
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/routing"
+	"github.com/liveroute/liveroute/function/internal/web"
+	"github.com/liveroute/liveroute/kube"
+)
+
+// Name is the door's name in logs and metrics.
+const Name = "jupyterhub"
+
+// Path is where the API is served. A route's key follows it.
+const Path = "/api/routes"
+
+// Together these keep an answer within 8 s, which leaves the rest for a cold start.
+const (
+	workTime = 7 * time.Second
+	warnTime = 700 * time.Millisecond
+)
+
+// Door serves the API.
+type Door struct {
+	Routing *routing.Service
+	Kube    *kube.Client
+}
+
+// Serve serves any call at or below Path.
+func (d Door) Serve(ctx context.Context, call *web.Call) error {
+	ctx, cancel := context.WithTimeout(ctx, workTime)
+	defer cancel()
+	key := "/" + strings.Trim(strings.TrimPrefix(call.URL.Path, Path), "/")
+	req := routing.Request{Tenant: call.Tenant, Origin: route.OriginJupyterHub, Source: key, Cause: call.Cause, Lenient: true}
+	var err error
+	switch {
+	case call.Method == http.MethodGet && key == "/":
+		err = d.list(ctx, call, req)
+	case call.Method == http.MethodGet:
+		err = d.get(ctx, call, req)
+	case call.Method == http.MethodPost:
+		err = d.add(ctx, call, req)
+	case call.Method == http.MethodDelete:
+		err = d.delete(ctx, call, req)
+	default:
+		return call.OnlyMethods(http.MethodGet, http.MethodPost, http.MethodDelete)
+	}
+	if err == nil || call.Method == http.MethodGet || route.Is(err, route.NotFound) {
+		return err
+	}
+	return d.refuse(ctx, call, key, err)
+}
+
+func (d Door) add(ctx context.Context, call *web.Call, req routing.Request) error {
+	body, err := call.ReadBody()
+	if err != nil {
+		return err
+	}
+	r, err := parseEntry(refOf(req), body)
+	if err != nil {
+		return err
+	}
+	if r.ErrorPage, err = d.errorPage(ctx, req, r); err != nil {
+		return err
+	}
+	out, err := d.Routing.Add(ctx, req, r)
+	call.NoteRoute(out.Result)
+	call.Note("pending", out.Result.Status.Detail)
+	if err = despiteSink(call, err); err != nil {
+		return err
+	}
+	return call.Answer(http.StatusCreated, nil)
+}
+
+func (d Door) delete(ctx context.Context, call *web.Call, req routing.Request) error {
+	out, err := d.Routing.Delete(ctx, req, refOf(req))
+	call.NoteRoute(out.Result)
+	// The Hub deletes a route whose add was refused too, and leaves the server running unless that gives 404.
+	switch err = despiteSink(call, err); {
+	case route.Is(err, route.Invalid) || route.Is(err, route.TooLarge) || (err == nil && !out.Existed):
+		return notFound(req)
+	case err != nil:
+		return err
+	}
+	return call.Answer(http.StatusNoContent, nil)
+}
+
+// despiteSink lets a request succeed whose event was lost: the Hub does not listen for it.
+func despiteSink(call *web.Call, err error) error {
+	if errors.Is(err, events.ErrUndelivered) {
+		call.Note("undelivered", err.Error())
+		return nil
+	}
+	return err
+}
+
+func notFound(req routing.Request) error {
+	return route.NotFound.Errorf("the Hub has no route %s", route.Quote(req.Source))
+}
+
+// refuse puts a refusal in the Hub's terms, and leaves it as a Kubernetes Event for its operator.
+func (d Door) refuse(ctx context.Context, call *web.Call, key string, err error) error {
+	problem := route.AsProblem(err)
+	switch {
+	case problem.Reason == route.Superseded:
+		return route.Unavailable.Errorf("%w", err) // which the Hub retries
+	case errors.As(err, new(route.LoopbackError)):
+		problem = route.Invalid.Errorf("%w; set JupyterHub.hub_connect_url (or hub_connect_ip) for the Hub, Spawner.ip for servers, or the service's url, to a pod's IP or a Service", err)
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), warnTime)
+	defer cancel()
+	message := fmt.Sprintf("JupyterHub's %s of route %s failed: %s", call.Method, route.Quote(key), problem.Detail)
+	if err := d.Kube.Warn(ctx, call.Tenant.Defaults().Namespace, "Route"+string(problem.Reason), message); err != nil {
+		call.Note("unreported", err.Error())
+	}
+	return problem
+}

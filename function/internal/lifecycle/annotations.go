@@ -1,0 +1,131 @@
+package lifecycle
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/settings"
+	"github.com/liveroute/liveroute/kube"
+)
+
+// The annotations by which a Service asks for routes, and those that answer it.
+const (
+	portsAnnotation = kube.Prefix + "ports"
+	stripAnnotation = kube.Prefix + "strip-prefix"
+	urlAnnotation   = kube.Prefix + "url-" // and the port
+	errorAnnotation = kube.Prefix + "error"
+
+	sparkAsks   = "spark/provideExternalIp"
+	sparkAnswer = "spark/resolvedExternalIp"
+)
+
+// sparkIndex is where Spark redirects / to, but without the prefix.
+const sparkIndex = "/jobs/"
+
+// wish is one port that a Service asks to have routed.
+type wish struct {
+	Port    string // its name, or else its number
+	Route   route.Route
+	SparkUI bool
+}
+
+// wishes reads a Service's annotations. The Service chooses ports, and the
+// operator where they appear, so that no Service can take another's traffic.
+func wishes(t *settings.Tenant, service *corev1.Service) ([]wish, error) {
+	if service == nil || service.DeletionTimestamp != nil || service.Labels[kube.ManagedByLabel] == kube.Manager {
+		return nil, nil
+	}
+	strip, err := strconv.ParseBool(strings.ToLower(cmp.Or(strings.TrimSpace(service.Annotations[stripAnnotation]), "true")))
+	if err != nil {
+		return nil, route.Invalid.Errorf("%s must be true or false", stripAnnotation)
+	}
+	ports, ui, err := askedPorts(service)
+	var all []wish
+	for _, port := range ports {
+		w := wish{Port: port.Name, SparkUI: port.Port == ui}
+		if w.Port == "" || len(urlAnnotation+w.Port) > len(kube.Prefix)+63 {
+			w.Port = strconv.Itoa(int(port.Port))
+		}
+		w.Route = t.RouteForService(service.Namespace, service.Name, w.Port)
+		w.Route.Target, w.Route.StripPrefix = fmt.Sprintf("%s://%s:%d", schemeOf(port), service.Name, port.Port), strip
+		w.Route.Owner = &route.Owner{APIVersion: "v1", Kind: "Service", Name: service.Name, UID: string(service.UID)}
+		if w.SparkUI {
+			w.Route.Index = sparkIndex
+		}
+		w.Route.Data, _ = route.Marshal(map[string]string{"service": service.Name, "port": w.Port})
+		if w.Route, err = w.Route.Normalize(t.Defaults()); err != nil {
+			return nil, err
+		}
+		all = append(all, w)
+	}
+	return all, err
+}
+
+// askedPorts returns each port once, and the number of Spark's UI if Spark's annotation asks for it.
+func askedPorts(service *corev1.Service) (ports []corev1.ServicePort, ui int32, err error) {
+	names := strings.FieldsFunc(strings.ToLower(service.Annotations[portsAnnotation]), func(r rune) bool { return strings.ContainsRune(", ;\t\r\n", r) })
+	if len(names) > route.MaxDestinations {
+		return nil, 0, route.TooLarge.Errorf("%s names more than %d ports", portsAnnotation, route.MaxDestinations)
+	}
+	value, spark := service.Annotations[sparkAsks]
+	if spark = spark && !strings.EqualFold(strings.TrimSpace(value), "false"); spark {
+		// Only the UI: a driver's other ports run code for whoever reaches them.
+		for _, name := range []string{"spark-ui", "spark-driver-ui-port", "ui", "4040"} {
+			if port, ok := kube.PortOf(service, intstr.Parse(name)); ok && ui == 0 {
+				ui, ports = port.Port, append(ports, port)
+			}
+		}
+		if ui == 0 && len(names) == 0 {
+			return nil, 0, route.Invalid.Errorf("%s finds no port named spark-ui or numbered 4040; name the port in %s", sparkAsks, portsAnnotation)
+		}
+	}
+	for _, name := range names {
+		port, ok := kube.PortOf(service, intstr.Parse(name))
+		if !ok {
+			return nil, 0, route.Invalid.Errorf("%s names %s, which is not a TCP port of this Service", portsAnnotation, route.Quote(name))
+		}
+		if !slices.ContainsFunc(ports, func(p corev1.ServicePort) bool { return p.Port == port.Port }) {
+			ports = append(ports, port)
+		}
+	}
+	if spark && ui == 0 {
+		ui = ports[0].Port
+	}
+	return ports, ui, nil
+}
+
+func schemeOf(port corev1.ServicePort) string {
+	if port.AppProtocol == nil {
+		return "http"
+	}
+	return cmp.Or(map[string]string{"https": "https", "kubernetes.io/h2c": "h2c"}[*port.AppProtocol], "http")
+}
+
+// answers returns the annotations that tell of a wish that is live at a URL.
+func (w wish) answers(url string) map[string]string {
+	if !w.SparkUI {
+		return map[string]string{urlAnnotation + w.Port: url}
+	}
+	url = strings.TrimSuffix(url, "/") + sparkIndex
+	return map[string]string{urlAnnotation + w.Port: url, sparkAnswer: url}
+}
+
+// isAnswer reports whether liveroute wrote an annotation. Spark's may be another provider's.
+func isAnswer(service *corev1.Service, key string) bool {
+	if key != sparkAnswer {
+		return key == errorAnnotation || strings.HasPrefix(key, urlAnnotation)
+	}
+	for other, value := range service.Annotations {
+		if strings.HasPrefix(other, urlAnnotation) && value == service.Annotations[sparkAnswer] {
+			return true
+		}
+	}
+	return false
+}

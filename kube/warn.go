@@ -1,0 +1,31 @@
+package kube
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Events is the resource of Kubernetes' own events.
+var Events = Resource{"v1", "Event", "events"}
+
+// Warn leaves a Warning event in a namespace, where `kubectl get events` shows
+// it. The same message is left at most once in ten minutes.
+func (c *Client) Warn(ctx context.Context, namespace, reason, message string) error {
+	now := metav1.Now()
+	name := Manager + "." + digest(reason, message, now.Truncate(10*time.Minute).UTC().String())
+	err := c.Create(ctx, Events, namespace, &corev1.Event{
+		TypeMeta:   Events.typeMeta(),
+		ObjectMeta: metav1.ObjectMeta{Name: name},
+		// A refused route has no object, so the event is about the namespace.
+		InvolvedObject: corev1.ObjectReference{APIVersion: "v1", Kind: "Namespace", Name: namespace, Namespace: namespace},
+		Type:           corev1.EventTypeWarning, Reason: reason, Message: message,
+		Source: corev1.EventSource{Component: Manager}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
+	}, nil)
+	if Lost(err) {
+		return nil
+	}
+	return err
+}
