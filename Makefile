@@ -19,6 +19,8 @@ lint:
 	go vet ./...
 	go -C test vet ./...
 	lint=$$($(STACK) which golangci-lint) && "$$lint" run && cd test && "$$lint" run
+	python=$$($(STACK) which python) && "$$python" -m ruff check --no-cache . && \
+	  "$$python" -m mypy --strict --allow-subclassing-any --ignore-missing-imports config/jupyterhub
 
 install: ## Build the program into BINDIR
 	CGO_ENABLED=0 go build -trimpath -ldflags "-s -w" -o "$(BINDIR)/liveroute" ./function/cmd/liveroute

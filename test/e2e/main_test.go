@@ -5,7 +5,9 @@ package e2e
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/liveroute/liveroute/test/programs"
@@ -18,7 +20,7 @@ var cluster *stack.Cluster
 
 func TestMain(m *testing.M) {
 	plan := stack.Plan{
-		Programs:   append(programs.ControlPlane, programs.Traefik2, programs.Traefik3),
+		Programs:   append(programs.ControlPlane, programs.Traefik2, programs.Traefik3, programs.Python),
 		BuildFlags: []string{"-race"},
 		Prepare: func(ctx context.Context) ([]*os.File, error) {
 			// The tests build this again, where there is no network to fetch modules from.
@@ -36,9 +38,10 @@ func TestMain(m *testing.M) {
 }
 
 func startCluster(ctx context.Context, manifests ...string) (*stack.Cluster, error) {
-	c, err := stack.StartCluster(ctx, manifests...)
+	c, err := stack.StartCluster(ctx, append(manifests, daskCRD)...)
 	if err != nil {
 		return nil, err
 	}
-	return c, c.InstallRoles(ctx, "base/support/rbac.yaml", "components/eventing/rbac.yaml")
+	roles, _ := fs.Glob(os.DirFS(filepath.Join(stack.Root(), "config")), "components/*/rbac.yaml")
+	return c, c.InstallRoles(ctx, append(roles, "base/support/rbac.yaml")...)
 }

@@ -62,7 +62,7 @@ func used(calls []*http.Request) []string {
 }
 
 func TestEveryRightIsUsed(t *testing.T) {
-	e := onTraefik3(t, setup{replicas: 1})
+	e := onTraefik3(t, setup{replicas: 1, roles: []string{"liveroute-warn", "liveroute-dask", "liveroute-annotate"}})
 	e.allowTokenReview()
 	token := e.accountToken("trigger", "liveroute")
 	f, proxy := e.proxied(vars{"LIVEROUTE_SERVICE_ACCOUNTS": e.ns + "/trigger", "LIVEROUTE_BACKEND_CA_SECRET": "default-certificate"})
@@ -74,6 +74,9 @@ func TestEveryRightIsUsed(t *testing.T) {
 		f.as(token).send(events.TypeAdd, r).want(http.StatusOK)
 		f.call(http.MethodDelete, "/v1/routes/"+f.add(r).ID, nil).want(http.StatusNoContent)
 	}
-	f.sweep()
+	f.chpAdd("/", "http://127.0.0.1").want(http.StatusBadRequest)
+	e.newDask().run(false)
+	e.driverService("a", `{liveroute.dev/ports: upload}`)
+	equal(t, "warnings", fmt.Sprint(f.sweep().Warnings), "[]")
 	equal(t, "the rights granted against those used", cmp.Diff(granted(t), used(proxy.take())), "")
 }

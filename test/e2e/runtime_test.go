@@ -57,14 +57,16 @@ func (e *env) inRuntime() (f *function, start func()) {
 	return &function{t: e.T, process: server.Process, url: server.URL, token: apiToken}, func() { server.Signal(syscall.SIGUSR1) }
 }
 
+func logHas(p *stack.Process, text string) error {
+	if !strings.Contains(p.Log(), text) {
+		return fmt.Errorf("%q is not in the log:\n%s", text, p.Tail(10))
+	}
+	return nil
+}
+
 func (e *env) awaitLog(p *stack.Process, text string) {
 	e.Helper()
-	e.eventually(func() error {
-		if !strings.Contains(p.Log(), text) {
-			return fmt.Errorf("%q is not in the log:\n%s", text, p.Tail(10))
-		}
-		return nil
-	})
+	e.eventually(func() error { return logHas(p, text) })
 }
 
 func TestFunctionRuntime(t *testing.T) {

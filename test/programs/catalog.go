@@ -51,6 +51,12 @@ var (
 		"https://github.com/golangci/golangci-lint/releases/download/v{v}/golangci-lint-{v}-{os}-{arch}.tar.gz",
 		"https://github.com/golangci/golangci-lint/releases/download/v{v}/golangci-lint-{v}-checksums.txt",
 	}
+	// Python comes with the programs that liveroute serves, and the tools for its one Python file.
+	Python = Program{Name: "python", Version: "3.12", Conda: []string{
+		"python=3.12", "jupyterhub=5.4.3", "jupyter_server=2.21.1", "ipykernel=7.4.0", "distributed=2026.8.0", "bokeh=3.10.0",
+		"pyspark=4.1.2", "openjdk=17", "ruff=0.16.9", "mypy=1.20.0",
+		"jupyterhub-traefik-proxy=2.1.0", "configurable-http-proxy=5.2.0", // the benchmark's peers
+	}}
 	// micromamba is fetched only for a program that has no release of its own.
 	micromamba = Program{
 		"micromamba", "2.9.0", nil,
@@ -63,4 +69,4 @@ var (
 var ControlPlane = []Program{Etcd, APIServer, ControllerManager, Kubectl}
 
 // Tools lists the programs that the Makefile runs itself.
-var Tools = []Program{Linter, Kubectl}
+var Tools = []Program{Linter, Python}

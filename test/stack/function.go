@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -47,15 +48,19 @@ func StartServer(ctx context.Context, cmd *exec.Cmd, env map[string]string) (*Fu
 	})
 }
 
-// InstallRoles creates the liveroute namespace, and applies RBAC files below config/.
+// InstallRoles applies the ClusterRoles in files below config/, without their bindings.
 func (c *Cluster) InstallRoles(ctx context.Context, files ...string) error {
-	documents := []string{"{apiVersion: v1, kind: Namespace, metadata: {name: liveroute}}"}
+	var documents []string
 	for _, file := range files {
 		text, err := os.ReadFile(filepath.Join(Root(), "config", file))
 		if err != nil {
 			return err
 		}
-		documents = append(documents, string(text))
+		for document := range strings.SplitSeq(string(text), "\n---\n") {
+			if strings.Contains(document, "\nkind: ClusterRole\n") {
+				documents = append(documents, document)
+			}
+		}
 	}
 	return c.Apply(ctx, documents...)
 }

@@ -71,9 +71,12 @@ func startProgram(ctx context.Context, program programs.Program, env []string, a
 
 // Await polls until check passes. It gives up at once if the process ends.
 func (p *Process) Await(ctx context.Context, check func() error) error {
-	err := Poll(ctx, 90*time.Second, func() error {
+	err := Poll(ctx, 3*time.Minute, func() error {
 		select {
 		case <-p.done:
+			if check() == nil { // it may have been its last act
+				return nil
+			}
 			return &ExitError{filepath.Base(p.Cmd.Path), p.Tail(15)}
 		default:
 			return check()

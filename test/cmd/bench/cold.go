@@ -50,7 +50,6 @@ func fromZero(ctx context.Context, cluster *stack.Cluster) {
 	s := siteIn(ctx, cluster, "traefik")
 	s.up(ctx, programs.Traefik3, "--providers.kubernetescrd.namespaces=traefik,liveroute")
 	defer s.down()
-	must(cluster.CreatePod(ctx, "liveroute", "backend", nil, s.ip))
 	check(cluster.Apply(ctx, fmt.Sprintf(`{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, addressType: IPv4, endpoints: [{addresses: [%s]}],
  metadata: {name: traefik, namespace: traefik, labels: {kubernetes.io/service-name: traefik}}}`, s.traefik.IP())))
 
@@ -60,6 +59,7 @@ func fromZero(ctx context.Context, cluster *stack.Cluster) {
 	check(knative.Kubelet.AddImage(serving.Image, must(release.Image(must(release.Build(ctx, platform)), platform))))
 	check(knative.Kubelet.AddImage("ko.local/empty", must(release.Image(buildEmpty(ctx), platform))))
 	check(serving.Deploy(ctx, cluster, token, "unused", "unused-too"))
+	must(cluster.CreatePod(ctx, "liveroute", "backend", nil, s.ip))
 	check(cluster.Apply(ctx, emptyFunction))
 	ours, other := must(knative.Route(ctx, "liveroute", "liveroute")), must(knative.Route(ctx, "liveroute", "empty"))
 	add := func() {

@@ -1,0 +1,8 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: liveroute-routes
+  namespace: apps
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: liveroute-routes}
+subjects:
+  - {kind: ServiceAccount, name: liveroute, namespace: liveroute}

@@ -1,0 +1,11 @@
+# For a Hub that uses liveroute_proxy.BrokerProxy. List it after eventing and jupyterhub.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+resources:
+  - outcomes.yaml
+patches:
+  - target: {kind: EventPolicy, name: requests}
+    patch: |
+      - op: add
+        path: /spec/from/-
+        value: {sub: "system:serviceaccount:jhub:hub"}

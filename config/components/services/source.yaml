@@ -1,0 +1,19 @@
+apiVersion: sources.knative.dev/v1
+kind: ApiServerSource
+metadata:
+  name: services
+  namespace: liveroute
+spec:
+  serviceAccountName: liveroute-source
+  # The source for records announces the routes of a Service that is deleted.
+  mode: Reference
+  namespaceSelector:
+    matchLabels: {kubernetes.io/metadata.name: spark}
+  resources:
+    - apiVersion: v1
+      kind: Service
+      selector:
+        matchExpressions:
+          - {key: app.kubernetes.io/managed-by, operator: NotIn, values: [liveroute]}
+  sink:
+    ref: {apiVersion: eventing.knative.dev/v1, kind: Broker, name: liveroute}
