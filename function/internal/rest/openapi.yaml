@@ -103,6 +103,56 @@ paths:
       operationId: deleteRoute
       summary: Delete a route.
       responses: *deleted
+  /v1/claims:
+    get:
+      operationId: listClaims
+      summary: List the hosts and ports that the caller holds.
+      responses:
+        "200":
+          description: The claims.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [claims]
+                properties:
+                  claims: {type: array, items: {$ref: "#/components/schemas/Claim"}}
+        4XX: {$ref: "#/components/responses/Refusal"}
+        "503": {$ref: "#/components/responses/Fault"}
+  /v1/claims/{host}:
+    parameters:
+      - {name: host, in: path, required: true, schema: {type: string}}
+      - {name: class, in: query, schema: {type: string}}
+    put:
+      operationId: reserveHost
+      summary: Keep a host for the caller, with or without routes.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                class: {type: string}
+                depth: {type: integer, minimum: 0, maximum: 12}
+      responses: &claim
+        "200":
+          description: The claim.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Claim"}
+        4XX: {$ref: "#/components/responses/Refusal"}
+        "503": {$ref: "#/components/responses/Fault"}
+    get:
+      operationId: getClaim
+      summary: Read the caller's claim on a host.
+      responses: *claim
+    delete:
+      operationId: unreserveHost
+      summary: End a reservation. The host is free once it has no routes.
+      responses:
+        "204": {description: The host is not reserved. Also if it was not.}
+        4XX: {$ref: "#/components/responses/Refusal"}
+        "503": {$ref: "#/components/responses/Fault"}
   /v1/sweep:
     post:
       operationId: sweep
@@ -140,6 +190,20 @@ paths:
       responses:
         "200": {description: The function runs.}
 components:
+  schemas:
+    Claim:
+      type: object
+      additionalProperties: false
+      required: [class, owned, reserved, depth]
+      properties:
+        class: {type: string}
+        host: {type: string}
+        port: {type: integer}
+        owned: {type: boolean, description: False if the caller holds only paths on another tenant's host.}
+        reserved: {type: boolean, description: The claim outlasts its routes.}
+        depth: {type: integer, description: "Above 0, paths of this many segments are claimed apart, by any tenant."}
+        paths: {type: array, items: {type: string}, description: The caller's own paths at that depth.}
+        address: {type: string, description: "The class's IP or name, for DNS."}
   securitySchemes:
     token: {type: http, scheme: bearer}
     eventToken: {type: apiKey, in: query, name: access_token}

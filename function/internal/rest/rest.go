@@ -28,6 +28,11 @@ func (d Door) Handlers() map[string]web.Handler {
 		"DELETE /v1/routes":      d.deleteByQuery,
 		"GET /v1/routes/{id}":    d.get,
 		"DELETE /v1/routes/{id}": d.deleteByID,
+
+		"GET /v1/claims":           d.listClaims,
+		"PUT /v1/claims/{host}":    d.reserve,
+		"GET /v1/claims/{host}":    d.getClaim,
+		"DELETE /v1/claims/{host}": d.unreserve,
 	}
 }
 

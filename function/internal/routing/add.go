@@ -35,7 +35,7 @@ func (s *Service) prepare(ctx context.Context, req Request, in route.Route) (*ch
 		return nil, nil, Outcome{}, err
 	}
 	out := Outcome{Result: route.Result{ID: r.Identity().ID(), Route: r}}
-	if err := s.admit(req.Tenant, r); err != nil {
+	if err := s.admit(req, r); err != nil {
 		return nil, nil, out, err
 	}
 	c.class = s.classes[r.Class]

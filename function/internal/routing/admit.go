@@ -2,7 +2,9 @@ package routing
 
 import (
 	"context"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/settings"
@@ -10,12 +12,27 @@ import (
 )
 
 // admit checks a route in normal form against what its tenant and class allow.
-func (s *Service) admit(t *settings.Tenant, r route.Route) error {
-	if err := Authorize(t, r.Namespace, r.Class); err != nil {
+func (s *Service) admit(req Request, r route.Route) error {
+	if err := Authorize(req.Tenant, r.Namespace, r.Class); err != nil {
 		return err
 	}
-	if r.Protocol == route.TCP && s.classes[r.Class].Edge.Ports[r.Port] == "" {
-		return route.Forbidden.Errorf("port %d is not open to tcp routes in class %s", r.Port, r.Class)
+	c := s.classes[r.Class]
+	switch {
+	case r.Protocol == route.TCP && c.Edge.Ports[r.Port] == "":
+		return route.Forbidden.Errorf("port %d is not open to tcp routes in class %s, whose ports are %v", r.Port, r.Class, slices.Sorted(maps.Keys(c.Edge.Ports)))
+	case r.Protocol == route.TCP:
+		return nil
+	case r.Host == "" && (len(c.Tenants) > 1 || len(req.Tenant.Hosts) > 0):
+		return route.Invalid.Errorf("host is required, since a route without one would take the traffic of hosts that are not this tenant's")
+	case r.Protocol == route.Passthrough && req.Origin == route.OriginDask:
+		return nil // the name is made from the tenant's own namespace
+	}
+	return allowHost(req.Tenant, r.Host)
+}
+
+func allowHost(t *settings.Tenant, host string) error {
+	if !t.AllowsHost(host) {
+		return route.Forbidden.Errorf("host %s is not open to this caller, who may use %s", host, strings.Join(t.Hosts, ", "))
 	}
 	return nil
 }

@@ -58,7 +58,7 @@ func (c *change) apply(ctx context.Context, rec *kube.Record) (*kube.Revision, t
 func (c *change) attempt(ctx context.Context, rec *kube.Record) (*kube.Revision, traefik.Report, error) {
 	st, err := c.decide(ctx, rec)
 	if err == nil && st.save {
-		st.record, err = c.kube.Save(ctx, st.record, c.class.Edge)
+		st.record, err = c.save(ctx, rec, st.record)
 	}
 	if err != nil {
 		return nil, traefik.Report{}, err
@@ -77,6 +77,20 @@ func (c *change) attempt(ctx context.Context, rec *kube.Record) (*kube.Revision,
 		c.disown(ctx, st.record, st.revision)
 	}
 	return st.revision, report, err
+}
+
+// save writes the record. A new route needs its claim first.
+func (c *change) save(ctx context.Context, old, next *kube.Record) (saved *kube.Record, err error) {
+	write := func() error {
+		saved, err = c.kube.Save(ctx, next, c.class.Edge)
+		return err
+	}
+	if old.Active != nil || !c.needsClaim(c.req.Tenant, c.want.Route) {
+		err = write()
+	} else {
+		err = c.claimed(ctx, c.req.Tenant, c.want.Route, write)
+	}
+	return saved, err
 }
 
 // decide compares the record with the request. It writes nothing.
@@ -196,7 +210,7 @@ func (c *change) load(ctx context.Context, r route.Route) (*kube.Record, error) 
 	case err != nil:
 		return nil, err
 	case found.taken:
-		return nil, route.Conflict.Errorf("%s belongs to another tenant", route.Quote(r.Identity().String()))
+		return nil, kube.ClaimOf(r.Identity()).Taken(r.Path)
 	case found.Namespace != r.Namespace:
 		return nil, elsewhere(found.Namespace)
 	case c.req.Modest && found.Active != nil && !c.req.added(found.Active):

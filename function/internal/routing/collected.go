@@ -24,6 +24,7 @@ func (s *Service) Collected(ctx context.Context, req Request, last *kube.Record)
 		return err
 	}
 	if err = s.confirmGone(ctx, req, now.Record, &result); err == nil {
+		s.release(ctx, req.Tenant, result.Route)
 		_, err = s.emit(ctx, req, events.TypeDeleted, Outcome{Result: result})
 	}
 	if yielded(err) {

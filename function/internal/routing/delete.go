@@ -115,6 +115,7 @@ func (s *Service) finishDelete(ctx context.Context, req Request, marker *kube.Re
 	if err := s.kube.Prune(ctx, marker.Namespace, marker.Retired); err != nil {
 		return out, cmp.Or(unconfirmed, err)
 	}
+	s.release(ctx, req.Tenant, out.Result.Route)
 	err := unconfirmed
 	if err == nil {
 		out, err = s.emit(ctx, req, events.TypeDeleted, out)

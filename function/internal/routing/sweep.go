@@ -49,10 +49,11 @@ func (s *Service) Sweep(ctx context.Context, req Request, catchUp CatchUp) (Swee
 	report := SweepReport{Repaired: []string{}, Removed: []string{}}
 	tenants := []*settings.Tenant{req.Tenant}
 	if req.Tenant == nil {
-		tenants = slices.Collect(maps.Values(s.settings.Tenants))
+		tenants = s.tenants()
 	}
 	var chores []Chore
 	var unread []error
+	var records []*kube.Record
 	namespaces := namespacesOf(tenants)
 	for _, namespace := range namespaces {
 		survey, err := s.survey(ctx, namespace, tenants, req.Cause)
@@ -62,11 +63,13 @@ func (s *Service) Sweep(ctx context.Context, req Request, catchUp CatchUp) (Swee
 			continue
 		}
 		chores = append(chores, survey.chores(ctx, catchUp)...)
+		records = append(records, survey.records...)
 		report.Checked += survey.checked
 	}
 	if len(unread) == len(namespaces) {
 		return report, unread[0]
 	}
+	chores = append(chores, s.claimChores(ctx, req.Tenant, records)...)
 	// In a new order each time, so that what one sweep has no time for is not always the same.
 	rand.Shuffle(len(chores), func(i, j int) { chores[i], chores[j] = chores[j], chores[i] })
 	urgent := slices.DeleteFunc(slices.Clone(chores), func(c Chore) bool { return !c.Urgent })
@@ -110,6 +113,10 @@ func (r *SweepReport) add(done SweepReport) {
 // warning is a chore that only has something to say.
 func warning(subject string, err error) Chore {
 	return Chore{Subject: subject, Urgent: true, Do: func(context.Context, *SweepReport) error { return err }}
+}
+
+func (s *Service) tenants() []*settings.Tenant {
+	return slices.Collect(maps.Values(s.settings.Tenants))
 }
 
 // namespacesOf returns the namespaces of some tenants, each once.

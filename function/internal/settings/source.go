@@ -1,58 +1,105 @@
 package settings
 
 import (
+	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 )
 
 // source is a place where settings stand. Each setting has a name in the
 // environment and a name in the file, so that one reading serves both.
 type source interface {
-	// lookup returns the setting's text, and the words that locate it for the operator.
-	lookup(variable, field string) (text, where string)
+	lookup(variable, field string) value
 	fail(err error)
 }
 
-// read parses a setting into dst, unless it is not set.
-func read[T any](s source, variable, field string, dst *T, parse func(string) (T, error)) {
-	text, where := s.lookup(variable, field)
-	if text == "" {
-		return
-	}
-	value, err := parse(text)
-	if err != nil {
-		s.fail(fmt.Errorf("%s: %w", where, err))
-		return
-	}
-	*dst = value
+// value is a setting as it was written: as text, or in the file as a map too.
+type value struct {
+	text  string
+	pairs map[string]string
+	// where locates it for the operator, even if it is not set.
+	where string
 }
 
-// listOf makes the parser of a list from that of an item.
-func listOf[T any](parse func(string) (T, error)) func(string) ([]T, error) {
+func (v value) set() bool { return v.text != "" || v.pairs != nil }
+
+// read parses a setting into dst, unless it is not set.
+func read[T any](s source, variable, field string, dst *T, parse func(string) (T, error)) {
+	v := s.lookup(variable, field)
+	if !v.set() {
+		return
+	}
+	parsed, err := parse(v.text)
+	if v.pairs != nil {
+		err = errors.New("must be text or a list, not a map")
+	}
+	if err != nil {
+		s.fail(fmt.Errorf("%s: %w", v.where, err))
+		return
+	}
+	*dst = parsed
+}
+
+// readMap is read for a map, which as text is key=value,key=value.
+func readMap[K comparable](s source, variable, field string, dst *map[K]string, parse func(key, value string) (K, error)) {
+	v := s.lookup(variable, field)
+	if !v.set() {
+		return
+	}
+	pairs := map[string]string{}
+	maps.Copy(pairs, v.pairs)
+	for _, pair := range split(v.text) {
+		key, text, ok := strings.Cut(pair, "=")
+		if !ok {
+			s.fail(fmt.Errorf("%s: %q is a key without a value", v.where, pair))
+			return
+		}
+		pairs[strings.TrimSpace(key)] = strings.TrimSpace(text)
+	}
+	*dst = map[K]string{}
+	for _, key := range slices.Sorted(maps.Keys(pairs)) {
+		parsed, err := parse(key, pairs[key])
+		if err != nil {
+			s.fail(fmt.Errorf("%s: %w", v.where, err))
+		}
+		(*dst)[parsed] = pairs[key]
+	}
+}
+
+// listOf makes the parser of a list from that of an item. It drops repeats.
+func listOf[T comparable](parse func(string) (T, error)) func(string) ([]T, error) {
 	return func(text string) ([]T, error) {
 		var list []T
 		for _, item := range split(text) {
-			value, err := parse(item)
+			parsed, err := parse(item)
 			if err != nil {
 				return nil, err
 			}
-			list = append(list, value)
+			if !slices.Contains(list, parsed) {
+				list = append(list, parsed)
+			}
 		}
 		if len(list) == 0 {
-			return nil, fmt.Errorf("the list is empty")
+			return nil, errors.New("the list is empty")
 		}
 		return list, nil
 	}
 }
 
-// environment is the source of a function without a file.
+// environment is the source of a function without a file. It collects the mistakes of all sources.
 type environment struct {
 	values map[string]string
 	errs   []error
 }
 
-func (e *environment) lookup(variable, _ string) (string, string) {
-	return strings.TrimSpace(e.values[variable]), variable
+func (e *environment) lookup(variable, _ string) value {
+	return value{text: strings.TrimSpace(e.values[variable]), where: variable}
 }
 
-func (e *environment) fail(err error) { e.errs = append(e.errs, err) }
+func (e *environment) fail(err error) {
+	if !slices.ContainsFunc(e.errs, func(known error) bool { return known.Error() == err.Error() }) {
+		e.errs = append(e.errs, err)
+	}
+}

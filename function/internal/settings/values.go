@@ -163,38 +163,35 @@ func parseServiceRoute(s string) (string, error) {
 	return s, nil
 }
 
-// checkKey refuses the keys of labels and annotations that liveroute needs for itself.
-func checkKey(key string) error {
+// parseKey refuses the keys of labels and annotations that liveroute needs for itself.
+func parseKey(key, _ string) (string, error) {
 	if len(validation.IsQualifiedName(key)) > 0 {
-		return fmt.Errorf("%q is not a valid key", key)
+		return "", fmt.Errorf("%q is not a valid key", key)
 	}
 	if key == kube.ManagedByLabel || strings.HasPrefix(key, kube.Prefix) {
-		return fmt.Errorf("%q is liveroute's own", key)
+		return "", fmt.Errorf("%q is liveroute's own", key)
 	}
-	return nil
+	return key, nil
 }
 
-func checkLabel(key, value string) error {
+func parseLabel(key, value string) (string, error) {
 	if len(validation.IsValidLabelValue(value)) > 0 {
-		return fmt.Errorf("%q is not a valid label value", value)
+		return "", fmt.Errorf("%q is not a valid label value", value)
 	}
-	return checkKey(key)
+	return parseKey(key, value)
 }
 
-func parseLabels(s string) (map[string]string, error) {
-	labels := map[string]string{}
-	for _, pair := range split(s) {
-		key, value, ok := strings.Cut(pair, "=")
-		if !ok {
-			return nil, fmt.Errorf("%q is not key=value", pair)
-		}
-		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
-		if err := checkLabel(key, value); err != nil {
-			return nil, err
-		}
-		labels[key] = value
+// parseMiddleware reads name, namespace/name or name@provider.
+func parseMiddleware(s string) (traefikv1.MiddlewareRef, error) {
+	if namespace, name, ok := strings.Cut(s, "/"); ok {
+		_, err := parseNamespaced(s)
+		return traefikv1.MiddlewareRef{Namespace: namespace, Name: name}, err
 	}
-	return labels, nil
+	if strings.Contains(s, "@") {
+		return traefikv1.MiddlewareRef{Name: s}, nil
+	}
+	_, err := parseObjectName(s)
+	return traefikv1.MiddlewareRef{Name: s}, err
 }
 
 // split returns the items of a list with commas or line breaks between them.

@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -39,7 +40,9 @@ func (g *Gate) Authenticate(ctx context.Context, call *Call) (err error) {
 	}
 	if call.Tenant == nil {
 		// A Hub always sends a token, so one is ignored where none is configured.
-		call.Tenant = g.tenant(func(t *settings.Tenant) bool { return t.Anonymous && (token+eventToken == "" || !t.HasCredential()) })
+		call.Tenant = g.tenant(func(t *settings.Tenant) bool {
+			return t.Anonymous && (token+eventToken == "" || (!t.HasCredential() && len(g.settings.Tenants) == 1))
+		})
 	}
 	switch {
 	case call.Tenant != nil:
@@ -51,18 +54,22 @@ func (g *Gate) Authenticate(ctx context.Context, call *Call) (err error) {
 	}
 }
 
-func (g *Gate) tenant(is func(*settings.Tenant) bool) *settings.Tenant {
+// tenant returns the one tenant that passes a test. A rotation may give two the same token, which then counts for neither.
+func (g *Gate) tenant(is func(*settings.Tenant) bool) (found *settings.Tenant) {
 	for _, t := range g.settings.Tenants {
 		if is(t) {
-			return t
+			if found != nil {
+				return nil
+			}
+			found = t
 		}
 	}
-	return nil
+	return found
 }
 
 func (g *Gate) byServiceAccount(ctx context.Context, token string) (*settings.Tenant, error) {
-	isJWT := strings.Count(token, ".") == 2
-	if !isJWT || g.tenant(func(t *settings.Tenant) bool { return len(t.ServiceAccounts) > 0 }) == nil {
+	isJWT, tenants := strings.Count(token, ".") == 2, slices.Collect(maps.Values(g.settings.Tenants))
+	if !isJWT || !slices.ContainsFunc(tenants, func(t *settings.Tenant) bool { return len(t.ServiceAccounts) > 0 }) {
 		return nil, nil
 	}
 	account, err := g.kube.ServiceAccount(ctx, token, g.settings.Audience)

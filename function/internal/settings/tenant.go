@@ -1,0 +1,158 @@
+package settings
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/liveroute/liveroute/events"
+	"github.com/liveroute/liveroute/events/route"
+)
+
+// Tenant is one caller, and what it may do.
+type Tenant struct {
+	Name string
+
+	Tokens          Tokens
+	EventTokens     Tokens
+	ServiceAccounts []string // as namespace/name
+	Anonymous       bool
+
+	Namespaces []string
+	Classes    []string
+	Host       string
+	// Hosts, if set, are the only ones allowed besides Host. One may be *.domain.
+	Hosts         []string
+	TargetCIDRs   []netip.Prefix
+	TargetDomains []string
+	Sink          *events.Sink // may be nil
+
+	HubHostRouting bool
+	// DaskWrite has routes written even for a cluster whose controller wrote its own.
+	DaskWrite  bool
+	DaskPrefix string
+	// ServiceRoute is the [host]/path of an annotated Service's port, with
+	// {namespace}, {name} and {port} to fill in.
+	ServiceRoute string
+}
+
+// Defaults returns what the tenant's routes have where they say nothing.
+func (t *Tenant) Defaults() route.Defaults {
+	return route.Defaults{Host: t.Host, Namespace: t.Namespaces[0], Class: t.Classes[0]}
+}
+
+// RouteForService returns the host and path for a port of an annotated Service.
+func (t *Tenant) RouteForService(namespace, name, port string) route.Route {
+	filled := strings.NewReplacer("{namespace}", namespace, "{name}", name, "{port}", port).Replace(t.ServiceRoute)
+	host, path, _ := strings.Cut(filled, "/")
+	return route.Route{Host: host, Path: "/" + path, Namespace: namespace}
+}
+
+// AllowsIP reports whether the tenant may target an address that is not its namespace's own.
+func (t *Tenant) AllowsIP(ip netip.Addr) bool {
+	return slices.ContainsFunc(t.TargetCIDRs, func(p netip.Prefix) bool { return p.Contains(ip) })
+}
+
+// AllowsName reports whether the tenant may target a name that is not its namespace's own.
+// A domain covers itself and the names below it; *.domain, only those below.
+func (t *Tenant) AllowsName(name string) bool {
+	return slices.ContainsFunc(t.TargetDomains, func(domain string) bool {
+		return name == domain || strings.HasSuffix(name, "."+strings.TrimPrefix(domain, "*."))
+	})
+}
+
+// AllowsHost reports whether the tenant may route a host.
+func (t *Tenant) AllowsHost(host string) bool {
+	return len(t.Hosts) == 0 || host == t.Host || slices.ContainsFunc(t.Hosts, func(allowed string) bool {
+		domain, wild := strings.CutPrefix(allowed, "*")
+		return host == allowed || (wild && strings.HasSuffix(host, domain))
+	})
+}
+
+// HasCredential reports whether there is a way to prove being the tenant.
+func (t *Tenant) HasCredential() bool {
+	return t.Tokens.Set() || t.EventTokens.Set() || len(t.ServiceAccounts) > 0
+}
+
+// readTenant needs the classes, and the tenants before it, to be in place. sink is the operator's, if any.
+func (all *Settings) readTenant(s source, name string, sink *events.Sink, caCerts string) *Tenant {
+	defer finish(s)
+	t := &Tenant{Name: name, Sink: sink, ServiceRoute: "/svc/{namespace}/{name}/{port}"}
+	all.readCredentials(s, t)
+	all.readPlaces(s, t)
+	read(s, "LIVEROUTE_HOST", "host", &t.Host, parseHost)
+	read(s, "", "hosts", &t.Hosts, listOf(parseDomain))
+	read(s, "LIVEROUTE_TARGET_CIDRS", "targetCIDRs", &t.TargetCIDRs, listOf(parseCIDR))
+	read(s, "LIVEROUTE_TARGET_DOMAINS", "targetDomains", &t.TargetDomains, listOf(parseDomain))
+	read(s, "LIVEROUTE_HUB_HOST_ROUTING", "hubHostRouting", &t.HubHostRouting, parseBool)
+	read(s, "LIVEROUTE_DASK_MODE", "daskMode", &t.DaskWrite, parseDaskMode)
+	read(s, "LIVEROUTE_DASK_PREFIX", "daskPrefix", &t.DaskPrefix, parsePrefix)
+	read(s, "LIVEROUTE_SERVICE_ROUTE", "serviceRoute", &t.ServiceRoute, parseServiceRoute)
+	// A tenant's sink never gets the operator's token, which would let it post to the operator's broker.
+	var tokenFile string
+	read(s, "", "sinkTokenFile", &tokenFile, parseText)
+	read(s, "", "sink", &t.Sink, func(url string) (*events.Sink, error) {
+		if url == "none" {
+			return nil, nil
+		}
+		return events.NewSink(url, caCerts, tokenFile)
+	})
+	return t
+}
+
+func (all *Settings) readCredentials(s source, t *Tenant) {
+	read(s, "LIVEROUTE_TOKEN", "", &t.Tokens.fixed, listOf(parseText))
+	read(s, "LIVEROUTE_EVENT_TOKEN", "", &t.EventTokens.fixed, listOf(parseText))
+	read(s, "LIVEROUTE_ALLOW_ANONYMOUS", "", &t.Anonymous, parseBool)
+	read(s, "", "tokenFile", &t.Tokens.file, parseTokenFile)
+	read(s, "", "eventTokenFile", &t.EventTokens.file, parseTokenFile)
+	read(s, "LIVEROUTE_SERVICE_ACCOUNTS", "serviceAccounts", &t.ServiceAccounts, listOf(parseServiceAccount))
+	where := s.lookup("LIVEROUTE_TOKEN", "tokenFile").where
+	if !t.HasCredential() && !t.Anonymous {
+		s.fail(fmt.Errorf("%s is not set, nor any other credential; anyone who can reach the function could take over traffic (for the tenant default, LIVEROUTE_ALLOW_ANONYMOUS=true accepts that)", where))
+	}
+	for _, other := range all.Tenants {
+		tokens := slices.Concat(t.Tokens.all(), t.EventTokens.all())
+		sharesAccount := slices.ContainsFunc(t.ServiceAccounts, func(account string) bool { return slices.Contains(other.ServiceAccounts, account) })
+		if sharesAccount || slices.ContainsFunc(tokens, other.Tokens.Has) || slices.ContainsFunc(tokens, other.EventTokens.Has) {
+			s.fail(fmt.Errorf("%s: the tenant shares a token or ServiceAccount with %s", where, other.Name))
+		}
+	}
+}
+
+func (all *Settings) readPlaces(s source, t *Tenant) {
+	if t.Name == DefaultName {
+		t.Namespaces = []string{all.Namespace}
+	}
+	read(s, "LIVEROUTE_NAMESPACE", "namespaces", &t.Namespaces, listOf(parseName))
+	namespaces := s.lookup("LIVEROUTE_NAMESPACE", "namespaces")
+	if t.Namespaces == nil && !namespaces.set() {
+		s.fail(fmt.Errorf("%s is required", namespaces.where))
+	}
+	if len(t.Namespaces) > 1 && !all.Claims {
+		s.fail(errors.New("LIVEROUTE_NAMESPACE names one namespace; list more in the file that LIVEROUTE_CONFIG names"))
+	}
+
+	names := slices.Sorted(maps.Keys(all.Classes))
+	if all.Classes[DefaultName] != nil {
+		t.Classes = []string{DefaultName}
+	} else if len(names) == 1 {
+		t.Classes = names
+	}
+	read(s, "", "classes", &t.Classes, listOf(func(name string) (string, error) {
+		if all.Classes[name] == nil {
+			return "", fmt.Errorf("there is no class %q; the classes are %s", name, strings.Join(names, ", "))
+		}
+		return name, nil
+	}))
+	if classes := s.lookup("", "classes"); t.Classes == nil && !classes.set() {
+		s.fail(fmt.Errorf("%s is required where there are several classes and none is named default", cmp.Or(classes.where, "tenants.default.classes")))
+	}
+	for _, name := range t.Classes {
+		all.Classes[name].Tenants = append(all.Classes[name].Tenants, t)
+	}
+}

@@ -1,0 +1,97 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/liveroute/liveroute/events/route"
+)
+
+// ConfigMaps hold the claims, in the function's own namespace.
+var ConfigMaps = Resource{"v1", "ConfigMap", "configmaps"}
+
+const claimField = "claim"
+
+func (k ClaimKey) name() string { return "lr-claim-" + k.hash() }
+
+func newClaim(key ClaimKey) *Claim {
+	return &Claim{ClaimKey: key, Format: Format, Paths: map[string]string{}, Tickets: map[string]Ticket{}}
+}
+
+func decodeClaim(object *corev1.ConfigMap) (*Claim, error) {
+	c := newClaim(ClaimKey{})
+	err := json.Unmarshal([]byte(object.Data[claimField]), c)
+	if c.stored = object; c.Format > Format {
+		return nil, route.Conflict.Errorf("ConfigMap %s has format %d, from a newer liveroute than this one; it is left alone", object.Name, c.Format)
+	}
+	if err != nil || object.Labels[ManagedByLabel] != Manager || c.name() != object.Name || c.Paths == nil || c.Tickets == nil {
+		return nil, route.Conflict.Errorf("ConfigMap %s is not a claim as liveroute writes it; have the operator delete it", object.Name)
+	}
+	return c, nil
+}
+
+// LoadClaim returns a claim, which is free if nobody has it.
+func (c *Client) LoadClaim(ctx context.Context, namespace string, key ClaimKey) (*Claim, error) {
+	var object corev1.ConfigMap
+	if ok, err := c.Get(ctx, ConfigMaps, namespace, key.name(), &object); !ok {
+		return newClaim(key), err
+	}
+	return decodeClaim(&object)
+}
+
+// Claims returns all the claims that this build can read.
+func (c *Client) Claims(ctx context.Context, namespace string) ([]*Claim, error) {
+	objects, err := List[*corev1.ConfigMap](ctx, c, ConfigMaps, namespace, Query{Labels: managed + "," + ClaimLabel})
+	var claims []*Claim
+	for _, object := range objects {
+		if claim, err := decodeClaim(object); err == nil {
+			claims = append(claims, claim)
+		}
+	}
+	return claims, err
+}
+
+func (c *Claim) encode() string {
+	text, _ := json.Marshal(c) // it holds nothing that could fail
+	return string(text)
+}
+
+// Exists reports whether the claim was read from the cluster.
+func (c *Claim) Exists() bool { return c.stored != nil }
+
+// Changed reports whether the claim differs from what was read.
+func (c *Claim) Changed() bool {
+	if c.stored == nil {
+		return c.Tenant != ""
+	}
+	return c.encode() != c.stored.Data[claimField]
+}
+
+// SaveClaim stores a claim that has changed, or deletes it if it is free. Its
+// error is Lost if another writer came first.
+func (c *Client) SaveClaim(ctx context.Context, namespace string, claim *Claim, e Edge) error {
+	switch {
+	case !claim.Changed():
+		return nil
+	case claim.Tenant == "":
+		return c.remove(ctx, ConfigMaps, claim.stored, true)
+	case claim.stored != nil:
+		object := claim.stored.DeepCopy()
+		object.Data[claimField] = claim.encode()
+		if err := c.update(ctx, ConfigMaps, object, nil); !apierrors.IsNotFound(err) {
+			return err
+		}
+		return ErrLost
+	}
+	labels := map[string]string{ManagedByLabel: Manager, ClaimLabel: claim.hash()}
+	maps.Copy(labels, e.Labels)
+	return c.Create(ctx, ConfigMaps, namespace, &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Name: claim.name(), Labels: labels, Annotations: e.Annotations},
+		Data:       map[string]string{claimField: claim.encode()},
+	}, nil)
+}
