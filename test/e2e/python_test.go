@@ -26,6 +26,13 @@ func (e *env) python(dir string, args ...string) *exec.Cmd {
 // scratch returns a folder that goes with the run, and so may outlast a test's processes.
 func (e *env) scratch() string { return must(os.MkdirTemp(stack.Dir(), "scratch-"))(e) }
 
+// file returns the path of a new file with some content.
+func (e *env) file(content string) string {
+	path := filepath.Join(e.scratch(), "file")
+	e.ok(os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
 // run starts a command that ends with the test, and waits until it has printed a text.
 func (e *env) run(cmd *exec.Cmd, ready string) *stack.Process {
 	e.Helper()

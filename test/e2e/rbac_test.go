@@ -62,10 +62,10 @@ func used(calls []*http.Request) []string {
 }
 
 func TestEveryRightIsUsed(t *testing.T) {
-	e := onTraefik3(t, setup{replicas: 1, roles: []string{"liveroute-warn", "liveroute-dask", "liveroute-annotate"}})
+	e := onTraefik3(t, setup{replicas: 1, roles: []string{"liveroute-warn", "liveroute-dask", "liveroute-annotate", "liveroute-claims"}})
 	e.allowTokenReview()
 	token := e.accountToken("trigger", "liveroute")
-	f, proxy := e.proxied(vars{"LIVEROUTE_SERVICE_ACCOUNTS": e.ns + "/trigger", "LIVEROUTE_BACKEND_CA_SECRET": "default-certificate"})
+	f, proxy := e.proxied(vars{"LIVEROUTE_CONFIG": e.file("{}"), "LIVEROUTE_SERVICE_ACCOUNTS": e.ns + "/trigger", "LIVEROUTE_BACKEND_CA_SECRET": "default-certificate"})
 	a := e.pod("a")
 	for _, r := range []obj{
 		{"path": "/a", "target": "https://" + a.ip, "stripPrefix": true},

@@ -1,0 +1,18 @@
+# The claims, in the function's own namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: liveroute-claims
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, create, update, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: liveroute-claims
+  namespace: liveroute
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: liveroute-claims}
+subjects:
+  - {kind: ServiceAccount, name: liveroute, namespace: liveroute}
