@@ -3,7 +3,7 @@ STACK := go -C test tool stack
 DIST ?= dist
 BINDIR ?= $(or $(shell go env GOBIN),$(shell go env GOPATH)/bin)
 
-.PHONY: run demo test lint bench install image
+.PHONY: run demo test lint soak fuzz bench install image
 
 run: ## Start a local stack, make a route, and stay up
 	@$(STACK) run
@@ -27,6 +27,13 @@ install: ## Build the program into BINDIR
 
 image: ## Build an OCI image into dist/image; with IMAGE=registry/name:tag, push it there
 	go -C test run ./cmd/release image -push "$(IMAGE)" -platforms "$(PLATFORMS)" -out "$(abspath $(DIST))"
+
+soak: ## Make 10,000 operations under faults
+	go -C test test -count=1 -timeout=2h -v ./e2e -run 'TestSoak' -soak.operations=10000 -soak.seed=$(or $(SEED),1)
+
+fuzz: ## Fuzz each parser for FUZZTIME
+	for target in $$(grep -r '^func Fuzz' events function kube | sed 's|/[^/]*:func |:|; s|(.*||'); do \
+	  go test ./$${target%:*} -run '^$$' -fuzz "^$${target#*:}$$" -fuzztime $(or $(FUZZTIME),30s) || exit; done
 
 bench: ## Measure speed, as ratios within one run
 	go -C test run ./cmd/bench $(BENCH)

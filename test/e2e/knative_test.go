@@ -94,6 +94,12 @@ func TestBehindKnative(t *testing.T) {
 	equal(t, "routes", len(f.list()), burst+2)
 	report := f.as("broom").sweep()
 	equal(t, "the sweep under config/'s RBAC", fmt.Sprint(report.Checked, report.Warnings), fmt.Sprint(burst+2, " []"))
+
+	// Uninstalling takes the function, its account and its rights, and no route.
+	must(c.Kubectl(t.Context(), "", "-n", "liveroute", "delete", "services.serving.knative.dev,serviceaccounts,rolebindings,cronjobs,secrets", "--all", "--wait=false"))(t)
+	atZero()
+	e.awaitCollector()
+	e.wantServed("/woken", "a")
 	for _, p := range knative.Kubelet.Started() {
 		if strings.Contains(p.Log(), "forbidden") {
 			t.Errorf("a right is missing:\n%s", p.Log())

@@ -128,7 +128,7 @@ func TestTenantsCannotReachEachOther(t *testing.T) {
 		equal(e, "the victim's objects", victim.versions(), before)
 		equal(e, "the victim's events", len(victim.sink.Events()), heard)
 		equal(e, "the operator's events", len(e.sink.Events()), 0)
-		if strings.Contains(fmt.Sprint(rival.sink.Events()), `"/user/ada"`) || len(rival.sink.Events(events.TypeReady)) > 0 {
+		if strings.Contains(fmt.Sprint(rival.sink.Events()), `"target":`) || len(rival.sink.Events(events.TypeReady)) > 0 {
 			e.Errorf("the rival heard %v", rival.sink.Events())
 		}
 		e.wantServed("a.example/app/login", "theirs")

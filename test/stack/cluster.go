@@ -30,8 +30,10 @@ type Cluster struct {
 	Client     *kubernetes.Clientset
 	Dynamic    dynamic.Interface
 
-	dir                          string
-	etcd, apiServer, controllers *Process
+	Controllers *Process
+
+	dir             string
+	etcd, apiServer *Process
 }
 
 // StartCluster returns a cluster with Traefik's CRDs and any others given as YAML.
@@ -67,7 +69,7 @@ func (c *Cluster) start(ctx context.Context, crds []string) (err error) {
 		return err
 	}
 	// The collector comes after the CRDs, as it is slow to notice new kinds.
-	c.controllers, err = startProgram(ctx, programs.ControllerManager, nil,
+	c.Controllers, err = startProgram(ctx, programs.ControllerManager, nil,
 		"--kubeconfig="+c.Kubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=200", "--kube-api-burst=200",
 		"--controllers=garbage-collector-controller,endpoints-controller,endpointslice-controller,"+
 			"endpointslice-mirroring-controller,deployment-controller,replicaset-controller")
@@ -182,7 +184,7 @@ func (c *Cluster) Apply(ctx context.Context, documents ...string) error {
 
 // Stop ends the cluster's programs.
 func (c *Cluster) Stop() {
-	c.controllers.Kill()
+	c.Controllers.Kill()
 	c.apiServer.Kill()
 	c.etcd.Kill()
 }

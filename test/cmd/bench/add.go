@@ -3,26 +3,92 @@ package main
 import (
 	"context"
 	"fmt"
+	"net/http"
 
+	"github.com/liveroute/liveroute/test/programs"
 	"github.com/liveroute/liveroute/test/stack"
 )
 
+// tableSizes gives the number of samples at each size, which is less where each takes seconds.
+var tableSizes = []struct{ routes, samples int }{{0, 21}, {500, 15}, {2000, 9}, {5000, 5}}
+
+// adds times one add against the floor and the peers as the table grows, and draws the chart.
 func adds(ctx context.Context, cluster *stack.Cluster) {
-	s := newSite(ctx, cluster)
-	for _, line := range lines {
-		s.up(ctx, line)
-		var ours, floor samples
-		for range 31 {
-			a, b := unique("ours"), unique("floor")
-			awaitIdle(s.traefik.Process)
-			ours.time(func() { s.add(ctx, s.function, a) })
-			s.delete(ctx, a)
-			awaitIdle(s.traefik.Process)
-			floor.time(func() { s.floor(ctx, b) })
-			s.removeFloor(ctx, b)
+	s, curves := newSite(ctx, cluster), chart{}
+	for _, size := range tableSizes {
+		s.fill(ctx, size.routes)
+		for _, line := range lines {
+			s.addsAt(ctx, line, size.samples, curves)
 		}
-		fmt.Printf("%s: add %.1f ms, floor %.1f ms, ratio %.2f: %s\n", line, ours.median(), floor.median(),
-			ours.median()/floor.median(), verdict(ours.median() <= 1.5*floor.median()+10))
-		s.down()
+	}
+	curves.draw()
+}
+
+func (s *site) addsAt(ctx context.Context, line programs.Program, n int, curves chart) {
+	s.up(ctx, line)
+	defer s.down()
+	rivals, names := startPeers(ctx, line, s.target()), []string{chp}
+	defer rivals.stop()
+	if s.size <= 500 { // past that, filling its table takes too long
+		names = append(names, traefikProxy)
+	}
+	for _, peer := range names {
+		rivals.fill(ctx, peer, s.size)
+	}
+	times := map[string]*samples{"ours": {}, "unchanged": {}, "floor": {}, chp: {}, traefikProxy: {}}
+	timed := func(what string, do func()) {
+		awaitIdle(s.traefik.Process)
+		times[what].time(do)
+	}
+	for range n {
+		name, floor := unique("user"), unique("floor")
+		timed("ours", func() { s.add(ctx, s.function, name) })
+		timed("unchanged", func() { mustCall(ctx, http.MethodPost, s.function.URL+"/v1/routes", s.route(name)) })
+		timed("floor", func() { s.floor(ctx, floor) })
+		for _, peer := range names {
+			timed(peer, func() { rivals.add(ctx, peer, name) })
+		}
+		if s.size == 0 { // elsewhere, a few more routes make no difference
+			s.delete(ctx, name)
+			s.removeFloor(ctx, floor)
+			rivals.call(ctx, http.MethodDelete, traefikProxy, name)
+		}
+	}
+
+	ours, floor, unchanged := times["ours"].median(), times["floor"].median(), times["unchanged"].median()
+	fmt.Printf("%s, %d routes\n", line, s.size)
+	fmt.Printf("  add %.1f ms, floor %.1f ms: %.2f x (at most 1.25 x + 5 ms: %s)\n", ours, floor, ours/floor, verdict(ours <= 1.25*floor+5))
+	fmt.Printf("  unchanged add %.1f ms: %.2f of a first (at most 0.5: %s)\n", unchanged, unchanged/ours, verdict(unchanged <= ours/2))
+	fmt.Printf("  configurable-http-proxy %.1f ms: %.2f of an add\n", times[chp].median(), times[chp].median()/ours)
+	curves.add("liveroute, "+line.String(), s.size, ours)
+	curves.add("floor, "+line.String(), s.size, floor)
+	if want, compared := map[int]float64{0: 20, 500: 5}[s.size]; compared {
+		peer := times[traefikProxy].median()
+		fmt.Printf("  jupyterhub-traefik-proxy %.0f ms: %.1f x an add (at least %.0f: %s)\n", peer, peer/ours, want, verdict(peer >= want*ours))
+		curves.add("jupyterhub-traefik-proxy, "+line.String(), s.size, peer)
+	}
+	if line.Version == lines[0].Version {
+		curves.add("configurable-http-proxy", s.size, times[chp].median())
+	}
+}
+
+// bursts times 500 adds with 10 in flight, each confirmed, in the order ours, floor, floor, ours.
+func bursts(ctx context.Context, cluster *stack.Cluster) {
+	const n = 500
+	for _, line := range lines {
+		var ours, floor samples
+		for _, isOurs := range []bool{true, false, false, true} {
+			s := newSite(ctx, cluster)
+			s.up(ctx, line)
+			if isOurs {
+				ours.time(func() { inFlight(n, 10, func() { s.add(ctx, s.function, unique("user")) }) })
+			} else {
+				floor.time(func() { inFlight(n, 10, func() { s.floor(ctx, unique("floor")) }) })
+			}
+			s.down()
+		}
+		ratio := floor.median() / ours.median()
+		fmt.Printf("%s, %d adds with 10 in flight: %.0f a second, floor %.0f: %.2f x (at least 0.8: %s)\n",
+			line, n, n*1000/ours.median(), n*1000/floor.median(), ratio, verdict(ratio >= 0.8))
 	}
 }

@@ -24,6 +24,9 @@ type part struct {
 
 var parts = []part{
 	{"add", adds},
+	{"burst", bursts},
+	{"read", reads},
+	{"split", splits},
 	{"cold", coldStart},
 	{"knative", fromZero},
 }
@@ -36,7 +39,7 @@ func main() {
 		os.Exit(stack.Report(fmt.Errorf("an unknown part is among %v; see docs/performance.md", os.Args[1:])))
 	}
 	plan := stack.Plan{
-		Programs: append(programs.ControlPlane, lines...),
+		Programs: slices.Concat(programs.ControlPlane, lines, []programs.Program{programs.Python}),
 		Prepare:  func(ctx context.Context) ([]*os.File, error) { return nil, serving.Build(ctx) },
 	}
 	os.Exit(stack.Main(plan, func() int {

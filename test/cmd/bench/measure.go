@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/liveroute/liveroute/test/stack"
 )
 
@@ -89,4 +91,17 @@ func awaitIdle(p *stack.Process) {
 		before = cpu(p)
 		time.Sleep(60 * time.Millisecond)
 	}
+}
+
+// inFlight calls do n times, a number at a time.
+func inFlight(n, atOnce int, do func()) {
+	var group errgroup.Group
+	group.SetLimit(atOnce)
+	for range n {
+		group.Go(func() error {
+			do()
+			return nil
+		})
+	}
+	_ = group.Wait()
 }

@@ -26,6 +26,8 @@ type site struct {
 	ns         string
 	ip         string
 	kubeconfig string
+	size       int // as filled
+	labels     string
 
 	traefik  *stack.Traefik
 	function *stack.Function
@@ -50,6 +52,7 @@ func (s *site) target() string { return fmt.Sprintf("http://%s:%d", s.ip, backen
 func (s *site) settings() map[string]string {
 	return map[string]string{
 		"KUBECONFIG": s.kubeconfig, "LIVEROUTE_TOKEN": token, "LIVEROUTE_TIMEOUT": "4m", "LIVEROUTE_TRAEFIK_API": s.traefik.API,
+		"LIVEROUTE_LABELS": s.labels,
 	}
 }
 

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/plotutil"
+	"gonum.org/v1/plot/vg"
+
+	"github.com/liveroute/liveroute/test/stack"
+)
+
+// chart holds milliseconds against table size, by what was measured.
+type chart map[string]plotter.XYs
+
+func (c chart) add(name string, routes int, ms float64) {
+	c[name] = append(c[name], plotter.XY{X: float64(routes), Y: ms})
+}
+
+func (c chart) draw() {
+	p := plot.New()
+	p.X.Label.Text, p.Y.Label.Text = "Routes in the table", "Add until live, median ms"
+	p.Y.Scale, p.Y.Tick.Marker = plot.LogScale{}, plot.LogTicks{Prec: -1}
+	p.Legend.YOffs = vg.Centimeter
+	p.Add(plotter.NewGrid())
+	// One colour for each subject, dashed on the second Traefik line.
+	subjects := []string{"liveroute", "floor", "jupyterhub-traefik-proxy", "configurable-http-proxy"}
+	for _, name := range slices.Sorted(maps.Keys(c)) {
+		subject, traefik, _ := strings.Cut(name, ", ")
+		curve, points, err := plotter.NewLinePoints(c[name])
+		check(err)
+		curve.Color = plotutil.DarkColors[slices.Index(subjects, subject)]
+		if points.Color = curve.Color; traefik == lines[1].String() {
+			curve.Dashes = plotutil.Dashes(1)
+		}
+		p.Add(curve, points)
+		p.Legend.Add(name, curve)
+	}
+	p.Y.Min = 1
+	path := filepath.Join(stack.Root(), "docs", "latency.png")
+	check(p.Save(22*vg.Centimeter, 14*vg.Centimeter, path))
+	fmt.Println("drew", path)
+}
