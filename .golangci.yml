@@ -1,4 +1,6 @@
 version: "2"
+run:
+  build-tags: [examples]
 linters:
   default: standard
   enable:
@@ -54,6 +56,7 @@ linters:
             - "**/internal/eventapi/*.go"
             - "**/internal/hubapi/*.go"
             - "**/internal/lifecycle/*.go"
+            - "**/internal/doctor/*.go"
             - "**/internal/web/*.go"
           list-mode: lax
           deny:

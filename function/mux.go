@@ -8,9 +8,11 @@ import (
 
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/doctor"
 	"github.com/liveroute/liveroute/function/internal/eventapi"
 	"github.com/liveroute/liveroute/function/internal/hubapi"
 	"github.com/liveroute/liveroute/function/internal/lifecycle"
+	"github.com/liveroute/liveroute/function/internal/metrics"
 	"github.com/liveroute/liveroute/function/internal/rest"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/settings"
@@ -20,8 +22,9 @@ import (
 
 // newMux leads each request to its front door.
 func newMux(client *kube.Client, s *settings.Settings, log *zap.Logger) http.Handler {
-	gate := web.NewGate(client, s, log)
-	service := routing.New(client, s)
+	m := metrics.New()
+	gate := web.NewGate(client, s, log, m)
+	service := routing.New(client, s, m)
 	lifecycleDoor := lifecycle.Door{Routing: service, Kube: client}
 	restDoor := rest.Door{Routing: service, Gate: gate, CatchUp: lifecycleDoor.CatchUp}
 	eventDoor := eventapi.Door{Routing: service, Gate: gate, Lifecycle: lifecycleDoor.Handle}
@@ -31,6 +34,7 @@ func newMux(client *kube.Client, s *settings.Settings, log *zap.Logger) http.Han
 		mux.Handle(pattern, gate.Guard(rest.Name, handler))
 	}
 	mux.Handle("POST /v1/sweep", gate.Admit(rest.Name, restDoor.Sweep))
+	mux.Handle("POST /v1/doctor", gate.Guard(doctor.Name, doctor.Door{Routing: service, Kube: client, Settings: s}.Serve))
 	hub := gate.Guard(hubapi.Name, hubapi.Door{Routing: service, Kube: client}.Serve)
 	mux.Handle(hubapi.Path, hub)
 	mux.Handle(hubapi.Path+"/", hub)
@@ -43,6 +47,7 @@ func newMux(client *kube.Client, s *settings.Settings, log *zap.Logger) http.Han
 		}
 	})
 	mux.Handle("OPTIONS /{$}", gate.Admit(eventapi.Name, eventapi.Handshake))
+	mux.Handle("GET /metrics", m.Handler)
 	mux.HandleFunc("GET /openapi.json", rest.OpenAPI)
 	mux.HandleFunc("GET /health/readiness", healthy)
 	mux.HandleFunc("GET /health/liveness", healthy)

@@ -36,16 +36,23 @@ func (c *Client) Owner(ctx context.Context, namespace string, o route.Owner) (*m
 	return &metav1.OwnerReference{APIVersion: o.APIVersion, Kind: kind.Kind, Name: o.Name, UID: meta.UID}, nil
 }
 
+// Served returns the resources that the cluster has in an API version.
+func (c *Client) Served(ctx context.Context, apiVersion string) ([]metav1.APIResource, error) {
+	var list metav1.APIResourceList
+	_, err := found(do(ctx, c.rest.Get().AbsPath(groupPath(apiVersion)), "look up "+apiVersion, nil, &list))
+	return list.APIResources, err
+}
+
 func (c *Client) kind(ctx context.Context, o route.Owner) (metav1.APIResource, error) {
 	key := o.APIVersion + " " + strings.ToLower(o.Kind)
 	if known, ok := c.kinds.Load(key); ok {
 		return known.(metav1.APIResource), nil
 	}
-	var list metav1.APIResourceList
-	if _, err := found(do(ctx, c.rest.Get().AbsPath(groupPath(o.APIVersion)), "look up "+o.APIVersion, nil, &list)); err != nil {
+	served, err := c.Served(ctx, o.APIVersion)
+	if err != nil {
 		return metav1.APIResource{}, err
 	}
-	for _, res := range list.APIResources {
+	for _, res := range served {
 		if strings.EqualFold(res.Kind, o.Kind) && !strings.Contains(res.Name, "/") {
 			c.kinds.Store(key, res)
 			return res, nil

@@ -93,6 +93,25 @@ func (r *Record) object(e Edge) (*stored, error) {
 	return object, err
 }
 
+// Manifests returns the record's object and the children of its active revision, in JSON.
+func (r *Record) Manifests(e Edge) ([]json.RawMessage, error) {
+	record, err := r.object(e)
+	if err != nil {
+		return nil, err
+	}
+	objects := []any{record}
+	for _, child := range r.Children(r.Active, e) {
+		objects = append(objects, child.Object)
+	}
+	manifests := make([]json.RawMessage, len(objects))
+	for i, object := range objects {
+		if manifests[i], err = route.Marshal(object); err != nil {
+			return nil, err
+		}
+	}
+	return manifests, nil
+}
+
 func keep(into, old map[string]string, except ...string) {
 	for key, value := range old {
 		if _, set := into[key]; !set && !slices.Contains(except, key) {

@@ -46,13 +46,24 @@ type EntryPoint struct {
 	} `json:"http"`
 }
 
-// RedirectsTo names where the entry point sends the requests for a router of
+// redirectsTo names where the entry point sends the requests for a router of
 // the given priority, or is empty if it lets them through.
-func (e EntryPoint) RedirectsTo(priority int) string {
+func (e EntryPoint) redirectsTo(priority int) string {
 	if r := e.HTTP.Redirections; r != nil && r.EntryPoint != nil && r.EntryPoint.Priority >= int64(priority) {
 		return r.EntryPoint.To
 	}
 	return ""
+}
+
+// OnlyRedirect returns where the named entry points redirect to if all of them
+// do, for a router of the given priority, and otherwise nothing.
+func OnlyRedirect(entryPoints map[string]EntryPoint, names []string, priority int) (to string) {
+	for _, name := range names {
+		if to = entryPoints[name].redirectsTo(priority); to == "" {
+			break
+		}
+	}
+	return to
 }
 
 func newHTTPClient() *http.Client {

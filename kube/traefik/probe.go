@@ -29,7 +29,7 @@ func probe(ctx context.Context, r Replica, want Router, routers []LiveRouter, en
 	for _, have := range routers {
 		for _, name := range have.Using {
 			e := entryPoints[name]
-			if e.RedirectsTo(want.Priority) != "" {
+			if e.redirectsTo(want.Priority) != "" {
 				continue
 			}
 			resp, err := e.Fetch(ctx, r, have.TLS != nil, want.Host, want.Probe.Path)

@@ -58,18 +58,13 @@ func (f *Fleet) checkSetup(ctx context.Context, r Replica, want Router) (map[str
 	if err != nil {
 		return nil, err
 	}
-	var redirects []string
 	for _, name := range want.EntryPoints {
-		e, ok := entryPoints[name]
-		if !ok {
+		if _, ok := entryPoints[name]; !ok {
 			return nil, fmt.Errorf("has no entry point %q; correct the class's entry points", name)
 		}
-		if to := e.RedirectsTo(want.Priority); to != "" && !want.TCP {
-			redirects = append(redirects, to)
-		}
 	}
-	if len(redirects) > 0 && len(redirects) == len(want.EntryPoints) {
-		return nil, fmt.Errorf("only redirects on entry point %q; add %q to the class's entry points", want.EntryPoints[0], redirects[0])
+	if to := OnlyRedirect(entryPoints, want.EntryPoints, want.Priority); to != "" && !want.TCP {
+		return nil, fmt.Errorf("only redirects on entry point %q; add %q to the class's entry points", want.EntryPoints[0], to)
 	}
 	return entryPoints, f.checkDialect(ctx, r, want)
 }

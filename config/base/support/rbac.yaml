@@ -38,3 +38,23 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: liveroute-routes}
 subjects:
   - {kind: ServiceAccount, name: liveroute, namespace: liveroute}
+---
+# For `liveroute doctor` to check the function's own Knative Service.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: liveroute-self
+rules:
+  - apiGroups: [serving.knative.dev]
+    resources: [services]
+    resourceNames: [liveroute]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: liveroute-self
+  namespace: liveroute
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: liveroute-self}
+subjects:
+  - {kind: ServiceAccount, name: liveroute, namespace: liveroute}

@@ -37,7 +37,7 @@ func environment() map[string]string {
 func serve(ctx context.Context, env map[string]string) error {
 	f := function.New()
 	if err := f.Start(ctx, env); err != nil {
-		return err
+		return usageError{err}
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", cmp.Or(env["LISTEN_ADDRESS"], ":"+cmp.Or(env["PORT"], "8080")))
 	if err != nil {

@@ -38,6 +38,9 @@ func (d Door) Serve(ctx context.Context, call *web.Call) error {
 		return d.reject(ctx, call, err)
 	}
 	e, err := read(call)
+	if options, _ := call.Options(); options.DryRun {
+		err = route.Invalid.Errorf("an event cannot be a dry run; post its data as plain JSON")
+	}
 	if err != nil {
 		return d.reject(ctx, call, err)
 	}

@@ -44,26 +44,30 @@ func (d Door) Serve(ctx context.Context, call *web.Call) error {
 	defer cancel()
 	key := "/" + strings.Trim(strings.TrimPrefix(call.URL.Path, Path), "/")
 	req := routing.Request{Tenant: call.Tenant, Origin: route.OriginJupyterHub, Source: key, Cause: call.Cause, Lenient: true}
-	var err error
+	options, err := call.Options()
 	switch {
 	case call.Method == http.MethodGet && key == "/":
-		err = d.list(ctx, call, req)
+		return d.list(ctx, call, req)
 	case call.Method == http.MethodGet:
-		err = d.get(ctx, call, req)
+		return d.get(ctx, call, req)
+	case err != nil:
+		return err
 	case call.Method == http.MethodPost:
-		err = d.add(ctx, call, req)
+		err = d.add(ctx, call, req, options.DryRun)
+	case call.Method == http.MethodDelete && options.DryRun:
+		err = call.Reply(d.Routing.PreviewDelete(ctx, req, refOf(req)))
 	case call.Method == http.MethodDelete:
 		err = d.delete(ctx, call, req)
 	default:
 		return call.OnlyMethods(http.MethodGet, http.MethodPost, http.MethodDelete)
 	}
-	if err == nil || call.Method == http.MethodGet || route.Is(err, route.NotFound) {
-		return err
+	if err = inHubsTerms(err); err != nil && !options.DryRun && !route.Is(err, route.NotFound) {
+		d.warn(ctx, call, key, err)
 	}
-	return d.refuse(ctx, call, key, err)
+	return err
 }
 
-func (d Door) add(ctx context.Context, call *web.Call, req routing.Request) error {
+func (d Door) add(ctx context.Context, call *web.Call, req routing.Request, dryRun bool) error {
 	body, err := call.ReadBody()
 	if err != nil {
 		return err
@@ -74,6 +78,9 @@ func (d Door) add(ctx context.Context, call *web.Call, req routing.Request) erro
 	}
 	if r.ErrorPage, err = d.errorPage(ctx, req, r); err != nil {
 		return err
+	}
+	if dryRun {
+		return call.Reply(d.Routing.PreviewAdd(ctx, req, r))
 	}
 	out, err := d.Routing.Add(ctx, req, r)
 	call.NoteRoute(out.Result)
@@ -110,20 +117,22 @@ func notFound(req routing.Request) error {
 	return route.NotFound.Errorf("the Hub has no route %s", route.Quote(req.Source))
 }
 
-// refuse puts a refusal in the Hub's terms, and leaves it as a Kubernetes Event for its operator.
-func (d Door) refuse(ctx context.Context, call *web.Call, key string, err error) error {
-	problem := route.AsProblem(err)
+func inHubsTerms(err error) error {
 	switch {
-	case problem.Reason == route.Superseded:
+	case route.Is(err, route.Superseded):
 		return route.Unavailable.Errorf("%w", err) // which the Hub retries
 	case errors.As(err, new(route.LoopbackError)):
-		problem = route.Invalid.Errorf("%w; set JupyterHub.hub_connect_url (or hub_connect_ip) for the Hub, Spawner.ip for servers, or the service's url, to a pod's IP or a Service", err)
+		return route.Invalid.Errorf("%w; set JupyterHub.hub_connect_url (or hub_connect_ip) for the Hub, Spawner.ip for servers, or the service's url, to a pod's IP or a Service", err)
 	}
+	return err
+}
+
+// warn leaves a failure as a Kubernetes Event, where the Hub's operator can read it.
+func (d Door) warn(ctx context.Context, call *web.Call, key string, failure error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), warnTime)
 	defer cancel()
-	message := fmt.Sprintf("JupyterHub's %s of route %s failed: %s", call.Method, route.Quote(key), problem.Detail)
-	if err := d.Kube.Warn(ctx, call.Tenant.Defaults().Namespace, "Route"+string(problem.Reason), message); err != nil {
+	message := fmt.Sprintf("JupyterHub's %s of route %s failed: %v", call.Method, route.Quote(key), failure)
+	if err := d.Kube.Warn(ctx, call.Tenant.Defaults().Namespace, "Route"+string(route.AsProblem(failure).Reason), message); err != nil {
 		call.Note("unreported", err.Error())
 	}
-	return problem
 }

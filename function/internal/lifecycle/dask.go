@@ -82,10 +82,10 @@ func (c daskCluster) schedulerPod() string {
 }
 
 func (d Door) daskChanged(ctx context.Context, req routing.Request, s subject) error {
-	return d.followDask(ctx, req, s.Namespace, s.Name, &routing.SweepReport{})
+	return d.followDask(ctx, req, s.Namespace, s.Name, &route.SweepReport{})
 }
 
-func (d Door) followDask(ctx context.Context, req routing.Request, namespace, name string, done *routing.SweepReport) error {
+func (d Door) followDask(ctx context.Context, req routing.Request, namespace, name string, done *route.SweepReport) error {
 	req.Origin, req.Source = route.OriginDask, name
 	read := func() (c daskCluster, err error) {
 		exists, err := d.Kube.Get(ctx, daskClusters, namespace, name, &c)
@@ -127,7 +127,7 @@ func (d Door) witness(ctx context.Context, req routing.Request, r daskRoute) err
 	return d.Routing.Witness(ctx, req, r.Route, foreign)
 }
 
-func (d Door) daskStopped(ctx context.Context, req routing.Request, r daskRoute, done *routing.SweepReport) error {
+func (d Door) daskStopped(ctx context.Context, req routing.Request, r daskRoute, done *route.SweepReport) error {
 	// A cluster stops once, so each of its routes has one route.deleted.
 	req.Cause.Key = "dask " + r.Namespace + "/" + req.Source
 	if !req.Tenant.DaskWrite {
@@ -175,7 +175,7 @@ func (d Door) daskChores(ctx context.Context, req routing.Request, namespace str
 	var chores []routing.Chore
 	for name, isDue := range due {
 		if isDue {
-			chores = append(chores, routing.Chore{Subject: "DaskCluster " + name, Do: func(ctx context.Context, done *routing.SweepReport) error {
+			chores = append(chores, routing.Chore{Subject: "DaskCluster " + name, Do: func(ctx context.Context, done *route.SweepReport) error {
 				return d.followDask(ctx, req, namespace, name, done)
 			}})
 		}

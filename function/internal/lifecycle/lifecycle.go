@@ -109,7 +109,7 @@ func bySource(records []*kube.Record, origin route.Origin) map[string][]route.Ro
 
 // add and retract do one route's share of an object's state, and note what that changed.
 
-func (d Door) add(ctx context.Context, req routing.Request, r route.Route, done *routing.SweepReport) (route.Result, error) {
+func (d Door) add(ctx context.Context, req routing.Request, r route.Route, done *route.SweepReport) (route.Result, error) {
 	req.Modest = true
 	out, err := d.Routing.Add(ctx, req, r)
 	if err == nil && !out.Existed {
@@ -118,7 +118,7 @@ func (d Door) add(ctx context.Context, req routing.Request, r route.Route, done 
 	return out.Result, err
 }
 
-func (d Door) retract(ctx context.Context, req routing.Request, r route.Route, done *routing.SweepReport) error {
+func (d Door) retract(ctx context.Context, req routing.Request, r route.Route, done *route.SweepReport) error {
 	out, err := d.Routing.Retract(ctx, req, r)
 	if err == nil && out.Existed {
 		done.Removed = append(done.Removed, out.Result.ID)

@@ -38,11 +38,11 @@ func (d Door) serviceChanged(ctx context.Context, req routing.Request, s subject
 	var last corev1.Service
 	_ = json.Unmarshal(s.object, &last)
 	last.Namespace, last.Name, last.DeletionTimestamp = s.Namespace, s.Name, nil
-	return d.followService(ctx, req, &last, &routing.SweepReport{})
+	return d.followService(ctx, req, &last, &route.SweepReport{})
 }
 
 // followService makes a Service's routes what it asks for now. last is the Service as last seen.
-func (d Door) followService(ctx context.Context, req routing.Request, last *corev1.Service, done *routing.SweepReport) error {
+func (d Door) followService(ctx context.Context, req routing.Request, last *corev1.Service, done *route.SweepReport) error {
 	req.Origin, req.Source = route.OriginService, last.Name
 	var service *corev1.Service
 	read := func() (state serviceState, err error) {
@@ -71,7 +71,7 @@ func (d Door) followService(ctx context.Context, req routing.Request, last *core
 }
 
 // grant adds the routes, and writes back the URLs of those that are live.
-func (d Door) grant(ctx context.Context, req routing.Request, service *corev1.Service, all []wish, done *routing.SweepReport) error {
+func (d Door) grant(ctx context.Context, req routing.Request, service *corev1.Service, all []wish, done *route.SweepReport) error {
 	answers := map[string]string{}
 	for _, w := range all {
 		result, err := d.add(ctx, req, w.Route, done)
@@ -134,7 +134,7 @@ func (d Door) serviceChores(ctx context.Context, req routing.Request, namespace 
 	}
 	var chores []routing.Chore
 	for _, service := range services {
-		chores = append(chores, routing.Chore{Subject: "Service " + service.Name, Do: func(ctx context.Context, done *routing.SweepReport) error {
+		chores = append(chores, routing.Chore{Subject: "Service " + service.Name, Do: func(ctx context.Context, done *route.SweepReport) error {
 			return d.followService(ctx, req, service, done)
 		}})
 	}

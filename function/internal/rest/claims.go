@@ -35,22 +35,15 @@ func (d Door) reserve(ctx context.Context, call *web.Call) error {
 	if want.Class, want.Depth = cmp.Or(want.Class, given.Class), given.Depth; cmp.Or(given.Class, want.Class) != want.Class {
 		return route.Invalid.Errorf("class differs between the query and the body")
 	}
-	claim, err := d.Routing.Reserve(ctx, call.Tenant, want)
-	if err != nil {
-		return err
-	}
-	return call.JSON(http.StatusOK, claim)
+	return call.Reply(d.Routing.Reserve(ctx, call.Tenant, want))
 }
 
 func (d Door) getClaim(ctx context.Context, call *web.Call) error {
 	claim, err := claimOf(call)
-	if err == nil {
-		claim, err = d.Routing.Claim(ctx, call.Tenant, claim)
-	}
 	if err != nil {
 		return err
 	}
-	return call.JSON(http.StatusOK, claim)
+	return call.Reply(d.Routing.Claim(ctx, call.Tenant, claim))
 }
 
 func (d Door) unreserve(ctx context.Context, call *web.Call) error {
@@ -66,8 +59,5 @@ func (d Door) unreserve(ctx context.Context, call *web.Call) error {
 
 func (d Door) listClaims(ctx context.Context, call *web.Call) error {
 	claims, err := d.Routing.Claims(ctx, call.Tenant)
-	if err != nil {
-		return err
-	}
-	return call.JSON(http.StatusOK, map[string]any{"claims": claims})
+	return call.Reply(map[string]any{"claims": claims}, err)
 }

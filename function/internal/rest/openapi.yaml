@@ -17,6 +17,8 @@ paths:
       security:
         - token: []
         - eventToken: []
+      parameters:
+        - &dryRun {name: dryRun, in: query, schema: {type: boolean}, description: "Answer with a preview, or the refusal, and change nothing."}
       requestBody:
         content:
           application/json:
@@ -32,6 +34,7 @@ paths:
                 oneOf:
                   - $ref: "../../../events/schema.json#/$defs/Result"
                   - $ref: "../../../events/schema.json#/$defs/Problem"
+                  - $ref: "#/components/schemas/Preview"
         "201": {$ref: "#/components/responses/Created"}
         "204": {description: The event needs no answer.}
         4XX:
@@ -46,27 +49,35 @@ paths:
     post:
       operationId: addRoute
       summary: Add or replace a route, and answer once every Traefik replica serves it.
+      parameters: [*dryRun]
       requestBody:
         required: true
         content:
           application/json:
             schema: {$ref: "../../../events/schema.json#/$defs/Route"}
       responses:
-        "200": {$ref: "#/components/responses/Route"}
+        "200":
+          description: The route, which existed and is live; or the preview.
+          content:
+            application/json:
+              schema:
+                oneOf:
+                  - $ref: "../../../events/schema.json#/$defs/Result"
+                  - $ref: "#/components/schemas/Preview"
         "201": {$ref: "#/components/responses/Created"}
         4XX: {$ref: "#/components/responses/Refusal"}
         "503": {$ref: "#/components/responses/Fault"}
     get:
       operationId: listRoutes
       summary: List the caller's routes, without asking Traefik.
-      parameters: &identity
-        - {name: id, in: query, schema: {type: string}}
-        - {name: host, in: query, schema: {type: string}}
-        - {name: path, in: query, schema: {type: string}, description: "The path as in a route, then encoded for the query."}
-        - {name: port, in: query, schema: {type: integer}}
-        - {name: protocol, in: query, schema: {type: string}}
-        - {name: class, in: query, schema: {type: string}}
-        - {name: namespace, in: query, schema: {type: string}}
+      parameters:
+        - &id {name: id, in: query, schema: {type: string}}
+        - &host {name: host, in: query, schema: {type: string}}
+        - &path {name: path, in: query, schema: {type: string}, description: "The path as in a route, then encoded for the query."}
+        - &port {name: port, in: query, schema: {type: integer}}
+        - &protocol {name: protocol, in: query, schema: {type: string}}
+        - &class {name: class, in: query, schema: {type: string}}
+        - &namespace {name: namespace, in: query, schema: {type: string}}
       responses:
         "200":
           description: The routes that match every filter given.
@@ -84,8 +95,13 @@ paths:
     delete:
       operationId: deleteRouteByIdentity
       summary: Delete the route with a path, host or port.
-      parameters: *identity
+      parameters: [*id, *host, *path, *port, *protocol, *class, *namespace, *dryRun]
       responses: &deleted
+        "200":
+          description: The preview.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Preview"}
         "204": {description: "No replica serves the route, and its objects are gone. Also if it was absent."}
         4XX: {$ref: "#/components/responses/Refusal"}
         "503": {$ref: "#/components/responses/Fault"}
@@ -102,6 +118,7 @@ paths:
     delete:
       operationId: deleteRoute
       summary: Delete a route.
+      parameters: [*dryRun]
       responses: *deleted
   /v1/claims:
     get:
@@ -177,6 +194,45 @@ paths:
                   warnings: {type: array, items: {type: string}}
         4XX: {$ref: "#/components/responses/Refusal"}
         "503": {$ref: "#/components/responses/Fault"}
+  /v1/doctor:
+    post:
+      operationId: doctor
+      summary: Find what makes the caller's routes fail or crawl, and time a trial route in each class.
+      responses:
+        "200":
+          description: The diagnosis.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [findings, canaries]
+                properties:
+                  findings:
+                    type: array
+                    items:
+                      type: object
+                      required: [check, severity, detail, fix]
+                      properties:
+                        check: {type: string}
+                        severity: {enum: [error, warning]}
+                        detail: {type: string}
+                        fix: {type: string}
+                  canaries:
+                    type: array
+                    items:
+                      type: object
+                      required: [class, replicas, addMs, changeMs, deleteMs]
+                      properties:
+                        class: {type: string}
+                      additionalProperties: {type: integer}
+        4XX: {$ref: "#/components/responses/Refusal"}
+        "503": {$ref: "#/components/responses/Fault"}
+  /metrics:
+    get:
+      operationId: metrics
+      security: []
+      responses:
+        "200": {description: "This instance's metrics, in Prometheus's text format."}
   /health/readiness:
     get:
       operationId: readiness
@@ -191,6 +247,14 @@ paths:
         "200": {description: The function runs.}
 components:
   schemas:
+    Preview:
+      type: object
+      additionalProperties: false
+      required: [action, route, objects]
+      properties:
+        action: {enum: [create, replace, delete, none]}
+        route: {$ref: "../../../events/schema.json#/$defs/Result"}
+        objects: {type: array, items: {type: object}, description: "The route's objects afterwards, or those that a delete removes."}
     Claim:
       type: object
       additionalProperties: false

@@ -2,6 +2,7 @@
 package rest
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 
@@ -25,9 +26,9 @@ func (d Door) Handlers() map[string]web.Handler {
 	return map[string]web.Handler{
 		"POST /v1/routes":        d.Add,
 		"GET /v1/routes":         d.list,
-		"DELETE /v1/routes":      d.deleteByQuery,
+		"DELETE /v1/routes":      d.delete,
 		"GET /v1/routes/{id}":    d.get,
-		"DELETE /v1/routes/{id}": d.deleteByID,
+		"DELETE /v1/routes/{id}": d.delete,
 
 		"GET /v1/claims":           d.listClaims,
 		"PUT /v1/claims/{host}":    d.reserve,
@@ -42,10 +43,8 @@ func request(call *web.Call) routing.Request {
 
 // Add adds the route in the call's body.
 func (d Door) Add(ctx context.Context, call *web.Call) error {
-	var options struct {
-		Token string `json:"access_token"`
-	}
-	if err := route.DecodeQuery(call.URL.RawQuery, &options); err != nil {
+	options, err := call.Options()
+	if err != nil {
 		return err
 	}
 	body, err := call.ReadBody()
@@ -55,6 +54,9 @@ func (d Door) Add(ctx context.Context, call *web.Call) error {
 	r, err := route.Parse(body)
 	if err != nil {
 		return err
+	}
+	if options.DryRun {
+		return call.Reply(d.Routing.PreviewAdd(ctx, request(call), r))
 	}
 	out, err := d.Routing.Add(ctx, request(call), r)
 	call.NoteRoute(out.Result)
@@ -73,38 +75,27 @@ func (d Door) list(ctx context.Context, call *web.Call) error {
 	if err := route.DecodeQuery(call.URL.RawQuery, &filter); err != nil {
 		return err
 	}
-	listing, err := d.Routing.List(ctx, call.Tenant, filter)
-	if err != nil {
-		return err
-	}
-	return call.JSON(http.StatusOK, listing)
+	return call.Reply(d.Routing.List(ctx, call.Tenant, filter))
 }
 
 func (d Door) get(ctx context.Context, call *web.Call) error {
 	result, err := d.Routing.Get(ctx, call.Tenant, call.PathValue("id"))
-	if err != nil {
-		return err
-	}
 	call.NoteRoute(result)
-	return call.JSON(http.StatusOK, result)
+	return call.Reply(result, err)
 }
 
-func (d Door) deleteByID(ctx context.Context, call *web.Call) error {
-	if err := route.DecodeQuery(call.URL.RawQuery, &struct{}{}); err != nil {
+func (d Door) delete(ctx context.Context, call *web.Call) error {
+	var query struct {
+		route.Ref
+		DryRun bool `json:"dryRun"`
+	}
+	if err := route.DecodeQuery(call.URL.RawQuery, &query); err != nil {
 		return err
 	}
-	return d.delete(ctx, call, route.Ref{ID: call.PathValue("id")})
-}
-
-func (d Door) deleteByQuery(ctx context.Context, call *web.Call) error {
-	var ref route.Ref
-	if err := route.DecodeQuery(call.URL.RawQuery, &ref); err != nil {
-		return err
+	ref := query.Ref
+	if ref.ID = cmp.Or(call.PathValue("id"), ref.ID); query.DryRun {
+		return call.Reply(d.Routing.PreviewDelete(ctx, request(call), ref))
 	}
-	return d.delete(ctx, call, ref)
-}
-
-func (d Door) delete(ctx context.Context, call *web.Call, ref route.Ref) error {
 	out, err := d.Routing.Delete(ctx, request(call), ref)
 	call.NoteRoute(out.Result)
 	if err != nil {
@@ -120,9 +111,8 @@ func (d Door) Sweep(ctx context.Context, call *web.Call) error {
 			return err
 		}
 	}
-	report, err := d.Routing.Sweep(ctx, request(call), d.CatchUp)
-	if err != nil {
+	if err := route.DecodeQuery(call.URL.RawQuery, &struct{}{}); err != nil {
 		return err
 	}
-	return call.JSON(http.StatusOK, report)
+	return call.Reply(d.Routing.Sweep(ctx, request(call), d.CatchUp))
 }

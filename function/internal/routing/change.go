@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/metrics"
 	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/traefik"
 )
@@ -34,6 +35,9 @@ type step struct {
 	build    bool
 }
 
+// writes reports whether the step changes anything, the switch to a staged revision included.
+func (st step) writes() bool { return st.save || st.build || st.record.Staged != nil }
+
 // apply returns the revision once it is live. For a lenient request it may
 // return a report that has not passed.
 func (c *change) apply(ctx context.Context, rec *kube.Record) (*kube.Revision, traefik.Report, error) {
@@ -57,20 +61,14 @@ func (c *change) apply(ctx context.Context, rec *kube.Record) (*kube.Revision, t
 // attempt gives a Lost error when the record has to be read again.
 func (c *change) attempt(ctx context.Context, rec *kube.Record) (*kube.Revision, traefik.Report, error) {
 	st, err := c.decide(ctx, rec)
-	if err == nil && st.save {
-		st.record, err = c.save(ctx, rec, st.record)
+	if err == nil && (st.save || st.build) {
+		st.record, err = c.write(ctx, rec, st)
 	}
 	if err != nil {
 		return nil, traefik.Report{}, err
 	}
-	c.wrote = c.wrote || st.save || st.build || st.record.Staged != nil
-	if !c.entered {
+	if c.wrote = c.wrote || st.writes(); !c.entered {
 		c.entered, c.existed = true, rec.Active != nil
-	}
-	if st.build {
-		if err := c.kube.Build(ctx, st.record.Children(st.revision, c.class.Edge)); err != nil {
-			return nil, traefik.Report{}, err
-		}
 	}
 	report, err := c.settle(ctx, st.record, st.revision)
 	if kube.Lost(err) && st.build {
@@ -79,112 +77,25 @@ func (c *change) attempt(ctx context.Context, rec *kube.Record) (*kube.Revision,
 	return st.revision, report, err
 }
 
-// save writes the record. A new route needs its claim first.
-func (c *change) save(ctx context.Context, old, next *kube.Record) (saved *kube.Record, err error) {
-	write := func() error {
-		saved, err = c.kube.Save(ctx, next, c.class.Edge)
+// write writes the record, and then its children. A new route needs its claim first.
+func (c *change) write(ctx context.Context, old *kube.Record, st step) (rec *kube.Record, err error) {
+	defer c.metrics.Time(metrics.Write)()
+	save := func() error {
+		rec, err = c.kube.Save(ctx, st.record, c.class.Edge)
 		return err
 	}
-	if old.Active != nil || !c.needsClaim(c.req.Tenant, c.want.Route) {
-		err = write()
-	} else {
-		err = c.claimed(ctx, c.req.Tenant, c.want.Route, write)
-	}
-	return saved, err
-}
-
-// decide compares the record with the request. It writes nothing.
-func (c *change) decide(ctx context.Context, rec *kube.Record) (step, error) {
-	if rec.Terminating() {
-		return step{}, kube.ErrLost
-	}
-	late := c.order != nil && c.order.late(rec)
-	if late && !c.req.Time.IsZero() {
-		return step{}, superseded()
-	}
-	mayWrite := !late && !c.entered
-	st, ok, err := c.join(ctx, rec)
 	switch {
-	case err != nil:
-		return st, err
-	case (!ok || st.save) && !mayWrite:
-		return st, superseded()
-	case !ok:
-		if st, err = c.replace(ctx, rec); err != nil {
-			return st, err
-		}
-	}
-	if st.save || (c.req.Event && mayWrite && c.order.stamp(rec).After(rec.Stamp)) {
-		next := *st.record
-		if next.Tenant = c.req.Tenant.Name; c.order != nil {
-			next.Stamp = c.order.stamp(rec)
-		}
-		st.record, st.save = &next, true
-	}
-	return st, nil
-}
-
-// join finds a sound revision in the record that is what the request wants.
-func (c *change) join(ctx context.Context, rec *kube.Record) (step, bool, error) {
-	st := step{record: rec}
-	switch {
-	case rec.Staged.Same(c.want):
-		st.revision = rec.Staged
-	case rec.Active.Same(c.want):
-		if st.revision = rec.Active; rec.Staged != nil {
-			st.record, st.save = rec.With(rec.Active, nil), true
-		}
+	case !st.save:
+		rec = st.record
+	case old.Active == nil && c.needsClaim(c.req.Tenant, c.want.Route):
+		err = c.claimed(ctx, c.req.Tenant, c.want.Route, save)
 	default:
-		return st, false, nil
+		err = save()
 	}
-	if !rec.Current(c.class.Edge) {
-		return st, false, nil
+	if err == nil && st.build {
+		err = c.kube.Build(ctx, rec.Children(st.revision, c.class.Edge))
 	}
-	health, err := c.health(ctx, rec, st.revision)
-	st.build = health == kube.Incomplete
-	return st, health != kube.Altered, err
-}
-
-// health tells children that are yet to be written from ones that someone
-// deleted. Those count as altered while a replica still serves them: written
-// again under their old names, they would pass before it noticed either event.
-func (c *change) health(ctx context.Context, rec *kube.Record, rev *kube.Revision) (kube.Health, error) {
-	children := rec.Children(rev, c.class.Edge)
-	health, err := c.kube.Inspect(ctx, children)
-	if err != nil || health != kube.Incomplete {
-		return health, err
-	}
-	router := c.kube.Router(rec, rev, c.class.Edge)
-	router.Probe = nil
-	if c.class.fleet.Check(ctx, c.class.fleet.Serves(router)).Confirmed == 0 {
-		return kube.Incomplete, nil
-	}
-	// Their writer may have finished meanwhile.
-	if health, err = c.kube.Inspect(ctx, children); health == kube.Incomplete {
-		health = kube.Altered
-	}
-	return health, err
-}
-
-// replace makes a new revision. Where it needs anything that Traefik may not
-// have seen, it is staged, and the old one keeps the traffic meanwhile.
-func (c *change) replace(ctx context.Context, rec *kube.Record) (step, error) {
-	base := rec.Active
-	if base != nil {
-		health, err := c.kube.Inspect(ctx, rec.Children(base, c.class.Edge))
-		if err != nil {
-			return step{}, err
-		}
-		if health != kube.Intact {
-			base = nil
-		}
-	}
-	rev, fresh := c.want.After(base)
-	st := step{record: rec.With(rev, nil), revision: rev, save: true, build: fresh}
-	if fresh && rec.Active != nil {
-		st.record = rec.With(rec.Active, rev)
-	}
-	return st, nil
+	return rec, err
 }
 
 // disown removes children that this request may have written after a newer one retired them.

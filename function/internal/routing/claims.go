@@ -76,6 +76,18 @@ func (s *Service) ticket(t *settings.Tenant, r route.Route) kube.Ticket {
 	return kube.Ticket{Tenant: t.Name, ID: r.Identity().ID(), Namespace: r.Namespace, Path: r.Path, Expires: expires}
 }
 
+// mayClaim returns the refusal that a new route's claim would meet.
+func (s *Service) mayClaim(ctx context.Context, t *settings.Tenant, r route.Route) error {
+	if !s.needsClaim(t, r) {
+		return nil
+	}
+	claim, err := s.kube.LoadClaim(ctx, s.settings.Namespace, kube.ClaimOf(r.Identity()))
+	if err == nil {
+		_, err = s.take(ctx, claim, s.ticket(t, r))
+	}
+	return err
+}
+
 // claimed calls write, which creates a route's record, while the tenant holds the route's claim.
 func (s *Service) claimed(ctx context.Context, t *settings.Tenant, r route.Route, write func() error) error {
 	key, ticket := kube.ClaimOf(r.Identity()), s.ticket(t, r)
@@ -147,7 +159,7 @@ func (s *Service) claimChores(ctx context.Context, t *settings.Tenant, records [
 		if claim.Settle(byKey[claim.ClaimKey]); !claim.Changed() {
 			continue
 		}
-		chores = append(chores, Chore{Subject: claim.String(), Do: func(ctx context.Context, done *SweepReport) error {
+		chores = append(chores, Chore{Subject: claim.String(), Do: func(ctx context.Context, done *route.SweepReport) error {
 			now, err := s.tidyClaim(ctx, claim.ClaimKey)
 			if err == nil && now.Exists() && now.Tenant == "" {
 				done.Claims = 1

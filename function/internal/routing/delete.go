@@ -7,6 +7,7 @@ import (
 
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/metrics"
 	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/traefik"
 )
@@ -38,17 +39,10 @@ func (s *Service) Retract(ctx context.Context, req Request, r route.Route) (Outc
 
 func (s *Service) delete(ctx context.Context, req Request, about route.Result) (Outcome, error) {
 	order, out := newOrder(req, true), Outcome{Result: about}
-	err := Authorize(req.Tenant, about.Namespace, about.Class)
-	for attempt := 0; err == nil; attempt++ {
-		var found found
-		if found, err = s.find(ctx, req.Tenant, about.Namespace, about.ID); err != nil {
-			break
-		}
-		if err = found.deletable(req, about, order); err != nil {
-			break
-		}
+	for attempt := 0; ; attempt++ {
+		found, err := s.findDeletable(ctx, req, about, order)
 		marker := found.Record
-		if !found.taken {
+		if err == nil && !found.taken {
 			marker, err = s.mark(ctx, req, found.Record, about, order)
 		}
 		if err == nil {
@@ -58,20 +52,28 @@ func (s *Service) delete(ctx context.Context, req Request, about route.Result) (
 		if kube.Lost(err) {
 			err = backOff(ctx, attempt)
 		}
+		if err != nil {
+			return out, err
+		}
 	}
-	return out, err
 }
 
-func (f found) deletable(req Request, about route.Result, order *order) error {
-	switch {
-	case about.Namespace != "" && f.Namespace != about.Namespace:
-		return elsewhere(f.Namespace)
-	case order.late(f.Record) && (f.Active != nil || !req.Time.IsZero()):
-		return superseded()
-	case f.Active != nil && req.Origin != route.OriginAPI && !req.added(f.Active):
-		return route.NotFound.Errorf("this route was not added through %s", req.Origin)
+// findDeletable does all that can refuse a delete.
+func (s *Service) findDeletable(ctx context.Context, req Request, about route.Result, order *order) (found, error) {
+	if err := Authorize(req.Tenant, about.Namespace, about.Class); err != nil {
+		return found{}, err
 	}
-	return nil
+	f, err := s.find(ctx, req.Tenant, about.Namespace, about.ID)
+	switch {
+	case err != nil:
+	case about.Namespace != "" && f.Namespace != about.Namespace:
+		err = elsewhere(f.Namespace)
+	case order.late(f.Record) && (f.Active != nil || !req.Time.IsZero()):
+		err = superseded()
+	case f.Active != nil && req.Origin != route.OriginAPI && !req.added(f.Active):
+		err = route.NotFound.Errorf("this route was not added through %s", req.Origin)
+	}
+	return f, err
 }
 
 // mark empties the record, which takes the router out of Traefik. The marker is
@@ -93,11 +95,8 @@ func (s *Service) mark(ctx context.Context, req Request, rec *kube.Record, about
 	} else if rec.Deleted != nil {
 		marker.Deleted.Last = rec.Deleted.Last
 	}
-	var edge kube.Edge
-	if c := s.classes[marker.Deleted.Last.Class]; c != nil {
-		edge = c.Edge
-	}
-	return s.kube.Save(ctx, marker, edge)
+	defer s.metrics.Time(metrics.Write)()
+	return s.kube.Save(ctx, marker, s.edge(marker.Deleted.Last.Class))
 }
 
 // finishDelete carries on from a marker, or from no record at all.

@@ -73,16 +73,9 @@ func (s *Service) Get(ctx context.Context, t *settings.Tenant, id string) (route
 	return result.checked(c.fleet.Check(ctx, c.fleet.Serves(s.kube.Router(rec.Record, rec.Active, c.Edge)))), nil
 }
 
-// Listing is a tenant's routes.
-type Listing struct {
-	Routes []route.Result `json:"routes"`
-	// Warnings name the records that could not be read.
-	Warnings []string `json:"warnings,omitempty"`
-}
-
 // List returns the routes of a tenant that filter selects, without asking Traefik.
-func (s *Service) List(ctx context.Context, t *settings.Tenant, filter route.Ref) (Listing, error) {
-	listing := Listing{Routes: []route.Result{}}
+func (s *Service) List(ctx context.Context, t *settings.Tenant, filter route.Ref) (route.Listing, error) {
+	listing := route.Listing{Routes: []route.Result{}}
 	selects, err := filter.Filter()
 	if err = cmp.Or(err, Authorize(t, filter.Namespace, filter.Class)); err != nil {
 		return listing, err

@@ -12,7 +12,7 @@ import (
 // fails if a request has touched the route since.
 
 // repair applies a change on the sweep's behalf, and announces it if that took any work.
-func (c *change) repair(ctx context.Context, rec *kube.Record, done *SweepReport) error {
+func (c *change) repair(ctx context.Context, rec *kube.Record, done *route.SweepReport) error {
 	rev, report, err := c.apply(ctx, rec)
 	if err != nil || !c.wrote {
 		return err
@@ -23,7 +23,7 @@ func (c *change) repair(ctx context.Context, rec *kube.Record, done *SweepReport
 	return err
 }
 
-func (s *Service) remove(ctx context.Context, req Request, rec *kube.Record, done *SweepReport) error {
+func (s *Service) remove(ctx context.Context, req Request, rec *kube.Record, done *route.SweepReport) error {
 	marker, err := s.mark(ctx, req, rec, route.Result{}, nil)
 	if err == nil {
 		_, err = s.finishDelete(ctx, req, marker, Outcome{})
@@ -34,7 +34,7 @@ func (s *Service) remove(ctx context.Context, req Request, rec *kube.Record, don
 	return err
 }
 
-func (s *Service) expire(ctx context.Context, rec *kube.Record, done *SweepReport) error {
+func (s *Service) expire(ctx context.Context, rec *kube.Record, done *route.SweepReport) error {
 	err := s.kube.Erase(ctx, rec)
 	if err == nil {
 		done.Markers = 1

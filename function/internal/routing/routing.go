@@ -13,6 +13,7 @@ import (
 
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/metrics"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/traefik"
@@ -22,6 +23,7 @@ import (
 type Service struct {
 	kube     *kube.Client
 	settings *settings.Settings
+	metrics  *metrics.Metrics
 	classes  map[string]*class
 }
 
@@ -33,12 +35,20 @@ type class struct {
 }
 
 // New returns the service for the given settings. It makes no call.
-func New(client *kube.Client, s *settings.Settings) *Service {
-	service := &Service{kube: client, settings: s, classes: map[string]*class{}}
+func New(client *kube.Client, s *settings.Settings, m *metrics.Metrics) *Service {
+	service := &Service{kube: client, settings: s, metrics: m, classes: map[string]*class{}}
 	for name, c := range s.Classes {
 		service.classes[name] = &class{Class: c, fleet: NewFleet(client, c)}
 	}
 	return service
+}
+
+// edge returns what a class adds to objects, which is nothing if it is no longer configured.
+func (s *Service) edge(class string) kube.Edge {
+	if c := s.classes[class]; c != nil {
+		return c.Edge
+	}
+	return kube.Edge{}
 }
 
 // NewFleet returns the Traefik replicas of a class.
@@ -136,6 +146,7 @@ func (s *Service) send(ctx context.Context, req Request, e event.Event) error {
 	if req.Reply || req.Tenant.Sink == nil {
 		return nil
 	}
+	defer s.metrics.Time(metrics.Emit)()
 	if err := req.Tenant.Sink.Send(ctx, e); err != nil {
 		return route.Unavailable.Errorf("%w; send the request again to emit it", err)
 	}

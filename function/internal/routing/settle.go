@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/metrics"
 	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/traefik"
 )
@@ -61,6 +62,7 @@ func (c *change) confirm(ctx context.Context, rec *kube.Record, rev *kube.Revisi
 // await runs a test on a class's replicas until it passes. It gives ErrLost as
 // soon as stands is false of the record, which may be nil.
 func (s *Service) await(ctx context.Context, c *class, test traefik.Test, rec *kube.Record, stands func(*kube.Record) bool) (traefik.Report, error) {
+	defer s.metrics.Time(metrics.Confirm)()
 	ctx, stop := beforeAnswer(ctx)
 	defer stop()
 	done := make(chan traefik.Report, 1)

@@ -97,7 +97,7 @@ func (v *survey) chores(ctx context.Context, catchUp CatchUp) []Chore {
 }
 
 func (v *survey) pruneChore(id string, strays []kube.ChildRef) Chore {
-	return Chore{Subject: id, Do: func(ctx context.Context, done *SweepReport) error {
+	return Chore{Subject: id, Do: func(ctx context.Context, done *route.SweepReport) error {
 		err := v.kube.Prune(ctx, v.namespace, strays)
 		if err == nil {
 			done.Orphans = len(strays)
@@ -112,7 +112,7 @@ func (v *survey) choreFor(ctx context.Context, req Request, rec *kube.Record) Ch
 	case rec.Terminating():
 		return Chore{}
 	case rec.Active == nil && time.Now().After(rec.Deleted.Expires):
-		return Chore{Do: func(ctx context.Context, done *SweepReport) error { return v.expire(ctx, rec, done) }}
+		return Chore{Do: func(ctx context.Context, done *route.SweepReport) error { return v.expire(ctx, rec, done) }}
 	case rec.Active == nil && rec.Deleted.Keep:
 		return Chore{}
 	}
@@ -124,7 +124,7 @@ func (v *survey) choreFor(ctx context.Context, req Request, rec *kube.Record) Ch
 		want = cmp.Or(v.living(rec.Staged), active)
 	}
 	if want == nil { // all it pointed at is gone, or its delete was cut short
-		return Chore{Urgent: true, Do: func(ctx context.Context, done *SweepReport) error { return v.remove(ctx, req, rec, done) }}
+		return Chore{Urgent: true, Do: func(ctx context.Context, done *route.SweepReport) error { return v.remove(ctx, req, rec, done) }}
 	}
 	c := v.classes[want.Route.Class]
 	if c == nil {
@@ -137,7 +137,7 @@ func (v *survey) choreFor(ctx context.Context, req Request, rec *kube.Record) Ch
 	// Only a working route is worth keeping until its successor's Service has endpoints.
 	req.Lenient = rec.Staged == nil || active != rec.Active
 	repair := &change{Service: v.Service, req: req, class: c, want: want}
-	return Chore{Urgent: active != rec.Active, Do: func(ctx context.Context, done *SweepReport) error { return repair.repair(ctx, rec, done) }}
+	return Chore{Urgent: active != rec.Active, Do: func(ctx context.Context, done *route.SweepReport) error { return repair.repair(ctx, rec, done) }}
 }
 
 // living returns a revision without the backends whose address may be another

@@ -8,21 +8,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
 )
-
-// SweepReport is what a sweep did.
-type SweepReport struct {
-	Complete bool     `json:"complete"`
-	Checked  int      `json:"checked"`
-	Repaired []string `json:"repaired"`
-	Removed  []string `json:"removed"`
-	Orphans  int      `json:"orphans"`
-	Markers  int      `json:"markers"`
-	Claims   int      `json:"claims"`
-	Warnings []string `json:"warnings,omitempty"`
-}
 
 // Chore is one thing that a sweep found to do. Do notes its work in a report of its own.
 type Chore struct {
@@ -30,7 +19,7 @@ type Chore struct {
 	Subject string
 	// Urgent chores stop traffic from going astray, and come first.
 	Urgent bool
-	Do     func(context.Context, *SweepReport) error
+	Do     func(context.Context, *route.SweepReport) error
 }
 
 // CatchUp finds the chores that missed events have left for a tenant in a
@@ -43,10 +32,10 @@ const choreTime = 8 * time.Second
 // Sweep does what a controller would, until it is done or the time is up: for
 // the request's tenant, or for all if it has none. It writes nothing for a
 // healthy route, and yields to any request that it meets.
-func (s *Service) Sweep(ctx context.Context, req Request, catchUp CatchUp) (SweepReport, error) {
+func (s *Service) Sweep(ctx context.Context, req Request, catchUp CatchUp) (route.SweepReport, error) {
 	ctx, cancel := beforeAnswer(ctx)
 	defer cancel()
-	report := SweepReport{Repaired: []string{}, Removed: []string{}}
+	report := route.SweepReport{Repaired: []string{}, Removed: []string{}}
 	tenants := []*settings.Tenant{req.Tenant}
 	if req.Tenant == nil {
 		tenants = s.tenants()
@@ -80,7 +69,7 @@ func (s *Service) Sweep(ctx context.Context, req Request, catchUp CatchUp) (Swee
 		done := chore.run(ctx)
 		mu.Lock()
 		defer mu.Unlock()
-		report.add(done)
+		tally(&report, done)
 		return nil
 	})
 	report.Complete = ctx.Err() == nil && len(unread) == 0
@@ -89,7 +78,7 @@ func (s *Service) Sweep(ctx context.Context, req Request, catchUp CatchUp) (Swee
 	return report, nil
 }
 
-func (c Chore) run(ctx context.Context) (done SweepReport) {
+func (c Chore) run(ctx context.Context) (done route.SweepReport) {
 	if ctx.Err() != nil {
 		return done
 	}
@@ -101,7 +90,7 @@ func (c Chore) run(ctx context.Context) (done SweepReport) {
 	return done
 }
 
-func (r *SweepReport) add(done SweepReport) {
+func tally(r *route.SweepReport, done route.SweepReport) {
 	const mostWarnings = 100
 	r.Repaired, r.Removed = append(r.Repaired, done.Repaired...), append(r.Removed, done.Removed...)
 	r.Orphans, r.Markers, r.Claims = r.Orphans+done.Orphans, r.Markers+done.Markers, r.Claims+done.Claims
@@ -112,7 +101,7 @@ func (r *SweepReport) add(done SweepReport) {
 
 // warning is a chore that only has something to say.
 func warning(subject string, err error) Chore {
-	return Chore{Subject: subject, Urgent: true, Do: func(context.Context, *SweepReport) error { return err }}
+	return Chore{Subject: subject, Urgent: true, Do: func(context.Context, *route.SweepReport) error { return err }}
 }
 
 func (s *Service) tenants() []*settings.Tenant {

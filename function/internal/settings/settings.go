@@ -14,10 +14,12 @@ const DefaultName = "default"
 // Settings is all that the operator chose.
 type Settings struct {
 	// Namespace is the function's own.
-	Namespace   string
-	Timeout     time.Duration
-	MaxRequests int
-	Author      events.Author
+	Namespace string
+	// KnativeService is its name, where Knative runs it.
+	KnativeService string
+	Timeout        time.Duration
+	MaxRequests    int
+	Author         events.Author
 	// Audience is what a ServiceAccount's token must be issued for.
 	Audience string
 	// SweepTokens are valid only for a sweep, which then covers all tenants.

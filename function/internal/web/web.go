@@ -5,35 +5,17 @@ package web
 import (
 	"context"
 	"errors"
-	"io"
 	"net/http"
-	"strconv"
-	"strings"
 	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/metrics"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
 )
-
-// Call is one request on its way through a front door.
-type Call struct {
-	*http.Request
-	Response http.ResponseWriter
-	// Tenant is nil until the caller is known.
-	Tenant *settings.Tenant
-	// Door names the front door in the log.
-	Door string
-	// Cause starts with the request's trace headers.
-	Cause events.Cause
-
-	status  int
-	problem *route.Problem
-	fields  []zap.Field
-}
 
 // Handler serves a call. An error that it returns becomes a problem response.
 type Handler func(context.Context, *Call) error
@@ -43,12 +25,13 @@ type Gate struct {
 	settings *settings.Settings
 	kube     *kube.Client
 	log      *zap.Logger
+	metrics  *metrics.Metrics
 	open     chan struct{} // holds one item for each open request
 }
 
 // NewGate returns the gate for the given settings.
-func NewGate(client *kube.Client, s *settings.Settings, log *zap.Logger) *Gate {
-	return &Gate{settings: s, kube: client, log: log, open: make(chan struct{}, s.MaxRequests)}
+func NewGate(client *kube.Client, s *settings.Settings, log *zap.Logger, m *metrics.Metrics) *Gate {
+	return &Gate{settings: s, kube: client, log: log, metrics: m, open: make(chan struct{}, s.MaxRequests)}
 }
 
 // Guard returns a handler that serves only callers with a credential.
@@ -104,89 +87,20 @@ func (g *Gate) record(call *Call, took time.Duration) {
 	if call.Tenant != nil {
 		call.Note("tenant", call.Tenant.Name)
 	}
-	level := zap.InfoLevel
+	level, outcome := zap.InfoLevel, "ok"
 	if call.problem != nil {
+		outcome = string(call.problem.Reason)
 		call.Note("reason", string(call.problem.Reason))
 		call.Note("detail", call.problem.Detail)
 		if !call.problem.Lasting() && call.status != statusHungUp {
 			level = zap.WarnLevel
 		}
 	}
+	if call.status == statusHungUp {
+		outcome = "HungUp"
+	}
+	g.metrics.Count(call.Door, outcome)
 	g.log.Log(level, "request", append(call.fields,
 		zap.String("door", call.Door), zap.String("method", call.Method), zap.Int("status", call.status),
 		zap.Float64("ms", float64(took.Microseconds())/1000))...)
-}
-
-// Note adds a field to the call's log line, unless it is empty.
-func (c *Call) Note(key, value string) {
-	if value != "" {
-		c.fields = append(c.fields, zap.String(key, value))
-	}
-}
-
-// NoteRoute names a route in the call's log line.
-func (c *Call) NoteRoute(r route.Result) {
-	c.Note("id", r.ID)
-	c.Note("route", r.Identity().String())
-	c.Note("revision", r.Status.Revision)
-}
-
-// Fail notes a problem for the log, and sets the headers that go with it.
-func (c *Call) Fail(p *route.Problem) {
-	c.problem = p
-	if !p.Lasting() {
-		c.Response.Header().Set("Retry-After", "1")
-	}
-	if p.Reason == route.Unauthenticated {
-		c.Response.Header().Set("WWW-Authenticate", "Bearer")
-	}
-}
-
-// OnlyMethods returns the problem for a call with another method than those allowed.
-func (c *Call) OnlyMethods(allowed ...string) error {
-	c.Response.Header().Set("Allow", strings.Join(allowed, ", "))
-	problem := route.Invalid.Errorf("this path takes only %s", strings.Join(allowed, ", "))
-	problem.Status, problem.Title = http.StatusMethodNotAllowed, http.StatusText(http.StatusMethodNotAllowed)
-	return problem
-}
-
-// ReadBody returns the request's body, within the limit.
-func (c *Call) ReadBody() ([]byte, error) {
-	tooLarge := route.TooLarge.Errorf("the body is larger than %d MiB", route.MaxBody>>20)
-	if c.ContentLength > route.MaxBody {
-		return nil, tooLarge
-	}
-	body, err := io.ReadAll(http.MaxBytesReader(c.Response, c.Body, route.MaxBody))
-	if over := new(http.MaxBytesError); errors.As(err, &over) {
-		return nil, tooLarge
-	}
-	if err != nil {
-		return nil, route.Unavailable.Errorf("the body did not arrive whole; send it again")
-	}
-	return body, nil
-}
-
-// JSON answers with a value.
-func (c *Call) JSON(status int, v any) error { return c.write(status, "application/json", v) }
-
-func (c *Call) write(status int, contentType string, v any) error {
-	body, err := route.Marshal(v)
-	if err != nil {
-		return err
-	}
-	c.Response.Header().Set("Content-Type", contentType)
-	return c.Answer(status, append(body, '\n'))
-}
-
-// Answer sends the status and the body, which may be nil. It returns nil, as
-// nothing more can be said to a caller that is gone.
-func (c *Call) Answer(status int, body []byte) error {
-	c.status = status
-	if body != nil {
-		c.Response.Header().Set("Content-Length", strconv.Itoa(len(body)))
-		c.Response.Header().Set("X-Content-Type-Options", "nosniff")
-	}
-	c.Response.WriteHeader(status)
-	_, _ = c.Response.Write(body)
-	return nil
 }

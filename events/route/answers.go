@@ -1,0 +1,59 @@
+package route
+
+import "encoding/json"
+
+// The HTTP API's answers, besides Result, Claim and Problem.
+
+// Listing is a tenant's routes.
+type Listing struct {
+	Routes []Result `json:"routes"`
+	// Warnings name the records that could not be read.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Preview is what a request would do.
+type Preview struct {
+	// Action is create, replace, delete or none.
+	Action string `json:"action"`
+	Route  Result `json:"route"`
+	// Objects are the route's objects afterwards, or those that a delete removes.
+	// New children get other random names when they are really written.
+	Objects []json.RawMessage `json:"objects"`
+}
+
+// SweepReport is what a sweep did.
+type SweepReport struct {
+	// Complete is false if time ran out, or a namespace could not be read.
+	Complete bool     `json:"complete"`
+	Checked  int      `json:"checked"`
+	Repaired []string `json:"repaired"`
+	Removed  []string `json:"removed"`
+	Orphans  int      `json:"orphans"`
+	Markers  int      `json:"markers"`
+	Claims   int      `json:"claims"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Diagnosis is what the doctor found.
+type Diagnosis struct {
+	Findings []Finding `json:"findings"`
+	Canaries []Canary  `json:"canaries"`
+}
+
+// Finding is something that makes routes fail or crawl.
+type Finding struct {
+	Check string `json:"check"`
+	// Severity is error where routes fail, and otherwise warning.
+	Severity string `json:"severity"`
+	Detail   string `json:"detail"`
+	Fix      string `json:"fix"`
+}
+
+// Canary is how long a trial route took in a class, in milliseconds.
+type Canary struct {
+	Class    string `json:"class"`
+	Replicas int    `json:"replicas"`
+	Add      int64  `json:"addMs"`
+	Change   int64  `json:"changeMs"`
+	Delete   int64  `json:"deleteMs"`
+}

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/client"
+)
+
+func (c *cli) claim() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "claim [HOST]", Short: "Reserve a host, or without one list the claims",
+		Args: cobra.MaximumNArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	depth := cmd.Flags().Int("depth", 0, "let other tenants claim paths of this many segments")
+	release := cmd.Flags().Bool("release", false, "end the reservation")
+	cmd.MarkFlagsMutuallyExclusive("depth", "release")
+	cmd.RunE = c.calling(func(cmd *cobra.Command, api *client.Client, args []string) (err error) {
+		claims := make([]route.Claim, 1)
+		switch ctx := cmd.Context(); {
+		case len(args) == 0 && (*release || *depth != 0):
+			return usagef("name the host")
+		case len(args) == 0:
+			claims, err = api.Claims(ctx)
+		case *release:
+			return api.Unreserve(ctx, c.class, args[0])
+		default:
+			// Reserving again must not close a host that is open.
+			if old, err := api.Claim(ctx, c.class, args[0]); err == nil && !cmd.Flags().Changed("depth") {
+				*depth = old.Depth
+			}
+			claims[0], err = api.Reserve(ctx, c.class, args[0], *depth)
+		}
+		if err != nil {
+			return err
+		}
+		rows := [][]any{{"CLAIM", "CLASS", "OWNED", "RESERVED", "DEPTH", "PATHS", "ADDRESS"}}
+		for _, claim := range claims {
+			rows = append(rows, []any{
+				name(route.Route{Host: claim.Host, Port: claim.Port}), claim.Class, claim.Owned, claim.Reserved, claim.Depth,
+				cmp.Or(strings.Join(claim.Paths, " "), "-"), cmp.Or(claim.Address, "-"),
+			})
+		}
+		return c.print(map[string]any{"claims": claims}, rows)
+	})
+	return cmd
+}
+
+func (c *cli) sweep() *cobra.Command {
+	return &cobra.Command{
+		Use: "sweep", Short: "Repair or remove routes that have drifted", Args: cobra.NoArgs,
+		RunE: c.calling(func(cmd *cobra.Command, api *client.Client, _ []string) error {
+			r, err := api.Sweep(cmd.Context())
+			if err != nil {
+				return err
+			}
+			if warn(r.Warnings); !r.Complete {
+				err = route.Unavailable.Errorf("the sweep did not get through everything; run it again")
+			}
+			return cmp.Or(c.print(r, [][]any{
+				{"CHECKED", "REPAIRED", "REMOVED", "ORPHANS", "MARKERS", "CLAIMS"},
+				{r.Checked, len(r.Repaired), len(r.Removed), r.Orphans, r.Markers, r.Claims},
+			}), err)
+		}),
+	}
+}
+
+func (c *cli) doctor() *cobra.Command {
+	return &cobra.Command{
+		Use: "doctor", Short: "Find what makes routes fail or crawl, and time a trial route", Args: cobra.NoArgs,
+		RunE: c.calling(func(cmd *cobra.Command, api *client.Client, _ []string) error {
+			d, err := api.Doctor(cmd.Context())
+			if err != nil {
+				return err
+			}
+			var rows [][]any
+			for _, f := range d.Findings {
+				if rows = append(rows, []any{f.Severity, f.Detail}, []any{"", "Fix: " + f.Fix}); f.Severity == "error" {
+					err = route.Invalid.Errorf("routes will fail until the errors above are fixed")
+				}
+			}
+			if len(d.Findings) == 0 {
+				rows = append(rows, []any{"ok", "nothing found that makes routes fail or crawl"})
+			}
+			for _, t := range d.Canaries {
+				rows = append(rows, []any{"canary", fmt.Sprintf("class %s, %d replicas: added in %d ms, changed in %d ms, deleted in %d ms", t.Class, t.Replicas, t.Add, t.Change, t.Delete)})
+			}
+			return cmp.Or(c.print(d, rows), err)
+		}),
+	}
+}

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/liveroute/liveroute/events/route"
+)
+
+// format is the value of -o.
+type format string
+
+const table format = "table"
+
+func (f *format) String() string { return string(*f) }
+
+func (f *format) Type() string { return "format" }
+
+func (f *format) Set(s string) error {
+	if *f = format(strings.ToLower(s)); !slices.Contains([]format{table, "json", "yaml"}, *f) {
+		return errors.New("it must be table, json or yaml")
+	}
+	return nil
+}
+
+// print writes a value in the chosen format, which for a table is the given rows.
+func (c *cli) print(v any, rows [][]any) error {
+	text, err := route.Marshal(v)
+	if err != nil {
+		return err
+	}
+	var out bytes.Buffer
+	switch c.output {
+	case "json":
+		err = json.Indent(&out, append(text, '\n'), "", "  ")
+	case "yaml":
+		err = writeYAML(&out, text)
+	default:
+		w := tabwriter.NewWriter(&out, 0, 0, 3, ' ', 0)
+		for _, row := range rows {
+			_, _ = fmt.Fprintf(w, strings.Repeat("%v\t", len(row)-1)+"%v\n", row...)
+		}
+		err = w.Flush()
+	}
+	if err == nil {
+		_, err = out.WriteTo(os.Stdout)
+	}
+	return err
+}
+
+// name writes a route as a ROUTE argument.
+func name(r route.Route) string {
+	if r.Port != 0 {
+		return fmt.Sprint(":", r.Port)
+	}
+	return r.Host + r.Path
+}
+
+func targets(r route.Route) string {
+	if r.Target == "" {
+		return fmt.Sprint(len(r.Destinations), " destinations")
+	}
+	return r.Target
+}
+
+func (c *cli) printResult(r route.Result) error {
+	replicas := fmt.Sprintf("%d/%d", r.Status.Replicas.Confirmed, r.Status.Replicas.Total)
+	if r.Status.Detail != "" {
+		defer fmt.Fprintln(os.Stderr, r.Status.Detail)
+	}
+	return c.print(r, [][]any{
+		{"ID", "ROUTE", "TARGET", "STATE", "REPLICAS", "URL"},
+		{r.ID, name(r.Route), targets(r.Route), r.Status.State, replicas, cmp.Or(r.Status.URL, "-")},
+	})
+}
+
+func (c *cli) printPreviews(previews ...route.Preview) error {
+	rows := [][]any{{"ROUTE", "WOULD", "KIND", "NAME"}}
+	for _, p := range previews {
+		subject := []any{cmp.Or(name(p.Route.Route), p.Route.ID), p.Action}
+		if len(p.Objects) == 0 {
+			rows = append(rows, append(subject, "-", "-"))
+		}
+		for _, raw := range p.Objects {
+			var object struct {
+				Kind     string
+				Metadata struct{ Name string }
+			}
+			_ = json.Unmarshal(raw, &object)
+			rows, subject = append(rows, append(subject, object.Kind, object.Metadata.Name)), []any{"", ""}
+		}
+	}
+	return c.print(map[string]any{"previews": previews}, rows)
+}
+
+func warn(warnings []string) {
+	for _, warning := range warnings {
+		fmt.Fprintln(os.Stderr, "warning:", warning)
+	}
+}

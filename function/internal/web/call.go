@@ -1,0 +1,126 @@
+package web
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"go.uber.org/zap"
+
+	"github.com/liveroute/liveroute/events"
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/settings"
+)
+
+// Call is one request on its way through a front door.
+type Call struct {
+	*http.Request
+	Response http.ResponseWriter
+	// Tenant is nil until the caller is known.
+	Tenant *settings.Tenant
+	// Door names the front door in the log.
+	Door string
+	// Cause starts with the request's trace headers.
+	Cause events.Cause
+
+	status  int
+	problem *route.Problem
+	fields  []zap.Field
+}
+
+// Note adds a field to the call's log line, unless it is empty.
+func (c *Call) Note(key, value string) {
+	if value != "" {
+		c.fields = append(c.fields, zap.String(key, value))
+	}
+}
+
+// NoteRoute names a route in the call's log line.
+func (c *Call) NoteRoute(r route.Result) {
+	c.Note("id", r.ID)
+	c.Note("route", r.Identity().String())
+	c.Note("revision", r.Status.Revision)
+}
+
+// Fail notes a problem for the log, and sets the headers that go with it.
+func (c *Call) Fail(p *route.Problem) {
+	c.problem = p
+	if !p.Lasting() {
+		c.Response.Header().Set("Retry-After", "1")
+	}
+	if p.Reason == route.Unauthenticated {
+		c.Response.Header().Set("WWW-Authenticate", "Bearer")
+	}
+}
+
+// OnlyMethods returns the problem for a call with another method than those allowed.
+func (c *Call) OnlyMethods(allowed ...string) error {
+	c.Response.Header().Set("Allow", strings.Join(allowed, ", "))
+	problem := route.Invalid.Errorf("this path takes only %s", strings.Join(allowed, ", "))
+	problem.Status, problem.Title = http.StatusMethodNotAllowed, http.StatusText(http.StatusMethodNotAllowed)
+	return problem
+}
+
+// ReadBody returns the request's body, within the limit.
+func (c *Call) ReadBody() ([]byte, error) {
+	tooLarge := route.TooLarge.Errorf("the body is larger than %d MiB", route.MaxBody>>20)
+	if c.ContentLength > route.MaxBody {
+		return nil, tooLarge
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(c.Response, c.Body, route.MaxBody))
+	if over := new(http.MaxBytesError); errors.As(err, &over) {
+		return nil, tooLarge
+	}
+	if err != nil {
+		return nil, route.Unavailable.Errorf("the body did not arrive whole; send it again")
+	}
+	return body, nil
+}
+
+// JSON answers with a value.
+func (c *Call) JSON(status int, v any) error { return c.write(status, "application/json", v) }
+
+func (c *Call) write(status int, contentType string, v any) error {
+	body, err := route.Marshal(v)
+	if err != nil {
+		return err
+	}
+	c.Response.Header().Set("Content-Type", contentType)
+	return c.Answer(status, append(body, '\n'))
+}
+
+// Answer sends the status and the body, which may be nil. It returns nil, as
+// nothing more can be said to a caller that is gone.
+func (c *Call) Answer(status int, body []byte) error {
+	c.status = status
+	if body != nil {
+		c.Response.Header().Set("Content-Length", strconv.Itoa(len(body)))
+		c.Response.Header().Set("X-Content-Type-Options", "nosniff")
+	}
+	c.Response.WriteHeader(status)
+	_, _ = c.Response.Write(body)
+	return nil
+}
+
+// Options are what a request that changes a route may have in its query.
+type Options struct {
+	DryRun bool `json:"dryRun"`
+	// Token is read by Authenticate.
+	Token string `json:"access_token"`
+}
+
+// Options reads the query. An unknown name is refused: it may be a misspelt dry run.
+func (c *Call) Options() (o Options, err error) {
+	err = route.DecodeQuery(c.URL.RawQuery, &o)
+	return o, err
+}
+
+// Reply answers with a value on a 200, unless there is an error.
+func (c *Call) Reply(v any, err error) error {
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, v)
+}
