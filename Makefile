@@ -1,9 +1,10 @@
 # Programs that a target needs are installed on first use; see docs/developing.md.
 STACK := go -C test tool stack
 DIST ?= dist
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 BINDIR ?= $(or $(shell go env GOBIN),$(shell go env GOPATH)/bin)
 
-.PHONY: run demo test lint soak fuzz bench install image
+.PHONY: run demo test lint soak fuzz bench install image dist
 
 run: ## Start a local stack, make a route, and stay up
 	@$(STACK) run
@@ -23,10 +24,13 @@ lint:
 	  "$$python" -m mypy --strict --allow-subclassing-any --ignore-missing-imports config/jupyterhub
 
 install: ## Build the program into BINDIR
-	CGO_ENABLED=0 go build -trimpath -ldflags "-s -w" -o "$(BINDIR)/liveroute" ./function/cmd/liveroute
+	CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=$(VERSION)" -o "$(BINDIR)/liveroute" ./function/cmd/liveroute
 
 image: ## Build an OCI image into dist/image; with IMAGE=registry/name:tag, push it there
 	go -C test run ./cmd/release image -push "$(IMAGE)" -platforms "$(PLATFORMS)" -out "$(abspath $(DIST))"
+
+dist: ## Build archives for Linux and macOS, with checksums, into DIST
+	go -C test run ./cmd/release dist -version "$(VERSION)" -platforms "$(PLATFORMS)" -out "$(abspath $(DIST))"
 
 soak: ## Make 10,000 operations under faults
 	go -C test test -count=1 -timeout=2h -v ./e2e -run 'TestSoak' -soak.operations=10000 -soak.seed=$(or $(SEED),1)

@@ -30,10 +30,10 @@ type Cluster struct {
 	Client     *kubernetes.Clientset
 	Dynamic    dynamic.Interface
 
-	Controllers *Process
+	APIServer, Controllers *Process
 
-	dir             string
-	etcd, apiServer *Process
+	dir  string
+	etcd *Process
 }
 
 // StartCluster returns a cluster with Traefik's CRDs and any others given as YAML.
@@ -109,7 +109,7 @@ func (c *Cluster) startAPIServer(ctx context.Context, etcd string) error {
 		return err
 	}
 	c.Client, c.Dynamic = kubernetes.NewForConfigOrDie(c.Config), dynamic.NewForConfigOrDie(c.Config)
-	c.apiServer, err = startProgram(ctx, programs.APIServer, nil,
+	c.APIServer, err = startProgram(ctx, programs.APIServer, nil,
 		"--etcd-servers="+etcd, "--bind-address="+host, "--secure-port="+port,
 		"--advertise-address=198.18.0.1", "--endpoint-reconciler-type=none", "--service-cluster-ip-range="+sandbox.ServiceRange,
 		"--tls-cert-file="+c.file("tls.crt"), "--tls-private-key-file="+c.file("tls.key"),
@@ -124,14 +124,14 @@ func (c *Cluster) startAPIServer(ctx context.Context, etcd string) error {
 }
 
 func (c *Cluster) awaitAPIServer(ctx context.Context) error {
-	return c.apiServer.Await(ctx, func() error { return c.Client.RESTClient().Get().AbsPath("/readyz").Do(ctx).Error() })
+	return c.APIServer.Await(ctx, func() error { return c.Client.RESTClient().Get().AbsPath("/readyz").Do(ctx).Error() })
 }
 
 // RestartAPIServer kills the API server, calls meanwhile, and starts it again.
 func (c *Cluster) RestartAPIServer(ctx context.Context, meanwhile func()) (err error) {
-	c.apiServer.Kill()
+	c.APIServer.Kill()
 	meanwhile()
-	if c.apiServer, err = c.apiServer.Again(); err != nil {
+	if c.APIServer, err = c.APIServer.Again(); err != nil {
 		return err
 	}
 	return c.awaitAPIServer(ctx)
@@ -185,6 +185,6 @@ func (c *Cluster) Apply(ctx context.Context, documents ...string) error {
 // Stop ends the cluster's programs.
 func (c *Cluster) Stop() {
 	c.Controllers.Kill()
-	c.apiServer.Kill()
+	c.APIServer.Kill()
 	c.etcd.Kill()
 }

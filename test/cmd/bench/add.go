@@ -27,13 +27,11 @@ func adds(ctx context.Context, cluster *stack.Cluster) {
 func (s *site) addsAt(ctx context.Context, line programs.Program, n int, curves chart) {
 	s.up(ctx, line)
 	defer s.down()
-	rivals, names := startPeers(ctx, line, s.target()), []string{chp}
-	defer rivals.stop()
-	if s.size <= 500 { // past that, filling its table takes too long
-		names = append(names, traefikProxy)
-	}
-	for _, peer := range names {
-		rivals.fill(ctx, peer, s.size)
+	var rivals *peers
+	var names []string
+	if s.size <= 500 {
+		rivals, names = startPeers(ctx, line, s.target(), s.size), []string{chp, traefikProxy}
+		defer rivals.stop()
 	}
 	times := map[string]*samples{"ours": {}, "unchanged": {}, "floor": {}, chp: {}, traefikProxy: {}}
 	timed := func(what string, do func()) {
@@ -59,16 +57,16 @@ func (s *site) addsAt(ctx context.Context, line programs.Program, n int, curves 
 	fmt.Printf("%s, %d routes\n", line, s.size)
 	fmt.Printf("  add %.1f ms, floor %.1f ms: %.2f x (at most 1.25 x + 5 ms: %s)\n", ours, floor, ours/floor, verdict(ours <= 1.25*floor+5))
 	fmt.Printf("  unchanged add %.1f ms: %.2f of a first (at most 0.5: %s)\n", unchanged, unchanged/ours, verdict(unchanged <= ours/2))
-	fmt.Printf("  configurable-http-proxy %.1f ms: %.2f of an add\n", times[chp].median(), times[chp].median()/ours)
 	curves.add("liveroute, "+line.String(), s.size, ours)
 	curves.add("floor, "+line.String(), s.size, floor)
 	if want, compared := map[int]float64{0: 20, 500: 5}[s.size]; compared {
 		peer := times[traefikProxy].median()
 		fmt.Printf("  jupyterhub-traefik-proxy %.0f ms: %.1f x an add (at least %.0f: %s)\n", peer, peer/ours, want, verdict(peer >= want*ours))
 		curves.add("jupyterhub-traefik-proxy, "+line.String(), s.size, peer)
-	}
-	if line.Version == lines[0].Version {
-		curves.add("configurable-http-proxy", s.size, times[chp].median())
+		fmt.Printf("  configurable-http-proxy %.1f ms: %.2f of an add\n", times[chp].median(), times[chp].median()/ours)
+		if line.Version == lines[0].Version {
+			curves.add("configurable-http-proxy", s.size, times[chp].median())
+		}
 	}
 }
 
@@ -80,11 +78,14 @@ func bursts(ctx context.Context, cluster *stack.Cluster) {
 		for _, isOurs := range []bool{true, false, false, true} {
 			s := newSite(ctx, cluster)
 			s.up(ctx, line)
+			what, times, add := "floor", &floor, s.floor
 			if isOurs {
-				ours.time(func() { inFlight(n, 10, func() { s.add(ctx, s.function, unique("user")) }) })
-			} else {
-				floor.time(func() { inFlight(n, 10, func() { s.floor(ctx, unique("floor")) }) })
+				what, times, add = "liveroute", &ours, func(ctx context.Context, name string) { s.add(ctx, s.function, name) }
 			}
+			before := cpu(cluster.APIServer)
+			times.time(func() { inFlight(n, 10, func() { add(ctx, unique("user")) }) })
+			fmt.Printf("  %s: %.1f s; processor time of Traefik %s, the API server %s, the function %s\n",
+				what, (*times)[len(*times)-1]/1000, cpu(s.traefik.Process), cpu(cluster.APIServer)-before, cpu(s.function.Process))
 			s.down()
 		}
 		ratio := floor.median() / ours.median()

@@ -31,7 +31,7 @@ func (s *site) floor(ctx context.Context, name string) {
 	var owner string
 	for _, object := range floorObjects {
 		body := fmt.Appendf(nil, object.body, name, owner, s.ip, backendPort)
-		answer := must(s.cluster.Client.RESTClient().Post().AbsPath(fmt.Sprintf(object.path, s.ns)).
+		answer := must(s.rest.Post().AbsPath(fmt.Sprintf(object.path, s.ns)).
 			SetHeader("Content-Type", "application/json").Body(body).DoRaw(ctx))
 		if owner == "" {
 			var created metav1.PartialObjectMetadata
@@ -45,7 +45,7 @@ func (s *site) floor(ctx context.Context, name string) {
 func (s *site) removeFloor(ctx context.Context, name string) {
 	for _, object := range slices.Backward(floorObjects) {
 		// Deleting the Service takes its Endpoints too.
-		if err := s.cluster.Client.RESTClient().Delete().AbsPath(fmt.Sprintf(object.path, s.ns), name).Do(ctx).Error(); !apierrors.IsNotFound(err) {
+		if err := s.rest.Delete().AbsPath(fmt.Sprintf(object.path, s.ns), name).Do(ctx).Error(); !apierrors.IsNotFound(err) {
 			check(err)
 		}
 	}

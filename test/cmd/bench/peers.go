@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/liveroute/liveroute/test/programs"
@@ -27,9 +28,9 @@ type peers struct {
 	input   io.Closer
 }
 
-func startPeers(ctx context.Context, line programs.Program, target string) *peers {
+func startPeers(ctx context.Context, line programs.Program, target string, routes int) *peers {
 	p := &peers{ip: sandbox.NewIP()}
-	cmd := must(stack.Command(ctx, programs.Python, filepath.Join(stack.Root(), "test/cmd/bench/testdata/peers.py"), p.ip, target))
+	cmd := must(stack.Command(ctx, programs.Python, filepath.Join(stack.Root(), "test/cmd/bench/testdata/peers.py"), p.ip, target, strconv.Itoa(routes)))
 	cmd.Dir = must(os.MkdirTemp(stack.Dir(), "peers-"))
 	check(os.Symlink(must(programs.FromEnvironment().Path(ctx, line)), filepath.Join(cmd.Dir, "traefik")))
 	cmd.Env = []string{"HOME=" + cmd.Dir, "PATH=" + cmd.Dir + ":" + filepath.Dir(cmd.Path) + ":" + os.Getenv("PATH")}
@@ -57,8 +58,4 @@ func (p *peers) call(ctx context.Context, method, peer, name string) {
 func (p *peers) add(ctx context.Context, peer, name string) {
 	p.call(ctx, http.MethodPost, peer, name)
 	awaitPage(ctx, "http://"+p.ip+map[string]string{traefikProxy: ":8001", chp: ":8002"}[peer]+"/user/"+name)
-}
-
-func (p *peers) fill(ctx context.Context, peer string, n int) {
-	inFlight(n, 10, func() { p.call(ctx, http.MethodPost, peer, unique("old")) })
 }

@@ -6,6 +6,10 @@ import (
 	"net/http"
 	"sync/atomic"
 
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
 	"github.com/liveroute/liveroute/test/programs"
 	"github.com/liveroute/liveroute/test/sandbox"
 	"github.com/liveroute/liveroute/test/stack"
@@ -26,8 +30,10 @@ type site struct {
 	ns         string
 	ip         string
 	kubeconfig string
-	size       int // as filled
-	labels     string
+	// rest has the function's own account, so that the floor meets the same authorization and fairness.
+	rest   rest.Interface
+	size   int // as filled
+	labels string
 
 	traefik  *stack.Traefik
 	function *stack.Function
@@ -42,6 +48,9 @@ func siteIn(ctx context.Context, cluster *stack.Cluster, namespace string) *site
 	check(cluster.CreateNamespace(ctx, s.ns))
 	check(cluster.Grant(ctx, s.ns, s.ns, "liveroute-routes"))
 	s.kubeconfig = must(cluster.WriteKubeconfig(cluster.Config.Host, must(cluster.Account(ctx, s.ns)), s.ns))
+	config := must(clientcmd.BuildConfigFromFlags("", s.kubeconfig))
+	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
+	s.rest = must(kubernetes.NewForConfig(config)).RESTClient()
 	must(cluster.CreatePod(ctx, s.ns, "backend", nil, s.ip))
 	must(stack.Serve(fmt.Sprintf("%s:%d", s.ip, backendPort), http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})))
 	return s

@@ -1,4 +1,4 @@
-// Command release builds liveroute's image, for `make image`.
+// Command release builds liveroute's image and archives, for `make image` and `make dist`.
 package main
 
 import (
@@ -27,11 +27,15 @@ func run(ctx context.Context, args []string) error {
 	out := flags.String("out", "dist", "the folder to write to")
 	platforms := flags.String("platforms", "", "a comma-separated list, such as linux/amd64,linux/arm64")
 	push := flags.String("push", "", "where to push the image")
+	version := flags.String("version", "", "the version to name archives by")
 	_ = flags.Parse(args[1:])
 	if args[0] == "image" {
 		return image(ctx, filepath.Join(*out, "image"), strings.Split(cmp.Or(*platforms, "linux/amd64"), ","), *push)
 	}
-	return errors.New("usage: release image [flags]")
+	if args[0] == "dist" {
+		return release.Archives(ctx, *out, *version, strings.Split(cmp.Or(*platforms, "linux/amd64,linux/arm64,darwin/amd64,darwin/arm64"), ","))
+	}
+	return errors.New("usage: release image|dist [flags]")
 }
 
 func image(ctx context.Context, dir string, platforms []string, push string) (err error) {

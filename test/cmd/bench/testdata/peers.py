@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+from unittest.mock import patch
 
 from jupyterhub.objects import Hub
 from jupyterhub.proxy import ConfigurableHTTPProxy
@@ -9,7 +10,7 @@ from jupyterhub_traefik_proxy.fileprovider import TraefikFileProviderProxy
 from tornado import web
 from traitlets.config import Application
 
-ip, target = sys.argv[1:]
+ip, target, size = sys.argv[1:]
 proxies = {}
 
 
@@ -26,6 +27,11 @@ class Route(web.RequestHandler):
         await proxies[peer].delete_route(f"/user/{name}/")
 
 
+async def fill(proxy):
+    for i in range(int(size)):
+        await proxy.add_route(f"/user/old-{i}/", target, {"user": f"old-{i}"})
+
+
 async def main():
     common = {"app": App(), "hub": Hub()}
     proxies["traefik-proxy"] = TraefikFileProviderProxy(
@@ -40,6 +46,12 @@ async def main():
     )
     for proxy in proxies.values():
         await proxy.start()
+    await fill(proxies["chp"])
+    # In one write: route by route, its Traefik would fall minutes behind.
+    slow = proxies["traefik-proxy"]
+    with patch.object(slow, "_wait_for_route"), patch.object(slow, "_persist_dynamic_config"):
+        await fill(slow)
+    await slow.add_route("/last/", target, {})
     web.Application([(r"/([^/]+)/([^/]+)", Route)]).listen(8000, ip)
     print("peers are up", flush=True)
     try:
