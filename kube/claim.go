@@ -59,6 +59,8 @@ type Claim struct {
 	// Paths holds the tenant of each path at Depth.
 	Paths   map[string]string `json:"paths,omitempty"`
 	Tickets map[string]Ticket `json:"tickets,omitempty"`
+	// Namespaces are where its routes are, which the settings may stop saying.
+	Namespaces []string `json:"namespaces,omitempty"`
 
 	stored *corev1.ConfigMap // nil until the claim exists
 }
@@ -118,6 +120,9 @@ func (c *Claim) hold(t Ticket) {
 		c.Paths[part] = t.Tenant
 	}
 	c.Tenant = cmp.Or(c.Tenant, t.Tenant)
+	if i, known := slices.BinarySearch(c.Namespaces, t.Namespace); !known {
+		c.Namespaces = slices.Insert(c.Namespaces, i, t.Namespace)
+	}
 }
 
 // uses returns the live tickets, and the given records as tickets too.
@@ -126,7 +131,7 @@ func (c *Claim) uses(records []*Record) []Ticket {
 	var uses []Ticket
 	for _, r := range records {
 		if r.Active != nil {
-			uses = append(uses, Ticket{Tenant: r.Tenant, ID: r.ID, Path: r.Active.Route.Path})
+			uses = append(uses, Ticket{Tenant: r.Tenant, ID: r.ID, Namespace: r.Namespace, Path: r.Active.Route.Path})
 		}
 	}
 	return slices.AppendSeq(uses, maps.Values(c.Tickets))
@@ -140,6 +145,7 @@ func (c *Claim) Settle(records []*Record) {
 		c.Tenant, c.Depth = "", 0
 	}
 	clear(c.Paths)
+	c.Namespaces = nil
 	for _, use := range uses {
 		c.hold(use)
 	}

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
 	"k8s.io/client-go/rest"
 
 	"github.com/liveroute/liveroute/events/route"
@@ -86,7 +87,8 @@ func do(ctx context.Context, req *rest.Request, what string, body, out any) erro
 		if err != nil {
 			return err
 		}
-		req = req.Body(data)
+		// Looking for unknown fields, only to warn of them, would cost the API server a second pass.
+		req = req.Body(data).Param("fieldValidation", "Ignore")
 	}
 	result := req.Do(ctx)
 	if err := result.Error(); err != nil {
@@ -124,6 +126,21 @@ func found(err error) (bool, error) {
 // Create sends a new object, and reads what was stored into out, unless that is nil.
 func (c *Client) Create(ctx context.Context, res Resource, namespace string, object, out any) error {
 	return refusal(do(ctx, c.request("POST", res, namespace, ""), "create "+res.Plural, object, out))
+}
+
+// createChild is Create for the many objects whose stored form is of no
+// interest. Kubernetes' own kinds cost the API server less as protobuf.
+func (c *Client) createChild(ctx context.Context, res Resource, object metav1.Object) error {
+	if res.APIVersion == Middlewares.APIVersion {
+		return c.Create(ctx, res, object.GetNamespace(), object, nil)
+	}
+	body, err := runtime.Encode(protobuf.NewSerializer(nil, nil), object.(runtime.Object))
+	if err != nil {
+		return err
+	}
+	req := c.request("POST", res, object.GetNamespace(), "").Body(body).
+		SetHeader("Content-Type", runtime.ContentTypeProtobuf).SetHeader("Accept", runtime.ContentTypeProtobuf)
+	return refusal(do(ctx, req, "create "+res.Plural, nil, nil))
 }
 
 func (c *Client) update(ctx context.Context, res Resource, object metav1.Object, out any) error {

@@ -171,7 +171,7 @@ func (r *Record) rule(rev *Revision) (match string, priority int) {
 	id, mark := rev.Route.Identity(), r.Mark()
 	mark.Revision = rev.ID
 	if r.Staged.Is(rev) {
-		return traefik.StagedRule(id.Protocol, mark), 1
+		return traefik.StagedRule(id.Protocol, mark), traefik.Priority(id)
 	}
 	return traefik.Rule(id, rev.Dialect, mark), traefik.Priority(id)
 }

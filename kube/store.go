@@ -142,7 +142,7 @@ func (c *Client) Build(ctx context.Context, children []Child) error {
 			if (child.Kind == Services.Kind) != services {
 				return nil
 			}
-			err := c.Create(ctx, childResources[child.Kind], child.Object.GetNamespace(), child.Object, nil)
+			err := c.createChild(ctx, childResources[child.Kind], child.Object)
 			if apierrors.IsAlreadyExists(err) {
 				return nil
 			}

@@ -1,4 +1,4 @@
-# Values for Traefik's Helm chart, release "traefik" in the namespace "traefik".
+# Values for Traefik's Helm chart 41, release "traefik" in the namespace "traefik".
 
 # liveroute asks each replica what it serves. The NetworkPolicy below closes that port to all others.
 api:

@@ -45,7 +45,14 @@ func ParseRef(body []byte) (Ref, error) {
 // DecodeQuery reads a URL's query into the struct v, by the rules of Decode.
 // An empty value is refused, since it is usually a variable that was not set.
 func DecodeQuery(rawQuery string, v any) error {
-	query, err := url.ParseQuery(rawQuery)
+	pairs := strings.Split(rawQuery, "&")
+	for i, pair := range pairs {
+		// An encoder that writes a space as + escapes slashes too. So this was pasted, and + is itself.
+		if strings.Contains(pair, "/") {
+			pairs[i] = strings.ReplaceAll(pair, "+", "%2B")
+		}
+	}
+	query, err := url.ParseQuery(strings.Join(pairs, "&"))
 	if err != nil {
 		return Invalid.Errorf("the query is not URL-encoded")
 	}
@@ -57,7 +64,9 @@ func DecodeQuery(rawQuery string, v any) error {
 		if strings.TrimSpace(query.Get(name)) == "" {
 			return Invalid.Errorf("%s is empty in the query", Quote(name))
 		}
-		fields[name] = query.Get(name)
+		if fields[name] = query.Get(name); strings.EqualFold(name, "path") {
+			fields[name] = strings.ReplaceAll(fields[name], " ", "%20") // it came encoded, so it stays
+		}
 	}
 	body, err := json.Marshal(fields)
 	if err != nil {

@@ -167,6 +167,18 @@ func TestADeleteIsExplicit(t *testing.T) {
 	}
 }
 
+func TestAPathInAQuery(t *testing.T) {
+	for query, want := range map[string]string{
+		"path=/ada/GPU%20": "/ada/GPU ", "path=%2Fada%2FGPU%2520": "/ada/GPU ", "path=%2Fa+b": "/a b", "path=/a+b": "/a+b", "path=%2Fa%2Bb": "/a+b",
+	} {
+		var ref Ref
+		err := DecodeQuery(query, &ref)
+		if got, _ := ref.Resolve(defaults); err != nil || DecodePath(got.Path) != want {
+			t.Errorf("%s: got %q, %v; want %q", query, got.Path, err, want)
+		}
+	}
+}
+
 // Whatever is accepted has a normal form that reads back as itself, and whatever is not gets a lasting refusal.
 func FuzzRoute(f *testing.F) {
 	f.Add(`{"host":"Bücher.example.","path":"a%2Bb/é","target":"[2001:db8::7]:1/x","data":{"a":"<"}}`)

@@ -38,6 +38,8 @@ type Fleet struct {
 	discover func(context.Context) ([]Replica, error)
 	client   *http.Client
 	naming   [2]atomic.Pointer[naming] // for HTTP and for TCP
+	// lately is how long the last wait took, in nanoseconds. It only sets the pace of polling.
+	lately atomic.Int64
 }
 
 // NewFleet returns the fleet whose ready replicas discover looks up.
@@ -74,7 +76,7 @@ type Report struct {
 func (r Report) Passed() bool { return r.Total > 0 && r.Confirmed == r.Total }
 
 // roundTime is how long replicas are polled before they are looked up again.
-const roundTime = 250 * time.Millisecond
+const roundTime = 500 * time.Millisecond
 
 // Check runs a test once on every replica.
 func (f *Fleet) Check(ctx context.Context, test Test) Report {
@@ -104,7 +106,7 @@ func (f *Fleet) Await(ctx context.Context, test Test) Report {
 			continue
 		}
 		end := time.Now().Add(roundTime)
-		errs := each(replicas, func(_ int, r Replica) error { return repeat(ctx, test(r), start, end) })
+		errs := each(replicas, func(_ int, r Replica) error { return f.repeat(ctx, test(r), start, end) })
 		round := report(replicas, errs)
 		if passed = nil; round.Passed() {
 			passed = replicas
@@ -118,17 +120,22 @@ func (f *Fleet) Await(ctx context.Context, test Test) Report {
 	}
 }
 
-// repeat polls until success or the end of the round. The pause grows with the
-// time waited, so polling adds a few percent at most and spares a busy Traefik.
-func repeat(ctx context.Context, poll Poll, start, end time.Time) error {
+// repeat polls until success or the end of the round. The pause is a share of
+// the time waited, or of the last wait, so that polling adds a few percent at
+// most and spares a busy Traefik.
+func (f *Fleet) repeat(ctx context.Context, poll Poll, start, end time.Time) error {
 	var before error
 	for {
 		last := time.Now().After(end)
 		err := poll(ctx, last)
+		if err == nil && before != nil {
+			f.lately.Store(int64(time.Since(start)))
+		}
 		if err != nil && before != nil && ctx.Err() != nil {
 			return before
 		}
-		if err == nil || last || !pause(ctx, min(max(time.Since(start)/16, time.Millisecond), 50*time.Millisecond)) {
+		share := max(time.Since(start), time.Duration(f.lately.Load())) / 12
+		if err == nil || last || !pause(ctx, min(max(share, time.Millisecond), 50*time.Millisecond)) {
 			return err
 		}
 		before = err

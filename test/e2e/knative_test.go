@@ -95,6 +95,8 @@ func TestBehindKnative(t *testing.T) {
 	report := f.as("broom").sweep()
 	equal(t, "the sweep under config/'s RBAC", fmt.Sprint(report.Checked, report.Warnings), fmt.Sprint(burst+2, " []"))
 
+	equal(t, "the doctor's findings", f.diagnosis(), "")
+
 	// Uninstalling takes the function, its account and its rights, and no route.
 	must(c.Kubectl(t.Context(), "", "-n", "liveroute", "delete", "services.serving.knative.dev,serviceaccounts,rolebindings,cronjobs,secrets", "--all", "--wait=false"))(t)
 	atZero()

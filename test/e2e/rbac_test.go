@@ -14,7 +14,7 @@ import (
 	"github.com/liveroute/liveroute/events"
 )
 
-// granted returns each "verb resource" that any overlay gives the function's account.
+// granted returns each "verb resource group" that any overlay gives the function's account.
 func granted(t *testing.T) []string {
 	const rbac = "rbac.authorization.k8s.io/v1"
 	rights := map[string]bool{}
@@ -31,7 +31,8 @@ func granted(t *testing.T) []string {
 			for _, rule := range role.Rules {
 				for _, resource := range rule.Resources {
 					for _, verb := range rule.Verbs {
-						rights[verb+" "+resource] = rights[verb+" "+resource] || ours
+						right := verb + " " + resource + " " + strings.Join(rule.APIGroups, ",")
+						rights[right] = rights[right] || ours
 					}
 				}
 			}
@@ -41,7 +42,7 @@ func granted(t *testing.T) []string {
 	return slices.Sorted(maps.Keys(rights))
 }
 
-// used returns each "verb resource" among calls to the API server.
+// used returns each "verb resource group" among calls to the API server.
 func used(calls []*http.Request) []string {
 	rights := map[string]bool{}
 	for _, call := range calls {
@@ -49,14 +50,18 @@ func used(calls []*http.Request) []string {
 		parts := strings.Split(path, "/")[1:]
 		verb := map[string]string{"GET": "get", "POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}[call.Method]
 		switch {
-		case !namespaced && verb == "get":
-			continue // discovery
+		case !namespaced && (verb == "get" || strings.Contains(call.URL.Path, "selfsubject")):
+			continue // open to every account
 		case !namespaced:
 			parts = []string{call.URL.Path[strings.LastIndex(call.URL.Path, "/")+1:]}
 		case verb == "get" && len(parts) == 1:
 			verb = "list"
 		}
-		rights[verb+" "+parts[0]] = true
+		var group string
+		if rest, ok := strings.CutPrefix(call.URL.Path, "/apis/"); ok {
+			group, _, _ = strings.Cut(rest, "/")
+		}
+		rights[verb+" "+parts[0]+" "+group] = true
 	}
 	return slices.Sorted(maps.Keys(rights))
 }
@@ -65,7 +70,7 @@ func TestEveryRightIsUsed(t *testing.T) {
 	e := onTraefik3(t, setup{replicas: 1, roles: []string{"liveroute-warn", "liveroute-dask", "liveroute-annotate", "liveroute-claims"}})
 	e.allowTokenReview()
 	token := e.accountToken("trigger", "liveroute")
-	f, proxy := e.proxied(vars{"LIVEROUTE_CONFIG": e.file("{}"), "LIVEROUTE_SERVICE_ACCOUNTS": e.ns + "/trigger", "LIVEROUTE_BACKEND_CA_SECRET": "default-certificate"})
+	f, proxy := e.proxied(vars{"K_SERVICE": "liveroute", "LIVEROUTE_CONFIG": e.file("{}"), "LIVEROUTE_SERVICE_ACCOUNTS": e.ns + "/trigger", "LIVEROUTE_BACKEND_CA_SECRET": "default-certificate"})
 	a := e.pod("a")
 	for _, r := range []obj{
 		{"path": "/a", "target": "https://" + a.ip, "stripPrefix": true},
@@ -74,6 +79,7 @@ func TestEveryRightIsUsed(t *testing.T) {
 		f.as(token).send(events.TypeAdd, r).want(http.StatusOK)
 		f.call(http.MethodDelete, "/v1/routes/"+f.add(r).ID, nil).want(http.StatusNoContent)
 	}
+	f.diagnosis()
 	f.chpAdd("/", "http://127.0.0.1").want(http.StatusBadRequest)
 	e.newDask().run(false)
 	e.driverService("a", `{liveroute.dev/ports: upload}`)

@@ -47,7 +47,7 @@ func TestLifeOfARoute(t *testing.T) {
 		want.Status.State, want.Status.Replicas = "", nil
 		e.add(obj{"host": "a.example", "target": a.url})
 		equal(e, "a fresh process's listing", cmp.Diff(e.list(), fresh.list()), "")
-		equal(e, "filtered", cmp.Diff([]route.Result{want}, fresh.list("path=/user/j%C3%B6rg+b", "namespace="+e.ns)), "")
+		equal(e, "filtered", cmp.Diff([]route.Result{want}, fresh.list("path=/user/j%C3%B6rg%20b", "namespace="+e.ns)), "")
 		equal(e, "by host", e.paths("host=A.example"), "a.example/")
 		equal(e, "by protocol", e.paths("protocol=tcp"), "")
 

@@ -165,8 +165,51 @@ func TestTenantsInOneNamespace(t *testing.T) {
 
 	// One tenant's marker, however new, does not hold up the other.
 	first.send(events.TypeDelete, obj{"id": id}, "Ce-Time", time.Now().Add(4*time.Minute).Format(time.RFC3339)).want(http.StatusOK)
+	other.send(events.TypeDelete, obj{"id": id}).want(http.StatusOK) // nor can the other wipe it
+	first.send(events.TypeAdd, r, "Ce-Time", time.Now().Add(time.Minute).Format(time.RFC3339)).refused(route.Superseded)
 	other.send(events.TypeAdd, r).event(events.TypeReady)
 	equal(t, "the first's routes", first.paths(), "")
+}
+
+func TestServiceNamesThatTraefikWouldConfuse(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1, roles: tenantRoles})
+	f := e.startFunction(vars{"LIVEROUTE_CONFIG": e.file(fmt.Sprintf("tenants: {default: {}, other: {tokenFile: %s, namespaces: [%s-a]}}", e.file("other"), e.ns))})
+	e.service("a-web")
+	f.post(obj{"host": "a.example", "destinations": []obj{{"target": "a-web"}, {"target": e.pod("a").url}}}).refused(route.Conflict, "Service a-web")
+}
+
+func TestTenantWithTwoNamespaces(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1, roles: tenantRoles})
+	second, other := e.inNamespace(), e.inNamespace()
+	e.watch(second, other)
+	config := func(namespaces string) vars {
+		return vars{"LIVEROUTE_CONFIG": e.file(fmt.Sprintf("tenants: {default: {namespaces: [%s]}, other: {tokenFile: %s, namespaces: [%s]}}", namespaces, e.file("other"), other.ns))}
+	}
+	f, proxy := e.proxied(config(e.ns + ", " + second.ns))
+	r := obj{"host": "a.example", "namespace": second.ns, "target": second.pod("a").url}
+
+	// A delete that names no namespace still beats an older add on its way to the second.
+	reached, release := proxy.hold(writes("ingressroutes"))
+	older := inBackground(func() response {
+		return f.send(events.TypeAdd, r, "Ce-Time", time.Now().Add(-time.Minute).Format(time.RFC3339))
+	})
+	<-reached
+	f.send(events.TypeDelete, obj{"host": "a.example"}).event(events.TypeDeleted)
+	release()
+	older().refused(route.Superseded)
+
+	// Its retry finds what the first try left there.
+	id := f.add(r).ID
+	restore := e.sink.fail(http.StatusBadGateway)
+	f.deleteID(id).refused(route.Unavailable)
+	restore()
+	f.deleteID(id).want(http.StatusNoContent)
+	equal(t, "the route deleted", resultOf(t, e.sink.Events(events.TypeDeleted)[1]).Namespace, second.ns)
+	equal(t, "objects", second.kinds(), "")
+
+	// A route in a namespace that the file no longer names serves on, and keeps its host.
+	f.add(r)
+	e.startFunction(config(e.ns)).as("other").post(at("a.example", "/x", other.pod("b").url)).refused(route.Conflict)
 }
 
 func TestTwoHubsShareOneFunction(t *testing.T) {

@@ -24,8 +24,9 @@ spec:
     - ref: {apiVersion: eventing.knative.dev/v1, kind: Broker, name: liveroute}
   from:
     - ref: {apiVersion: sources.knative.dev/v1, kind: SinkBinding, name: liveroute}
-    # The broker posts a reply as the Trigger that received it.
-    - ref: {apiVersion: eventing.knative.dev/v1, kind: Trigger, name: requests}
+    # The broker posts a reply as the Trigger that received it. A ref would wait
+    # for the Trigger, which waits for the Broker, which waits for this policy.
+    - sub: system:serviceaccount:liveroute:requests-oidc-eventing.knative.dev-trigger
   filters:
     - any:
         - exact: {type: route.ready}

@@ -30,7 +30,11 @@ func (c *cli) claim() *cobra.Command {
 			return api.Unreserve(ctx, c.class, args[0])
 		default:
 			// Reserving again must not close a host that is open.
-			if old, err := api.Claim(ctx, c.class, args[0]); err == nil && !cmd.Flags().Changed("depth") {
+			if !cmd.Flags().Changed("depth") {
+				old, err := api.Claim(ctx, c.class, args[0])
+				if err != nil && !route.Is(err, route.NotFound) {
+					return err
+				}
 				*depth = old.Depth
 			}
 			claims[0], err = api.Reserve(ctx, c.class, args[0], *depth)

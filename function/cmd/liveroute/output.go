@@ -71,7 +71,8 @@ func targets(r route.Route) string {
 }
 
 func (c *cli) printResult(r route.Result) error {
-	replicas := fmt.Sprintf("%d/%d", r.Status.Replicas.Confirmed, r.Status.Replicas.Total)
+	counts := cmp.Or(r.Status.Replicas, &route.Replicas{})
+	replicas := fmt.Sprintf("%d/%d", counts.Confirmed, counts.Total)
 	if r.Status.Detail != "" {
 		defer fmt.Fprintln(os.Stderr, r.Status.Detail)
 	}

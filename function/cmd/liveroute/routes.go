@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"encoding/json"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,58 +10,6 @@ import (
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/client"
 )
-
-// ref reads a ROUTE argument. flags holds what the command's flags say of it.
-func (c *cli) ref(arg string, flags route.Ref) (route.Ref, error) {
-	ref := flags
-	ref.Namespace, ref.Class = c.namespace, c.class
-	arg = strings.TrimSpace(arg)
-	host, path, hasPath := strings.Cut(arg, "/")
-	port, err := strconv.Atoi(strings.TrimPrefix(arg, ":"))
-	switch {
-	case route.ValidID(arg):
-		ref.ID = arg
-	case strings.HasPrefix(arg, ":") && err == nil:
-		ref.Port, ref.Protocol = port, route.TCP
-	case host == "" && hasPath:
-		ref.Path = arg
-	case strings.Contains(host, ".") && ref.Host == "":
-		if ref.Host = host; ref.Protocol != route.Passthrough {
-			ref.Path = "/" + path
-		}
-	default: // user/ada could be a path or a host's
-		return ref, usagef("%q is not a route's id, /path, host.example/path or :port; for a host without a dot, use --host", arg)
-	}
-	return ref, nil
-}
-
-func identityFlags(cmd *cobra.Command) *route.Ref {
-	var ref route.Ref
-	cmd.Flags().StringVar(&ref.Host, "host", "", "the route's host")
-	cmd.Flags().StringVar((*string)(&ref.Protocol), "protocol", "", "http, passthrough or tcp")
-	_ = cmd.RegisterFlagCompletionFunc("protocol", cobra.FixedCompletions([]string{"http", "passthrough", "tcp"}, cobra.ShellCompDirectiveNoFileComp))
-	return &ref
-}
-
-func dryRunFlag(cmd *cobra.Command) *bool {
-	return cmd.Flags().Bool("dry-run", false, "show the objects, or the refusal, and change nothing")
-}
-
-// completeRoutes offers the routes that there are.
-func (c *cli) completeRoutes(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-	c.retries = 0
-	if api, err := c.connect(); err == nil {
-		listing, _ := api.List(cmd.Context(), route.Ref{Namespace: c.namespace, Class: c.class})
-		for _, r := range listing.Routes {
-			if r.Protocol == route.Passthrough {
-				names = append(names, r.ID+"\t"+r.Host)
-			} else {
-				names = append(names, name(r.Route)+"\t"+targets(r.Route))
-			}
-		}
-	}
-	return names, cobra.ShellCompDirectiveNoFileComp
-}
 
 func (c *cli) add() *cobra.Command {
 	cmd := &cobra.Command{
@@ -128,21 +75,14 @@ func (c *cli) get() *cobra.Command {
 	cmd := &cobra.Command{Use: "get ROUTE", Short: "Show a route, and whether Traefik serves it now", Args: cobra.ExactArgs(1), ValidArgsFunction: c.completeRoutes}
 	identity := identityFlags(cmd)
 	cmd.RunE = c.calling(func(cmd *cobra.Command, api *client.Client, args []string) error {
-		ref, err := c.ref(args[0], *identity)
+		found, err := c.find(cmd.Context(), api, args[0], *identity)
 		if err != nil {
 			return err
 		}
-		if ref.ID == "" {
-			// Only the function knows the tenant's default host and class, which the id depends on.
-			preview, err := api.PreviewDelete(cmd.Context(), ref)
-			if err != nil {
-				return err
-			}
-			if ref.ID = preview.Route.ID; preview.Action == "none" {
-				return route.NotFound.Errorf("there is no route %s", name(preview.Route.Route))
-			}
+		if found.Action == "none" {
+			return route.NotFound.Errorf("there is no route %s", args[0])
 		}
-		result, err := api.Get(cmd.Context(), ref.ID)
+		result, err := api.Get(cmd.Context(), found.Route.ID)
 		if err != nil {
 			return err
 		}
@@ -175,12 +115,9 @@ func (c *cli) delete() *cobra.Command {
 	identity, dryRun := identityFlags(cmd), dryRunFlag(cmd)
 	cmd.RunE = c.calling(func(cmd *cobra.Command, api *client.Client, args []string) (err error) {
 		// All are looked at first, so that a mistake in one deletes none.
-		refs, previews := make([]route.Ref, len(args)), make([]route.Preview, len(args))
+		previews := make([]route.Preview, len(args))
 		for i, arg := range args {
-			if refs[i], err = c.ref(arg, *identity); err == nil {
-				previews[i], err = api.PreviewDelete(cmd.Context(), refs[i])
-			}
-			if err != nil {
+			if previews[i], err = c.find(cmd.Context(), api, arg, *identity); err != nil {
 				return err
 			}
 		}
@@ -189,14 +126,14 @@ func (c *cli) delete() *cobra.Command {
 		}
 		var rows [][]any
 		gone := route.Listing{Routes: []route.Result{}}
-		for i, ref := range refs {
-			if err = api.Delete(cmd.Context(), ref); err != nil {
+		for i, p := range previews {
+			if err = api.Delete(cmd.Context(), route.Ref{ID: p.Route.ID}); err != nil {
 				break
 			}
-			if previews[i].Action == "none" {
+			if p.Action == "none" {
 				rows = append(rows, []any{args[i], "was not there"})
 			} else {
-				rows, gone.Routes = append(rows, []any{args[i], "deleted"}), append(gone.Routes, previews[i].Route)
+				rows, gone.Routes = append(rows, []any{args[i], "deleted"}), append(gone.Routes, p.Route)
 			}
 		}
 		return cmp.Or(err, c.print(gone, rows))

@@ -38,9 +38,6 @@ func (d Door) Serve(ctx context.Context, call *web.Call) error {
 		return d.reject(ctx, call, err)
 	}
 	e, err := read(call)
-	if options, _ := call.Options(); options.DryRun {
-		err = route.Invalid.Errorf("an event cannot be a dry run; post its data as plain JSON")
-	}
 	if err != nil {
 		return d.reject(ctx, call, err)
 	}
@@ -74,6 +71,13 @@ func (d Door) Serve(ctx context.Context, call *web.Call) error {
 }
 
 func read(call *web.Call) (*event.Event, error) {
+	options, err := call.Options()
+	if err != nil {
+		return nil, err
+	}
+	if options.DryRun {
+		return nil, route.Invalid.Errorf("an event cannot be a dry run; post its data as plain JSON")
+	}
 	body, err := call.ReadBody()
 	if err != nil {
 		return nil, err

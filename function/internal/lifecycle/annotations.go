@@ -42,9 +42,9 @@ func wishes(t *settings.Tenant, service *corev1.Service) ([]wish, error) {
 	if service == nil || service.DeletionTimestamp != nil || service.Labels[kube.ManagedByLabel] == kube.Manager {
 		return nil, nil
 	}
-	strip, err := strconv.ParseBool(strings.ToLower(cmp.Or(strings.TrimSpace(service.Annotations[stripAnnotation]), "true")))
+	strip, err := flag(service, stripAnnotation)
 	if err != nil {
-		return nil, route.Invalid.Errorf("%s must be true or false", stripAnnotation)
+		return nil, err
 	}
 	ports, ui, err := askedPorts(service)
 	var all []wish
@@ -68,14 +68,28 @@ func wishes(t *settings.Tenant, service *corev1.Service) ([]wish, error) {
 	return all, err
 }
 
+// flag reads an annotation that is true unless it says otherwise.
+func flag(service *corev1.Service, key string) (bool, error) {
+	on, err := strconv.ParseBool(strings.ToLower(cmp.Or(strings.TrimSpace(service.Annotations[key]), "true")))
+	if err != nil {
+		return false, route.Invalid.Errorf("%s must be true or false", key)
+	}
+	return on, nil
+}
+
 // askedPorts returns each port once, and the number of Spark's UI if Spark's annotation asks for it.
 func askedPorts(service *corev1.Service) (ports []corev1.ServicePort, ui int32, err error) {
 	names := strings.FieldsFunc(strings.ToLower(service.Annotations[portsAnnotation]), func(r rune) bool { return strings.ContainsRune(", ;\t\r\n", r) })
 	if len(names) > route.MaxDestinations {
 		return nil, 0, route.TooLarge.Errorf("%s names more than %d ports", portsAnnotation, route.MaxDestinations)
 	}
-	value, spark := service.Annotations[sparkAsks]
-	if spark = spark && !strings.EqualFold(strings.TrimSpace(value), "false"); spark {
+	_, spark := service.Annotations[sparkAsks]
+	if spark {
+		if spark, err = flag(service, sparkAsks); err != nil {
+			return nil, 0, err
+		}
+	}
+	if spark {
 		// Only the UI: a driver's other ports run code for whoever reaches them.
 		for _, name := range []string{"spark-ui", "spark-driver-ui-port", "ui", "4040"} {
 			if port, ok := kube.PortOf(service, intstr.Parse(name)); ok && ui == 0 {

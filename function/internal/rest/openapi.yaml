@@ -73,7 +73,7 @@ paths:
       parameters:
         - &id {name: id, in: query, schema: {type: string}}
         - &host {name: host, in: query, schema: {type: string}}
-        - &path {name: path, in: query, schema: {type: string}, description: "The path as in a route, then encoded for the query."}
+        - &path {name: path, in: query, schema: {type: string}, description: "The path as in a route. If it holds a %25, it must be encoded once more."}
         - &port {name: port, in: query, schema: {type: integer}}
         - &protocol {name: protocol, in: query, schema: {type: string}}
         - &class {name: class, in: query, schema: {type: string}}

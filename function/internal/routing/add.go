@@ -2,6 +2,7 @@ package routing
 
 import (
 	"context"
+	"reflect"
 	"sync"
 
 	"github.com/liveroute/liveroute/events"
@@ -50,6 +51,10 @@ func (s *Service) prepare(ctx context.Context, req Request, in route.Route) (*ch
 		return nil, nil, out, err
 	case c.order.late(rec): // a late event's target is often gone too, which matters less
 		return nil, nil, out, superseded()
+	}
+	// A result sent again is unchanged, and stays with the door that it came through.
+	if resolveErr == nil && req.Origin == route.OriginAPI && rec.Active != nil && reflect.DeepEqual(rec.Active.Route, r) {
+		c.want.Origin, c.want.Source = rec.Active.Origin, rec.Active.Source
 	}
 	if resolveErr == nil && rec.Active == nil {
 		resolveErr = c.checkServerName(ctx, r)

@@ -1,6 +1,7 @@
 package routing
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -124,8 +125,8 @@ func (c *change) load(ctx context.Context, r route.Route) (*kube.Record, error) 
 		return nil, kube.ClaimOf(r.Identity()).Taken(r.Path)
 	case found.Namespace != r.Namespace:
 		return nil, elsewhere(found.Namespace)
-	case c.req.Modest && found.Active != nil && !c.req.added(found.Active):
-		return nil, route.Conflict.Errorf("%s is taken by a route from %s", route.Quote(r.Identity().String()), found.Active.Origin)
+	case c.req.Modest && slices.ContainsFunc(found.Revisions(), func(rev *kube.Revision) bool { return !c.req.added(rev) }):
+		return nil, route.Conflict.Errorf("%s is taken by a route from %s", route.Quote(r.Identity().String()), cmp.Or(found.Staged, found.Active).Origin)
 	}
 	return found.Record, nil
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
@@ -39,10 +41,14 @@ func (s *Service) editClaim(ctx context.Context, key kube.ClaimKey, edit func(*k
 
 // settleClaim brings a claim in line with the routes that there are, and returns those.
 func (s *Service) settleClaim(ctx context.Context, claim *kube.Claim) ([]*kube.Record, error) {
-	namespaces := namespacesOf(s.classes[claim.Class].Tenants)
+	current := namespacesOf(s.classes[claim.Class].Tenants)
+	namespaces := slices.Compact(slices.Sorted(slices.Values(slices.Concat(current, claim.Namespaces))))
 	lists := make([][]*kube.Record, len(namespaces))
 	err := kube.Each(ctx, namespaces, func(ctx context.Context, i int, namespace string) error {
 		records, unreadable, err := s.kube.Records(ctx, namespace, kube.Selection{Claim: &claim.ClaimKey})
+		if apierrors.IsForbidden(err) && !slices.Contains(current, namespace) {
+			return nil // a former tenant's namespace has gone, or the operator has cut it loose
+		}
 		if lists[i] = records; len(unreadable) > 0 {
 			return route.Conflict.Errorf("%s has a route that this version of liveroute cannot read", claim)
 		}

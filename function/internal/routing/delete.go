@@ -42,8 +42,11 @@ func (s *Service) delete(ctx context.Context, req Request, about route.Result) (
 	for attempt := 0; ; attempt++ {
 		found, err := s.findDeletable(ctx, req, about, order)
 		marker := found.Record
-		if err == nil && !found.taken {
+		if err == nil && !found.taken && !found.theirs {
 			marker, err = s.mark(ctx, req, found.Record, about, order)
+		}
+		if err == nil && req.Event && marker.Deleted != nil {
+			err = s.markElsewhere(ctx, req, marker, order)
 		}
 		if err == nil {
 			out.Existed = found.Active != nil
@@ -99,12 +102,33 @@ func (s *Service) mark(ctx context.Context, req Request, rec *kube.Record, about
 	return s.kube.Save(ctx, marker, s.edge(marker.Deleted.Last.Class))
 }
 
+// markElsewhere copies an event's marker to the tenant's other namespaces, where
+// an older add could otherwise still create the route.
+func (s *Service) markElsewhere(ctx context.Context, req Request, marker *kube.Record, order *order) error {
+	return kube.Each(ctx, req.Tenant.Namespaces, func(ctx context.Context, _ int, namespace string) error {
+		if namespace == marker.Namespace {
+			return nil
+		}
+		rec, err := s.kube.Load(ctx, namespace, marker.ID)
+		switch {
+		case err != nil || (rec.Exists() && rec.Tenant != req.Tenant.Name):
+			return err
+		case rec.Active != nil:
+			return kube.ErrLost
+		case rec.Stamp.After(marker.Stamp):
+			return nil
+		}
+		_, err = s.mark(ctx, req, rec, marker.Deleted.Last, order)
+		return err
+	})
+}
+
 // finishDelete carries on from a marker, or from no record at all.
 func (s *Service) finishDelete(ctx context.Context, req Request, marker *kube.Record, out Outcome) (Outcome, error) {
 	if marker.Deleted != nil {
 		out.Result = marker.Deleted.Last
 	}
-	out.Result.Namespace = marker.Namespace
+	out.Result.Namespace = cmp.Or(out.Result.Namespace, marker.Namespace)
 	out.Result.Status.Origin = cmp.Or(out.Result.Status.Origin, req.Origin)
 
 	unconfirmed := s.confirmGone(ctx, req, marker, &out.Result)

@@ -15,11 +15,13 @@ type found struct {
 	*kube.Record
 	// taken is set where another tenant has the route in the same namespace. Record is then empty.
 	taken bool
+	// theirs is set where Record stands for another tenant's marker, which only an add may write over.
+	theirs bool
 }
 
 // find returns the record that holds a tenant's route, in whichever of its
 // namespaces that is. Without one it returns what stands in the given
-// namespace, or in the default one, with the newest stamp of them all.
+// namespace, with the newest stamp of them all; or, given none, the newest marker.
 func (s *Service) find(ctx context.Context, t *settings.Tenant, namespace, id string) (found, error) {
 	all := make([]found, len(t.Namespaces))
 	err := kube.Each(ctx, t.Namespaces, func(ctx context.Context, i int, namespace string) error {
@@ -30,9 +32,9 @@ func (s *Service) find(ctx context.Context, t *settings.Tenant, namespace, id st
 		case !rec.Exists() || rec.Tenant == t.Name:
 			all[i].Record = rec
 		case rec.Active == nil: // another tenant's marker says nothing to this one
-			all[i].Record = rec.Forget()
+			all[i] = found{Record: rec.Forget(), theirs: true}
 		default:
-			all[i] = found{&kube.Record{Namespace: namespace, ID: id}, true}
+			all[i] = found{Record: &kube.Record{Namespace: namespace, ID: id}, taken: true}
 		}
 		return nil
 	})
@@ -44,7 +46,10 @@ func (s *Service) find(ctx context.Context, t *settings.Tenant, namespace, id st
 		if f.Active != nil {
 			return f, nil
 		}
-		if f.Stamp.After(home.Stamp) {
+		newer := f.Stamp.After(home.Stamp)
+		if namespace == "" && (newer || (f.Stamp.Equal(home.Stamp) && len(f.Retired) > 0)) {
+			home = f
+		} else if newer {
 			home.Stamp = f.Stamp
 		}
 	}

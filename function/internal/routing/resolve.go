@@ -47,6 +47,9 @@ func (s *Service) resolve(ctx context.Context, req Request, c *class, r route.Ro
 	}
 	// One without traffic is left out, since Traefik would drop the whole route if it had no endpoints.
 	rev.Backends = slices.DeleteFunc(rev.Backends, func(b kube.Backend) bool { return b.Weight == 0 })
+	if err := res.checkMembers(rev.Backends); err != nil {
+		return nil, err
+	}
 	if r.Owner != nil {
 		if rev.Owner, err = s.kube.Owner(ctx, r.Namespace, *r.Owner); err != nil {
 			return nil, err
@@ -59,6 +62,25 @@ func (s *Service) resolve(ctx context.Context, req Request, c *class, r route.Ro
 	}
 	rev.Dialect, err = c.fleet.Dialect(ctx, r.Path)
 	return rev, err
+}
+
+// checkMembers refuses a Service that Traefik could take for another tenant's.
+// It names a weighted member NAMESPACE-SERVICE-PORT, so team/a-web and team-a/web
+// would be one and the same.
+func (r resolver) checkMembers(backends []kube.Backend) error {
+	plain := func(name string) string {
+		return strings.Join(strings.FieldsFunc(name, func(c rune) bool { return c == '-' }), "-") + "-"
+	}
+	own := r.route.Namespace
+	for _, b := range backends {
+		for _, other := range namespacesOf(r.class.Tenants) {
+			if len(backends) > 1 && b.Service != "" && !slices.Contains(r.req.Tenant.Namespaces, other) &&
+				len(plain(other)) >= len(plain(own)) && strings.HasPrefix(plain(own+"-"+b.Service), plain(other)) {
+				return route.Conflict.Errorf("destinations: Traefik could take Service %s for one in another namespace; use a selector, or rename it", b.Service)
+			}
+		}
+	}
+	return nil
 }
 
 func (r resolver) destination(ctx context.Context, field string, d route.Destination) (b kube.Backend, err error) {

@@ -11,7 +11,7 @@ import (
 )
 
 // watchEvery is how often a waiting request looks whether a newer one has overtaken it.
-const watchEvery = 200 * time.Millisecond
+const watchEvery = 500 * time.Millisecond
 
 // settle takes a written revision through to live: the switch if it is staged,
 // confirmation, and the removal of what it replaced.

@@ -22,6 +22,7 @@ type survey struct {
 	*Service
 	namespace  string
 	tenants    map[string]*settings.Tenant // those to sweep
+	everyone   bool                        // whether that is all of them
 	checked    int
 	cause      events.Cause
 	children   kube.Inventory
@@ -37,7 +38,7 @@ type survey struct {
 // name is a stray, and a pod that a later listing lacks is gone.
 func (s *Service) survey(ctx context.Context, namespace string, tenants []*settings.Tenant, cause events.Cause) (_ *survey, err error) {
 	v := &survey{Service: s, namespace: namespace, cause: cause, routes: map[string][]*kube.Record{}, dialects: map[string]traefik.Dialect{}}
-	v.tenants = map[string]*settings.Tenant{}
+	v.tenants, v.everyone = map[string]*settings.Tenant{}, len(tenants) == len(s.settings.Tenants)
 	for _, t := range tenants {
 		if slices.Contains(t.Namespaces, namespace) {
 			v.tenants[t.Name] = t
@@ -68,9 +69,9 @@ func (v *survey) chores(ctx context.Context, catchUp CatchUp) []Chore {
 	for _, rec := range v.records {
 		byID[rec.ID] = rec
 		t := v.settings.Tenants[rec.Tenant]
-		if t == nil || !slices.Contains(t.Namespaces, v.namespace) {
+		if gone := t == nil || !slices.Contains(t.Namespaces, v.namespace); gone && v.everyone {
 			chores = append(chores, warning(rec.Name(), errors.New("its tenant is no longer configured for this namespace, so it is left alone")))
-		} else if v.tenants[t.Name] == nil {
+		} else if v.tenants[rec.Tenant] == nil {
 			delete(v.children, rec.ID)
 		} else if chore := v.choreFor(ctx, Request{Tenant: t, Origin: route.OriginAPI, Cause: v.cause}, rec); chore.Do != nil {
 			chore.Subject = rec.Name()

@@ -60,7 +60,7 @@ func mustCall(ctx context.Context, method, url, body string, headers ...string) 
 	return answer
 }
 
-// awaitPage polls at the function's own pace until a URL is served.
+// awaitPage polls until a URL is served.
 func awaitPage(ctx context.Context, url string) {
 	for start := time.Now(); time.Since(start) < 5*time.Minute; {
 		if status, _ := call(ctx, http.MethodGet, url, ""); status == http.StatusOK {
