@@ -151,11 +151,11 @@ func TestProbe(t *testing.T) {
 	})
 }
 
-// shares counts whom the first replica gives n requests to.
-func (e *env) shares(path string, n int) string {
+// shares counts whom the first replica gives n requests for /app to.
+func (e *env) shares(n int) string {
 	counts := map[string]int{}
 	for range n {
-		counts[e.fetch(path).Header.Get(backendHeader)]++
+		counts[e.fetch("/app").Header.Get(backendHeader)]++
 	}
 	return fmt.Sprint(counts)
 }
@@ -172,12 +172,12 @@ func TestWeightedDestinations(t *testing.T) {
 		e.add(weights(100, 0)) // green has no pod yet
 		stop := e.steadyTraffic("/app", "blue", "green")
 		e.impatient().post(weights(80, 20)).refused(route.NotConfirmed, "no ready endpoints")
-		equal(e, "before the change applies", e.shares("/app", 10), "map[blue:10]")
+		equal(e, "before the change applies", e.shares(10), "map[blue:10]")
 		e.podIn(e.ns, "green", "green")
 		for _, blue := range []int{80, 0, 30, 100, 50} {
 			e.add(weights(blue, 100-blue))
 			if blue%100 == 0 {
-				equal(e, "shares", e.shares("/app", 20), map[int]string{0: "map[green:20]", 100: "map[blue:20]"}[blue])
+				equal(e, "shares", e.shares(20), map[int]string{0: "map[green:20]", 100: "map[blue:20]"}[blue])
 			}
 		}
 		stop()
@@ -185,7 +185,7 @@ func TestWeightedDestinations(t *testing.T) {
 		// Without other traffic, Traefik's round robin is exact but for where a reload restarts it.
 		e.add(weights(80, 20))
 		var blue, green int
-		must(fmt.Sscanf(e.shares("/app", 200), "map[blue:%d green:%d]", &blue, &green))(e)
+		must(fmt.Sscanf(e.shares(200), "map[blue:%d green:%d]", &blue, &green))(e)
 		if blue+green != 200 || green < 34 || green > 46 {
 			e.Errorf("80/20 split 200 requests as %d/%d", blue, green)
 		}
@@ -200,7 +200,7 @@ func TestWeightedDestinations(t *testing.T) {
 		e.add(obj{"path": "/app", "destinations": []obj{{"selector": obj{"app": "blue"}, "port": backendPort}, {"target": e.pod("fixed").url}}})
 		e.podIn(e.ns, "blue-2", "blue")
 		e.deletePod("blue")
-		e.eventually(func() error { return is("shares", e.shares("/app", 10), "map[blue-2:5 fixed:5]") })
+		e.eventually(func() error { return is("shares", e.shares(10), "map[blue-2:5 fixed:5]") })
 		e.deletePath("/app").want(http.StatusNoContent)
 		e.awaitKinds("")
 	})

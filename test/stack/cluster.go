@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -38,15 +39,24 @@ type Cluster struct {
 
 // StartCluster returns a cluster with Traefik's CRDs and any others given as YAML.
 func StartCluster(ctx context.Context, crds ...string) (*Cluster, error) {
+	etcd, err := programs.FromEnvironment().Path(ctx, programs.Etcd)
+	if err != nil {
+		return nil, err
+	}
+	return StartClusterOn(ctx, etcd, crds...)
+}
+
+// StartClusterOn is StartCluster with the etcd at a path.
+func StartClusterOn(ctx context.Context, etcd string, crds ...string) (*Cluster, error) {
 	c := &Cluster{}
-	if err := c.start(ctx, crds); err != nil {
+	if err := c.start(ctx, etcd, crds); err != nil {
 		c.Stop()
 		return nil, err
 	}
 	return c, nil
 }
 
-func (c *Cluster) start(ctx context.Context, crds []string) (err error) {
+func (c *Cluster) start(ctx context.Context, etcdPath string, crds []string) (err error) {
 	if c.dir, err = os.MkdirTemp(Dir(), "cluster-"); err != nil {
 		return err
 	}
@@ -56,9 +66,10 @@ func (c *Cluster) start(ctx context.Context, crds []string) (err error) {
 	}
 	c.Address = listen[0]
 	etcd, peer := "http://"+listen[1], "http://"+listen[2]
-	c.etcd, err = startProgram(ctx, programs.Etcd, []string{"ETCD_UNSUPPORTED_ARCH=arm64"},
-		"--data-dir="+c.file("etcd"), "--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
-		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)
+	c.etcd, err = Start(&exec.Cmd{Path: etcdPath, Env: []string{"ETCD_UNSUPPORTED_ARCH=arm64"}, Args: []string{
+		"etcd", "--data-dir=" + c.file("etcd"), "--listen-client-urls=" + etcd, "--advertise-client-urls=" + etcd,
+		"--listen-peer-urls=" + peer, "--initial-advertise-peer-urls=" + peer, "--initial-cluster=default=" + peer,
+	}})
 	if err != nil {
 		return err
 	}

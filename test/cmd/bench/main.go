@@ -6,8 +6,10 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 
@@ -20,15 +22,18 @@ import (
 type part struct {
 	name string
 	run  func(context.Context, *stack.Cluster)
+	// newEtcd runs it on a current etcd in place of the stack's.
+	newEtcd bool
 }
 
 var parts = []part{
-	{"add", adds},
-	{"burst", bursts},
-	{"read", reads},
-	{"split", splits},
-	{"cold", coldStart},
-	{"knative", fromZero},
+	{"add", adds, false},
+	{"burst", bursts, false},
+	{"read", reads, false},
+	{"read-new-etcd", reads, true},
+	{"split", splits, false},
+	{"cold", coldStart, false},
+	{"knative", fromZero, false},
 }
 
 var lines = []programs.Program{programs.Traefik3, programs.Traefik2}
@@ -38,16 +43,25 @@ func main() {
 	if len(chosen) < len(os.Args)-1 {
 		os.Exit(stack.Report(fmt.Errorf("an unknown part is among %v; see docs/performance.md", os.Args[1:])))
 	}
+	newEtcd := filepath.Join(programs.FromEnvironment().Cache, "etcd-built")
 	plan := stack.Plan{
 		Programs: slices.Concat(programs.ControlPlane, lines, []programs.Program{programs.Python}),
-		Prepare:  func(ctx context.Context) ([]*os.File, error) { return nil, serving.Build(ctx) },
+		Prepare: func(ctx context.Context) ([]*os.File, error) {
+			_, err := stack.Go(ctx, filepath.Join(stack.Root(), "test", "etcd"), "build", "-o", newEtcd, "go.etcd.io/etcd/server/v3")
+			return nil, errors.Join(err, serving.Build(ctx))
+		},
 	}
 	os.Exit(stack.Main(plan, func() int {
 		ctx := context.Background()
 		fmt.Printf("%d cores, %s/%s. Times are medians.\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
 		for _, p := range chosen {
 			// A cluster of its own, so that no part pays for another's objects.
-			cluster := must(stack.StartCluster(ctx))
+			etcd := must(programs.FromEnvironment().Path(ctx, programs.Etcd))
+			if p.newEtcd {
+				etcd = newEtcd
+			}
+			fmt.Printf("\n== %s\n", p.name)
+			cluster := must(stack.StartClusterOn(ctx, etcd))
 			check(cluster.InstallRoles(ctx, "base/support/rbac.yaml"))
 			p.run(ctx, cluster)
 			cluster.Stop()
