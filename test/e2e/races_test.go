@@ -93,6 +93,8 @@ func TestRequestCutOffAndSentAgain(t *testing.T) {
 			<-reached
 			hangUp()
 			equal(e, "status", answer().status, 0)
+			// The Service comes last, so that half a route never starts a period of Traefik's throttle.
+			equal(e, "Endpoints and slices beyond those of whole routes", len(e.objects(endpoints, endpointSlices))-2*len(e.objects(services)), 2)
 			for _, child := range e.objects(endpoints, endpointSlices) {
 				equal(e, "owners of "+child.GetName(), len(child.GetOwnerReferences()), 1)
 			}

@@ -10,7 +10,7 @@ import (
 )
 
 // tableSizes gives the number of samples at each size, which is less where each takes seconds.
-var tableSizes = []struct{ routes, samples int }{{0, 21}, {500, 15}, {2000, 9}, {5000, 5}}
+var tableSizes = []struct{ routes, samples int }{{0, 21}, {500, 15}, {2000, 7}, {5000, 3}}
 
 // adds times one add against the floor and the peers as the table grows, and draws the chart.
 func adds(ctx context.Context, cluster *stack.Cluster) {

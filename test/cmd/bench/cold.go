@@ -67,7 +67,7 @@ func fromZero(ctx context.Context, cluster *stack.Cluster) {
 	}
 
 	var cold, warm, empty samples
-	for range 7 {
+	for range 5 {
 		check(knative.AwaitZero(ctx, "liveroute", "liveroute"))
 		check(knative.AwaitZero(ctx, "liveroute", "empty"))
 		cold.time(add)

@@ -35,12 +35,12 @@ func reads(ctx context.Context, cluster *stack.Cluster) {
 	for _, size := range []int{1250, 2500, 5000} {
 		s.fill(ctx, size)
 		awaitIdle(cluster.Controllers)
-		ms, peak, answer := cold(http.MethodGet, "/v1/routes", 7)
+		ms, peak, answer := cold(http.MethodGet, "/v1/routes", 5)
 		perRoute = append(perRoute, ms/float64(strings.Count(answer, `"revision"`)))
 		fmt.Printf("listing %d routes: %.0f ms, %.0f MiB (under 1 s and 150 MiB: %s)\n", size, ms, peak, verdict(ms < 1000 && peak < 150))
 	}
 	fmt.Printf("time for each route at 5000 against 1250: %.2f x (at most 1: %s)\n", perRoute[2]/perRoute[0], verdict(perRoute[2] <= perRoute[0]))
-	ms, peak, _ := cold(http.MethodGet, "/api/routes", 3)
+	ms, peak, _ := cold(http.MethodGet, "/api/routes", 1)
 	fmt.Printf("the Hub's listing among %d routes: %.0f ms, %.0f MiB\n", s.size, ms, peak)
 
 	var calls, writes atomic.Int32

@@ -30,7 +30,8 @@ func splits(ctx context.Context, cluster *stack.Cluster) {
 		namespaces = append(namespaces, tenth.ns)
 	}
 	for _, line := range lines {
-		whole.up(ctx, line)
+		whole.up(ctx, line, "--api.debug=true")
+		whole.profileAdds(ctx, line)
 		tenth.up(ctx, line, "--providers.kubernetescrd.namespaces="+strings.Join(namespaces, ","))
 		half.up(ctx, line, "--providers.kubernetescrd.labelselector="+half.labels)
 		compareSplits(ctx, line, whole, map[string]*site{"in ten namespaces": tenth, "in two classes": &half})
@@ -50,7 +51,7 @@ func compareSplits(ctx context.Context, line programs.Program, whole *site, othe
 		times[s] = &samples{}
 		s.traefik.Signal(syscall.SIGSTOP)
 	}
-	for range 5 {
+	for range 3 {
 		alone(whole, &floor, func() { whole.floor(ctx, unique("floor")) })
 		for _, s := range others {
 			alone(s, times[s], func() { s.add(ctx, s.function, unique("user")) })

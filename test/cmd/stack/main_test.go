@@ -82,15 +82,20 @@ func TestRunInvitesCommandsThatWork(t *testing.T) {
 	}
 	wantText(t, p.Log(), `"path": "/user/ada"`, `IngressRoute +lr-\w+ +Pod +jupyter-ada`, `EndpointSlice +\S+ +IngressRoute`, "type: route.ready", "200 Hello")
 
-	_, commands, _ := strings.Cut(p.Log(), "another terminal")
-	commands, _, _ = strings.Cut(commands, "Running.")
-	shell := exec.CommandContext(t.Context(), "sh", "-ec", commands)
-	shell.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}
-	out, err := stack.Output(shell)
-	if err != nil {
-		t.Fatal(err)
+	run := func(text, from, until string) string {
+		_, commands, _ := strings.Cut(text, from)
+		commands, _, _ = strings.Cut(commands, until)
+		shell := exec.CommandContext(t.Context(), "sh", "-ec", commands)
+		shell.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}
+		out, err := stack.Output(shell)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return out
 	}
-	wantText(t, out, `"state":"ready"`, "Hello from Ada's server, at /hello", `"routes":\[`, "service/lr-", `"jupyter-ada" deleted`)
+	readme, _ := os.ReadFile(filepath.Join(stack.Root(), "README.md"))
+	wantText(t, run(string(readme), "such as:\n\n```sh", "```"), `"state":"ready"`, "Hello from Ada's server, at /hello")
+	wantText(t, run(p.Log(), "another terminal", "Running."), `"state":"ready"`, "Hello from Ada's server, at /hello", `"routes":\[`, "service/lr-", `"jupyter-ada" deleted`)
 
 	_ = syscall.Kill(-p.Cmd.Process.Pid, syscall.SIGINT) // as a terminal does
 	ended()
