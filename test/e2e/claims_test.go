@@ -10,6 +10,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
 
 	"github.com/liveroute/liveroute/events/route"
 )
@@ -30,24 +33,28 @@ func (f *function) deleteID(id string) response {
 	return f.call(http.MethodDelete, "/v1/routes/"+id, nil)
 }
 
+// countCreated counts records from now on, even one that is written for a moment.
+func (e *env) countCreated() *atomic.Int32 {
+	records := e.cluster.Dynamic.Resource(ingressRoutes).Namespace(e.ns)
+	// Without a version, a watch on this etcd times out unless some route changes within 3 s.
+	version := must(records.List(e.Context(), metav1.ListOptions{}))(e).GetResourceVersion()
+	watcher := must(watchtools.NewRetryWatcherWithContext(e.Context(), version, &cache.ListWatch{WatchFuncWithContext: records.Watch}))(e)
+	var n atomic.Int32
+	go func() {
+		for event := range watcher.ResultChan() {
+			if event.Type == watch.Added {
+				n.Add(1)
+			}
+		}
+	}()
+	return &n
+}
+
 func TestRaceForAHost(t *testing.T) {
 	e := onTraefik3(t, setup{roles: tenantRoles})
 	a, b := e.twoTeams("", "")
 	teams, targets := []team{a, b}, []backend{a.pod("alpha"), b.pod("beta")}
-	// A watch sees even a record that was written for a moment.
-	var created [2]func() int
-	for i, team := range teams {
-		watch := must(cluster.Dynamic.Resource(ingressRoutes).Namespace(team.ns).Watch(t.Context(), metav1.ListOptions{}))(t)
-		var n atomic.Int32
-		go func() {
-			for event := range watch.ResultChan() {
-				if event.Type == "ADDED" {
-					n.Add(1)
-				}
-			}
-		}()
-		created[i] = func() int { return int(n.Load()) }
-	}
+	created := [2]*atomic.Int32{a.countCreated(), b.countCreated()}
 	var wins [2]int
 	for round := range 200 {
 		var answers [2]response
@@ -66,7 +73,9 @@ func TestRaceForAHost(t *testing.T) {
 			t.Fatal("in round", round)
 		}
 	}
-	e.eventually(func() error { return is("records ever written", [2]int{created[0](), created[1]()}, wins) })
+	e.eventually(func() error {
+		return is("records ever written", [2]int{int(created[0].Load()), int(created[1].Load())}, wins)
+	})
 	t.Log("wins:", wins)
 }
 
