@@ -1,11 +1,13 @@
 package traefik
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/traefik/traefik/v3/pkg/config/runtime"
 )
@@ -32,16 +34,17 @@ type Router struct {
 func (f *Fleet) Serves(want Router) Test {
 	return func(r Replica) Poll {
 		var entryPoints map[string]EntryPoint
-		return func(ctx context.Context, last bool) (err error) {
+		return func(ctx context.Context, last bool) error {
+			var setupErr error
+			var wg sync.WaitGroup
 			if entryPoints == nil {
-				if entryPoints, err = f.checkSetup(ctx, r, want); err != nil {
-					return err
-				}
+				wg.Go(func() { entryPoints, setupErr = f.checkSetup(ctx, r, want) })
 			}
 			routers, err := f.find(ctx, r, want, last)
+			wg.Wait()
 			switch {
-			case err != nil:
-				return err
+			case setupErr != nil || err != nil:
+				return cmp.Or(setupErr, err)
 			case len(routers) == 0 && last:
 				return want.explainAbsence(ctx)
 			case len(routers) == 0:
@@ -52,7 +55,7 @@ func (f *Fleet) Serves(want Router) Test {
 	}
 }
 
-// checkSetup examines what only a restart can change, and returns the entry points.
+// checkSetup examines what only a restart can change, and returns the entry points if all is well.
 func (f *Fleet) checkSetup(ctx context.Context, r Replica, want Router) (map[string]EntryPoint, error) {
 	entryPoints, err := f.EntryPoints(ctx, r)
 	if err != nil {
@@ -66,7 +69,10 @@ func (f *Fleet) checkSetup(ctx context.Context, r Replica, want Router) (map[str
 	if to := OnlyRedirect(entryPoints, want.EntryPoints, want.Priority); to != "" && !want.TCP {
 		return nil, fmt.Errorf("only redirects on entry point %q; add %q to the class's entry points", want.EntryPoints[0], to)
 	}
-	return entryPoints, f.checkDialect(ctx, r, want)
+	if err := f.checkDialect(ctx, r, want); err != nil {
+		return nil, err
+	}
+	return entryPoints, nil
 }
 
 func (f *Fleet) checkLive(ctx context.Context, r Replica, want Router, routers []LiveRouter, entryPoints map[string]EntryPoint) error {

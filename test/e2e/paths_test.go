@@ -126,3 +126,26 @@ func TestWhichRouteWins(t *testing.T) {
 		equal(e, "the routes at /", e.paths("path=/"), "/ a/ a.example/ xn--bcher-kva.example/")
 	})
 }
+
+func TestUpgradeDuringAnAdd(t *testing.T) {
+	t.Parallel()
+	e := newEnv(t, traefik2, setup{replicas: 1})
+	e.line = traefik3
+	e.traefiks = append(e.traefiks, e.startTraefiks(1)...)
+	f, proxy := e.proxied(vars{"LIVEROUTE_TIMEOUT": "5s"})
+	request := to("/a+b", e.pod("a").url)
+
+	// The rule is chosen for the old replica alone, and the new one is ready before it is written.
+	reached, release := proxy.hold(isWrite)
+	answer := inBackground(func() response { return f.post(request) })
+	<-reached
+	e.publishReplicas(e.traefiks...)
+	release()
+	answer().refused(route.NotConfirmed, "runs Traefik "+traefik3.Version)
+	equal(e, "events", len(e.sink.Events()), 0)
+
+	e.add(request)
+	for _, spelling := range spellings("a+b") {
+		e.wantServed("/"+spelling, "a")
+	}
+}
