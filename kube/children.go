@@ -10,6 +10,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"knative.dev/pkg/ptr"
 )
@@ -170,20 +171,20 @@ func essence(object metav1.Object) any {
 	}
 }
 
-// newChild returns an empty object of a child's kind.
+// newChild returns an empty object of a child's kind, and an empty list of them.
 //
 //nolint:staticcheck // See endpoints.
-func newChild(kind string) metav1.Object {
+func newChild(kind string) (metav1.Object, runtime.Object) {
 	switch kind {
 	case Services.Kind:
-		return &corev1.Service{}
+		return &corev1.Service{}, &corev1.ServiceList{}
 	case Endpoints.Kind:
-		return &corev1.Endpoints{}
+		return &corev1.Endpoints{}, &corev1.EndpointsList{}
 	case EndpointSlices.Kind:
-		return &discoveryv1.EndpointSlice{}
+		return &discoveryv1.EndpointSlice{}, &discoveryv1.EndpointSliceList{}
 	case Middlewares.Kind:
-		return &traefikv1.Middleware{}
+		return &traefikv1.Middleware{}, &traefikv1.MiddlewareList{}
 	default:
-		return &traefikv1.ServersTransport{}
+		return &traefikv1.ServersTransport{}, &traefikv1.ServersTransportList{}
 	}
 }

@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"encoding/json"
 	"maps"
 	"slices"
 	"sync"
@@ -20,20 +19,15 @@ func (c *Client) Inventory(ctx context.Context, namespace string) (Inventory, er
 	inventory := Inventory{}
 	var mu sync.Mutex
 	err := Each(ctx, slices.Collect(maps.Values(childResources)), func(ctx context.Context, _ int, res Resource) error {
-		return eachPage(ctx, c, res, namespace, Query{Labels: managed}, func(page []json.RawMessage) error {
-			for _, raw := range page {
-				object := newChild(res.Kind)
-				if err := json.Unmarshal(raw, object); err != nil {
-					return err
-				}
-				object.SetManagedFields(nil)
-				id := object.GetLabels()[IDLabel]
-				mu.Lock()
-				inventory[id] = append(inventory[id], Child{ChildRef{res.Kind, object.GetName()}, object})
-				mu.Unlock()
-			}
-			return nil
-		})
+		_, list := newChild(res.Kind)
+		objects, err := c.listAs(ctx, list, res, namespace, Query{Labels: managed})
+		mu.Lock()
+		defer mu.Unlock()
+		for _, object := range objects {
+			id := object.GetLabels()[IDLabel]
+			inventory[id] = append(inventory[id], Child{ChildRef{res.Kind, object.GetName()}, object})
+		}
+		return err
 	})
 	return inventory, err
 }

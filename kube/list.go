@@ -2,16 +2,18 @@ package kube
 
 import (
 	"context"
+	"fmt"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
 )
 
 // Query narrows a listing.
 type Query struct {
 	Labels string
 	Fields string
-	// Metadata asks for the objects' metadata alone.
-	Metadata bool
 	// Cached allows a stale answer, which the API server gives faster.
 	Cached bool
 }
@@ -19,17 +21,46 @@ type Query struct {
 // pageSize bounds the memory that one answer takes.
 const pageSize = "1000"
 
-// List returns the objects of a namespace that q selects.
+// List returns the objects of a namespace that q selects. T may have just the fields that matter.
 func List[T any](ctx context.Context, c *Client, res Resource, namespace string, q Query) ([]T, error) {
 	var all []T
-	err := eachPage(ctx, c, res, namespace, q, func(page []T) error {
-		all = append(all, page...)
-		return nil
+	err := c.eachPage(res, namespace, q, func(req *rest.Request) (string, error) {
+		var page struct {
+			Metadata metav1.ListMeta `json:"metadata"`
+			Items    []T             `json:"items"`
+		}
+		err := do(ctx, req, "list "+res.Plural, nil, &page)
+		all = append(all, page.Items...)
+		return page.Metadata.Continue, err
 	})
 	return all, err
 }
 
-func eachPage[T any](ctx context.Context, c *Client, res Resource, namespace string, q Query, visit func([]T) error) error {
+// listAs is List for the listings that grow with the table. It reads pages of
+// one of Kubernetes' list types, as protobuf where the API server has that.
+func (c *Client) listAs(ctx context.Context, empty runtime.Object, res Resource, namespace string, q Query) ([]metav1.Object, error) {
+	accept := runtime.ContentTypeProtobuf + ", " + runtime.ContentTypeJSON
+	if _, partial := empty.(*metav1.PartialObjectMetadataList); partial {
+		accept = runtime.ContentTypeProtobuf + ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
+	}
+	var all []metav1.Object
+	err := c.eachPage(res, namespace, q, func(req *rest.Request) (string, error) {
+		page := empty.DeepCopyObject()
+		if err := req.SetHeader("Accept", accept).Do(ctx).Into(page); err != nil {
+			return "", fmt.Errorf("cannot list %s: %w", res.Plural, err)
+		}
+		return page.(metav1.ListInterface).GetContinue(), meta.EachListItem(page, func(item runtime.Object) error {
+			object := item.(metav1.Object)
+			object.SetManagedFields(nil) // half its size, and of no use here
+			all = append(all, object)
+			return nil
+		})
+	})
+	return all, err
+}
+
+// eachPage has read send the request for each page, and return the token for the next.
+func (c *Client) eachPage(res Resource, namespace string, q Query, read func(*rest.Request) (string, error)) (err error) {
 	for next := ""; ; {
 		req := c.request("GET", res, namespace, "").Param("limit", pageSize)
 		for name, value := range map[string]string{"labelSelector": q.Labels, "fieldSelector": q.Fields, "continue": next} {
@@ -40,18 +71,7 @@ func eachPage[T any](ctx context.Context, c *Client, res Resource, namespace str
 		if q.Cached && next == "" {
 			req = req.Param("resourceVersion", "0")
 		}
-		if q.Metadata {
-			req = req.SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1")
-		}
-		var page struct {
-			Metadata metav1.ListMeta `json:"metadata"`
-			Items    []T             `json:"items"`
-		}
-		if err := do(ctx, req, "list "+res.Plural, nil, &page); err != nil {
-			return err
-		}
-		next = page.Metadata.Continue
-		if err := visit(page.Items); err != nil || next == "" {
+		if next, err = read(req); err != nil || next == "" {
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/liveroute/liveroute/events/route"
 )
@@ -60,7 +61,7 @@ type Selection struct {
 	Whole bool
 }
 
-func (s Selection) query() Query {
+func (s Selection) labels() string {
 	labels := managed
 	if !s.Whole {
 		labels += ",!" + DeletedLabel
@@ -74,7 +75,20 @@ func (s Selection) query() Query {
 	if s.Origin != "" {
 		labels += "," + SourceLabel + "=" + digest(string(s.Origin), s.Source)
 	}
-	return Query{Labels: labels, Metadata: !s.Whole}
+	return labels
+}
+
+func (c *Client) selected(ctx context.Context, res Resource, namespace string, s Selection) ([]*stored, error) {
+	q := Query{Labels: s.labels()}
+	if s.Whole {
+		return List[*stored](ctx, c, res, namespace, q)
+	}
+	partial, err := c.listAs(ctx, &metav1.PartialObjectMetadataList{}, res, namespace, q)
+	objects := make([]*stored, len(partial))
+	for i, object := range partial {
+		objects[i] = &stored{ObjectMeta: object.(*metav1.PartialObjectMetadata).ObjectMeta}
+	}
+	return objects, err
 }
 
 // Unreadable is a record that this build cannot read, and so leaves alone.
@@ -89,7 +103,7 @@ func (c *Client) Records(ctx context.Context, namespace string, s Selection) ([]
 	kinds := []Resource{IngressRoutes, IngressRouteTCPs}
 	lists := make([][]*stored, len(kinds))
 	err := Each(ctx, kinds, func(ctx context.Context, i int, res Resource) (err error) {
-		lists[i], err = List[*stored](ctx, c, res, namespace, s.query())
+		lists[i], err = c.selected(ctx, res, namespace, s)
 		return err
 	})
 	var records []*Record
@@ -118,7 +132,7 @@ const (
 func (c *Client) Inspect(ctx context.Context, children []Child) (Health, error) {
 	states := make([]Health, len(children))
 	err := Each(ctx, children, func(ctx context.Context, i int, child Child) error {
-		have := newChild(child.Kind)
+		have, _ := newChild(child.Kind)
 		ok, err := c.Get(ctx, childResources[child.Kind], child.Object.GetNamespace(), child.Name, have)
 		if !ok {
 			have = nil
