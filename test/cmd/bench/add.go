@@ -10,7 +10,7 @@ import (
 )
 
 // tableSizes gives the number of samples at each size, which is less where each takes seconds.
-var tableSizes = []struct{ routes, samples int }{{0, 21}, {500, 15}, {2000, 7}, {5000, 3}}
+var tableSizes = []struct{ routes, samples int }{{0, 41}, {500, 21}, {2000, 11}, {5000, 9}}
 
 // adds times one add against the floor and the peers as the table grows, and draws the chart.
 func adds(ctx context.Context, cluster *stack.Cluster) {
@@ -35,7 +35,7 @@ func (s *site) addsAt(ctx context.Context, line programs.Program, n int, curves 
 	}
 	times := map[string]*samples{"ours": {}, "unchanged": {}, "floor": {}, chp: {}, traefikProxy: {}}
 	timed := func(what string, do func()) {
-		awaitIdle(s.traefik.Process)
+		awaitIdle()
 		times[what].time(do)
 	}
 	for range n {
@@ -82,6 +82,7 @@ func bursts(ctx context.Context, cluster *stack.Cluster) {
 			if isOurs {
 				what, times, add = "liveroute", &ours, func(ctx context.Context, name string) { s.add(ctx, s.function, name) }
 			}
+			awaitIdle()
 			before := cpu(cluster.APIServer)
 			times.time(func() { inFlight(n, 10, func() { add(ctx, unique("user")) }) })
 			fmt.Printf("  %s: %.1f s; processor time of Traefik %s, the API server %s, the function %s\n",

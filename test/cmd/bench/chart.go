@@ -26,7 +26,12 @@ func (c chart) draw() {
 	p := plot.New()
 	p.X.Label.Text, p.Y.Label.Text = "Routes in the table", "Add until live, median ms"
 	p.Y.Scale, p.Y.Tick.Marker = plot.LogScale{}, plot.LogTicks{Prec: -1}
-	p.Legend.YOffs = vg.Centimeter
+	p.Legend.XOffs, p.Legend.YOffs, p.Legend.Padding = -vg.Centimeter, vg.Centimeter/2, vg.Millimeter
+	var ticks plot.ConstantTicks
+	for _, size := range tableSizes {
+		ticks = append(ticks, plot.Tick{Value: float64(size.routes), Label: fmt.Sprint(size.routes)})
+	}
+	p.X.Tick.Marker = ticks
 	p.Add(plotter.NewGrid())
 	// One colour for each subject, dashed on the second Traefik line.
 	subjects := []string{"liveroute", "floor", "jupyterhub-traefik-proxy", "configurable-http-proxy"}
@@ -41,7 +46,7 @@ func (c chart) draw() {
 		p.Add(curve, points)
 		p.Legend.Add(name, curve)
 	}
-	p.Y.Min = 1
+	p.Y.Min, p.Y.Max, p.X.Max = 1, max(p.Y.Max, 10_000), 1.03*p.X.Max
 	path := filepath.Join(stack.Root(), "docs", "latency.png")
 	check(p.Save(22*vg.Centimeter, 14*vg.Centimeter, path))
 	fmt.Println("drew", path)

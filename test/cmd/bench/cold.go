@@ -24,12 +24,12 @@ func coldStart(ctx context.Context, cluster *stack.Cluster) {
 	for range 15 {
 		var f *stack.Function
 		first, second := unique("cold"), unique("warm")
-		awaitIdle(s.traefik.Process)
+		awaitIdle()
 		cold.time(func() {
 			f = must(stack.StartFunction(ctx, s.settings()))
 			s.add(ctx, f, first)
 		})
-		awaitIdle(s.traefik.Process)
+		awaitIdle()
 		warm.time(func() { s.add(ctx, f, second) })
 		resident = append(resident, procField(f.Process, "status", "VmRSS:")/1024)
 		f.Kill()
@@ -71,9 +71,9 @@ func fromZero(ctx context.Context, cluster *stack.Cluster) {
 		check(knative.AwaitZero(ctx, "liveroute", "liveroute"))
 		check(knative.AwaitZero(ctx, "liveroute", "empty"))
 		cold.time(add)
-		awaitIdle(s.traefik.Process)
+		awaitIdle()
 		warm.time(add)
-		awaitIdle(s.traefik.Process)
+		awaitIdle()
 		empty.time(func() { mustCall(ctx, http.MethodGet, knative.Activator, "", other...) })
 	}
 	more := cold.median() - empty.median() - warm.median()

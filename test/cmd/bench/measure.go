@@ -1,11 +1,13 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -78,18 +80,30 @@ func procField(p *stack.Process, file, label string) float64 {
 	return must(strconv.ParseFloat(strings.Fields(rest)[0], 64))
 }
 
+// tick is the unit in which Linux counts processor time.
+const tick = 10 * time.Millisecond
+
 // cpu returns the processor time that a process has used.
-func cpu(p *stack.Process) time.Duration {
-	text := must(os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.Cmd.Process.Pid)))
-	fields := strings.Fields(string(text))
-	return time.Duration(must(strconv.Atoi(fields[13]))+must(strconv.Atoi(fields[14]))) * 10 * time.Millisecond
+func cpu(p *stack.Process) time.Duration { return cpuOf(strconv.Itoa(p.Cmd.Process.Pid)) }
+
+// cpuOf adds up the processor time of the sandbox's processes whose ids match a pattern.
+func cpuOf(pattern string) (sum time.Duration) {
+	for _, path := range must(filepath.Glob("/proc/" + pattern + "/stat")) {
+		text, _ := os.ReadFile(path) // it may have ended
+		if fields := strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:])); len(fields) > 12 {
+			sum += time.Duration(must(strconv.Atoi(fields[11]))+must(strconv.Atoi(fields[12]))) * tick
+		}
+	}
+	return sum
 }
 
-// awaitIdle waits until a process has stopped working, so that no sample pays for the one before.
-func awaitIdle(p *stack.Process) {
-	for start, before := time.Now(), time.Duration(-1); before != cpu(p) && time.Since(start) < 2*time.Minute; {
-		before = cpu(p)
-		time.Sleep(60 * time.Millisecond)
+// awaitIdle waits until the whole stack has all but stopped working, so that no sample pays for the one before.
+func awaitIdle() {
+	for start := time.Now(); time.Since(start) < 2*time.Minute; {
+		before := cpuOf("[0-9]*")
+		if time.Sleep(10 * tick); (cpuOf("[0-9]*") - before).Abs() <= tick {
+			return
+		}
 	}
 }
 

@@ -30,7 +30,7 @@ func (s *site) profileAdds(ctx context.Context, line programs.Program) {
 	check(s.cluster.Apply(ctx, fmt.Sprintf(`{apiVersion: traefik.io/v1alpha1, kind: IngressRoute, metadata: {name: counter, namespace: %s},
  spec: {routes: [{kind: Rule, match: 'Path("/counter")', services: [{name: rebuild-counter, port: 80}]}]}}`, s.ns)))
 	rebuilds := func() int {
-		awaitIdle(s.traefik.Process)
+		awaitIdle()
 		return strings.Count(s.traefik.Log(), "/rebuild-counter")
 	}
 	const window = 15 * time.Second

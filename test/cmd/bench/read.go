@@ -34,7 +34,7 @@ func reads(ctx context.Context, cluster *stack.Cluster) {
 	var perRoute []float64
 	for _, size := range []int{1250, 2500, 5000} {
 		s.fill(ctx, size)
-		awaitIdle(cluster.Controllers)
+		awaitIdle()
 		ms, peak, answer := cold(http.MethodGet, "/v1/routes", 5)
 		perRoute = append(perRoute, ms/float64(strings.Count(answer, `"revision"`)))
 		fmt.Printf("listing %d routes: %.0f ms, %.0f MiB (under 1 s and 150 MiB: %s)\n", size, ms, peak, verdict(ms < 1000 && peak < 150))

@@ -42,7 +42,7 @@ func compareSplits(ctx context.Context, line programs.Program, whole *site, othe
 	// Two of the Traefiks watch one namespace, and must not compete for the processor.
 	alone := func(s *site, times *samples, do func()) {
 		s.traefik.Signal(syscall.SIGCONT)
-		awaitIdle(s.traefik.Process)
+		awaitIdle()
 		times.time(do)
 		s.traefik.Signal(syscall.SIGSTOP)
 	}
