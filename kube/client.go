@@ -130,17 +130,20 @@ func (c *Client) Create(ctx context.Context, res Resource, namespace string, obj
 
 // createChild is Create for the many objects whose stored form is of no
 // interest. Kubernetes' own kinds cost the API server less as protobuf.
+//
+// No error is lasting: the record is written by now, and a retry carries on
+// once the operator has lifted the policy that refuses a child.
 func (c *Client) createChild(ctx context.Context, res Resource, object metav1.Object) error {
+	req := c.request("POST", res, object.GetNamespace(), "")
 	if res.APIVersion == Middlewares.APIVersion {
-		return c.Create(ctx, res, object.GetNamespace(), object, nil)
+		return do(ctx, req, "create "+res.Plural, object, nil)
 	}
 	body, err := runtime.Encode(protobuf.NewSerializer(nil, nil), object.(runtime.Object))
 	if err != nil {
 		return err
 	}
-	req := c.request("POST", res, object.GetNamespace(), "").Body(body).
-		SetHeader("Content-Type", runtime.ContentTypeProtobuf).SetHeader("Accept", runtime.ContentTypeProtobuf)
-	return refusal(do(ctx, req, "create "+res.Plural, nil, nil))
+	req = req.Body(body).SetHeader("Content-Type", runtime.ContentTypeProtobuf).SetHeader("Accept", runtime.ContentTypeProtobuf)
+	return do(ctx, req, "create "+res.Plural, nil, nil)
 }
 
 func (c *Client) update(ctx context.Context, res Resource, object metav1.Object, out any) error {

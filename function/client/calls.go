@@ -107,9 +107,9 @@ func (c *Client) Claim(ctx context.Context, class, host string) (route.Claim, er
 	return claimCall[route.Claim](ctx, c, http.MethodGet, class, host, nil)
 }
 
-// Claims returns all the caller's claims.
-func (c *Client) Claims(ctx context.Context) ([]route.Claim, error) {
-	answer, err := call[struct{ Claims []route.Claim }](ctx, c, http.MethodGet, "/v1/claims", nil, nil)
+// Claims returns the caller's claims, in one class or else in all.
+func (c *Client) Claims(ctx context.Context, class string) ([]route.Claim, error) {
+	answer, err := call[struct{ Claims []route.Claim }](ctx, c, http.MethodGet, "/v1/claims", query(map[string]string{"class": class}), nil)
 	return answer.Claims, err
 }
 

@@ -29,11 +29,15 @@ func (want Router) name(safe bool) string {
 		return fmt.Sprintf("%s_%s_%d%s", want.Namespace, want.Name, want.Index, provider)
 	}
 	sum := sha256.Sum256([]byte(want.Rule))
-	name := fmt.Sprintf("%s-%s-%x", want.Namespace, want.Name, sum[:10])
-	if !want.TCP {
-		name = strings.Join(strings.FieldsFunc(name, func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsNumber(c) }), "-")
+	return fmt.Sprintf("%s-%x%s", plainName(want.TCP, want.Namespace+"-"+want.Name), sum[:10], provider)
+}
+
+// plainName returns text as it stands in a router's name under the default naming.
+func plainName(tcp bool, text string) string {
+	if tcp {
+		return text
 	}
-	return name + provider
+	return strings.Join(strings.FieldsFunc(text, func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsNumber(c) }), "-")
 }
 
 func (f *Fleet) namingFor(want Router) *atomic.Pointer[naming] {
@@ -47,7 +51,8 @@ func (f *Fleet) namingFor(want Router) *atomic.Pointer[naming] {
 // point. With thorough set, a search backs up the look-up by name.
 func (f *Fleet) find(ctx context.Context, r Replica, want Router, thorough bool) ([]LiveRouter, error) {
 	if known := f.namingFor(want).Load(); known != nil && slices.Equal(known.entryPoints, want.EntryPoints) {
-		if routers, err := f.lookUp(ctx, r, want, known); err != nil || routers != nil || !thorough {
+		// A restart may have split off a router for an entry point.
+		if routers, err := f.lookUp(ctx, r, want, known); err != nil || !thorough || (routers != nil && want.covered(routers) == nil) {
 			return routers, err
 		}
 	}

@@ -76,17 +76,13 @@ func (f *Fleet) checkSetup(ctx context.Context, r Replica, want Router) (map[str
 }
 
 func (f *Fleet) checkLive(ctx context.Context, r Replica, want Router, routers []LiveRouter, entryPoints map[string]EntryPoint) error {
-	var using []string
 	for _, have := range routers {
 		if err := want.compare(have); err != nil {
 			return err
 		}
-		using = append(using, have.Using...)
 	}
-	for _, name := range want.EntryPoints {
-		if !slices.Contains(using, name) {
-			return fmt.Errorf("does not have the router on entry point %q", name)
-		}
+	if err := want.covered(routers); err != nil {
+		return err
 	}
 	if err := f.checkService(ctx, r, want, routers[0].Service); err != nil {
 		return err
@@ -96,6 +92,16 @@ func (f *Fleet) checkLive(ctx context.Context, r Replica, want Router, routers [
 	}
 	if want.Probe != nil {
 		return probe(ctx, r, want, routers, entryPoints)
+	}
+	return nil
+}
+
+// covered checks that each wanted entry point has one of the routers.
+func (want Router) covered(routers []LiveRouter) error {
+	for _, name := range want.EntryPoints {
+		if !slices.ContainsFunc(routers, func(have LiveRouter) bool { return slices.Contains(have.Using, name) }) {
+			return fmt.Errorf("does not have the router on entry point %q", name)
+		}
 	}
 	return nil
 }
@@ -151,29 +157,4 @@ func (f *Fleet) checkServerName(ctx context.Context, r Replica, want Router) err
 		}
 	}
 	return err
-}
-
-// Lacks returns the test that a replica has no revision of a route. It
-// searches, since a lagging replica may hold a revision whose name is not known.
-func (f *Fleet) Lacks(tcp bool, m Mark) Test {
-	return f.lacks(tcp, m.route(), func(have LiveRouter) bool { return m.on(have.Rule) })
-}
-
-// LacksObject returns the test that a replica has no router from an object that someone else wrote.
-func (f *Fleet) LacksObject(tcp bool, namespace, name string) Test {
-	return f.lacks(tcp, name, func(have LiveRouter) bool {
-		return strings.Contains(have.Name, namespace+"-"+name+"-") || strings.Contains(have.Name, namespace+"_"+name+"_")
-	})
-}
-
-func (f *Fleet) lacks(tcp bool, text string, is func(LiveRouter) bool) Test {
-	return func(r Replica) Poll {
-		return func(ctx context.Context, _ bool) error {
-			routers, err := f.Routers(ctx, r, tcp, text)
-			if slices.ContainsFunc(routers, is) {
-				return errors.New("still has the router")
-			}
-			return err
-		}
-	}
 }

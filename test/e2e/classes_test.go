@@ -33,7 +33,7 @@ tenants:
   default: {classes: [public, internal]}`, e.ns, apiList(internal), middleware))}
 		}
 		f, inside := e.startFunction(config("login")), obj{"class": "internal", "path": "/app", "target": e.pod("inside").url}
-		e.impatient(config("login")).post(inside).refused(route.NotConfirmed, "disabled", "login")
+		e.impatient(config("login")).stalls(inside, "disabled", "login")
 		for name, address := range map[string]string{"login": login.URL(), "nobody": login.URL() + "/"} {
 			e.apply(`{apiVersion: traefik.io/v1alpha1, kind: Middleware, metadata: {name: %s}, spec: {forwardAuth: {address: %q}}}`, name, address)
 		}
@@ -54,6 +54,10 @@ tenants:
 		f.deleteID(public.ID).want(http.StatusNoContent)
 		e.ok(serves(e.T, internal, "/app", "inside"))
 
+		f.call(http.MethodPut, "/v1/claims/a.example?class=internal", nil).want(http.StatusOK)
+		f.says(0, "claim --class internal", "a.example")
+		equal(e, "claims of the other class", string(f.call(http.MethodGet, "/v1/claims?class=public", nil).body), `{"claims":[]}`+"\n")
+
 		port := func(class string, b backend) obj {
 			return obj{"class": class, "protocol": "tcp", "port": "5432", "target": "tcp://" + b.server.Address}
 		}
@@ -66,5 +70,11 @@ tenants:
 		}
 		f.call(http.MethodDelete, "/v1/routes?class=internal&protocol=tcp&port=5432", nil).want(http.StatusNoContent)
 		equal(e, "after the delete", must(stack.Fetch(e.Context(), "http://"+internal[0].TCP, ""))(e).Status, http.StatusNotFound)
+
+		// No other class's Traefik can say that a route is gone.
+		deleted := len(e.sink.Events(events.TypeDeleted))
+		e.deleteID(f.list("class=internal")[0].ID).refused(route.NotConfirmed, "class internal is no longer configured")
+		equal(e, "route.deleted events", len(e.sink.Events(events.TypeDeleted)), deleted)
+		e.eventually(func() error { return serves(e.T, internal, "/app", "") })
 	})
 }

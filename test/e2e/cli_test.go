@@ -62,7 +62,7 @@ func TestCommandLine(t *testing.T) {
 	e.says(1, "get /nothing", "NotFound: there is no route /nothing")
 	e.says(1, "list --token wrong", "Unauthenticated")
 	e.says(1, "delete /user/ada /a//b", "empty segment")
-	for _, wrong := range []string{"add /x", "add user/ada x", "list -o xml", "lsit", "apply", "apply -f /nowhere", "claim --release", "list --url ftp://x", "add /x y --data {"} {
+	for _, wrong := range []string{"add /x", "add user/ada x", "list -o xml", "lsit", "apply", "apply -f /nowhere", "claim --release", "sweep -n other", "list --url ftp://x", "add /x y --data {"} {
 		e.says(2, wrong, "liveroute: ")
 	}
 	e.says(3, "list --retries 0 --url "+sandbox.NewIP()+":1", "cannot reach the function")

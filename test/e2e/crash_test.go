@@ -76,7 +76,7 @@ func TestCrashAtEveryWrite(t *testing.T) {
 			e := onTraefik3(t, setup{replicas: 1, roles: tenantRoles})
 			e.setup.vars = vars{"LIVEROUTE_CONFIG": e.file("{}")} // so that claims are written too
 			e.function = e.startFunction(nil)
-			doomed, proxy := e.proxied(vars{"LIVEROUTE_TIMEOUT": "5s"})
+			doomed, proxy := e.proxied(nil)
 			a, b := e.pod("a"), e.pod("b")
 			points := 0
 			for i := int32(0); !t.Failed(); i++ {
@@ -86,7 +86,8 @@ func TestCrashAtEveryWrite(t *testing.T) {
 				}
 				crashed := proxy.crashAt(n, applied)
 				first := op.call(doomed, b.url)
-				if !crashed.Load() {
+				if !crashed.Load() { // there is no nth write
+					first.want(http.StatusOK, http.StatusCreated, http.StatusNoContent)
 					break
 				}
 				points++
@@ -119,5 +120,76 @@ func TestCrashAtEveryWrite(t *testing.T) {
 				t.Errorf("only %d crashes were tried", points)
 			}
 		})
+	}
+}
+
+// The other ways to write, each of which must converge when it is asked for again.
+func TestCrashAtEveryWriteOfTheOtherDoors(t *testing.T) {
+	const host, claim = "a.example", "/v1/claims/a.example"
+	sweep := func(_ *env, f *function) response { return f.call(http.MethodPost, "/v1/sweep", nil) }
+	for name, op := range map[string]struct {
+		prepare func(e *env, pod backend)
+		call    func(e *env, f *function) response
+		served  bool
+		claims  int
+	}{
+		"the sweep repairs": {func(e *env, pod backend) {
+			id := e.add(at(host, "/x", pod.url)).ID
+			e.patch(endpointSlices, e.child(endpointSlices, id), obj{"endpoints": []obj{}})
+		}, sweep, true, 1},
+		"the sweep removes": {func(e *env, pod backend) {
+			e.add(at(host, "/x", pod.url))
+			e.finishPod(pod.name)
+		}, sweep, false, 0},
+		"the Hub deletes": {
+			func(e *env, pod backend) { e.chpAdd("/x", pod.url).want(http.StatusCreated) },
+			func(_ *env, f *function) response { return f.chp(http.MethodDelete, "/x", nil) }, false, 0,
+		},
+		"a host is reserved": {
+			func(e *env, _ backend) { e.call(http.MethodDelete, claim, nil).want(http.StatusNoContent) },
+			func(_ *env, f *function) response { return f.call(http.MethodPut, claim, nil) }, false, 1,
+		},
+		"a host is freed": {
+			func(e *env, _ backend) { e.call(http.MethodPut, claim, nil).want(http.StatusOK) },
+			func(_ *env, f *function) response { return f.call(http.MethodDelete, claim, nil) }, false, 0,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := onTraefik3(t, setup{replicas: 1, roles: tenantRoles})
+			e.setup.vars = vars{"LIVEROUTE_CONFIG": e.file("{}"), "LIVEROUTE_HOST": host}
+			e.function = e.startFunction(nil)
+			doomed, proxy := e.proxied(nil)
+			for i := int32(0); !t.Failed(); i++ {
+				pod := e.pod(uniqueName("pod"))
+				op.prepare(e, pod)
+				crashed := proxy.crashAt(i/2+1, i%2 == 1)
+				if first := op.call(e, doomed); !crashed.Load() {
+					equal(t, "it crashed before, and now succeeds", i > 0 && first.status/100 == 2, true)
+					break
+				}
+				op.call(e, e.function).want(http.StatusOK, http.StatusNoContent, http.StatusNotFound)
+				where := fmt.Sprintf("write %d, applied %t", i/2+1, i%2 == 1)
+				e.wantServed(host+"/x", map[bool]string{true: pod.name}[op.served])
+				equal(t, where+": strays", e.strays(), nil)
+				equal(t, where+": claims", len(e.claims()), op.claims)
+			}
+		})
+	}
+}
+
+func TestCrashAtEveryWriteForAService(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1, roles: annotateRoles})
+	doomed, proxy := e.proxied(nil)
+	for i := int32(0); !t.Failed(); i++ {
+		name := e.pod(uniqueName("app")).name
+		e.driverService(name, `{liveroute.dev/ports: upload}`)
+		crashed := proxy.crashAt(i/2+1, i%2 == 1)
+		if first := doomed.apiServerEvent("ref", "add", e.object(services, name).Object); !crashed.Load() {
+			equal(t, "it crashed before, and now succeeds", i > 0 && first.status == http.StatusNoContent, true)
+			break
+		}
+		equal(t, "warnings", fmt.Sprint(e.sweep().Warnings), "[]")
+		e.wantServed(e.object(services, name).GetAnnotations()["liveroute.dev/url-upload"], name)
+		equal(t, "objects: a record and two Middlewares a route", len(e.objects()), 3*int(i+1))
 	}
 }

@@ -178,8 +178,10 @@ func TestDaskLifecycle(t *testing.T) {
 	})
 }
 
-func TestDaskIsNeverReadyTooEarly(t *testing.T) {
-	e := onTraefik3(t, daskSetup)
+func TestDaskIsNeverAnnouncedTooEarly(t *testing.T) {
+	hyphens := daskSetup
+	hyphens.namespace = uniqueName("dask--gateway") // Traefik's names have one hyphen there
+	e := onTraefik3(t, hyphens)
 	d := e.newDask()
 	thaw := e.freeze(e.traefiks[1])
 	d.run(true)
@@ -191,6 +193,11 @@ func TestDaskIsNeverReadyTooEarly(t *testing.T) {
 	second := e.startFunction(vars{"LIVEROUTE_DASK_MODE": "write", "LIVEROUTE_DASK_PREFIX": "/second", "LIVEROUTE_PASSTHROUGH_ENTRYPOINTS": "tcp"})
 	second.apiServerEvent("ref", "update", d.object()).want(http.StatusNoContent)
 	equal(t, "routes", e.paths(), "/second/clusters/"+e.ns+"."+d.name+" "+d.serverName())
+
+	// A stopped cluster's dashboard is not deleted while the controller's route stands.
+	e.patch(daskClusters, d.name, obj{"status": obj{"phase": "Stopped"}})
+	e.impatient().apiServerEvent("ref", "update", d.object()).want(http.StatusServiceUnavailable)
+	equal(t, "route.deleted events", len(e.sink.Events(events.TypeDeleted)), 0)
 }
 
 func TestSweepCatchesUpOnDask(t *testing.T) {
@@ -205,6 +212,7 @@ func TestSweepCatchesUpOnDask(t *testing.T) {
 	e.remove(daskClusters, ours.name)
 	e.patch(daskClusters, theirs.name, obj{"status": obj{"phase": "Stopped"}})
 	e.deletePod("dask-scheduler-" + theirs.name)
+	e.eventually(func() error { return e.serves(theirs.path()+"/", "") })
 	equal(t, "routes removed", len(e.sweep().Removed), 2)
 	equal(t, "deleted", len(ours.told(events.TypeDeleted))+len(theirs.told(events.TypeDeleted)), 4)
 	equal(t, "objects", e.kinds(), "")

@@ -33,6 +33,7 @@ func TestDoctorOnTraefik(t *testing.T) {
 		e.add(to("/user/ada", a.url))
 		e.service("a")
 		e.foreignRoute("harmless", "Host(`a.example`) && PathPrefix(`/app/admin`) || Host(`b.example`)", "a")
+		e.eventually(func() error { return e.serves("b.example/", "a") })
 		equal(e, "findings", e.diagnosis(), "")
 		e.says(0, "doctor", "canary", "class default, 2 replicas: added in")
 		equal(e, "routes after the canary", e.paths(), "/user/ada a.example/app")
@@ -50,7 +51,8 @@ func TestDoctorOnTraefik(t *testing.T) {
 		}
 		contains(e, with("--entrypoints.web.http.redirections.entrypoint.to=websecure").diagnosis(), "error redirect", "LIVEROUTE_ENTRYPOINTS=websecure")
 		contains(e, with("--providers.kubernetescrd.ingressclass=other").diagnosis(), "error canary", "ingress class")
-		with("--providers.providersthrottleduration=2s").says(0, "doctor", "for each change that follows another", "providersThrottleDuration=0s")
+		throttled := e.startFunction(vars{"LIVEROUTE_TRAEFIK_API": apiList(e.startTraefiks(1, "--providers.providersthrottleduration=2s"))})
+		throttled.says(0, "doctor", "for each change that follows another", "providersThrottleDuration=0s")
 		equal(e, "routes after a canary that failed", e.paths(), "/user/ada a.example/app")
 
 		e.remove(stack.TraefikResource("tlsstores"), "default")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -87,7 +88,8 @@ func newEnv(t *testing.T, line programs.Program, s setup) *env {
 }
 
 func (e *env) grant(namespace string) {
-	e.ok(e.cluster.Grant(e.Context(), namespace, e.ns, append([]string{"liveroute-routes"}, e.setup.roles...)...))
+	// The API server sees bindings in order, so waiting for the last is enough.
+	e.ok(e.cluster.Grant(e.Context(), namespace, e.ns, slices.Concat(e.setup.roles, []string{"liveroute-routes"})...))
 	e.awaitRight(namespace, "create", "services", true)
 }
 

@@ -151,7 +151,7 @@ func TestReplicasRestartAndJoin(t *testing.T) {
 		a, impatient := e.pod("a"), e.impatient()
 		e.add(to("/before", a.url))
 		e.traefiks[1].Kill()
-		impatient.post(to("/during", a.url)).refused(route.NotConfirmed, "cannot be reached")
+		impatient.stalls(to("/during", a.url), "cannot be reached")
 
 		// Both are in the Service from their first moment, as with /ping for a readiness probe.
 		e.traefiks[1].Process = must(e.traefiks[1].Again())(e)
@@ -179,7 +179,7 @@ func TestTraefikLacksARight(t *testing.T) {
 		blind := e.addReplica(must(e.cluster.WriteKubeconfig(e.cluster.Config.Host, token, e.ns))(e))
 		e.awaitLog(blind.Process, "services is forbidden")
 		r := to("/a", e.pod("a").url)
-		e.impatient().post(r).refused(route.NotConfirmed, podName(blind))
+		e.impatient().stalls(r, podName(blind))
 		equal(e, "events", len(e.sink.Events()), 0)
 		rights(", services")
 		e.eventually(func() error { return is("status", e.post(r).status, http.StatusOK) })
@@ -187,9 +187,25 @@ func TestTraefikLacksARight(t *testing.T) {
 	})
 }
 
+// Written again under their old names, children would pass on a replica that has yet to see them go.
+func TestDeletedChildIsNotConfirmedFromMemory(t *testing.T) {
+	onBothLines(t, setup{replicas: 1}, func(e *env) {
+		valve := e.addLaggingReplica()
+		e.pod("a")
+		r := obj{"path": "/a", "destinations": []obj{{"selector": obj{"app": "a"}, "port": backendPort}}}
+		first := e.add(r)
+		open := valve.shut("services", "endpoints", "endpointslices")
+		e.remove(services, e.child(services, first.ID))
+		e.impatient().stalls(r, podName(e.traefiks[1]))
+		open()
+		equal(e, "the revision is new", e.add(r).Status.Revision != first.Status.Revision, true)
+		e.wantServed("/a", "a")
+	})
+}
+
 func TestSinkHangs(t *testing.T) {
 	e := onTraefik3(t, setup{replicas: 1, roles: hubRoles})
-	a, impatient := e.pod("a"), e.impatient()
+	a, impatient := e.pod("a"), e.impatient(vars{"LIVEROUTE_TIMEOUT": "7s"}) // time to get as far as the sink
 	hang := http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		<-r.Context().Done()

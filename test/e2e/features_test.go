@@ -74,7 +74,7 @@ func TestPassthroughAndHTTPSCannotShareAHost(t *testing.T) {
 			page, _ := stack.Fetch(e.Context(), "https://"+e.traefiks[0].WebSecure, "theirs.example")
 			return is("their backend", page.Header.Get(backendHeader), "a")
 		})
-		e.impatient().post(sni("theirs.example")).refused(route.NotConfirmed, "to an HTTPS router")
+		e.impatient().stalls(sni("theirs.example"), "to an HTTPS router")
 	})
 }
 
@@ -109,7 +109,7 @@ func TestBackendSchemesAndNames(t *testing.T) {
 ---
 {apiVersion: v1, kind: Service, metadata: {name: secure}, spec: {selector: {app: a}, ports: [{port: 443, targetPort: 8443}]}}`, certificate)
 		probed := obj{"path": "/https", "target": "https://secure", "probe": obj{}}
-		e.impatient().post(probed).refused(route.NotConfirmed, "answered the probe with 500") // the certificate is not trusted
+		e.impatient().stalls(probed, "answered the probe with 500") // the certificate is not trusted
 		e.startFunction(vars{"LIVEROUTE_BACKEND_CA_SECRET": "ca"}).add(probed)
 		e.wantServed("/https", "a")
 
@@ -117,7 +117,7 @@ func TestBackendSchemesAndNames(t *testing.T) {
 		outside := e.backend("outside", sandbox.NewIP(), 80)
 		e.ok(sandbox.AddName("db."+domain+".svc.cluster.local", outside.ip))
 		allowed := vars{"LIVEROUTE_TARGET_DOMAINS": domain + ".svc.cluster.local"}
-		e.impatient(allowed).post(to("/db", "http://db."+domain)).refused(route.NotConfirmed, "allowExternalNameServices")
+		e.impatient(allowed).stalls(to("/db", "http://db."+domain), "allowExternalNameServices")
 		e.traefiks = e.startTraefiks(1, "--providers.kubernetescrd.allowexternalnameservices=true")
 		e.publishReplicas(e.traefiks...)
 		f := e.startFunction(allowed)
@@ -134,7 +134,7 @@ func TestProbe(t *testing.T) {
 		impatient, late := e.impatient(), e.pod("late")
 		_ = late.server.Close()
 		r := obj{"host": "a.example", "path": "/app", "target": late.url, "probe": obj{"path": "/healthz"}}
-		impatient.post(r).refused(route.NotConfirmed, "502: the backend is not up")
+		impatient.stalls(r, "502: the backend is not up")
 		asked := make(chan string, 1000)
 		e.serve(late.server.Address, func(w http.ResponseWriter, r *http.Request) {
 			asked <- r.Host + r.URL.Path
@@ -147,7 +147,7 @@ func TestProbe(t *testing.T) {
 		e.service("theirs")
 		e.foreignRoute("shadow", "Host(`a.example`) && PathPrefix(`/app/healthz`)", "theirs")
 		e.eventually(func() error { return e.serves("a.example/app/healthz", "theirs") })
-		impatient.post(r).refused(route.NotConfirmed, "from another router")
+		impatient.stalls(r, "from another router")
 	})
 }
 
@@ -171,7 +171,7 @@ func TestWeightedDestinations(t *testing.T) {
 		e.podIn(e.ns, "blue", "blue")
 		e.add(weights(100, 0)) // green has no pod yet
 		stop := e.steadyTraffic("/app", "blue", "green")
-		e.impatient().post(weights(80, 20)).refused(route.NotConfirmed, "no ready endpoints")
+		e.impatient().stalls(weights(80, 20), "no ready endpoints")
 		equal(e, "before the change applies", e.shares(10), "map[blue:10]")
 		e.podIn(e.ns, "green", "green")
 		for _, blue := range []int{80, 0, 30, 100, 50} {

@@ -102,6 +102,20 @@ func (f *function) add(body any) route.Result {
 	return result
 }
 
+// stalls checks that an add is NotConfirmed, for a cause with the given words.
+// On a busy machine a short timeout can end before that cause shows, so it asks again.
+func (f *function) stalls(body any, words ...string) {
+	f.t.Helper()
+	var r response
+	_ = stack.Poll(f.t.Context(), time.Minute, func() error {
+		var problem route.Problem
+		r = f.post(body).want(http.StatusServiceUnavailable)
+		r.decode(&problem)
+		return is("the cause is there", slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(problem.Detail, word) }), false)
+	})
+	r.refused(route.NotConfirmed, words...)
+}
+
 func to(path, target string) obj { return obj{"path": path, "target": target} }
 
 func (f *function) deletePath(path string) response {

@@ -73,8 +73,9 @@ func (h *history) lostChanges() (paths []string) {
 				return c.write || now == c.state, c.state
 			},
 		}
-		if porcupine.CheckOperationsTimeout(register, operations, time.Minute) != porcupine.Ok {
-			paths = append(paths, path)
+		// A check that runs out of time proves nothing, so it counts too.
+		if result := porcupine.CheckOperationsTimeout(register, operations, time.Minute); result != porcupine.Ok {
+			paths = append(paths, path+" ("+string(result)+")")
 		}
 	}
 	return paths

@@ -15,6 +15,7 @@ import (
 // allowTokenReview binds the eventing component's role to the function's account.
 func (e *env) allowTokenReview() {
 	must(e.cluster.Kubectl(e.Context(), "", "create", "clusterrolebinding", e.ns, "--clusterrole=liveroute-token-review", "--serviceaccount="+e.ns+":liveroute"))(e)
+	e.awaitRight("", "create", "tokenreviews.authentication.k8s.io", true)
 }
 
 func (e *env) accountToken(name string, audiences ...string) string {

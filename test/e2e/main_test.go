@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/liveroute/liveroute/test/programs"
+	"github.com/liveroute/liveroute/test/release"
 	"github.com/liveroute/liveroute/test/serving"
 	"github.com/liveroute/liveroute/test/stack"
 )
@@ -23,9 +24,10 @@ func TestMain(m *testing.M) {
 		Programs:   append(programs.ControlPlane, programs.Traefik2, programs.Traefik3, programs.Python),
 		BuildFlags: []string{"-race"},
 		Prepare: func(ctx context.Context) ([]*os.File, error) {
-			// The tests build this again, where there is no network to fetch modules from.
-			_, err := stack.Go(ctx, stack.Root(), "-C", "test", "list", "-deps", "./cmd/release")
-			return nil, errors.Join(err, serving.Build(ctx), buildScaffold(ctx))
+			// The tests build these again, without a network, and must not starve each other by compiling.
+			_, toolErr := stack.Go(ctx, stack.Root(), "-C", "test", "build", "-o", os.DevNull, "./cmd/release")
+			_, err := release.Build(ctx, platform)
+			return nil, errors.Join(toolErr, err, serving.Build(ctx), buildScaffold(ctx))
 		},
 	}
 	os.Exit(stack.Main(plan, func() int {

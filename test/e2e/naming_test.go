@@ -79,8 +79,11 @@ func TestSafeNaming(t *testing.T) {
 
 // Traefik renames a router for each of its entry points that has settings of its own.
 func TestRouterSplitByEntryPoint(t *testing.T) {
-	onBothLines(t, setup{traefik: []string{"--entrypoints.websecure.http.tls=true"}}, func(e *env) {
-		f := e.startFunction(vars{"LIVEROUTE_ENTRYPOINTS": "web, websecure", "LIVEROUTE_TRAEFIK_API": apiList(e.traefiks)})
+	onBothLines(t, setup{replicas: 1}, func(e *env) {
+		f := e.startFunction(vars{"LIVEROUTE_ENTRYPOINTS": "web, websecure"})
+		f.add(to("/x", e.pod("unsplit").url)) // it learns names that the restart outdates
+		e.traefiks = e.startTraefiks(2, "--entrypoints.websecure.http.tls=true")
+		e.publishReplicas(e.traefiks...)
 		for _, name := range []string{"a", "b", "c"} {
 			f.add(to("/x", e.pod(name).url))
 			e.wantServed("/x", name)

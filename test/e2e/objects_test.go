@@ -153,13 +153,14 @@ func (e *env) foreignRoute(name, rule, service string) {
   spec: {entryPoints: [web], routes: [{kind: Rule, match: %q, services: [{name: %s, port: 80}]}]}}`, name, rule, service)
 }
 
-// awaitRight waits until the API server's view of RBAC gives the function a right on a core resource, or no longer does.
+// awaitRight waits until the API server's view of RBAC gives the function a right on RESOURCE[.GROUP], or no longer does.
 func (e *env) awaitRight(namespace, verb, resource string, allowed bool) {
+	resource, group, _ := strings.Cut(resource, ".")
 	e.eventually(func() error {
 		review, err := e.cluster.Client.AuthorizationV1().SubjectAccessReviews().Create(e.Context(), &authorizationv1.SubjectAccessReview{
 			Spec: authorizationv1.SubjectAccessReviewSpec{
 				User:               "system:serviceaccount:" + e.ns + ":liveroute",
-				ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: namespace, Verb: verb, Resource: resource},
+				ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: namespace, Verb: verb, Group: group, Resource: resource},
 			},
 		}, metav1.CreateOptions{})
 		if err == nil && review.Status.Allowed != allowed {

@@ -176,7 +176,7 @@ func TestReplicasAreLookedUpAgainWhileWaiting(t *testing.T) {
 	e.wantServed("/a", "a")
 
 	e.publishReplicas()
-	e.impatient().post(to("/a", a.url)).refused(route.NotConfirmed, "no ready endpoints")
+	e.impatient().stalls(to("/a", a.url), "no ready endpoints")
 }
 
 func TestNewerRequestStopsTheWait(t *testing.T) {

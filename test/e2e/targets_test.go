@@ -29,7 +29,7 @@ func TestServiceTargets(t *testing.T) {
 		e.post(to("/hub", "http://hub")).refused(route.Invalid, "no TCP port 80", "8081")
 
 		e.service("late")
-		e.impatient().post(to("/late", "http://late")).refused(route.NotConfirmed, "Service late has no ready endpoints")
+		e.impatient().stalls(to("/late", "http://late"), "Service late has no ready endpoints")
 		answer := inBackground(func() response { return e.post(to("/late", "http://late")) })
 		e.pod("late")
 		answer().want(http.StatusOK)
@@ -99,7 +99,7 @@ func TestLabelsReachATraefikWithASelector(t *testing.T) {
 	e.traefiks = e.startTraefiks(1, "--providers.kubernetescrd.labelselector=edge=public")
 	e.publishReplicas(e.traefiks...)
 	r := obj{"path": "/a", "target": e.pod("a").url, "stripPrefix": true}
-	e.impatient(vars{"LIVEROUTE_LABELS": ""}).post(r).refused(route.NotConfirmed, "labels")
+	e.impatient(vars{"LIVEROUTE_LABELS": ""}).stalls(r, "labels")
 	e.add(r)
 	e.wantServed("/a", "a")
 	for _, object := range e.objects() {

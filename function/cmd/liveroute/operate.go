@@ -11,10 +11,24 @@ import (
 	"github.com/liveroute/liveroute/function/client"
 )
 
+// without refuses shared flags that would not narrow a command as they seem to.
+func without(flags ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, _ []string) error {
+		for _, flag := range flags {
+			if cmd.Flags().Changed(flag) {
+				return fmt.Errorf("%s is not limited to one %s; leave out --%[2]s", cmd.Name(), flag)
+			}
+		}
+		return nil
+	}
+}
+
+var tenantWide = cobra.MatchAll(cobra.NoArgs, without("namespace", "class"))
+
 func (c *cli) claim() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "claim [HOST]", Short: "Reserve a host, or without one list the claims",
-		Args: cobra.MaximumNArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
+		Args: cobra.MatchAll(cobra.MaximumNArgs(1), without("namespace")), ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	depth := cmd.Flags().Int("depth", 0, "let other tenants claim paths of this many segments")
 	release := cmd.Flags().Bool("release", false, "end the reservation")
@@ -25,7 +39,7 @@ func (c *cli) claim() *cobra.Command {
 		case len(args) == 0 && (*release || *depth != 0):
 			return usagef("name the host")
 		case len(args) == 0:
-			claims, err = api.Claims(ctx)
+			claims, err = api.Claims(ctx, c.class)
 		case *release:
 			return api.Unreserve(ctx, c.class, args[0])
 		default:
@@ -56,7 +70,7 @@ func (c *cli) claim() *cobra.Command {
 
 func (c *cli) sweep() *cobra.Command {
 	return &cobra.Command{
-		Use: "sweep", Short: "Repair or remove routes that have drifted", Args: cobra.NoArgs,
+		Use: "sweep", Short: "Repair or remove routes that have drifted", Args: tenantWide,
 		RunE: c.calling(func(cmd *cobra.Command, api *client.Client, _ []string) error {
 			r, err := api.Sweep(cmd.Context())
 			if err != nil {
@@ -75,7 +89,7 @@ func (c *cli) sweep() *cobra.Command {
 
 func (c *cli) doctor() *cobra.Command {
 	return &cobra.Command{
-		Use: "doctor", Short: "Find what makes routes fail or crawl, and time a trial route", Args: cobra.NoArgs,
+		Use: "doctor", Short: "Find what makes routes fail or crawl, and time a trial route", Args: tenantWide,
 		RunE: c.calling(func(cmd *cobra.Command, api *client.Client, _ []string) error {
 			d, err := api.Doctor(cmd.Context())
 			if err != nil {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -50,6 +51,7 @@ func (d Door) followService(ctx context.Context, req routing.Request, last *core
 		return stateOf(req, service), err
 	}
 	return follow(read, func(state serviceState) error {
+		req := req
 		if state.Fault != "" { // a typing mistake leaves the routes as they are
 			return d.answer(ctx, service, map[string]string{errorAnnotation: state.Fault}, false)
 		}
@@ -77,7 +79,12 @@ func (d Door) grant(ctx context.Context, req routing.Request, service *corev1.Se
 		result, err := d.add(ctx, req, w.Route, done)
 		switch {
 		case err == nil:
-			maps.Copy(answers, w.answers(result.Status.URL))
+			url := result.Status.URL
+			// A bare path only means that the address could not be read just now.
+			if old := service.Annotations[urlAnnotation+w.Port]; strings.HasPrefix(url, "/") && strings.HasSuffix(old, url) {
+				url = old
+			}
+			maps.Copy(answers, w.answers(url))
 		case route.AsProblem(err).Lasting() && !route.Is(err, route.Superseded):
 			answers[errorAnnotation] = "port " + w.Port + ": " + err.Error()
 		default:

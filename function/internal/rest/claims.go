@@ -58,6 +58,10 @@ func (d Door) unreserve(ctx context.Context, call *web.Call) error {
 }
 
 func (d Door) listClaims(ctx context.Context, call *web.Call) error {
-	claims, err := d.Routing.Claims(ctx, call.Tenant)
+	filter, err := claimOf(call)
+	if err != nil {
+		return err
+	}
+	claims, err := d.Routing.Claims(ctx, call.Tenant, filter.Class)
 	return call.Reply(map[string]any{"claims": claims}, err)
 }

@@ -124,6 +124,8 @@ paths:
     get:
       operationId: listClaims
       summary: List the hosts and ports that the caller holds.
+      parameters:
+        - {name: class, in: query, schema: {type: string}}
       responses:
         "200":
           description: The claims.

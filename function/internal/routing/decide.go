@@ -3,6 +3,7 @@ package routing
 import (
 	"context"
 
+	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/kube"
 )
 
@@ -59,7 +60,7 @@ func (c *change) join(ctx context.Context, rec *kube.Record) (step, bool, error)
 }
 
 // health tells children that are yet to be written from ones that someone
-// deleted. Those count as altered while a replica still serves them: written
+// deleted. Those count as altered while a replica may still serve them: written
 // again under their old names, they would pass before it noticed either event.
 func (c *change) health(ctx context.Context, rec *kube.Record, rev *kube.Revision) (kube.Health, error) {
 	children := rec.Children(rev, c.class.Edge)
@@ -67,9 +68,9 @@ func (c *change) health(ctx context.Context, rec *kube.Record, rev *kube.Revisio
 	if err != nil || health != kube.Incomplete {
 		return health, err
 	}
-	router := c.kube.Router(rec, rev, c.class.Edge)
-	router.Probe = nil
-	if c.class.fleet.Check(ctx, c.class.fleet.Serves(router)).Confirmed == 0 {
+	mark := rec.Mark()
+	mark.Revision = rev.ID
+	if c.class.fleet.Check(ctx, c.class.fleet.LacksRevision(rev.Route.Protocol != route.HTTP, mark)).Passed() {
 		return kube.Incomplete, nil
 	}
 	// Their writer may have finished meanwhile.

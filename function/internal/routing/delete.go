@@ -41,6 +41,11 @@ func (s *Service) delete(ctx context.Context, req Request, about route.Result) (
 	order, out := newOrder(req, true), Outcome{Result: about}
 	for attempt := 0; ; attempt++ {
 		found, err := s.findDeletable(ctx, req, about, order)
+		if route.Is(err, route.NotFound) && found.Staged != nil && req.added(found.Staged) {
+			// The route is another door's, but this one's unfinished change to it must not go live later.
+			_, saveErr := s.kube.Save(ctx, found.With(found.Active, nil), s.edge(found.Active.Route.Class))
+			err = cmp.Or(saveErr, err)
+		}
 		marker := found.Record
 		if err == nil && !found.taken && !found.theirs {
 			marker, err = s.mark(ctx, req, found.Record, about, order)
@@ -159,10 +164,13 @@ func (s *Service) finishDelete(ctx context.Context, req Request, marker *kube.Re
 // that is not known, in any of the tenant's.
 func (s *Service) confirmGone(ctx context.Context, req Request, rec *kube.Record, result *route.Result) error {
 	classes := req.Tenant.Classes
-	if s.classes[result.Class] != nil {
+	switch {
+	case s.classes[result.Class] != nil:
 		classes = []string{result.Class}
-	} else if len(classes) == 1 {
-		result.Class = cmp.Or(result.Class, classes[0])
+	case result.Class != "":
+		return route.NotConfirmed.Errorf("the route is removed, but class %s is no longer configured, so its Traefik cannot be asked", result.Class)
+	case len(classes) == 1:
+		result.Class = classes[0]
 	}
 	mark := traefik.Mark{Tenant: req.Tenant.Name, ID: rec.ID}
 	stands := func(now *kube.Record) bool { return now.Active == nil || now.Tenant != req.Tenant.Name }

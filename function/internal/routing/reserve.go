@@ -86,12 +86,15 @@ func (s *Service) Claim(ctx context.Context, t *settings.Tenant, named route.Cla
 	return s.view(ctx, t, claim), nil
 }
 
-// Claims returns the stored claims that a tenant has a part in.
-func (s *Service) Claims(ctx context.Context, t *settings.Tenant) ([]route.Claim, error) {
+// Claims returns the stored claims that a tenant has a part in, in one class or else in all.
+func (s *Service) Claims(ctx context.Context, t *settings.Tenant, class string) ([]route.Claim, error) {
+	if err := Authorize(t, "", class); err != nil {
+		return nil, err
+	}
 	all, err := s.kube.Claims(ctx, s.settings.Namespace)
 	claims := []route.Claim{}
 	for _, c := range all {
-		if c.Involves(t.Name) && s.classes[c.Class] != nil && (c.Host != "" || c.Port != 0) {
+		if c.Involves(t.Name) && s.classes[c.Class] != nil && cmp.Or(class, c.Class) == c.Class && (c.Host != "" || c.Port != 0) {
 			claims = append(claims, s.view(ctx, t, c))
 		}
 	}

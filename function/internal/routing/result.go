@@ -66,14 +66,17 @@ func (s *Service) url(ctx context.Context, r route.Route) string {
 	return base.String() + r.Path
 }
 
-// addressFresh is how long a load balancer's address is remembered, to spare most requests the look-up.
-const addressFresh = 30 * time.Second
+// How long a load balancer's address is remembered, and a failure to read it, to spare most requests the look-up.
+const (
+	addressFresh = 30 * time.Second
+	failureFresh = time.Second
+)
 
 // address is a class's load-balancer address as last read.
 type address struct {
-	mu   sync.Mutex
-	host string
-	read time.Time
+	mu    sync.Mutex
+	host  string
+	stale time.Time
 }
 
 // address returns the host name or IP at which a class is reached, or nothing.
@@ -86,13 +89,16 @@ func (s *Service) address(ctx context.Context, c *class) string {
 	}
 	c.address.mu.Lock()
 	defer c.address.mu.Unlock()
-	if time.Since(c.address.read) > addressFresh {
-		c.address.read = time.Now()
-		// Without it a result lacks only the start of its url, which is no reason to fail.
-		if service, _ := s.kube.Service(ctx, c.ServiceNamespace, c.ServiceName); service != nil && len(service.Status.LoadBalancer.Ingress) > 0 {
-			ingress := service.Status.LoadBalancer.Ingress[0]
-			c.address.host = cmp.Or(ingress.IP, ingress.Hostname)
-		}
+	if time.Now().Before(c.address.stale) {
+		return c.address.host
+	}
+	service, err := s.kube.Service(ctx, c.ServiceNamespace, c.ServiceName)
+	c.address.stale = time.Now().Add(addressFresh)
+	if err != nil { // a result then lacks only the start of its url, which is no reason to fail
+		c.address.stale = time.Now().Add(failureFresh)
+	} else if service != nil && len(service.Status.LoadBalancer.Ingress) > 0 {
+		ingress := service.Status.LoadBalancer.Ingress[0]
+		c.address.host = cmp.Or(ingress.IP, ingress.Hostname)
 	}
 	return c.address.host
 }

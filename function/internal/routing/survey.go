@@ -138,7 +138,12 @@ func (v *survey) choreFor(ctx context.Context, req Request, rec *kube.Record) Ch
 	// Only a working route is worth keeping until its successor's Service has endpoints.
 	req.Lenient = rec.Staged == nil || active != rec.Active
 	repair := &change{Service: v.Service, req: req, class: c, want: want}
-	return Chore{Urgent: active != rec.Active, Do: func(ctx context.Context, done *route.SweepReport) error { return repair.repair(ctx, rec, done) }}
+	chore := Chore{Urgent: active != rec.Active, Do: func(ctx context.Context, done *route.SweepReport) error { return repair.repair(ctx, rec, done) }}
+	if chore.Urgent && rec.Staged != nil {
+		// A change that cannot be confirmed must not keep traffic on a dead pod's address.
+		return chore.orElse(v.choreFor(ctx, req, rec.With(rec.Active, nil)))
+	}
+	return chore
 }
 
 // living returns a revision without the backends whose address may be another

@@ -90,6 +90,20 @@ func (c Chore) run(ctx context.Context) (done route.SweepReport) {
 	return done
 }
 
+// orElse gives a chore half its time, and turns to another if it fails.
+func (c Chore) orElse(other Chore) Chore {
+	first := c.Do
+	c.Do = func(ctx context.Context, done *route.SweepReport) error {
+		half, cancel := context.WithTimeout(ctx, choreTime/2)
+		defer cancel()
+		if err := first(half, done); err == nil || yielded(err) {
+			return err
+		}
+		return other.Do(ctx, done)
+	}
+	return c
+}
+
 func tally(r *route.SweepReport, done route.SweepReport) {
 	const mostWarnings = 100
 	r.Repaired, r.Removed = append(r.Repaired, done.Repaired...), append(r.Removed, done.Removed...)

@@ -33,6 +33,18 @@ func TestDefaults(t *testing.T) {
 	}
 }
 
+func TestTLS(t *testing.T) {
+	for value, want := range map[string][2]string{"default": {}, "secret:hub-tls": {"hub-tls", ""}, "resolver:acme": {"", "acme"}} {
+		s, err := load(map[string]string{"LIVEROUTE_TLS": value})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if tls := s.Classes[DefaultName].Edge.TLS; [2]string{tls.SecretName, tls.CertResolver} != want {
+			t.Errorf("%s: got %+v", value, tls)
+		}
+	}
+}
+
 func TestMistakesNameTheVariable(t *testing.T) {
 	for name, value := range map[string]string{
 		"LIVEROUTE_TOKEN":            " , ",

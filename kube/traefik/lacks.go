@@ -1,0 +1,39 @@
+package traefik
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+)
+
+// Lacks returns the test that a replica has no revision of a route. It
+// searches, since a lagging replica may hold a revision whose name is not known.
+func (f *Fleet) Lacks(tcp bool, m Mark) Test {
+	return f.lacks(tcp, m.route(), func(have LiveRouter) bool { return m.on(have.Rule) })
+}
+
+// LacksRevision is Lacks for the one revision in the mark, staged or not.
+func (f *Fleet) LacksRevision(tcp bool, m Mark) Test {
+	return f.lacks(tcp, m.route()+m.Revision, func(have LiveRouter) bool { return m.on(have.Rule) })
+}
+
+// LacksObject returns the test that a replica has no router from an object that someone else wrote.
+func (f *Fleet) LacksObject(tcp bool, namespace, name string) Test {
+	// The last word of the name is the same under every naming.
+	return f.lacks(tcp, name[strings.LastIndexAny(name, "-.")+1:], func(have LiveRouter) bool {
+		return strings.Contains(have.Name, plainName(tcp, namespace+"-"+name)+"-") || strings.Contains(have.Name, namespace+"_"+name+"_")
+	})
+}
+
+func (f *Fleet) lacks(tcp bool, text string, is func(LiveRouter) bool) Test {
+	return func(r Replica) Poll {
+		return func(ctx context.Context, _ bool) error {
+			routers, err := f.Routers(ctx, r, tcp, text)
+			if slices.ContainsFunc(routers, is) {
+				return errors.New("still has the router")
+			}
+			return err
+		}
+	}
+}

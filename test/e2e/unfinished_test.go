@@ -1,0 +1,64 @@
+package e2e
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/liveroute/liveroute/events/route"
+)
+
+// What becomes of a change that got a 503, and whose caller never came back.
+
+func TestStuckChangeKeepsNoDeadAddress(t *testing.T) {
+	// This Traefik takes no ExternalName Service, and an ownerless change frees the route from its pod.
+	e := onTraefik3(t, setup{replicas: 1, vars: vars{"LIVEROUTE_TARGET_DOMAINS": "db.example"}})
+	dead, alive, impatient := e.pod("dead"), e.pod("alive"), e.impatient()
+	whole := e.add(to("/whole", dead.url)).ID
+	partly := e.add(obj{"path": "/partly", "destinations": []obj{{"target": dead.url}, {"target": alive.url}}}).ID
+	for _, path := range []string{"/whole", "/partly"} {
+		impatient.stalls(to(path, "db.example"), "allowExternalNameServices")
+	}
+	e.deletePod("dead")
+	e.wantServed("/whole", "dead")
+
+	report := e.sweep()
+	equal(t, "removed and repaired", sorted(report.Removed...)+sorted(report.Repaired...), sorted(whole)+sorted(partly))
+	e.wantServed("/whole", "")
+	e.wantServed("/partly", "alive")
+	e.wantServed("/partly", "alive")
+	equal(t, "objects", e.kinds(), oneRoute)
+}
+
+func TestPolicyRefusesAChild(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1})
+	e.apply(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: %[1]s}, spec: {
+  matchConstraints: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}},
+    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [endpoints]}]},
+  validations: [{expression: "false", message: no Endpoints by hand}]}}
+---
+{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: %[1]s},
+ spec: {policyName: %[1]s, validationActions: [Deny]}}`, e.ns)
+	r := to("/a", e.pod("a").url)
+	e.eventually(func() error {
+		e.deletePath("/a").want(http.StatusNoContent)
+		return is("refused", e.post(r).status/100 != 2, true)
+	})
+	// The record stays, so the answer must be one that says to carry on.
+	e.post(r).refused(route.Unavailable, "no Endpoints by hand")
+	must(e.cluster.Kubectl(t.Context(), "", "delete", "validatingadmissionpolicybinding,validatingadmissionpolicy", e.ns))(t)
+	e.eventually(func() error { return is("status", e.post(r).status, http.StatusOK) })
+	e.wantServed("/a", "a")
+	equal(t, "objects", e.kinds(), oneRoute)
+}
+
+func TestHubDeletesItsUnfinishedChange(t *testing.T) {
+	e := onTraefik3(t, setup{roles: hubRoles})
+	e.add(to("/x", e.pod("old").url))
+	thaw := e.freeze(e.traefiks[1])
+	e.chpAdd("/x", e.pod("new").url).refused(route.NotConfirmed)
+	e.chp(http.MethodDelete, "/x", nil).refused(route.NotFound)
+	thaw()
+	e.sweep()
+	e.wantServed("/x", "old")
+	equal(t, "objects", e.kinds(), oneRoute)
+}
