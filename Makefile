@@ -18,6 +18,7 @@ test: lint ## Lint, and run every test
 
 lint:
 	go vet ./...
+	GOOS=darwin GOARCH=arm64 go vet ./function/cmd/liveroute
 	go -C test vet ./...
 	lint=$$($(STACK) which golangci-lint) && "$$lint" run && cd test && "$$lint" run
 	python=$$($(STACK) which python) && "$$python" -m ruff check --no-cache . && \

@@ -3,7 +3,13 @@ apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 resources:
   - outcomes.yaml
+  - rbac.yaml
 patches:
+  - target: {kind: ApiServerSource, name: records}
+    patch: |
+      - op: add
+        path: /spec/namespaceSelector/matchExpressions/0/values/-
+        value: jhub
   - target: {kind: EventPolicy, name: requests}
     patch: |
       - op: add

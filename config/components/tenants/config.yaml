@@ -5,6 +5,7 @@ classes:
     ingressClass: internal
     ports: {5432: postgres}
 tenants:
+  default: {} # the base's tokens and Triggers, which are void without it
   team-a:
     tokenFile: /secrets/team-a
     namespaces: [team-a]
