@@ -67,9 +67,10 @@ func fromZero(ctx context.Context, cluster *stack.Cluster) {
 	}
 
 	var cold, warm, empty samples
-	for range 5 {
+	for range 9 {
 		check(knative.AwaitZero(ctx, "liveroute", "liveroute"))
 		check(knative.AwaitZero(ctx, "liveroute", "empty"))
+		awaitIdle()
 		cold.time(add)
 		awaitIdle()
 		warm.time(add)

@@ -17,10 +17,12 @@ import (
 // costs are the parts of Traefik's work, each by a function on its stack. The first that matches counts.
 var costs = [][2]string{
 	{"finding EndpointSlices", "GetEndpointSlicesForService"},
-	{"sorting routers", "sort.Sort"},
 	{"parsing rules", "predicate."},
 	{"compiling patterns", "regexp.Compile"},
 	{"hashing the table", "hashstructure"},
+	{"copying the table", "dynamic.(*Configuration).DeepCopy"},
+	{"reading objects", "loadConfigurationFromCRD"},
+	{"building routers", "CreateRouters"},
 	{"collecting garbage", "gcBgMarkWorker"},
 }
 

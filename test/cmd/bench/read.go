@@ -40,7 +40,7 @@ func reads(ctx context.Context, cluster *stack.Cluster) {
 		fmt.Printf("listing %d routes: %.0f ms, %.0f MiB (under 1 s and 150 MiB: %s)\n", size, ms, peak, verdict(ms < 1000 && peak < 150))
 	}
 	fmt.Printf("time for each route at 5000 against 1250: %.2f x (at most 1: %s)\n", perRoute[2]/perRoute[0], verdict(perRoute[2] <= perRoute[0]))
-	ms, peak, _ := cold(http.MethodGet, "/api/routes", 1)
+	ms, peak, _ := cold(http.MethodGet, "/api/routes", 3)
 	fmt.Printf("the Hub's listing among %d routes: %.0f ms, %.0f MiB\n", s.size, ms, peak)
 
 	var calls, writes atomic.Int32

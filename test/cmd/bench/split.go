@@ -51,7 +51,7 @@ func compareSplits(ctx context.Context, line programs.Program, whole *site, othe
 		times[s] = &samples{}
 		s.traefik.Signal(syscall.SIGSTOP)
 	}
-	for range 3 {
+	for range 5 {
 		alone(whole, &floor, func() { whole.floor(ctx, unique("floor")) })
 		for _, s := range others {
 			alone(s, times[s], func() { s.add(ctx, s.function, unique("user")) })
