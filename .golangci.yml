@@ -16,6 +16,7 @@ linters:
     - unparam
   settings:
     nolintlint:
+      allow-unused: true # the verdict on a deprecation differs between runs
       require-explanation: true
       require-specific: true
     depguard:
