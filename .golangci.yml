@@ -7,6 +7,7 @@ linters:
     - bodyclose # a leaked connection is a slow outage
     - depguard # imports run one way
     - errorlint # problems are found through wrapping
+    - forbidigo # the middle names no front door
     - gosec # callers' text reaches URLs and rules
     - misspell
     - noctx # every wait has a deadline
@@ -15,6 +16,9 @@ linters:
     - unconvert
     - unparam
   settings:
+    forbidigo:
+      forbid:
+        - {pattern: '^route\.Origin\w+$', msg: give routing.Request an option that the door sets}
     nolintlint:
       allow-unused: true # the verdict on a deprecation differs between runs
       require-explanation: true
@@ -43,14 +47,33 @@ linters:
           files: ["**/kube/*.go", "**/kube/traefik/*.go"]
           deny:
             - {pkg: github.com/liveroute/liveroute/function, desc: imports run one way}
-        routing:
-          files: ["**/internal/routing/*.go", "**/internal/settings/*.go"]
+        settings:
+          files: ["**/internal/settings/*.go"]
+          deny:
+            - {pkg: github.com/liveroute/liveroute/function, desc: imports run one way}
+        middle:
+          files: ["**/internal/routing/*.go", "**/internal/claims/*.go", "**/internal/sweep/*.go", "**/internal/classes/*.go", "**/internal/proxy/*.go"]
           list-mode: lax
           deny:
-            - {pkg: github.com/liveroute/liveroute/function, desc: the operation knows no front door}
+            - {pkg: github.com/liveroute/liveroute/function, desc: the middle knows no front door and no particular proxy}
+            - {pkg: github.com/liveroute/liveroute/kube/traefik, desc: Traefik is behind the seam}
+            - {pkg: github.com/traefik, desc: Traefik is behind the seam}
           allow:
-            - github.com/liveroute/liveroute/function/internal/settings
+            - github.com/liveroute/liveroute/function/internal/cas
+            - github.com/liveroute/liveroute/function/internal/claims
+            - github.com/liveroute/liveroute/function/internal/classes
             - github.com/liveroute/liveroute/function/internal/metrics
+            - github.com/liveroute/liveroute/function/internal/proxy$
+            - github.com/liveroute/liveroute/function/internal/routing
+            - github.com/liveroute/liveroute/function/internal/settings
+        proxies:
+          files: ["**/internal/proxy/*/*.go"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/liveroute/liveroute/function, desc: a proxy knows only the seam}
+          allow:
+            - github.com/liveroute/liveroute/function/internal/proxy$
+            - github.com/liveroute/liveroute/function/internal/settings
         doors:
           files:
             - "**/internal/rest/*.go"
@@ -67,8 +90,13 @@ linters:
             - github.com/liveroute/liveroute/function/internal/settings
             - github.com/liveroute/liveroute/function/internal/metrics
             - github.com/liveroute/liveroute/function/internal/web
+            - github.com/liveroute/liveroute/function/internal/claims
+            - github.com/liveroute/liveroute/function/internal/classes
+            - github.com/liveroute/liveroute/function/internal/proxy
+            - github.com/liveroute/liveroute/function/internal/sweep
   exclusions:
     rules:
+      - {path-except: 'internal/(routing|claims|sweep|classes)/', linters: [forbidigo]}
       # Tests and the stack run programs, read files and draw seeded numbers by design.
       - {path: '(^|/)test/|_test\.go$', linters: [gosec]}
 formatters:

@@ -8,14 +8,19 @@ import (
 
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/claims"
+	"github.com/liveroute/liveroute/function/internal/classes"
 	"github.com/liveroute/liveroute/function/internal/doctor"
 	"github.com/liveroute/liveroute/function/internal/eventapi"
 	"github.com/liveroute/liveroute/function/internal/hubapi"
 	"github.com/liveroute/liveroute/function/internal/lifecycle"
 	"github.com/liveroute/liveroute/function/internal/metrics"
+	"github.com/liveroute/liveroute/function/internal/proxy"
+	"github.com/liveroute/liveroute/function/internal/proxy/traefikcrd"
 	"github.com/liveroute/liveroute/function/internal/rest"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/settings"
+	"github.com/liveroute/liveroute/function/internal/sweep"
 	"github.com/liveroute/liveroute/function/internal/web"
 	"github.com/liveroute/liveroute/kube"
 )
@@ -24,9 +29,14 @@ import (
 func newMux(client *kube.Client, s *settings.Settings, log *zap.Logger) http.Handler {
 	m := metrics.New()
 	gate := web.NewGate(client, s, log, m)
-	service := routing.New(client, s, m)
-	lifecycleDoor := lifecycle.Door{Routing: service, Kube: client}
-	restDoor := rest.Door{Routing: service, Gate: gate, CatchUp: lifecycleDoor.CatchUp}
+	classSet := classes.NewSet(client, s, func(c *settings.Class) (proxy.Renderer, proxy.Confirmer) {
+		return traefikcrd.Renderer{Edge: c.Edge}, traefikcrd.NewConfirmer(client, c)
+	})
+	registry := &claims.Registry{Kube: client, Settings: s, Classes: classSet}
+	service := &routing.Service{Kube: client, Settings: s, Classes: classSet, Claims: registry, Metrics: m}
+	lifecycleDoor := lifecycle.Door{Routing: service, Kube: client, Classes: classSet}
+	sweeper := &sweep.Sweeper{Kube: client, Settings: s, Classes: classSet, Claims: registry, Routing: service, Follower: lifecycleDoor}
+	restDoor := rest.Door{Routing: service, Claims: registry, Sweeper: sweeper, Gate: gate}
 	eventDoor := eventapi.Door{Routing: service, Gate: gate, Lifecycle: lifecycleDoor.Handle}
 
 	mux := http.NewServeMux()

@@ -47,9 +47,9 @@ func (k ClaimKey) Taken(path string) error {
 // Claim says whose a host or port is. All who share a host share one Claim, so
 // that one compare-and-swap settles any race for it.
 //
-// It does not list routes, which say for themselves what they occupy. A route
-// that is about to be written holds a ticket instead, so that the claim cannot
-// be freed under it.
+// It does not list routes, which say for themselves what they occupy. The route
+// that takes it holds a ticket until it is written, so that the claim cannot be
+// freed under it.
 type Claim struct {
 	ClaimKey
 	Format   int    `json:"format"`
@@ -75,13 +75,21 @@ type Ticket struct {
 	Expires time.Time `json:"expires"`
 }
 
-// part returns the path under which a route's is claimed, or nothing if it needs the host itself.
-func (c *Claim) part(path string) string {
+// Part returns the path under which a route's is claimed, or nothing if it needs the host itself.
+func (c *Claim) Part(path string) string {
 	segments := route.Segments(path)
 	if c.Depth == 0 || len(segments) < c.Depth {
 		return ""
 	}
 	return "/" + strings.Join(segments[:c.Depth], "/")
+}
+
+// Holder returns the tenant that has what a route's path needs, or nothing.
+func (c *Claim) Holder(path string) string {
+	if part := c.Part(path); part != "" {
+		return c.Paths[part]
+	}
+	return c.Tenant
 }
 
 // Involves reports whether a tenant holds the claim or a path of it.
@@ -94,12 +102,8 @@ func (c *Claim) PathsOf(tenant string) []string {
 
 // Take gives a ticket's tenant what its route needs, and returns the ticket's name.
 func (c *Claim) Take(t Ticket) (string, error) {
-	part, holder := c.part(t.Path), c.Tenant
-	if part != "" {
-		holder = c.Paths[part]
-	}
-	if holder != "" && holder != t.Tenant {
-		return "", c.Taken(part)
+	if holder := c.Holder(t.Path); holder != "" && holder != t.Tenant {
+		return "", c.Taken(c.Part(t.Path))
 	}
 	if c.Depth > 0 && route.ProtocolOf(t.ID) != route.HTTP {
 		return "", route.Conflict.Errorf("%s is open to others by path, and a passthrough route would take all of it", c)
@@ -116,7 +120,7 @@ func (c *Claim) Take(t Ticket) (string, error) {
 }
 
 func (c *Claim) hold(t Ticket) {
-	if part := c.part(t.Path); part != "" {
+	if part := c.Part(t.Path); part != "" {
 		c.Paths[part] = t.Tenant
 	}
 	c.Tenant = cmp.Or(c.Tenant, t.Tenant)

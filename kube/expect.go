@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"context"
 	"net"
 	"strconv"
 	"strings"
@@ -47,4 +48,9 @@ func (c *Client) Router(r *Record, rev *Revision, e Edge) traefik.Router {
 		}
 	}
 	return want
+}
+
+// Vacant returns an error that names a Service of the revision with no ready endpoints, or nil.
+func (c *Client) Vacant(ctx context.Context, r *Record, rev *Revision) error {
+	return c.Router(r, rev, Edge{}).Vacant(ctx)
 }

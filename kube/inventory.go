@@ -33,9 +33,12 @@ func (c *Client) Inventory(ctx context.Context, namespace string) (Inventory, er
 }
 
 // Intact reports whether all children of a record's active revision were there, as written.
-func (inv Inventory) Intact(r *Record, e Edge) bool {
-	have := inv[r.ID]
-	for _, want := range r.Children(r.Active, e) {
+func (inv Inventory) Intact(r *Record, e Edge) bool { return inv.Holds(r.ID, r.Children(r.Active, e)) }
+
+// Holds reports whether the given children of a route were there, as written.
+func (inv Inventory) Holds(id string, children []Child) bool {
+	have := inv[id]
+	for _, want := range children {
 		i := slices.IndexFunc(have, func(c Child) bool { return c.ChildRef == want.ChildRef })
 		if i < 0 || want.health(have[i].Object) != Intact {
 			return false

@@ -50,6 +50,10 @@ type Record struct {
 	Retired []ChildRef `json:"retired,omitempty"`
 	// Deleted is set on a marker.
 	Deleted *Deletion `json:"deleted,omitempty"`
+	// Unannounced is set while the sink is owed the route's route.ready.
+	Unannounced bool `json:"unannounced,omitempty"`
+	// FromClass tells the class's labels and annotations from those that others added.
+	FromClass metadataKeys `json:"fromClass,omitzero"`
 
 	stored *stored // nil until the record exists
 }
@@ -61,13 +65,50 @@ type Deletion struct {
 	// Keep is set once an event asked for the delete: the marker then stays until it expires.
 	Keep    bool      `json:"keep,omitempty"`
 	Expires time.Time `json:"expires"`
+	// Source is the deleted revision's, so that its front door finds the marker.
+	Source string `json:"source,omitempty"`
+	// EventKey, if set, takes the revision's place in the id of route.deleted.
+	EventKey string `json:"eventKey,omitempty"`
 }
+
+// Phase is where a record is in its life.
+type Phase string
+
+// The phases of a record.
+const (
+	Absent    Phase = "absent"    // there is no route, and no memory of one
+	Active    Phase = "active"    // one revision has the traffic
+	Staging   Phase = "staging"   // a second revision waits to take the traffic over
+	Deleting  Phase = "deleting"  // the route is removed, but that is not yet announced
+	Tombstone Phase = "tombstone" // an event deleted the route, and older events must not revive it
+)
+
+// Phase returns the record's phase.
+func (r *Record) Phase() Phase {
+	switch {
+	case r.Staged != nil:
+		return Staging
+	case r.Active != nil:
+		return Active
+	case r.Deleted == nil:
+		return Absent
+	case r.Deleted.Keep:
+		return Tombstone
+	default:
+		return Deleting
+	}
+}
+
+// Routed reports whether a record in this phase holds a route.
+func (p Phase) Routed() bool { return p == Active || p == Staging }
 
 // stored is a record's object as the API server has it.
 type stored struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              json.RawMessage `json:"spec"`
+
+	fromClass metadataKeys
 }
 
 // Name returns the name of the record's object.
@@ -132,6 +173,10 @@ func (s *stored) record() (*Record, error) {
 	}
 	if err != nil || !r.sound() {
 		return nil, route.Conflict.Errorf("%s/%s has a damaged %s annotation; delete the object and add the route again", s.Namespace, s.Name, RecordAnnotation)
+	}
+	s.fromClass = r.FromClass
+	if s.fromClass.Labels == nil && s.fromClass.Annotations == nil {
+		s.fromClass = s.writtenByUs()
 	}
 	s.ManagedFields = nil
 	delete(s.Annotations, RecordAnnotation)

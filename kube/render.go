@@ -2,7 +2,6 @@ package kube
 
 import (
 	"encoding/json"
-	"maps"
 	"slices"
 
 	traefikv1 "github.com/traefik/traefik/v3/pkg/provider/kubernetes/crd/traefikio/v1alpha1"
@@ -25,8 +24,6 @@ type Edge struct {
 	Annotations            map[string]string
 }
 
-const ingressClassAnnotation = "kubernetes.io/ingress.class"
-
 // EntryPointsFor returns the entry points on which the class serves a route.
 func (e Edge) EntryPointsFor(id route.Identity) []string {
 	switch id.Protocol {
@@ -39,46 +36,34 @@ func (e Edge) EntryPointsFor(id route.Identity) []string {
 	}
 }
 
-// meta returns the metadata that all objects of a route share.
-func (r *Record) meta(name string, e Edge) metav1.ObjectMeta {
-	labels := map[string]string{ManagedByLabel: Manager, IDLabel: r.ID}
-	maps.Copy(labels, e.Labels)
-	annotations := map[string]string{}
-	maps.Copy(annotations, e.Annotations)
-	return metav1.ObjectMeta{Namespace: r.Namespace, Name: name, Labels: labels, Annotations: annotations}
+// tlsFor returns the class's TLS with that of the entry points filled in.
+// Traefik applies an entry point's TLS only to a router that has none at all.
+func (e Edge) tlsFor(rev *Revision) *traefikv1.TLS {
+	inherited := rev.EntryPointTLS
+	if e.TLS == nil || inherited == nil {
+		return e.TLS
+	}
+	tls := *e.TLS
+	namesCertificate := tls.SecretName != "" || tls.CertResolver != ""
+	if inherited.Everywhere && !namesCertificate && tls.Options == nil {
+		return nil
+	}
+	if tls.Options == nil && len(inherited.Options) > 0 {
+		tls.Options = &traefikv1.TLSOptionRef{Name: inherited.Options[0]}
+	}
+	if !namesCertificate {
+		tls.CertResolver = inherited.CertResolver
+	}
+	return &tls
 }
 
-// recordMeta returns the record's metadata but for the annotation that holds it.
-func (r *Record) recordMeta(e Edge) metav1.ObjectMeta {
-	meta := r.meta(r.Name(), e)
-	meta.Labels[TenantLabel] = r.Tenant
-	if r.Active == nil {
-		meta.Labels[DeletedLabel] = "true"
-		return meta
-	}
-	meta.Labels[ClaimLabel] = ClaimOf(r.Active.Route.Identity()).hash()
-	meta.Labels[SourceLabel] = digest(string(r.Active.Origin), r.Active.Source)
-	if e.IngressClass != "" {
-		meta.Annotations[ingressClassAnnotation] = e.IngressClass
-	}
-	// During a change the route lives as long as either revision would.
-	for _, rev := range r.Revisions() {
-		if rev.Owner == nil {
-			meta.OwnerReferences = nil
-			break
-		}
-		if !slices.Contains(meta.OwnerReferences, *rev.Owner) {
-			meta.OwnerReferences = append(meta.OwnerReferences, *rev.Owner)
-		}
-	}
-	return meta
-}
+// Object returns the record's object as it is to be stored.
+func (r *Record) Object(e Edge) (metav1.Object, error) { return r.object(e) }
 
-// object returns the record as it is to be stored. It keeps what others have
-// added to the stored object's metadata.
 func (r *Record) object(e Edge) (*stored, error) {
-	r.Format = Format
-	annotation, err := route.Marshal(r)
+	next := *r
+	next.Format, next.FromClass = Format, e.keys()
+	annotation, err := route.Marshal(&next)
 	if err != nil {
 		return nil, err
 	}
@@ -86,8 +71,9 @@ func (r *Record) object(e Edge) (*stored, error) {
 	object.Annotations[RecordAnnotation] = string(annotation)
 	if old := r.stored; old != nil {
 		object.UID, object.ResourceVersion, object.Finalizers = old.UID, old.ResourceVersion, old.Finalizers
-		keep(object.Labels, old.Labels, ClaimLabel, SourceLabel, DeletedLabel)
-		keep(object.Annotations, old.Annotations, ingressClassAnnotation)
+		ours := old.ownKeys()
+		keepOthers(object.Labels, old.Labels, ours.Labels)
+		keepOthers(object.Annotations, old.Annotations, ours.Annotations)
 	}
 	object.Spec, err = json.Marshal(r.spec(e))
 	return object, err
@@ -99,11 +85,16 @@ func (r *Record) Manifests(e Edge) ([]json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
+	return Manifests(record, r.Children(r.Active, e))
+}
+
+// Manifests returns a record's object and its children, in JSON.
+func Manifests(record metav1.Object, children []Child) (manifests []json.RawMessage, err error) {
 	objects := []any{record}
-	for _, child := range r.Children(r.Active, e) {
+	for _, child := range children {
 		objects = append(objects, child.Object)
 	}
-	manifests := make([]json.RawMessage, len(objects))
+	manifests = make([]json.RawMessage, len(objects))
 	for i, object := range objects {
 		if manifests[i], err = route.Marshal(object); err != nil {
 			return nil, err
@@ -112,20 +103,12 @@ func (r *Record) Manifests(e Edge) ([]json.RawMessage, error) {
 	return manifests, nil
 }
 
-func keep(into, old map[string]string, except ...string) {
-	for key, value := range old {
-		if _, set := into[key]; !set && !slices.Contains(except, key) {
-			into[key] = value
-		}
-	}
-}
-
 // Current reports whether the stored object is what the record and its class call for.
 func (r *Record) Current(e Edge) bool {
 	want, have := r.recordMeta(e), r.stored
 	// While a change is staged, the collector takes a dead first owner off the list.
-	owned := r.Staged != nil || slices.Equal(want.OwnerReferences, have.OwnerReferences)
-	if !owned || !covers(&have.ObjectMeta, &want) || have.Annotations[ingressClassAnnotation] != want.Annotations[ingressClassAnnotation] {
+	owned := (r.Staged != nil && len(have.OwnerReferences) > 0) || slices.Equal(want.OwnerReferences, have.OwnerReferences)
+	if !owned || !covers(&have.ObjectMeta, &want) || have.hasLeftovers(want) {
 		return false
 	}
 	if r.Resource() == IngressRouteTCPs {
@@ -142,19 +125,6 @@ func (r *Record) Current(e Edge) bool {
 		}
 	}
 	return equality.Semantic.DeepEqual(spec, r.httpSpec(e))
-}
-
-// covers reports whether have bears all of want's labels and annotations.
-func covers(have, want metav1.Object) bool {
-	within := func(have, want map[string]string) bool {
-		for key, value := range want {
-			if got, ok := have[key]; !ok || got != value {
-				return false
-			}
-		}
-		return true
-	}
-	return within(have.GetLabels(), want.GetLabels()) && within(have.GetAnnotations(), want.GetAnnotations())
 }
 
 func (r *Record) spec(e Edge) any {
@@ -179,7 +149,7 @@ func (r *Record) rule(rev *Revision) (match string, priority int) {
 func (r *Record) httpSpec(e Edge) traefikv1.IngressRouteSpec {
 	spec := traefikv1.IngressRouteSpec{Routes: []traefikv1.Route{}}
 	for _, rev := range r.Revisions() {
-		spec.EntryPoints, spec.TLS = e.EntryPoints, e.TLS
+		spec.EntryPoints, spec.TLS = e.EntryPoints, e.tlsFor(rev)
 		rule := traefikv1.Route{Kind: "Rule", Middlewares: slices.Clone(e.Middlewares)}
 		rule.Match, rule.Priority = r.rule(rev)
 		if traefik.HasBraces(rev.Route.Path) {

@@ -31,6 +31,8 @@ type Revision struct {
 	ErrorPage *Backend               `json:"errorPage,omitempty"`
 	// Middlewares ends the names of the revision's Middlewares.
 	Middlewares string `json:"middlewares,omitempty"`
+	// EntryPointTLS is what the class's entry points set up themselves, if anything.
+	EntryPointTLS *traefik.EntryPointTLS `json:"entryPointTLS,omitempty"`
 }
 
 // Backend is a resolved destination: a Service of the namespace, or else an

@@ -29,6 +29,11 @@ func (c *Client) Save(ctx context.Context, r *Record, e Edge) (*Record, error) {
 	if err != nil {
 		return nil, err
 	}
+	return c.Put(ctx, r, object)
+}
+
+// Put is Save for a record whose object is already rendered.
+func (c *Client) Put(ctx context.Context, r *Record, object metav1.Object) (_ *Record, err error) {
 	var saved stored
 	if r.Exists() {
 		err = c.update(ctx, r.Resource(), object, &saved)

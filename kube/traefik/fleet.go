@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/liveroute/liveroute/events/route"
 )
@@ -75,80 +73,21 @@ type Report struct {
 // Passed reports whether there are replicas and all of them passed.
 func (r Report) Passed() bool { return r.Total > 0 && r.Confirmed == r.Total }
 
-// roundTime is how long replicas are polled before they are looked up again.
-const roundTime = 500 * time.Millisecond
-
 // Check runs a test once on every replica.
-func (f *Fleet) Check(ctx context.Context, test Test) Report {
-	replicas, err := f.Replicas(ctx)
-	if err != nil {
-		return Report{Detail: err.Error()}
-	}
-	return report(replicas, each(replicas, func(_ int, r Replica) error { return test(r)(ctx, true) }))
-}
+func (f *Fleet) Check(ctx context.Context, test Test) Report { return f.CheckAll(ctx, []Test{test})[0] }
 
-// Await runs a test until every replica passes it within one round and a fresh
-// look-up shows no other replica, or until ctx ends.
-func (f *Fleet) Await(ctx context.Context, test Test) Report {
-	start := time.Now()
-	last := Report{Detail: "Traefik was not asked in time"}
-	var passed []Replica
-	for {
-		replicas, err := f.Replicas(ctx)
-		switch {
-		case err == nil && !slices.ContainsFunc(replicas, func(r Replica) bool { return !slices.Contains(passed, r) }):
-			return report(replicas, make([]error, len(replicas)))
-		case ctx.Err() != nil:
-			return last
-		case err != nil:
-			last, passed = Report{Detail: err.Error()}, nil
-			pause(ctx, roundTime)
+// CheckAll is Check for many tests, which share one look-up of the replicas.
+func (f *Fleet) CheckAll(ctx context.Context, tests []Test) []Report {
+	replicas, err := f.Replicas(ctx)
+	reports := make([]Report, len(tests))
+	for i, test := range tests {
+		if err != nil {
+			reports[i].Detail = err.Error()
 			continue
 		}
-		end := time.Now().Add(roundTime)
-		errs := each(replicas, func(_ int, r Replica) error { return f.repeat(ctx, test(r), start, end) })
-		round := report(replicas, errs)
-		if passed = nil; round.Passed() {
-			passed = replicas
-			// Should the next look-up fail, this must not read as success.
-			round = Report{Detail: "Traefik's replicas could not be looked up again in time"}
-		}
-		// A round that ctx cut short says less than the one before it.
-		if ctx.Err() == nil || last.Total == 0 {
-			last = round
-		}
+		reports[i] = report(replicas, each(replicas, func(_ int, r Replica) error { return test(r)(ctx, true) }))
 	}
-}
-
-// repeat polls until success or the end of the round. The pause is a share of
-// the time waited, or of the last wait, so that polling adds a few percent at
-// most and spares a busy Traefik.
-func (f *Fleet) repeat(ctx context.Context, poll Poll, start, end time.Time) error {
-	var before error
-	for {
-		last := time.Now().After(end)
-		err := poll(ctx, last)
-		if err == nil && before != nil {
-			f.lately.Store(int64(time.Since(start)))
-		}
-		if err != nil && before != nil && ctx.Err() != nil {
-			return before
-		}
-		share := max(time.Since(start), time.Duration(f.lately.Load())) / 12
-		if err == nil || last || !pause(ctx, min(max(share, time.Millisecond), 50*time.Millisecond)) {
-			return err
-		}
-		before = err
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
+	return reports
 }
 
 func each(replicas []Replica, do func(int, Replica) error) []error {

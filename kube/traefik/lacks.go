@@ -10,10 +10,13 @@ import (
 // Lacks returns the test that a replica has no revision of a route. It
 // searches, since a lagging replica may hold a revision whose name is not known.
 func (f *Fleet) Lacks(tcp bool, m Mark) Test {
-	return f.lacks(tcp, m.route(), func(have LiveRouter) bool { return m.on(have.Rule) })
+	m.Revision = ""
+	return f.LacksRevision(tcp, m)
 }
 
-// LacksRevision is Lacks for the one revision in the mark, staged or not.
+// LacksRevision returns the test that a replica has no router with the mark,
+// staged or not. A mark without a revision stands for all of the route's, and
+// one without an ID for all of the tenant's.
 func (f *Fleet) LacksRevision(tcp bool, m Mark) Test {
 	return f.lacks(tcp, m.route()+m.Revision, func(have LiveRouter) bool { return m.on(have.Rule) })
 }
@@ -22,7 +25,7 @@ func (f *Fleet) LacksRevision(tcp bool, m Mark) Test {
 func (f *Fleet) LacksObject(tcp bool, namespace, name string) Test {
 	// The last word of the name is the same under every naming.
 	return f.lacks(tcp, name[strings.LastIndexAny(name, "-.")+1:], func(have LiveRouter) bool {
-		return strings.Contains(have.Name, plainName(tcp, namespace+"-"+name)+"-") || strings.Contains(have.Name, namespace+"_"+name+"_")
+		return strings.Contains(have.Name, PlainName(tcp, namespace+"-"+name)+"-") || strings.Contains(have.Name, namespace+"_"+name+"_")
 	})
 }
 

@@ -29,11 +29,11 @@ func (want Router) name(safe bool) string {
 		return fmt.Sprintf("%s_%s_%d%s", want.Namespace, want.Name, want.Index, provider)
 	}
 	sum := sha256.Sum256([]byte(want.Rule))
-	return fmt.Sprintf("%s-%x%s", plainName(want.TCP, want.Namespace+"-"+want.Name), sum[:10], provider)
+	return fmt.Sprintf("%s-%x%s", PlainName(want.TCP, want.Namespace+"-"+want.Name), sum[:10], provider)
 }
 
-// plainName returns text as it stands in a router's name under the default naming.
-func plainName(tcp bool, text string) string {
+// PlainName returns text as it stands in a router's name under the default naming.
+func PlainName(tcp bool, text string) string {
 	if tcp {
 		return text
 	}

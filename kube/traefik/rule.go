@@ -19,14 +19,20 @@ type Mark struct {
 
 const markStart = "/* liveroute "
 
-// route is the start of the comment that all revisions of a route share.
-func (m Mark) route() string { return markStart + m.Tenant + "/" + m.ID + " " }
+// route is the start of the comment that all revisions of a route share or,
+// without an ID, all routes of the tenant.
+func (m Mark) route() string {
+	if m.ID == "" {
+		return markStart + m.Tenant + "/"
+	}
+	return markStart + m.Tenant + "/" + m.ID + " "
+}
 
-// on reports whether rule belongs to some revision of the route. Only the last
-// comment counts, since a quoted path may look like one.
+// on reports whether rule bears the mark, as far as that is filled in. Only the
+// last comment counts, since a quoted path may look like one.
 func (m Mark) on(rule string) bool {
 	i := strings.LastIndex(rule, markStart)
-	return i >= 0 && strings.HasPrefix(rule[i:], m.route())
+	return i >= 0 && strings.HasPrefix(rule[i:], m.route()+m.Revision)
 }
 
 // Rule returns the rule that matches a route's traffic and no other.

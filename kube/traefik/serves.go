@@ -34,10 +34,15 @@ type Router struct {
 func (f *Fleet) Serves(want Router) Test {
 	return func(r Replica) Poll {
 		var entryPoints map[string]EntryPoint
+		var setupErr error
 		return func(ctx context.Context, last bool) error {
-			var setupErr error
 			var wg sync.WaitGroup
-			if entryPoints == nil {
+			if setupErr != nil {
+				// No router can make up for a fault of the set-up, so none is looked for.
+				if entryPoints, setupErr = f.checkSetup(ctx, r, want); setupErr != nil {
+					return setupErr
+				}
+			} else if entryPoints == nil {
 				wg.Go(func() { entryPoints, setupErr = f.checkSetup(ctx, r, want) })
 			}
 			routers, err := f.find(ctx, r, want, last)

@@ -101,22 +101,34 @@ func TestLifeOfAClaim(t *testing.T) {
 	a.deleteID(ids[0]).want(http.StatusNoContent)
 	rivalGets(http.StatusCreated)
 
-	// The last route's delete must not free the host under a route that is about to be written.
+	// A held claim costs no write, so the last route's delete may free the host under a route that
+	// is about to be written. That route takes the host again, or else leaves nothing behind.
 	slow, proxy := e.proxied(nil)
-	last := a.add(at("x.example", "/last", mine.url)).ID
-	reached, release := proxy.hold(writes("ingressroutes"))
-	adding := inBackground(func() response { return slow.as(a.token).post(at("x.example", "/next", mine.url)) })
-	<-reached
-	a.deleteID(last).want(http.StatusNoContent)
-	rivalGets(http.StatusConflict)
-	release()
-	adding().want(http.StatusCreated)
+	for _, rivalComesFirst := range []bool{true, false} {
+		last := a.add(at("x.example", "/last", mine.url)).ID
+		reached, release := proxy.hold(writes("ingressroutes"))
+		adding := inBackground(func() response { return slow.as(a.token).post(at("x.example", "/next", mine.url)) })
+		<-reached
+		a.deleteID(last).want(http.StatusNoContent)
+		if !rivalComesFirst {
+			release()
+			adding().want(http.StatusCreated)
+			rivalGets(http.StatusConflict)
+			continue
+		}
+		rival := b.add(at("x.example", "/", theirs.url)).ID
+		release()
+		adding().refused(route.Conflict, "another tenant")
+		e.wantServed("x.example/next", "beta")
+		equal(t, "the loser's objects", a.kinds(), "")
+		b.deleteID(rival).want(http.StatusNoContent)
+	}
 
 	a.deletePod("alpha")
 	a.awaitKinds("")
 	equal(t, "claims that the collector left", a.sweep().Claims, 1)
 
-	reached, _ = proxy.hold(writes("ingressroutes"))
+	reached, _ := proxy.hold(writes("ingressroutes"))
 	mine = a.pod("alpha-2")
 	inBackground(func() response { return slow.as(a.token).post(at("x.example", "/crash", mine.url)) })
 	<-reached

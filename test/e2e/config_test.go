@@ -138,19 +138,24 @@ func TestFuncYAMLAndConfigAgree(t *testing.T) {
 	equal(t, "min-scale", d.Options.Scale.Min, 0)
 }
 
-func TestCronJobAsksForTheSweep(t *testing.T) {
-	e := onTraefik3(t, setup{replicas: 1, vars: vars{"LIVEROUTE_SWEEP_TOKEN": "broom"}})
-	e.add(to("/a", e.pod("a").url))
-	e.finishPod("a")
-	job := rendered[batchv1.CronJob](t, "base", "batch/v1", "CronJob")[0]
-	equal(t, "schedule", job.Spec.Schedule, "*/15 * * * *")
-	fill := strings.NewReplacer("$(TOKEN)", "broom", "http://liveroute.liveroute.svc.cluster.local", e.url)
-	curl := exec.CommandContext(t.Context(), "curl")
+// runCronJob runs the shipped CronJob's command against the instance, and returns what it printed.
+func (f *function) runCronJob() (string, error) {
+	job := rendered[batchv1.CronJob](f.t, "base", "batch/v1", "CronJob")[0]
+	fill := strings.NewReplacer("$(TOKEN)", f.token, "http://liveroute.liveroute.svc.cluster.local", f.url)
+	curl := exec.CommandContext(f.t.Context(), "curl")
 	curl.Env = []string{}
 	for _, arg := range job.Spec.JobTemplate.Spec.Template.Spec.Containers[0].Args {
 		curl.Args = append(curl.Args, fill.Replace(arg))
 	}
-	contains(t, must(stack.Output(curl))(t), `"removed":["h`)
+	return stack.Output(curl)
+}
+
+func TestCronJobAsksForTheSweep(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1, vars: vars{"LIVEROUTE_SWEEP_TOKEN": "broom"}})
+	e.add(to("/a", e.pod("a").url))
+	e.finishPod("a")
+	equal(t, "schedule", rendered[batchv1.CronJob](t, "base", "batch/v1", "CronJob")[0].Spec.Schedule, "*/15 * * * *")
+	contains(t, must(e.as("broom").runCronJob())(t), `"removed":["h`)
 	e.as("broom").call(http.MethodGet, "/v1/routes", nil).want(http.StatusUnauthorized)
 }
 

@@ -35,6 +35,25 @@ func (p *apiProxy) crashAt(n int32, applied bool) (crashed *atomic.Bool) {
 	return crashed
 }
 
+// crashAtEveryWrite runs call once for each of its writes, applied and not, with a
+// crash at that write, and lastly without one. It returns the number of crashes.
+func (e *env) crashAtEveryWrite(prepare func(), call func(doomed *function) response, check func(where string, first response)) (crashes int32) {
+	doomed, proxy := e.proxied(nil)
+	for ; !e.Failed(); crashes++ {
+		n, applied := crashes/2+1, crashes%2 == 1
+		prepare()
+		crashed := proxy.crashAt(n, applied)
+		first := call(doomed)
+		if !crashed.Load() { // there is no nth write
+			first.want(http.StatusOK, http.StatusCreated, http.StatusNoContent)
+			equal(e, "it crashed before", crashes > 0, true)
+			break
+		}
+		check(fmt.Sprintf("write %d, applied %t", n, applied), first)
+	}
+	return crashes
+}
+
 // strays says what is in the namespace beyond what the listed routes and the markers need.
 func (e *env) strays() error {
 	want := map[string]int{}
@@ -76,22 +95,15 @@ func TestCrashAtEveryWrite(t *testing.T) {
 			e := onTraefik3(t, setup{replicas: 1, roles: tenantRoles})
 			e.setup.vars = vars{"LIVEROUTE_CONFIG": e.file("{}")} // so that claims are written too
 			e.function = e.startFunction(nil)
-			doomed, proxy := e.proxied(nil)
 			a, b := e.pod("a"), e.pod("b")
-			points := 0
-			for i := int32(0); !t.Failed(); i++ {
-				n, applied, retry := i/4+1, i&1 == 1, i&2 == 2
+			prepare := func() {
 				if remove(e.function).want(http.StatusNoContent); op.before != "" {
 					e.add(at(host, "/x", a.url))
 				}
-				crashed := proxy.crashAt(n, applied)
-				first := op.call(doomed, b.url)
-				if !crashed.Load() { // there is no nth write
-					first.want(http.StatusOK, http.StatusCreated, http.StatusNoContent)
-					break
-				}
-				points++
-				where := fmt.Sprintf("write %d, applied %t, retried %t", n, applied, retry)
+			}
+			var retry bool
+			check := func(where string, first response) {
+				where += fmt.Sprint(", retried ", retry)
 				if acknowledged := first.status/100 == 2; acknowledged {
 					e.wantServed(host+"/x", op.after)
 				} else if first.want(http.StatusServiceUnavailable); name == "change" && e.fetch(host+"/x").Status != http.StatusOK {
@@ -116,8 +128,10 @@ func TestCrashAtEveryWrite(t *testing.T) {
 				e.sweep()
 				equal(t, where+": claims", len(e.claims()), len(e.list()))
 			}
-			if points < 4*4 {
-				t.Errorf("only %d crashes were tried", points)
+			for _, retry = range []bool{false, true} {
+				if crashes := e.crashAtEveryWrite(prepare, func(f *function) response { return op.call(f, b.url) }, check); crashes < 2*4 {
+					t.Errorf("only %d crashes were tried", crashes)
+				}
 			}
 		})
 	}
@@ -158,38 +172,34 @@ func TestCrashAtEveryWriteOfTheOtherDoors(t *testing.T) {
 			e := onTraefik3(t, setup{replicas: 1, roles: tenantRoles})
 			e.setup.vars = vars{"LIVEROUTE_CONFIG": e.file("{}"), "LIVEROUTE_HOST": host}
 			e.function = e.startFunction(nil)
-			doomed, proxy := e.proxied(nil)
-			for i := int32(0); !t.Failed(); i++ {
-				pod := e.pod(uniqueName("pod"))
+			var pod backend
+			prepare := func() {
+				pod = e.pod(uniqueName("pod"))
 				op.prepare(e, pod)
-				crashed := proxy.crashAt(i/2+1, i%2 == 1)
-				if first := op.call(e, doomed); !crashed.Load() {
-					equal(t, "it crashed before, and now succeeds", i > 0 && first.status/100 == 2, true)
-					break
-				}
+			}
+			e.crashAtEveryWrite(prepare, func(f *function) response { return op.call(e, f) }, func(where string, _ response) {
 				op.call(e, e.function).want(http.StatusOK, http.StatusNoContent, http.StatusNotFound)
-				where := fmt.Sprintf("write %d, applied %t", i/2+1, i%2 == 1)
 				e.wantServed(host+"/x", map[bool]string{true: pod.name}[op.served])
 				equal(t, where+": strays", e.strays(), nil)
 				equal(t, where+": claims", len(e.claims()), op.claims)
-			}
+			})
 		})
 	}
 }
 
 func TestCrashAtEveryWriteForAService(t *testing.T) {
 	e := onTraefik3(t, setup{replicas: 1, roles: annotateRoles})
-	doomed, proxy := e.proxied(nil)
-	for i := int32(0); !t.Failed(); i++ {
-		name := e.pod(uniqueName("app")).name
+	var name string
+	count := 0
+	prepare := func() {
+		name, count = e.pod(uniqueName("app")).name, count+1
 		e.driverService(name, `{liveroute.dev/ports: upload}`)
-		crashed := proxy.crashAt(i/2+1, i%2 == 1)
-		if first := doomed.apiServerEvent("ref", "add", e.object(services, name).Object); !crashed.Load() {
-			equal(t, "it crashed before, and now succeeds", i > 0 && first.status == http.StatusNoContent, true)
-			break
-		}
-		equal(t, "warnings", fmt.Sprint(e.sweep().Warnings), "[]")
-		e.wantServed(e.object(services, name).GetAnnotations()["liveroute.dev/url-upload"], name)
-		equal(t, "objects: a record and two Middlewares a route", len(e.objects()), 3*int(i+1))
 	}
+	call := func(f *function) response { return f.apiServerEvent("ref", "add", e.object(services, name).Object) }
+	e.crashAtEveryWrite(prepare, call, func(where string, _ response) {
+		equal(t, where+": warnings", fmt.Sprint(e.sweep().Warnings), "[]")
+		e.wantServed(e.object(services, name).GetAnnotations()["liveroute.dev/url-upload"], name)
+		equal(t, where+": objects, a record and two Middlewares a route", len(e.objects()), 3*count)
+		e.wantFacts(events.TypeReady, count)
+	})
 }

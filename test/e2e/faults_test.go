@@ -218,6 +218,12 @@ func TestSinkHangs(t *testing.T) {
 	e.sink.intercept.Store(nil)
 	e.add(to("/a", a.url))
 	equal(t, "events", len(e.sink.Events(events.TypeReady)), 1)
+
+	e.sink.intercept.Store(&hang)
+	impatient.chp(http.MethodDelete, "/hub", nil).want(http.StatusNoContent)
+	e.sink.intercept.Store(nil)
+	e.sweep()
+	equal(t, "route.deleted events", len(e.sink.Events(events.TypeDeleted)), 1)
 }
 
 func TestNewerFormatIsLeftAlone(t *testing.T) {

@@ -117,7 +117,7 @@ func TestHubsTemper(t *testing.T) {
 	f.chp(http.MethodGet, "", nil).refused(route.Unavailable)
 
 	// With the usual 25 s these would outlast their caller.
-	e.freeze(e.traefiks[1])
+	thaw := e.freeze(e.traefiks[1])
 	hub, cancel := context.WithTimeout(t.Context(), 20*time.Second)
 	defer cancel()
 	adding := inBackground(func() response { return e.callUntil(hub, http.MethodPost, "/api/routes/frozen", obj{"target": a.url}) })
@@ -125,8 +125,11 @@ func TestHubsTemper(t *testing.T) {
 	adding().refused(route.NotConfirmed, podName(e.traefiks[1]))
 	equal(t, "route.deleted events", len(e.sink.Events(events.TypeDeleted)), 0)
 	equal(t, "routes", e.paths(), "/frozen /new /not-deployed /was-live")
-	equal(t, "records", len(e.objects(ingressRoutes)), 4)
 	contains(t, e.warnings(), "RouteNotConfirmed")
+	thaw()
+	e.sweep()
+	equal(t, "route.deleted events once the replica is back", len(e.sink.Events(events.TypeDeleted)), 1)
+	equal(t, "records", len(e.objects(ingressRoutes)), 4)
 }
 
 func TestErrorPageFollowsTheHub(t *testing.T) {

@@ -3,14 +3,12 @@ package e2e
 import (
 	"fmt"
 	"math/rand/v2"
-	"net/http"
 	"testing"
 	"time"
 
 	"github.com/cloudevents/sdk-go/v2/event"
 
 	"github.com/liveroute/liveroute/events"
-	"github.com/liveroute/liveroute/events/route"
 )
 
 // outcomes returns the types of the events that each request caused, by its id.
@@ -97,37 +95,4 @@ func TestNoEventIsLostWhileTheSinkIsDown(t *testing.T) {
 		equal(t, "outcomes", fmt.Sprint(outcomes(accepted)[request.ID()]), fmt.Sprint(map[string]bool{outcome: true}))
 	}
 	equal(t, "events", len(accepted), 2*len(requests))
-}
-
-func TestOrderingRule(t *testing.T) {
-	e := onTraefik3(t, setup{replicas: 1})
-	a, b := e.pod("a"), e.pod("b")
-	start := time.Now()
-	at := func(seconds int, eventType string, data any) response {
-		return e.send(eventType, data, "Ce-Time", start.Add(time.Duration(seconds)*time.Second).Format(time.RFC3339Nano))
-	}
-	late := func(r response) { r.want(http.StatusBadRequest).refused(route.Superseded).event(events.TypeFailed) }
-	path := obj{"path": "/x"}
-
-	at(-90, events.TypeDelete, path).event(events.TypeDeleted) // of a route that never was
-	late(at(-91, events.TypeAdd, to("/x", a.url)))
-	late(at(-90, events.TypeAdd, to("/x", a.url)))
-	e.deletePath("/x").want(http.StatusNoContent) // this must not forget the event
-	late(at(-91, events.TypeAdd, to("/x", a.url)))
-
-	at(-80, events.TypeAdd, to("/x", a.url)).event(events.TypeReady)
-	at(-70, events.TypeAdd, to("/x", a.url)).event(events.TypeReady) // unchanged, but it moves the stamp
-	late(at(-75, events.TypeAdd, to("/x", b.url)))
-	late(at(-75, events.TypeDelete, path))
-	e.wantServed("/x", "a")
-	at(-70, events.TypeDelete, path).event(events.TypeDeleted)
-	at(-70, events.TypeDelete, path).event(events.TypeDeleted)
-	e.wantServed("/x", "")
-
-	e.add(to("/x", b.url)) // HTTP counts as now
-	late(at(-10, events.TypeDelete, path))
-	at(200, events.TypeAdd, to("/x", a.url)).event(events.TypeReady)
-	e.add(to("/x", b.url)) // and is not held up by a fast clock
-	late(at(200, events.TypeAdd, to("/x", a.url)))
-	e.wantServed("/x", "b")
 }

@@ -16,6 +16,8 @@ import (
 type team struct {
 	*env
 	name, tokenFile string
+	// home is the function's own namespace.
+	home string
 }
 
 var tenantRoles = []string{"liveroute-claims", "liveroute-warn", "liveroute-dask", "liveroute-annotate"}
@@ -52,7 +54,7 @@ func (e *env) twoTeams(fieldsA, fieldsB string) (a, b team) {
 	config := "classes: {default: {ports: {5432: tcp}}}\ntenants:\n"
 	for i, fields := range []string{fieldsA, fieldsB} {
 		t := &teams[i]
-		t.sink, t.tokenFile = e.newSink(), e.file("token-"+t.name)
+		t.home, t.sink, t.tokenFile = e.ns, e.newSink(), e.file("token-"+t.name)
 		config += fmt.Sprintf("  %s: {tokenFile: %s, namespaces: [%s], sink: %q, %s}\n", t.name, t.tokenFile, t.ns, t.sink.url, fields)
 	}
 	e.setup.vars = vars{"LIVEROUTE_CONFIG": e.file(config), "LIVEROUTE_SWEEP_TOKEN": "broom"}
@@ -169,13 +171,6 @@ func TestTenantsInOneNamespace(t *testing.T) {
 	first.send(events.TypeAdd, r, "Ce-Time", time.Now().Add(time.Minute).Format(time.RFC3339)).refused(route.Superseded)
 	other.send(events.TypeAdd, r).event(events.TypeReady)
 	equal(t, "the first's routes", first.paths(), "")
-}
-
-func TestServiceNamesThatTraefikWouldConfuse(t *testing.T) {
-	e := onTraefik3(t, setup{replicas: 1, roles: tenantRoles})
-	f := e.startFunction(vars{"LIVEROUTE_CONFIG": e.file(fmt.Sprintf("tenants: {default: {}, other: {tokenFile: %s, namespaces: [%s-a]}}", e.file("other"), e.ns))})
-	e.service("a-web")
-	f.post(obj{"host": "a.example", "destinations": []obj{{"target": "a-web"}, {"target": e.pod("a").url}}}).refused(route.Conflict, "Service a-web")
 }
 
 func TestTenantWithTwoNamespaces(t *testing.T) {

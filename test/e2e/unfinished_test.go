@@ -1,7 +1,9 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/liveroute/liveroute/events/route"
@@ -27,6 +29,41 @@ func TestStuckChangeKeepsNoDeadAddress(t *testing.T) {
 	e.wantServed("/partly", "alive")
 	e.wantServed("/partly", "alive")
 	equal(t, "objects", e.kinds(), oneRoute)
+}
+
+func TestChangesThatNeverGoLiveDoNotPileUp(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1, vars: vars{"LIVEROUTE_TARGET_DOMAINS": "db.example"}})
+	e.add(to("/live", e.pod("old").url))
+	f := e.impatient(vars{"LIVEROUTE_TIMEOUT": "1s"})
+	for i := range 4 {
+		for _, path := range []string{"/live", "/never"} {
+			target := fmt.Sprint(path[1:], i, ".db.example")
+			e.eventually(func() error {
+				f.post(to(path, target)).want(http.StatusServiceUnavailable)
+				return is("its Service is there", strings.Contains(fmt.Sprint(e.objects(services)), target), true)
+			})
+		}
+		if n := len(e.objects(services)); n > 4 {
+			t.Fatalf("%d Services for two routes, each with one change", n)
+		}
+	}
+	e.wantServed("/live", "old")
+
+	// As under a ResourceQuota that is used up, the corrected change must make room first.
+	f, proxy := e.proxied(nil)
+	quota := len(e.objects(services))
+	proxy.set(func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+		if r.Method == http.MethodPost && writes("services")(r) && len(e.objects(services)) >= quota {
+			w.WriteHeader(http.StatusForbidden)
+		} else {
+			forward.ServeHTTP(w, r)
+		}
+	})
+	for _, path := range []string{"/never", "/live"} {
+		f.add(to(path, e.pod("for-"+path[1:]).url))
+		e.wantServed(path, "for-"+path[1:])
+	}
+	equal(t, "Services", len(e.objects(services)), 2)
 }
 
 func TestPolicyRefusesAChild(t *testing.T) {

@@ -28,6 +28,9 @@ spec:
                 - POST
                 - --header
                 - "Authorization: Bearer $(TOKEN)"
+                # An incomplete sweep then answers 503, and fails the Job.
+                - --header
+                - "Prefer: handling=strict"
                 - http://liveroute.liveroute.svc.cluster.local/v1/sweep
               env:
                 - name: TOKEN

@@ -17,14 +17,13 @@ const throttled = 800 * time.Millisecond
 // canary adds, changes and deletes a real route, and times each. Its target is
 // an address set aside for documentation, to which nothing is sent. It emits no event.
 func (v *visit) canary(ctx context.Context, c *settings.Class) {
-	tenant := *v.tenant
-	tenant.Sink, tenant.Hosts, tenant.TargetCIDRs = nil, nil, []netip.Prefix{netip.MustParsePrefix("192.0.2.1/32")}
+	target := netip.MustParseAddr("192.0.2.1")
+	req := routing.Request{Tenant: v.tenant, Origin: route.OriginAPI, NoSink: true, AnyHost: true, AlsoAllowTarget: target}
 	// The path is fixed, so that the next canary replaces one that a crash left.
-	r := route.Route{Class: c.Name, Path: "/.liveroute-canary", Target: "192.0.2.1"}
-	if len(c.Tenants) > 1 || tenant.Host == "" && len(v.tenant.Hosts) > 0 {
-		r.Host = tenant.Name + ".liveroute.invalid"
+	r, canary := route.Route{Class: c.Name, Path: "/.liveroute-canary", Target: target.String()}, route.Canary{Class: c.Name}
+	if len(c.Tenants) > 1 || (v.tenant.Host == "" && (len(v.tenant.Hosts) > 0 || c.ServesHTTPS())) {
+		r.Host = v.tenant.Name + ".liveroute.invalid"
 	}
-	req, canary := routing.Request{Tenant: &tenant, Origin: route.OriginAPI}, route.Canary{Class: c.Name}
 
 	deadline, _ := ctx.Deadline()
 	adding, cancel := context.WithTimeout(ctx, time.Until(deadline)*2/3)
@@ -39,9 +38,9 @@ func (v *visit) canary(ctx context.Context, c *settings.Class) {
 			}
 		}
 	}
-	req.Lenient = err != nil
+	req.BestEffortDelete = err != nil
 	var deleteErr error
-	canary.Delete = took(func() { _, deleteErr = v.Routing.Retract(ctx, req, r) })
+	canary.Delete = took(func() { _, deleteErr = v.Routing.DeleteRoute(ctx, req, r) })
 	if err = cmp.Or(err, deleteErr); err != nil {
 		v.fail("canary", "See that Traefik has all its own rights, and watches this namespace, labels and ingress class.", "class %s: %v", c.Name, err)
 		return

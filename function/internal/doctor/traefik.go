@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/function/internal/routing"
+	"github.com/liveroute/liveroute/function/internal/proxy/traefikcrd"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/traefik"
@@ -16,7 +16,7 @@ import (
 
 // checkTraefik reports whether a class could confirm a route.
 func (v *visit) checkTraefik(ctx context.Context, c *settings.Class) bool {
-	fleet := routing.NewFleet(v.Kube, c)
+	fleet := traefikcrd.NewFleet(v.Kube, c)
 	replicas, err := fleet.Replicas(ctx)
 	if err != nil {
 		return v.fail("replicas", "Name Traefik's Service in LIVEROUTE_TRAEFIK_SERVICE, and see that its pods are ready.", "class %s: %v", c.Name, err)

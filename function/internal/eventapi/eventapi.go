@@ -44,7 +44,8 @@ func (d Door) Serve(ctx context.Context, call *web.Call) error {
 	call.Cause = events.CauseOf(call.Header, e)
 	call.Note("event_type", e.Type())
 	call.Note("event_id", e.ID())
-	req := routing.Request{Tenant: call.Tenant, Origin: route.OriginAPI, Cause: call.Cause, Reply: prefersReply(call.Header)}
+	reply := call.Prefers("reply") // the broker then takes the outcome from the response
+	req := routing.Request{Tenant: call.Tenant, Origin: route.OriginAPI, Cause: call.Cause, KeepOriginIfUnchanged: true, NoSink: reply}
 
 	if strings.HasPrefix(e.Type(), events.TypeAPIServer) {
 		call.Door = "lifecycle"
@@ -65,7 +66,7 @@ func (d Door) Serve(ctx context.Context, call *web.Call) error {
 	}
 	call.NoteRoute(out.Result)
 	if err != nil {
-		return d.fail(ctx, call, req, out.Result, err, req.Reply)
+		return d.fail(ctx, call, req, out.Result, err, reply)
 	}
 	return answer(call, http.StatusOK, *out.Event)
 }
@@ -86,8 +87,8 @@ func read(call *web.Call) (*event.Event, error) {
 }
 
 func (d Door) request(ctx context.Context, req routing.Request, e *event.Event) (routing.Outcome, error) {
-	req.Event, req.Time = true, e.Time()
-	if time.Until(req.Time) > maxAhead {
+	req.IsEvent, req.EventTime = true, e.Time()
+	if time.Until(req.EventTime) > maxAhead {
 		return routing.Outcome{}, route.Invalid.Errorf("the event's time is more than %s ahead; correct the sender's clock", maxAhead)
 	}
 	if e.Type() == events.TypeDelete {
@@ -104,20 +105,11 @@ func (d Door) request(ctx context.Context, req routing.Request, e *event.Event) 
 	return d.Routing.Add(ctx, req, r)
 }
 
-func prefersReply(header http.Header) bool {
-	for preference := range strings.SplitSeq(strings.Join(header.Values("Prefer"), ","), ",") {
-		if name, _, _ := strings.Cut(preference, ";"); strings.EqualFold(strings.TrimSpace(name), "reply") {
-			return true
-		}
-	}
-	return false
-}
-
 // reject answers what is no request for a route. Its route.failed is only for
 // the sender to read: it goes neither to the sink nor on a 200, so a broker
 // dead-letters what a misconfigured Trigger sends.
 func (d Door) reject(ctx context.Context, call *web.Call, err error) error {
-	req := routing.Request{Tenant: call.Tenant, Origin: route.OriginAPI, Cause: call.Cause, Reply: true}
+	req := routing.Request{Tenant: call.Tenant, Origin: route.OriginAPI, Cause: call.Cause, NoSink: true}
 	return d.fail(ctx, call, req, route.Result{}, err, false)
 }
 

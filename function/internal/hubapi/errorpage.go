@@ -31,7 +31,7 @@ type pageFinder struct {
 }
 
 func (d Door) errorPage(ctx context.Context, req routing.Request, r route.Route) (*route.ErrorPage, error) {
-	lookUp := func(hub routing.Request) (*route.Route, error) { return d.Routing.Own(ctx, hub, refOf(hub)) }
+	lookUp := func(hub routing.Request) (*route.Route, error) { return d.Routing.OwnRoute(ctx, hub, refOf(hub)) }
 	return pageFinder{d, lookUp, map[route.ErrorPage]bool{}}.find(ctx, req, r)
 }
 

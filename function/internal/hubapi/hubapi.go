@@ -43,7 +43,10 @@ func (d Door) Serve(ctx context.Context, call *web.Call) error {
 	ctx, cancel := context.WithTimeout(ctx, workTime)
 	defer cancel()
 	key := "/" + strings.Trim(strings.TrimPrefix(call.URL.Path, Path), "/")
-	req := routing.Request{Tenant: call.Tenant, Origin: route.OriginJupyterHub, Source: key, Cause: call.Cause, Lenient: true}
+	req := routing.Request{
+		Tenant: call.Tenant, Origin: route.OriginJupyterHub, Source: key, Cause: call.Cause,
+		AllowPending: true, BestEffortDelete: true, DeleteOnlyOwn: true,
+	}
 	options, err := call.Options()
 	switch {
 	case call.Method == http.MethodGet && key == "/":
@@ -104,7 +107,8 @@ func (d Door) delete(ctx context.Context, call *web.Call, req routing.Request) e
 	return call.Answer(http.StatusNoContent, nil)
 }
 
-// despiteSink lets a request succeed whose event was lost: the Hub does not listen for it.
+// despiteSink lets a request succeed whose event the sink did not take. The Hub
+// does not listen for it, and the next sweep sends it again.
 func despiteSink(call *web.Call, err error) error {
 	if errors.Is(err, events.ErrUndelivered) {
 		call.Note("undelivered", err.Error())

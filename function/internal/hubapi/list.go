@@ -14,7 +14,7 @@ import (
 )
 
 func (d Door) get(ctx context.Context, call *web.Call, req routing.Request) error {
-	r, err := d.Routing.Own(ctx, req, refOf(req))
+	r, err := d.Routing.OwnRoute(ctx, req, refOf(req))
 	if err != nil && !route.AsProblem(err).Lasting() {
 		return err
 	}
@@ -33,7 +33,7 @@ func (d Door) list(ctx context.Context, call *web.Call, req routing.Request) err
 		}
 		return call.JSON(http.StatusOK, listing) // no route is known to be inactive
 	}
-	routes, err := d.Routing.Whole(ctx, req)
+	routes, err := d.Routing.IntactRoutes(ctx, req)
 	if err != nil {
 		return err
 	}

@@ -131,6 +131,17 @@ func (w wish) answers(url string) map[string]string {
 	return map[string]string{urlAnnotation + w.Port: url, sparkAnswer: url}
 }
 
+// answersOn is answers for a Service that may have a URL already, which it keeps while today's is not known.
+func (w wish) answersOn(service *corev1.Service, url string, known bool) map[string]string {
+	if old := service.Annotations[urlAnnotation+w.Port]; !known && old != "" {
+		url = old
+		if w.SparkUI {
+			url = strings.TrimSuffix(old, sparkIndex)
+		}
+	}
+	return w.answers(url)
+}
+
 // isAnswer reports whether liveroute wrote an annotation. Spark's may be another provider's.
 func isAnswer(service *corev1.Service, key string) bool {
 	if key != sparkAnswer {

@@ -3,13 +3,19 @@ package lifecycle
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/function/internal/routing"
+	"github.com/liveroute/liveroute/function/internal/settings"
+	"github.com/liveroute/liveroute/function/internal/sweep"
 	"github.com/liveroute/liveroute/kube"
 )
 
@@ -38,6 +44,19 @@ type daskCluster struct {
 	gone bool // it, or its scheduler's pod
 }
 
+func (c daskCluster) named(namespace, name string) daskCluster {
+	c.Metadata.Namespace, c.Metadata.Name = namespace, name
+	return c
+}
+
+// deletionKey names the cluster's end, or is empty until then. A cluster stops once.
+func (c daskCluster) deletionKey() string {
+	if !c.stopped() {
+		return ""
+	}
+	return "dask " + c.Metadata.Namespace + "/" + c.Metadata.Name
+}
+
 func (c daskCluster) stopped() bool {
 	return c.gone || c.Metadata.DeletionTimestamp != nil || (c.Spec.Active != nil && !*c.Spec.Active) ||
 		c.Status.Phase == "Stopped" || c.Status.Phase == "Failed"
@@ -48,8 +67,8 @@ func (c daskCluster) running() bool {
 }
 
 // writes reports whether the routes are ours to write, and not only to confirm.
-func (c daskCluster) writes(req routing.Request) bool {
-	return req.Tenant.DaskWrite || c.Status.IngressRoute == "" || c.Status.IngressRouteTCP == ""
+func (c daskCluster) writes(t *settings.Tenant) bool {
+	return t.DaskWrite || c.Status.IngressRoute == "" || c.Status.IngressRouteTCP == ""
 }
 
 // daskRoute is one of a cluster's two routes.
@@ -59,10 +78,8 @@ type daskRoute struct {
 	object string
 }
 
-func (r daskRoute) tcp() bool { return r.Protocol == route.Passthrough }
-
 // routes has the names and ports that dask-gateway's clients and pods take for granted.
-func (c daskCluster) routes(req routing.Request) []daskRoute {
+func (c daskCluster) routes(t *settings.Tenant) []daskRoute {
 	namespace, name := c.Metadata.Namespace, c.Metadata.Name
 	full, usual := namespace+"."+name, "dask-"+name
 	service := cmp.Or(c.Status.Service, usual)
@@ -72,7 +89,7 @@ func (c daskCluster) routes(req routing.Request) []daskRoute {
 		return route.Route{Namespace: namespace, Owner: owner, Data: data}
 	}
 	dashboard, scheduler := base("dashboard"), base("scheduler")
-	dashboard.Path, dashboard.StripPrefix, dashboard.Target = req.Tenant.DaskPrefix+"/clusters/"+full, true, "http://"+service+":8787"
+	dashboard.Path, dashboard.StripPrefix, dashboard.Target = t.DaskPrefix+"/clusters/"+full, true, "http://"+service+":8787"
 	scheduler.Protocol, scheduler.Host, scheduler.Target = route.Passthrough, "daskgateway-"+full, "tls://"+service+":8786"
 	return []daskRoute{{dashboard, cmp.Or(c.Status.IngressRoute, usual)}, {scheduler, cmp.Or(c.Status.IngressRouteTCP, usual)}}
 }
@@ -82,31 +99,41 @@ func (c daskCluster) schedulerPod() string {
 }
 
 func (d Door) daskChanged(ctx context.Context, req routing.Request, s subject) error {
-	return d.followDask(ctx, req, s.Namespace, s.Name, &route.SweepReport{})
+	var last daskCluster
+	_ = json.Unmarshal(s.object, &last) // once the cluster is deleted, only the event knows its user
+	return d.followDask(ctx, req, last.named(s.Namespace, s.Name), &sweep.Changes{})
 }
 
-func (d Door) followDask(ctx context.Context, req routing.Request, namespace, name string, done *route.SweepReport) error {
-	req.Origin, req.Source = route.OriginDask, name
-	read := func() (c daskCluster, err error) {
-		exists, err := d.Kube.Get(ctx, daskClusters, namespace, name, &c)
-		c.Metadata.Namespace, c.Metadata.Name, c.gone = namespace, name, !exists
-		if err == nil && c.running() && c.writes(req) {
-			var pod *kube.PodState
-			pod, err = d.Kube.Pod(ctx, namespace, c.schedulerPod())
-			c.gone = pod == nil || pod.Terminating() || pod.Finished()
-		}
-		return c, err
+// readDask returns a cluster as it is now or, if it is deleted, as it was last seen.
+func (d Door) readDask(ctx context.Context, req routing.Request, last daskCluster) (c daskCluster, err error) {
+	exists, err := d.Kube.Get(ctx, daskClusters, last.Metadata.Namespace, last.Metadata.Name, &c)
+	if !exists {
+		last.gone = true
+		return last, err
 	}
+	if c.running() && c.writes(req.Tenant) {
+		var pod *kube.PodState
+		pod, err = d.Kube.Pod(ctx, c.Metadata.Namespace, c.schedulerPod())
+		c.gone = pod == nil || pod.Terminating() || pod.Finished()
+	}
+	return c, err
+}
+
+func (d Door) followDask(ctx context.Context, req routing.Request, last daskCluster, done *sweep.Changes) error {
+	req.Origin, req.Source = route.OriginDask, last.Metadata.Name
+	read := func() (daskCluster, error) { return d.readDask(ctx, req, last) }
 	return follow(read, func(c daskCluster) error {
-		for _, r := range c.routes(req) {
+		for _, r := range c.routes(req.Tenant) {
+			req := req
+			req.AnyHost = r.Protocol == route.Passthrough // that name is made from the tenant's own namespace
 			var err error
 			switch {
 			case c.stopped():
-				err = d.daskStopped(ctx, req, r, done)
-			case c.running() && c.writes(req):
+				err = d.daskStopped(ctx, req, c, r, done)
+			case c.running() && c.writes(req.Tenant):
 				_, err = d.add(ctx, req, r.Route, done)
 			case c.running():
-				err = d.witness(ctx, req, r)
+				err = d.confirmControllersRoute(ctx, req, r)
 			}
 			if err != nil {
 				return err
@@ -116,42 +143,60 @@ func (d Door) followDask(ctx context.Context, req routing.Request, namespace, na
 	})
 }
 
-func (d Door) witness(ctx context.Context, req routing.Request, r daskRoute) error {
-	foreign, err := d.Kube.Foreign(ctx, r.tcp(), r.Namespace, r.object)
+// confirmControllersRoute emits route.ready for a route that dask-gateway's controller
+// wrote, once every replica of the tenant's default class serves it. Nothing is written.
+func (d Door) confirmControllersRoute(ctx context.Context, req routing.Request, r daskRoute) error {
+	read := func() (*kube.Foreign, error) {
+		return d.Kube.Foreign(ctx, r.Protocol != route.HTTP, r.Namespace, r.object)
+	}
+	theirs, err := read()
 	if err != nil {
 		return err
 	}
-	if foreign == nil {
+	if theirs == nil {
 		return route.NotConfirmed.Errorf("the cluster's status names the route %s, which does not exist", r.object)
 	}
-	return d.Routing.Witness(ctx, req, r.Route, foreign)
+	report, err := d.Routing.Await(ctx, req.Tenant.Defaults().Class, proxy.ServesForeign{Object: theirs})
+	if err != nil {
+		return err
+	}
+	// As for a record: the object must still stand once all replicas have it.
+	now, err := read()
+	if err != nil {
+		return err
+	}
+	if now == nil || now.Revision != theirs.Revision {
+		return route.Superseded.Errorf("the route %s changed while it was being confirmed", r.object)
+	}
+	r.Host, r.Path, req.NoDefaultHost = theirs.Host, theirs.Path, true
+	return d.Routing.AnnounceReady(ctx, req, r.Route, theirs.Revision, report)
 }
 
-func (d Door) daskStopped(ctx context.Context, req routing.Request, r daskRoute, done *route.SweepReport) error {
-	// A cluster stops once, so each of its routes has one route.deleted.
-	req.Cause.Key = "dask " + r.Namespace + "/" + req.Source
-	if !req.Tenant.DaskWrite {
-		if err := d.Routing.AwaitGone(ctx, req, r.tcp(), r.Namespace, r.object); err != nil {
-			return err
-		}
-		// The controller's rule has no host, so neither had the route in route.ready.
-		if own, err := d.Routing.Own(ctx, req, route.Ref{Protocol: r.Protocol, Host: r.Host, Path: r.Path}); err != nil {
-			return err
-		} else if own == nil {
-			hostless := *req.Tenant
-			hostless.Host, req.Tenant = "", &hostless
-		}
+func (d Door) daskStopped(ctx context.Context, req routing.Request, c daskCluster, r daskRoute, done *sweep.Changes) error {
+	req.DeletionKey = c.deletionKey()
+	described := c.Status.Phase != "" || c.Spec.Username != ""
+	if req.Tenant.DaskWrite {
+		req.QuietIfAbsent = !described // the event for the record's deletion knows more
+		return d.remove(ctx, req, r.Route, done)
 	}
-	return d.retract(ctx, req, r.Route, done)
+	gone := proxy.LacksForeign{Protocol: cmp.Or(r.Protocol, route.HTTP), Namespace: r.Namespace, Name: r.object}
+	if _, err := d.Routing.Await(ctx, req.Tenant.Defaults().Class, gone); err != nil {
+		return err
+	}
+	own, err := d.Routing.OwnRoute(ctx, req, route.Ref{Protocol: r.Protocol, Host: r.Host, Path: r.Path})
+	if err != nil {
+		return err
+	}
+	// The controller's rule has no host, so neither had the route in route.ready.
+	req.NoDefaultHost = own == nil && (!described || !c.writes(req.Tenant))
+	return d.remove(ctx, req, r.Route, done)
 }
 
 // retellFor is how long after a cluster's end the sweep still announces it.
 // The object stays for a day.
 const retellFor = time.Hour
 
-// daskChores looks at each cluster that may have missed its event. Confirming
-// leaves no trace, so those clusters are announced again, under the same event ids.
-func (d Door) daskChores(ctx context.Context, req routing.Request, namespace string, written map[string][]route.Route) ([]routing.Chore, error) {
+func (d Door) overdueClusters(ctx context.Context, t *settings.Tenant, namespace string, written map[string][]route.Route) ([]sweep.Object, error) {
 	clusters, err := kube.List[daskCluster](ctx, d.Kube, daskClusters, namespace, kube.Query{})
 	if unwatched(err) {
 		return nil, nil
@@ -159,6 +204,16 @@ func (d Door) daskChores(ctx context.Context, req routing.Request, namespace str
 	if err != nil {
 		return nil, err
 	}
+	var overdue []sweep.Object
+	for _, name := range dueClusters(t, clusters, written, time.Now()) {
+		overdue = append(overdue, sweep.Object{Kind: daskClusters.Kind, Namespace: namespace, Name: name})
+	}
+	return overdue, nil
+}
+
+// dueClusters names each cluster that may have missed its event. Confirming leaves
+// no trace, so those clusters are announced again, under the same event ids.
+func dueClusters(t *settings.Tenant, clusters []daskCluster, written map[string][]route.Route, now time.Time) []string {
 	due := map[string]bool{}
 	for name := range written {
 		due[name] = true
@@ -166,19 +221,11 @@ func (d Door) daskChores(ctx context.Context, req routing.Request, namespace str
 	for _, c := range clusters {
 		switch name := c.Metadata.Name; {
 		case c.running():
-			due[name] = !c.writes(req) || len(written[name]) < len(c.routes(req))
+			due[name] = !c.writes(t) || len(written[name]) < len(c.routes(t))
 		case c.stopped():
 			ended, err := time.Parse(time.RFC3339, fmt.Sprint(c.Status.CompletionTime))
-			due[name] = due[name] || err != nil || time.Since(ended) < retellFor
+			due[name] = due[name] || err != nil || now.Sub(ended) < retellFor
 		}
 	}
-	var chores []routing.Chore
-	for name, isDue := range due {
-		if isDue {
-			chores = append(chores, routing.Chore{Subject: "DaskCluster " + name, Do: func(ctx context.Context, done *route.SweepReport) error {
-				return d.followDask(ctx, req, namespace, name, done)
-			}})
-		}
-	}
-	return chores, nil
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(due)), func(name string) bool { return !due[name] })
 }

@@ -12,12 +12,16 @@ import (
 	"strings"
 
 	"github.com/cloudevents/sdk-go/v2/event"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/classes"
 	"github.com/liveroute/liveroute/function/internal/routing"
+	"github.com/liveroute/liveroute/function/internal/settings"
+	"github.com/liveroute/liveroute/function/internal/sweep"
 	"github.com/liveroute/liveroute/kube"
 )
 
@@ -25,6 +29,7 @@ import (
 type Door struct {
 	Routing *routing.Service
 	Kube    *kube.Client
+	Classes *classes.Set
 }
 
 // subject is the object that an event is about. In the mode Resource the event
@@ -36,6 +41,8 @@ type subject struct {
 	Metadata  *metav1.ObjectMeta `json:"metadata"`
 
 	object []byte
+	// eventKey is the same for each delivery of the event.
+	eventKey string
 }
 
 func (s subject) is(res kube.Resource) bool {
@@ -66,11 +73,11 @@ func (d Door) Handle(ctx context.Context, req routing.Request, e *event.Event) e
 	if s.Namespace == "" || len(validation.IsDNS1123Subdomain(s.Name)) > 0 {
 		return route.Invalid.Errorf("the event's %s has no valid name and namespace", s.Kind)
 	}
-	if err := routing.Authorize(req.Tenant, s.Namespace, ""); err != nil {
+	if err := req.Tenant.CheckPlace(s.Namespace, ""); err != nil {
 		return err
 	}
 	// One state of an object gives the same outcomes, however many events tell of it.
-	s.object, req.Cause.Key = e.Data(), ""
+	s.object, s.eventKey, req.Cause.Key = e.Data(), req.Cause.Key, ""
 	return act(ctx, req, s)
 }
 
@@ -79,21 +86,51 @@ func (d Door) recordDeleted(ctx context.Context, req routing.Request, s subject)
 	if !ours || (s.Metadata != nil && s.Metadata.Labels[kube.ManagedByLabel] != kube.Manager) {
 		return nil
 	}
-	last := &kube.Record{Namespace: s.Namespace, ID: id}
-	if s.Metadata != nil {
-		var err error
-		if last, err = kube.DecodeRecord(s.object); err != nil {
-			return err
-		}
+	req.Origin = route.OriginAPI
+	if s.Metadata == nil {
+		req.Cause.Key = s.eventKey
+		return d.Routing.AnnounceRemoved(ctx, req, &kube.Record{Namespace: s.Namespace, ID: id})
 	}
-	return d.Routing.Collected(ctx, req, last)
+	last, err := kube.DecodeRecord(s.object)
+	if err == nil && last.Phase().Routed() {
+		req.DeletionKey, err = d.deletionKey(ctx, req, last.Active)
+	}
+	if err != nil {
+		return err
+	}
+	return d.Routing.AnnounceRemoved(ctx, req, last)
 }
 
-// CatchUp finds what missed events have left undone.
-func (d Door) CatchUp(ctx context.Context, req routing.Request, namespace string, records []*kube.Record) ([]routing.Chore, error) {
-	dask, daskErr := d.daskChores(ctx, req, namespace, bySource(records, route.OriginDask))
-	services, err := d.serviceChores(ctx, req, namespace, bySource(records, route.OriginService))
-	return append(dask, services...), errors.Join(daskErr, err)
+// deletionKey names the end of the object that a revision followed, if that has
+// ended. The object's own event then tells of the same fact, under the same id.
+func (d Door) deletionKey(ctx context.Context, req routing.Request, rev *kube.Revision) (string, error) {
+	switch namespace := rev.Route.Namespace; rev.Origin {
+	case route.OriginDask:
+		c, err := d.readDask(ctx, req, daskCluster{}.named(namespace, rev.Source))
+		return c.deletionKey(), err
+	case route.OriginService:
+		service, err := d.Kube.Service(ctx, namespace, rev.Source)
+		return serviceDeletionKey(service, rev.Route), err
+	default:
+		return "", nil
+	}
+}
+
+// Overdue returns the DaskClusters and Services that may have missed an event.
+func (d Door) Overdue(ctx context.Context, t *settings.Tenant, namespace string, routes []*kube.Record) ([]sweep.Object, error) {
+	clusters, daskErr := d.overdueClusters(ctx, t, namespace, bySource(routes, route.OriginDask))
+	services, err := d.overdueServices(ctx, t, namespace, bySource(routes, route.OriginService))
+	return append(clusters, services...), errors.Join(daskErr, err)
+}
+
+// Follow acts as if an event had named the object.
+func (d Door) Follow(ctx context.Context, req routing.Request, object sweep.Object) (done sweep.Changes, err error) {
+	if object.Kind == daskClusters.Kind {
+		err = d.followDask(ctx, req, daskCluster{}.named(object.Namespace, object.Name), &done)
+	} else {
+		err = d.followService(ctx, req, &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: object.Namespace, Name: object.Name}}, &done)
+	}
+	return done, err
 }
 
 // bySource returns the routes of one origin, by the name of the object that they are for.
@@ -107,19 +144,21 @@ func bySource(records []*kube.Record, origin route.Origin) map[string][]route.Ro
 	return routes
 }
 
-// add and retract do one route's share of an object's state, and note what that changed.
+// add and remove do one route's share of an object's state, and note what that changed.
 
-func (d Door) add(ctx context.Context, req routing.Request, r route.Route, done *route.SweepReport) (route.Result, error) {
-	req.Modest = true
+func (d Door) add(ctx context.Context, req routing.Request, r route.Route, done *sweep.Changes) (routing.Outcome, error) {
+	req.KeepOthersRoutes, req.AnnounceEventually = true, true
 	out, err := d.Routing.Add(ctx, req, r)
 	if err == nil && !out.Existed {
-		done.Repaired = append(done.Repaired, out.Result.ID)
+		done.Added = append(done.Added, out.Result.ID)
 	}
-	return out.Result, err
+	return out, err
 }
 
-func (d Door) retract(ctx context.Context, req routing.Request, r route.Route, done *route.SweepReport) error {
-	out, err := d.Routing.Retract(ctx, req, r)
+func (d Door) remove(ctx context.Context, req routing.Request, r route.Route, done *sweep.Changes) error {
+	// Without a key, whoever removed the record has announced that under its revision.
+	req.DeleteOnlyOwn, req.QuietIfAbsent = true, req.QuietIfAbsent || req.DeletionKey == ""
+	out, err := d.Routing.DeleteRoute(ctx, req, r)
 	if err == nil && out.Existed {
 		done.Removed = append(done.Removed, out.Result.ID)
 	}

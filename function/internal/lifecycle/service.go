@@ -7,13 +7,15 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/routing"
+	"github.com/liveroute/liveroute/function/internal/settings"
+	"github.com/liveroute/liveroute/function/internal/sweep"
+	"github.com/liveroute/liveroute/kube"
 )
 
 // serviceState is what a Service asks for, or why that cannot be had.
@@ -22,8 +24,8 @@ type serviceState struct {
 	Fault  string
 }
 
-func stateOf(req routing.Request, service *corev1.Service) serviceState {
-	all, err := wishes(req.Tenant, service)
+func stateOf(t *settings.Tenant, service *corev1.Service) serviceState {
+	all, err := wishes(t, service)
 	if err != nil {
 		return serviceState{Fault: err.Error()}
 	}
@@ -31,7 +33,17 @@ func stateOf(req routing.Request, service *corev1.Service) serviceState {
 }
 
 func (s serviceState) wants(r route.Route) bool {
-	return slices.ContainsFunc(s.Wishes, func(w wish) bool { return w.Route.Identity() == r.Identity() })
+	return slices.ContainsFunc(s.Wishes, func(w wish) bool { return w.is(r) })
+}
+
+func (w wish) is(r route.Route) bool { return w.Route.Identity() == r.Identity() }
+
+// serviceDeletionKey names the end of the Service that a route was for, or is empty while that lives.
+func serviceDeletionKey(now *corev1.Service, r route.Route) string {
+	if r.Owner == nil || (now != nil && now.DeletionTimestamp == nil && string(now.UID) == r.Owner.UID) {
+		return ""
+	}
+	return "service " + r.Owner.UID
 }
 
 func (d Door) serviceChanged(ctx context.Context, req routing.Request, s subject) error {
@@ -39,31 +51,34 @@ func (d Door) serviceChanged(ctx context.Context, req routing.Request, s subject
 	var last corev1.Service
 	_ = json.Unmarshal(s.object, &last)
 	last.Namespace, last.Name, last.DeletionTimestamp = s.Namespace, s.Name, nil
-	return d.followService(ctx, req, &last, &route.SweepReport{})
+	return d.followService(ctx, req, &last, &sweep.Changes{})
 }
 
 // followService makes a Service's routes what it asks for now. last is the Service as last seen.
-func (d Door) followService(ctx context.Context, req routing.Request, last *corev1.Service, done *route.SweepReport) error {
+func (d Door) followService(ctx context.Context, req routing.Request, last *corev1.Service, done *sweep.Changes) error {
 	req.Origin, req.Source = route.OriginService, last.Name
 	var service *corev1.Service
 	read := func() (state serviceState, err error) {
 		service, err = d.Kube.Service(ctx, last.Namespace, last.Name)
-		return stateOf(req, service), err
+		return stateOf(req.Tenant, service), err
 	}
 	return follow(read, func(state serviceState) error {
 		req := req
 		if state.Fault != "" { // a typing mistake leaves the routes as they are
 			return d.answer(ctx, service, map[string]string{errorAnnotation: state.Fault}, false)
 		}
-		stale, err := d.Routing.FromSource(ctx, req, last.Namespace)
-		if service == nil && len(stale) == 0 {
-			for _, w := range stateOf(req, last).Wishes {
+		stale, err := d.Routing.OwnRoutes(ctx, req, last.Namespace)
+		if err != nil {
+			return err
+		}
+		for _, w := range stateOf(req.Tenant, last).Wishes {
+			if service == nil && !slices.ContainsFunc(stale, w.is) {
 				stale = append(stale, w.Route)
 			}
-			req.Cause.Key = "service " + string(last.UID)
 		}
 		for _, r := range slices.DeleteFunc(stale, state.wants) {
-			err = cmp.Or(err, d.retract(ctx, req, r, done))
+			req.DeletionKey = serviceDeletionKey(service, r)
+			err = cmp.Or(err, d.remove(ctx, req, r, done))
 		}
 		if err != nil || service == nil {
 			return err
@@ -73,18 +88,13 @@ func (d Door) followService(ctx context.Context, req routing.Request, last *core
 }
 
 // grant adds the routes, and writes back the URLs of those that are live.
-func (d Door) grant(ctx context.Context, req routing.Request, service *corev1.Service, all []wish, done *route.SweepReport) error {
+func (d Door) grant(ctx context.Context, req routing.Request, service *corev1.Service, all []wish, done *sweep.Changes) error {
 	answers := map[string]string{}
 	for _, w := range all {
-		result, err := d.add(ctx, req, w.Route, done)
+		out, err := d.add(ctx, req, w.Route, done)
 		switch {
 		case err == nil:
-			url := result.Status.URL
-			// A bare path only means that the address could not be read just now.
-			if old := service.Annotations[urlAnnotation+w.Port]; strings.HasPrefix(url, "/") && strings.HasSuffix(old, url) {
-				url = old
-			}
-			maps.Copy(answers, w.answers(url))
+			maps.Copy(answers, w.answersOn(service, out.Result.Status.URL, !out.AddressUnknown))
 		case route.AsProblem(err).Lasting() && !route.Is(err, route.Superseded):
 			answers[errorAnnotation] = "port " + w.Port + ": " + err.Error()
 		default:
@@ -94,12 +104,20 @@ func (d Door) grant(ctx context.Context, req routing.Request, service *corev1.Se
 	return d.answer(ctx, service, answers, true)
 }
 
-// answer writes annotations that differ, and with whole set removes earlier
-// answers. Writing nothing when nothing differs ends the chain of update events.
-func (d Door) answer(ctx context.Context, service *corev1.Service, answers map[string]string, whole bool) error {
+// answer writes annotations that differ. Writing nothing when nothing differs ends the chain of update events.
+func (d Door) answer(ctx context.Context, service *corev1.Service, answers map[string]string, dropOthers bool) error {
+	patch := patchFor(service, answers, dropOthers)
+	if len(patch) == 0 {
+		return nil
+	}
+	return d.Kube.Annotate(ctx, service, patch)
+}
+
+// patchFor returns the annotations that differ from the answers. With dropOthers, earlier answers are removed.
+func patchFor(service *corev1.Service, answers map[string]string, dropOthers bool) map[string]*string {
 	patch := map[string]*string{}
 	for key := range service.Annotations {
-		if _, kept := answers[key]; whole && !kept && isAnswer(service, key) {
+		if _, kept := answers[key]; dropOthers && !kept && isAnswer(service, key) {
 			patch[key] = nil
 		}
 	}
@@ -108,42 +126,38 @@ func (d Door) answer(ctx context.Context, service *corev1.Service, answers map[s
 			patch[key] = &value
 		}
 	}
-	if len(patch) == 0 {
-		return nil
-	}
-	return d.Kube.Annotate(ctx, service, patch)
+	return patch
 }
 
 // settled reports whether a Service's routes and annotations are what it asks for.
-func settled(req routing.Request, service *corev1.Service, routes []route.Route) bool {
-	state := stateOf(req, service)
+// urlOf gives a route's URL, unless that is not known.
+func settled(t *settings.Tenant, service *corev1.Service, routes []route.Route, urlOf func(route.Route) (string, bool)) bool {
+	state := stateOf(t, service)
 	if state.Fault != "" || service.Annotations[errorAnnotation] != "" {
 		return service.Annotations[errorAnnotation] == state.Fault
 	}
-	answered := 0
-	for key := range service.Annotations {
-		if key != sparkAnswer && isAnswer(service, key) {
-			answered++
+	want := map[string]string{}
+	for _, w := range state.Wishes {
+		if !slices.ContainsFunc(routes, func(r route.Route) bool { return reflect.DeepEqual(r, w.Route) }) {
+			return false
 		}
+		url, known := urlOf(w.Route)
+		maps.Copy(want, w.answersOn(service, url, known))
 	}
-	return len(routes) == len(state.Wishes) && answered == len(routes) && !slices.ContainsFunc(state.Wishes, func(w wish) bool {
-		written := slices.ContainsFunc(routes, func(r route.Route) bool { return reflect.DeepEqual(r, w.Route) })
-		return !written || service.Annotations[urlAnnotation+w.Port] == "" || (w.SparkUI && !isAnswer(service, sparkAnswer))
-	})
+	return len(routes) == len(state.Wishes) && len(patchFor(service, want, true)) == 0
 }
 
-func (d Door) serviceChores(ctx context.Context, req routing.Request, namespace string, written map[string][]route.Route) ([]routing.Chore, error) {
+func (d Door) overdueServices(ctx context.Context, t *settings.Tenant, namespace string, written map[string][]route.Route) ([]sweep.Object, error) {
 	services, err := d.Kube.ForeignServices(ctx, namespace)
-	services = slices.DeleteFunc(services, func(s *corev1.Service) bool { return settled(req, s, written[s.Name]) })
+	urlOf := func(r route.Route) (string, bool) { return d.Classes.URL(ctx, r) }
+	services = slices.DeleteFunc(services, func(s *corev1.Service) bool { return settled(t, s, written[s.Name], urlOf) })
 	// The right to answer a Service is how the operator turns annotations on.
 	if len(services) == 0 || apierrors.IsForbidden(d.Kube.MayAnnotate(ctx, services[0])) {
 		return nil, err
 	}
-	var chores []routing.Chore
+	var overdue []sweep.Object
 	for _, service := range services {
-		chores = append(chores, routing.Chore{Subject: "Service " + service.Name, Do: func(ctx context.Context, done *route.SweepReport) error {
-			return d.followService(ctx, req, service, done)
-		}})
+		overdue = append(overdue, sweep.Object{Kind: kube.Services.Kind, Namespace: namespace, Name: service.Name})
 	}
-	return chores, err
+	return overdue, err
 }

@@ -35,7 +35,7 @@ func (d Door) reserve(ctx context.Context, call *web.Call) error {
 	if want.Class, want.Depth = cmp.Or(want.Class, given.Class), given.Depth; cmp.Or(given.Class, want.Class) != want.Class {
 		return route.Invalid.Errorf("class differs between the query and the body")
 	}
-	return call.Reply(d.Routing.Reserve(ctx, call.Tenant, want))
+	return call.Reply(d.Claims.Reserve(ctx, call.Tenant, want))
 }
 
 func (d Door) getClaim(ctx context.Context, call *web.Call) error {
@@ -43,13 +43,13 @@ func (d Door) getClaim(ctx context.Context, call *web.Call) error {
 	if err != nil {
 		return err
 	}
-	return call.Reply(d.Routing.Claim(ctx, call.Tenant, claim))
+	return call.Reply(d.Claims.Get(ctx, call.Tenant, claim))
 }
 
 func (d Door) unreserve(ctx context.Context, call *web.Call) error {
 	claim, err := claimOf(call)
 	if err == nil {
-		err = d.Routing.Unreserve(ctx, call.Tenant, claim)
+		err = d.Claims.Unreserve(ctx, call.Tenant, claim)
 	}
 	if err != nil {
 		return err
@@ -62,6 +62,6 @@ func (d Door) listClaims(ctx context.Context, call *web.Call) error {
 	if err != nil {
 		return err
 	}
-	claims, err := d.Routing.Claims(ctx, call.Tenant, filter.Class)
+	claims, err := d.Claims.List(ctx, call.Tenant, filter.Class)
 	return call.Reply(map[string]any{"claims": claims}, err)
 }

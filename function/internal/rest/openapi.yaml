@@ -176,6 +176,11 @@ paths:
     post:
       operationId: sweep
       summary: Repair or remove routes that have drifted, and free what is left over.
+      parameters:
+        - name: Prefer
+          in: header
+          description: With handling=strict, an incomplete sweep answers 503.
+          schema: {type: string}
       responses:
         "200":
           description: What the sweep did, for the caller's tenant or, with the sweep token, for all.
@@ -186,7 +191,7 @@ paths:
                 additionalProperties: false
                 required: [complete, checked, repaired, removed, orphans, markers, claims]
                 properties:
-                  complete: {type: boolean, description: False if time ran out. The next sweep carries on.}
+                  complete: {type: boolean, description: "False if a fault or the time limit left anything undone. The next sweep carries on."}
                   checked: {type: integer, description: Routes looked at.}
                   repaired: {type: array, items: {type: string}, description: The ids of routes written again or added.}
                   removed: {type: array, items: {type: string}, description: The ids of routes deleted.}

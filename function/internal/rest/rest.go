@@ -5,9 +5,12 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"strings"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/claims"
 	"github.com/liveroute/liveroute/function/internal/routing"
+	"github.com/liveroute/liveroute/function/internal/sweep"
 	"github.com/liveroute/liveroute/function/internal/web"
 )
 
@@ -17,8 +20,9 @@ const Name = "rest"
 // Door serves /v1.
 type Door struct {
 	Routing *routing.Service
+	Claims  *claims.Registry
+	Sweeper *sweep.Sweeper
 	Gate    *web.Gate
-	CatchUp routing.CatchUp
 }
 
 // Handlers returns the door's handlers by their ServeMux patterns.
@@ -38,7 +42,7 @@ func (d Door) Handlers() map[string]web.Handler {
 }
 
 func request(call *web.Call) routing.Request {
-	return routing.Request{Tenant: call.Tenant, Origin: route.OriginAPI, Cause: call.Cause}
+	return routing.Request{Tenant: call.Tenant, Origin: route.OriginAPI, Cause: call.Cause, KeepOriginIfUnchanged: true}
 }
 
 // Add adds the route in the call's body.
@@ -114,5 +118,10 @@ func (d Door) Sweep(ctx context.Context, call *web.Call) error {
 	if err := route.DecodeQuery(call.URL.RawQuery, &struct{}{}); err != nil {
 		return err
 	}
-	return call.Reply(d.Routing.Sweep(ctx, request(call), d.CatchUp))
+	report, err := d.Sweeper.Sweep(ctx, call.Tenant, call.Cause)
+	if err == nil && !report.Complete && call.Prefers("handling=strict") {
+		err = route.Unavailable.Errorf("the sweep is incomplete, having checked %d routes, repaired %d and removed %d: %s",
+			report.Checked, len(report.Repaired), len(report.Removed), strings.Join(report.Warnings, "; "))
+	}
+	return call.Reply(report, err)
 }

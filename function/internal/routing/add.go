@@ -1,63 +1,150 @@
 package routing
 
 import (
+	"cmp"
 	"context"
 	"reflect"
+	"slices"
 	"sync"
+	"time"
 
-	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/cas"
+	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/kube"
 )
 
 // Add makes a route live, replacing any with the same identity, and emits route.ready.
 func (s *Service) Add(ctx context.Context, req Request, in route.Route) (Outcome, error) {
-	c, rec, out, err := s.prepare(ctx, req, in)
+	a, rec, out, err := s.prepareAdd(ctx, req, in)
 	if err != nil {
 		return out, err
 	}
-	rev, report, err := c.apply(ctx, rec)
-	if err != nil {
-		return out, err
-	}
-	out.Existed = c.existed
-	out.Result = s.result(ctx, rev).checked(report)
-	if !report.Passed() {
-		return out, nil // only for a lenient request
-	}
-	return s.emit(ctx, req, events.TypeReady, out)
+	err = cas.Retry(ctx, func() (err error) {
+		if rec == nil {
+			if rec, err = s.findReplaceable(ctx, req, a.want.Route); err != nil {
+				return err
+			}
+		}
+		before := rec
+		rec = nil // a retry reads it again
+		p, err := s.decideAdd(ctx, a, before)
+		if err != nil {
+			return err
+		}
+		j := s.newAddJob(req, p)
+		if err := s.writeClaimed(ctx, j, before); err != nil {
+			return err
+		}
+		if !a.hadTurn {
+			a.hadTurn, out.Existed = true, before.Phase().Routed()
+		}
+		s.complete(ctx, untilAnswer, j)
+		if j.described {
+			out.Result, out.AddressUnknown, out.Event = j.result, j.addressUnknown, j.event
+		}
+		return j.err
+	})
+	return out, err
 }
 
-// prepare does all that can refuse a route before anything is written.
-func (s *Service) prepare(ctx context.Context, req Request, in route.Route) (*change, *kube.Record, Outcome, error) {
-	c := &change{Service: s, req: req, order: newOrder(req, false)}
-	r, err := in.Normalize(req.Tenant.Defaults())
+// prepareAdd does all that can refuse a route before anything is written, and returns its record.
+func (s *Service) prepareAdd(ctx context.Context, req Request, in route.Route) (addition, *kube.Record, Outcome, error) {
+	a := addition{Request: req, order: order{eventTime: req.EventTime, arrived: time.Now()}}
+	r, err := in.Normalize(req.defaults())
 	if err != nil {
-		return nil, nil, Outcome{}, err
+		return a, nil, Outcome{}, err
 	}
 	out := Outcome{Result: route.Result{ID: r.Identity().ID(), Route: r}}
-	if err := s.admit(req, r); err != nil {
-		return nil, nil, out, err
+	if err := admit(req, s.Settings, r); err != nil {
+		return a, nil, out, err
 	}
-	c.class = s.classes[r.Class]
 
 	var resolveErr error
 	var wg sync.WaitGroup
-	wg.Go(func() { c.want, resolveErr = s.resolve(ctx, req, c.class, r) })
-	rec, err := c.load(ctx, r)
+	wg.Go(func() { a.want, resolveErr = s.resolve(ctx, req, r) })
+	rec, err := s.findReplaceable(ctx, req, r)
 	wg.Wait()
+	if err != nil {
+		return a, nil, out, err
+	}
+	a.order.firstStamp = rec.Stamp
+	switch {
+	case a.order.tooLateToAdd(rec): // a late event's target is often gone too, which matters less
+		err = superseded()
+	case resolveErr != nil:
+		err = resolveErr
+	case !rec.Phase().Routed():
+		err = s.checkRivals(ctx, req.Tenant, r)
+	case req.KeepOriginIfUnchanged && reflect.DeepEqual(rec.Active.Route, r):
+		a.want.Origin, a.want.Source = rec.Active.Origin, rec.Active.Source
+	}
+	return a, rec, out, err
+}
+
+// findReplaceable reads the record of a route in normal form, and refuses one that the request may not write.
+func (s *Service) findReplaceable(ctx context.Context, req Request, r route.Route) (*kube.Record, error) {
+	f, err := s.find(ctx, req.Tenant, r.Namespace, r.Identity().ID())
 	switch {
 	case err != nil:
-		return nil, nil, out, err
-	case c.order.late(rec): // a late event's target is often gone too, which matters less
-		return nil, nil, out, superseded()
+		return nil, err
+	case f.othersRoute:
+		return nil, kube.ClaimOf(r.Identity()).Taken(r.Path)
+	case f.Namespace != r.Namespace || f.alsoIn != "":
+		return nil, elsewhere(cmp.Or(f.alsoIn, f.Namespace))
+	case req.KeepOthersRoutes && slices.ContainsFunc(f.Revisions(), func(rev *kube.Revision) bool { return !req.owns(rev) }):
+		return nil, route.Conflict.Errorf("%s is taken by a route from %s", route.Quote(r.Identity().String()), cmp.Or(f.Staged, f.Active).Origin)
 	}
-	// A result sent again is unchanged, and stays with the door that it came through.
-	if resolveErr == nil && req.Origin == route.OriginAPI && rec.Active != nil && reflect.DeepEqual(rec.Active.Route, r) {
-		c.want.Origin, c.want.Source = rec.Active.Origin, rec.Active.Source
+	return f.Record, nil
+}
+
+// decideAdd observes a record, and plans a request's add on that.
+func (s *Service) decideAdd(ctx context.Context, a addition, rec *kube.Record) (plan, error) {
+	seen, err := s.observe(ctx, rec, a.want)
+	if err != nil {
+		return plan{}, err
 	}
-	if resolveErr == nil && rec.Active == nil {
-		resolveErr = c.checkServerName(ctx, r)
+	// After an unfinished change, the revision before it may never have gone live either.
+	if rec.Phase() == kube.Staging && !rec.Active.Same(a.want) && !a.hadTurn {
+		seen.activeUnserved = s.unserved(ctx, rec, rec.Active)
 	}
-	return c, rec, out, resolveErr
+	return planAdd(a, seen)
+}
+
+// observe reads as much of a record's children as planAdd needs for the wanted revision.
+func (s *Service) observe(ctx context.Context, rec *kube.Record, want *kube.Revision) (seen observation, err error) {
+	seen.record = rec
+	if !rec.Phase().Routed() {
+		return seen, nil
+	}
+	if seen.upToDate = s.Classes.Get(want.Route.Class).UpToDate(rec); !seen.upToDate {
+		return seen, nil
+	}
+	match := matching(rec, want)
+	if seen.active, err = s.health(ctx, rec, rec.Active, match == rec.Active); err == nil && match != nil && match == rec.Staged {
+		seen.staged, err = s.health(ctx, rec, rec.Staged, true)
+	}
+	return seen, err
+}
+
+// health inspects a revision's children. For one that is to be kept, it tells
+// children that are yet to be written from ones that someone deleted. Those count
+// as altered while a replica may still serve them: written again under their old
+// names, they would pass before it noticed either event.
+func (s *Service) health(ctx context.Context, rec *kube.Record, rev *kube.Revision, toBeKept bool) (kube.Health, error) {
+	children := s.Classes.Get(rev.Route.Class).Children(rec, rev)
+	health, err := s.Kube.Inspect(ctx, children)
+	if err != nil || health != kube.Incomplete || !toBeKept || s.unserved(ctx, rec, rev) {
+		return health, err
+	}
+	// Their writer may have finished meanwhile.
+	if health, err = s.Kube.Inspect(ctx, children); health == kube.Incomplete {
+		health = kube.Altered
+	}
+	return health, err
+}
+
+// unserved reports whether every replica says that it does not have a revision.
+func (s *Service) unserved(ctx context.Context, rec *kube.Record, rev *kube.Revision) bool {
+	return s.Classes.Get(rev.Route.Class).Check(ctx, proxy.Lacks{Tenant: rec.Tenant, Record: rec, Revision: rev})[0].Passed()
 }

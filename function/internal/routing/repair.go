@@ -2,42 +2,86 @@ package routing
 
 import (
 	"context"
+	"time"
 
-	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/kube"
 )
 
-// The sweep's writes. Each starts from the record as the sweep read it, and so
-// fails if a request has touched the route since.
-
-// repair applies a change on the sweep's behalf, and announces it if that took any work.
-func (c *change) repair(ctx context.Context, rec *kube.Record, done *route.SweepReport) error {
-	rev, report, err := c.apply(ctx, rec)
-	if err != nil || !c.wrote {
-		return err
-	}
-	if done.Repaired = []string{rec.ID}; report.Passed() {
-		_, err = c.emit(ctx, c.req, events.TypeReady, Outcome{Result: c.result(ctx, rev).checked(report)})
-	}
-	return err
+// Repair is a change that no request asked for. It starts from the record as it
+// was read, keeps its stamp, and gives way to any request that touches the route.
+type Repair struct {
+	Record *kube.Record
+	// Want is the revision to make live. Without one the route is removed.
+	Want *kube.Revision
+	// AllowPending is as in a Request.
+	AllowPending bool
+	// SkipStaging moves the traffic without waiting for any replica, which may cost a few requests.
+	SkipStaging bool
 }
 
-func (s *Service) remove(ctx context.Context, req Request, rec *kube.Record, done *route.SweepReport) error {
-	marker, err := s.mark(ctx, req, rec, route.Result{}, nil)
-	if err == nil {
-		_, err = s.finishDelete(ctx, req, marker, Outcome{})
-	}
-	if err == nil {
-		done.Removed = []string{rec.ID}
-	}
-	return err
+// RepairResult is what came of a Repair.
+type RepairResult struct {
+	// Record is as the repair left it.
+	Record *kube.Record
+	// Changed is set if the repair had anything to write or to announce.
+	Changed bool
+	Err     error
 }
 
-func (s *Service) expire(ctx context.Context, rec *kube.Record, done *route.SweepReport) error {
-	err := s.kube.Erase(ctx, rec)
-	if err == nil {
-		done.Markers = 1
+// repairStep is the time for writing all repairs, and for each wait, so that
+// routes that cannot be confirmed leave time for the rest.
+func repairStep(left time.Duration) time.Duration { return min(left/3, 8*time.Second) }
+
+// Repair writes all repairs, in order, before it waits for any, and then confirms and announces them together.
+func (s *Service) Repair(ctx context.Context, req Request, repairs []Repair) []RepairResult {
+	req.AnnounceEventually = true
+	results, jobs := make([]RepairResult, len(repairs)), make([]*job, len(repairs))
+	writing, cancel := waitLimit(repairStep).apply(ctx)
+	defer cancel()
+	_ = kube.Each(writing, repairs, func(ctx context.Context, i int, r Repair) error {
+		results[i] = RepairResult{Record: r.Record, Err: ctx.Err()}
+		if results[i].Err == nil {
+			jobs[i], results[i].Err = s.writeRepair(ctx, req, r)
+		}
+		return nil
+	})
+	var written []*job
+	for i, j := range jobs {
+		if results[i].Err == nil {
+			written, results[i].Changed = append(written, j), j.isDelete() || j.changes()
+		}
 	}
-	return err
+	s.complete(ctx, repairStep, written...)
+	for i, j := range jobs {
+		if j == nil {
+			continue
+		}
+		results[i].Record, results[i].Changed = j.record, results[i].Changed || j.event != nil
+		if results[i].Err == nil {
+			results[i].Err = j.err
+		}
+	}
+	return results
+}
+
+func (s *Service) writeRepair(ctx context.Context, req Request, r Repair) (*job, error) {
+	rec := r.Record
+	if r.Want == nil {
+		p := planMarker(deletion{Request: req, order: orderOfLastWrite(rec)}, rec, s.current(ctx, rec), time.Now())
+		j := s.newDeleteJob(req, p, route.Result{})
+		return j, s.write(ctx, j)
+	}
+	seen, err := s.observe(ctx, rec, r.Want)
+	if err != nil {
+		return nil, err
+	}
+	req.AllowPending = r.AllowPending
+	p, err := planAdd(addition{Request: req, want: r.Want, order: orderOfLastWrite(rec), skipStaging: r.SkipStaging}, seen)
+	if err != nil {
+		return nil, err
+	}
+	j := s.newAddJob(req, p)
+	j.quiet = !p.changes() && !rec.Unannounced
+	return j, s.write(ctx, j)
 }

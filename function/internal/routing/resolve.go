@@ -13,22 +13,24 @@ import (
 	"knative.dev/pkg/network"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/classes"
+	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/kube"
 )
 
 // resolver applies the target rule to one route: a target is the namespace's
 // own, unless the operator allowed more. Whoever can write Endpoints can point
-// Traefik at any address, and the function lends that right to its callers.
+// the proxy at any address, and the function lends that right to its callers.
 type resolver struct {
 	kube  *kube.Client
 	req   Request
-	class *class
+	class *classes.Class
 	route route.Route
 }
 
 // resolve returns the revision that a route in normal form asks for, not yet named.
-func (s *Service) resolve(ctx context.Context, req Request, c *class, r route.Route) (*kube.Revision, error) {
-	res := resolver{s.kube, req, c, r}
+func (s *Service) resolve(ctx context.Context, req Request, r route.Route) (*kube.Revision, error) {
+	res := resolver{s.Kube, req, s.Classes.Get(r.Class), r}
 	destinations := r.Backends()
 	rev := &kube.Revision{Route: r, Origin: req.Origin, Source: req.Source, Backends: make([]kube.Backend, len(destinations))}
 	err := kube.Each(ctx, destinations, func(ctx context.Context, i int, d route.Destination) (err error) {
@@ -45,42 +47,39 @@ func (s *Service) resolve(ctx context.Context, req Request, c *class, r route.Ro
 	if pod := rev.Backends[0].Pod; pod != nil && len(destinations) == 1 {
 		rev.Owner = pod.Owner()
 	}
-	// One without traffic is left out, since Traefik would drop the whole route if it had no endpoints.
+	// A destination without traffic gets no objects, so that it cannot hold the route up.
 	rev.Backends = slices.DeleteFunc(rev.Backends, func(b kube.Backend) bool { return b.Weight == 0 })
-	if err := res.checkMembers(rev.Backends); err != nil {
+	if r.Owner != nil {
+		if rev.Owner, err = s.Kube.Owner(ctx, r.Namespace, *r.Owner); err != nil {
+			return nil, err
+		}
+	}
+	if err := res.adapt(ctx, rev); err != nil {
 		return nil, err
 	}
-	if r.Owner != nil {
-		if rev.Owner, err = s.kube.Owner(ctx, r.Namespace, *r.Owner); err != nil {
-			return nil, err
-		}
-	}
-	if r.ErrorPage != nil {
-		if rev.ErrorPage, err = res.errorPage(ctx); err != nil {
-			return nil, err
-		}
-	}
-	rev.Dialect, err = c.fleet.Dialect(ctx, r.Path)
-	return rev, err
+	return rev, res.class.Fit(ctx, rev)[0]
 }
 
-// checkMembers refuses a Service that Traefik could take for another tenant's.
-// It names a weighted member NAMESPACE-SERVICE-PORT, so team/a-web and team-a/web
-// would be one and the same.
-func (r resolver) checkMembers(backends []kube.Backend) error {
-	plain := func(name string) string {
-		return strings.Join(strings.FieldsFunc(name, func(c rune) bool { return c == '-' }), "-") + "-"
+// CheckErrorPage returns the refusal that an error page would meet in the tenant's default namespace and class.
+func (s *Service) CheckErrorPage(ctx context.Context, req Request, page route.ErrorPage) error {
+	r, err := route.Route{Target: page.Target, ErrorPage: &page}.Normalize(req.defaults())
+	if err != nil {
+		return err
 	}
-	own := r.route.Namespace
-	for _, b := range backends {
-		for _, other := range namespacesOf(r.class.Tenants) {
-			if len(backends) > 1 && b.Service != "" && !slices.Contains(r.req.Tenant.Namespaces, other) &&
-				len(plain(other)) >= len(plain(own)) && strings.HasPrefix(plain(own+"-"+b.Service), plain(other)) {
-				return route.Conflict.Errorf("destinations: Traefik could take Service %s for one in another namespace; use a selector, or rename it", b.Service)
-			}
+	return resolver{s.Kube, req, s.Classes.Get(r.Class), r}.adapt(ctx, &kube.Revision{Route: r})
+}
+
+// adapt resolves the error page, and then lets the class's proxy adapt the revision or refuse it.
+func (r resolver) adapt(ctx context.Context, rev *kube.Revision) error {
+	around := proxy.Surroundings{OthersNamespaces: r.class.OthersNamespaces(r.req.Tenant)}
+	if page := r.route.ErrorPage; page != nil {
+		backend, service, err := r.target(ctx, "errorPage.target", page.Target)
+		if err != nil {
+			return err
 		}
+		rev.ErrorPage, around.ErrorPageService = &backend, service
 	}
-	return nil
+	return r.class.Adapt(rev, around)
 }
 
 func (r resolver) destination(ctx context.Context, field string, d route.Destination) (b kube.Backend, err error) {
@@ -93,20 +92,6 @@ func (r resolver) destination(ctx context.Context, field string, d route.Destina
 		b.Scheme, b.CA, b.ServerName = "", "", ""
 	}
 	return b, err
-}
-
-// errorPage resolves to something that Traefik can always load. It disables a
-// router whose error page has no endpoints.
-func (r resolver) errorPage(ctx context.Context) (*kube.Backend, error) {
-	b, service, err := r.target(ctx, "errorPage.target", r.route.ErrorPage.Target)
-	if err != nil || b.Service == "" || (service != nil && service.Spec.Type == corev1.ServiceTypeExternalName) {
-		return &b, err
-	}
-	if service == nil || service.Spec.ClusterIP == corev1.ClusterIPNone {
-		return nil, route.Invalid.Errorf("errorPage.target: Service %s has no cluster IP, so the route would fail whenever it has no endpoints", b.Service)
-	}
-	b.ClusterIP = true
-	return &b, nil
 }
 
 // target returns a target's backend, and its Service if it is one of the namespace.
@@ -124,7 +109,7 @@ func (r resolver) target(ctx context.Context, field, text string) (b kube.Backen
 		service, err = r.address(ctx, field, t.IP, &b)
 	case local:
 		b.Service = name
-		if service, err = r.kube.Service(ctx, r.route.Namespace, name); err == nil && service == nil && !r.req.Lenient {
+		if service, err = r.kube.Service(ctx, r.route.Namespace, name); err == nil && service == nil && !r.req.AllowPending {
 			err = route.Invalid.Errorf("%s: namespace %s has no Service %s", field, r.route.Namespace, name)
 		}
 	default:
@@ -148,7 +133,7 @@ func (r resolver) address(ctx context.Context, field string, ip netip.Addr, b *k
 		ref := pod.Ref()
 		b.IP, b.Pod = ip.String(), &ref
 		return nil, nil
-	case r.req.Tenant.AllowsIP(ip):
+	case r.req.Tenant.AllowsIP(ip) || ip == r.req.AlsoAllowTarget:
 		b.IP = ip.String()
 		return nil, nil
 	}
@@ -170,7 +155,7 @@ func (r resolver) localName(host string) (string, bool) {
 	return name, slices.Contains([]string{"", namespace, namespace + ".svc", namespace + ".svc." + network.GetClusterDomainName()}, rest)
 }
 
-// otherName returns the name for Traefik to dial. A Service of another
+// otherName returns the name for the proxy to dial. A Service of another
 // namespace is allowed by its full name, however the caller shortened it.
 func (r resolver) otherName(field, name string) (string, error) {
 	domain := network.GetClusterDomainName()

@@ -2,9 +2,12 @@ package settings
 
 import (
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
+
+	traefikv1 "github.com/traefik/traefik/v3/pkg/provider/kubernetes/crd/traefikio/v1alpha1"
 
 	"github.com/liveroute/liveroute/kube"
 )
@@ -24,6 +27,27 @@ type Class struct {
 	Edge    kube.Edge
 }
 
+// ServesHTTPS reports whether the class's http routes are served over TLS.
+func (c *Class) ServesHTTPS() bool { return c.Edge.TLS != nil }
+
+// TCPPorts returns the ports that are open to tcp routes.
+func (c *Class) TCPPorts() []int { return slices.Sorted(maps.Keys(c.Edge.Ports)) }
+
+// OthersNamespaces returns the namespaces in which only other tenants than t may have the class's routes.
+func (c *Class) OthersNamespaces(t *Tenant) []string {
+	return slices.DeleteFunc(Namespaces(c.Tenants), func(namespace string) bool { return slices.Contains(t.Namespaces, namespace) })
+}
+
+// Namespaces returns the namespaces of some tenants, each once.
+func Namespaces(tenants []*Tenant) []string {
+	var all []string
+	for _, t := range tenants {
+		all = append(all, t.Namespaces...)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
 func readClass(s source, name string) *Class {
 	defer finish(s)
 	c := &Class{Name: name, APIPort: 8080, Edge: kube.Edge{EntryPoints: []string{"web"}, PassthroughEntryPoints: []string{"websecure"}}}
@@ -35,6 +59,7 @@ func readClass(s source, name string) *Class {
 	read(s, "LIVEROUTE_ENTRYPOINTS", "entryPoints", &c.Edge.EntryPoints, listOf(parseText))
 	read(s, "LIVEROUTE_PASSTHROUGH_ENTRYPOINTS", "passthroughEntryPoints", &c.Edge.PassthroughEntryPoints, listOf(parseText))
 	read(s, "LIVEROUTE_TLS", "tls", &c.Edge.TLS, parseTLS)
+	readTLSOptions(s, c.Edge.TLS)
 	read(s, "LIVEROUTE_PUBLIC_URL", "publicURL", &c.PublicURL, parseURL)
 	read(s, "LIVEROUTE_BACKEND_CA_SECRET", "backendCASecret", &c.BackendCA, parseObjectName)
 	read(s, "", "ingressClass", &c.Edge.IngressClass, parseObjectName)
@@ -57,4 +82,16 @@ func readClass(s source, name string) *Class {
 		s.fail(fmt.Errorf("set exactly one of %s and %s, to say where Traefik's replicas are", byService.where, byList.where))
 	}
 	return c
+}
+
+func readTLSOptions(s source, tls *traefikv1.TLS) {
+	var options traefikv1.MiddlewareRef // named in the same three ways
+	read(s, "LIVEROUTE_TLS_OPTIONS", "tlsOptions", &options, parseMiddleware)
+	switch {
+	case options.Name == "":
+	case tls == nil:
+		s.fail(fmt.Errorf("%s: needs %s too", s.lookup("LIVEROUTE_TLS_OPTIONS", "tlsOptions").where, s.lookup("LIVEROUTE_TLS", "tls").where))
+	default:
+		tls.Options = &traefikv1.TLSOptionRef{Namespace: options.Namespace, Name: options.Name}
+	}
 }

@@ -104,6 +104,16 @@ func (c *Call) Answer(status int, body []byte) error {
 	return nil
 }
 
+// Prefers reports whether the request's Prefer header lists a preference.
+func (c *Call) Prefers(preference string) bool {
+	for listed := range strings.SplitSeq(strings.Join(c.Header.Values("Prefer"), ","), ",") {
+		if name, _, _ := strings.Cut(listed, ";"); strings.EqualFold(strings.TrimSpace(name), preference) {
+			return true
+		}
+	}
+	return false
+}
+
 // Options are what a request that changes a route may have in its query.
 type Options struct {
 	DryRun bool `json:"dryRun"`

@@ -1,0 +1,124 @@
+package claims
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/settings"
+	"github.com/liveroute/liveroute/kube"
+)
+
+// Reserve keeps a host for a tenant whether or not it has routes, open to others at the depth asked for.
+func (g *Registry) Reserve(ctx context.Context, t *settings.Tenant, want route.Claim) (route.Claim, error) {
+	key, err := keyOf(t, want)
+	if err = cmp.Or(err, t.CheckHost(key.Host)); err != nil {
+		return want, err
+	}
+	if want.Depth < 0 || want.Depth > route.MaxSegments {
+		return want, route.Invalid.Errorf("depth must be from 0 to %d", route.MaxSegments)
+	}
+	var before *kube.Claim
+	claim, err := g.edit(ctx, key, func(claim *kube.Claim) (*kube.Claim, error) {
+		count, err := g.countAll(ctx, claim, t)
+		if err != nil {
+			return nil, err
+		}
+		before, _ = settle(claim, count)
+		return planReserve(claim, t.Name, want.Depth, count)
+	})
+	if err != nil {
+		return want, explain(err)
+	}
+	if before.Tenant != t.Name || before.Depth != want.Depth {
+		if err := g.recount(ctx, claim, t); err != nil {
+			g.giveBack(ctx, t, key, func(claim *kube.Claim) { claim.Reserved, claim.Depth = before.Reserved, before.Depth })
+			return want, err
+		}
+	}
+	return g.view(ctx, t, claim), nil
+}
+
+// Unreserve ends a tenant's reservation. The host is free once it has no routes.
+func (g *Registry) Unreserve(ctx context.Context, t *settings.Tenant, named route.Claim) error {
+	key, err := keyOf(t, named)
+	if err != nil {
+		return err
+	}
+	_, err = g.edit(ctx, key, func(claim *kube.Claim) (*kube.Claim, error) {
+		count, err := g.countAll(ctx, claim, t)
+		if err != nil {
+			return nil, err
+		}
+		return planUnreserve(claim, t.Name, count)
+	})
+	return explain(err)
+}
+
+// Get returns a tenant's claim on a host.
+func (g *Registry) Get(ctx context.Context, t *settings.Tenant, named route.Claim) (route.Claim, error) {
+	key, err := keyOf(t, named)
+	if err != nil {
+		return named, err
+	}
+	claim, err := g.load(ctx, key)
+	if err != nil {
+		return named, explain(err)
+	}
+	count, err := g.countAll(ctx, claim, t)
+	if err != nil {
+		return named, err
+	}
+	if claim, _ = settle(claim, count); !claim.Involves(t.Name) {
+		return named, route.NotFound.Errorf("this tenant has no claim on %s in class %s", key, key.Class)
+	}
+	return g.view(ctx, t, claim), nil
+}
+
+// List returns the stored claims that a tenant has a part in, in one class or else in all.
+func (g *Registry) List(ctx context.Context, t *settings.Tenant, class string) ([]route.Claim, error) {
+	if err := t.CheckPlace("", class); err != nil {
+		return nil, err
+	}
+	all, err := g.Kube.Claims(ctx, g.Settings.Namespace)
+	claims := []route.Claim{}
+	for _, c := range all {
+		if c.Involves(t.Name) && g.Classes.Get(c.Class) != nil && cmp.Or(class, c.Class) == c.Class && (c.Host != "" || c.Port != 0) {
+			claims = append(claims, g.view(ctx, t, c))
+		}
+	}
+	slices.SortFunc(claims, func(a, b route.Claim) int {
+		return cmp.Or(cmp.Compare(a.Class, b.Class), cmp.Compare(a.Host, b.Host), cmp.Compare(a.Port, b.Port))
+	})
+	return claims, explain(err)
+}
+
+func keyOf(t *settings.Tenant, named route.Claim) (kube.ClaimKey, error) {
+	host, err := route.NormalHost("host", named.Host)
+	if err == nil && host == "" {
+		err = route.Invalid.Errorf("host is required")
+	}
+	return kube.ClaimKey{Class: cmp.Or(named.Class, t.Defaults().Class), Host: host}, cmp.Or(err, t.CheckPlace("", named.Class))
+}
+
+// view returns what a tenant may know of a claim.
+func (g *Registry) view(ctx context.Context, t *settings.Tenant, c *kube.Claim) route.Claim {
+	owned := c.Tenant == t.Name
+	address, _ := g.Classes.Get(c.Class).Address(ctx)
+	return route.Claim{
+		Class: c.Class, Host: c.Host, Port: c.Port, Owned: owned, Reserved: owned && c.Reserved,
+		Depth: c.Depth, Paths: c.PathsOf(t.Name), Address: address,
+	}
+}
+
+// explain makes a missing permission a lasting answer, since no retry will grant it.
+func explain(err error) error {
+	if !apierrors.IsForbidden(err) {
+		return err
+	}
+	return route.Forbidden.Errorf("claims are not set up: the operator must name a file in LIVEROUTE_CONFIG, and bind the ClusterRole "+
+		"liveroute-claims in the function's namespace, as the kustomize component tenants does (%w)", err)
+}

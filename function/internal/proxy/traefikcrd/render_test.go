@@ -1,0 +1,102 @@
+package traefikcrd
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	traefikv1 "github.com/traefik/traefik/v3/pkg/provider/kubernetes/crd/traefikio/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/proxy"
+	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/traefik"
+)
+
+func TestServiceNamesThatTraefikWouldConfuse(t *testing.T) {
+	for _, tc := range []struct {
+		namespace, services, other string
+		refused                    bool
+	}{
+		{"team", "a-web b", "team-a", true},
+		{"team", "b a--web", "team-a", true},
+		{"team", "a-web", "team-a", false}, // a lone Service is no member
+		{"team", "ab-web b", "team-a", false},
+		{"team-a", "web b", "team", false}, // the shorter namespace gives way
+	} {
+		rev := &kube.Revision{Route: route.Route{Namespace: tc.namespace}}
+		for _, name := range strings.Fields(tc.services) {
+			rev.Backends = append(rev.Backends, kube.Backend{Service: name})
+		}
+		if err := (Renderer{}).Adapt(rev, proxy.Surroundings{OthersNamespaces: []string{tc.other}}); route.Is(err, route.Conflict) != tc.refused {
+			t.Errorf("%+v: got %v", tc, err)
+		}
+	}
+}
+
+func TestErrorPageNeedsNoEndpoints(t *testing.T) {
+	for want, service := range map[string]*corev1.Service{
+		"true <nil>":           {Spec: corev1.ServiceSpec{ClusterIP: "10.0.0.1"}},
+		"false <nil>":          {Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName}},
+		"false errorPage":      {Spec: corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone}},
+		"false errorPage.targ": nil,
+	} {
+		rev := &kube.Revision{ErrorPage: &kube.Backend{Service: "hub"}}
+		err := Renderer{}.Adapt(rev, proxy.Surroundings{ErrorPageService: service})
+		if got := fmt.Sprint(rev.ErrorPage.ClusterIP, " ", err); !strings.HasPrefix(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestEntryPointsTLSHolds(t *testing.T) {
+	const refused = "refused"
+	type inherited = traefik.EntryPointTLS
+	bare, secret := traefikv1.TLS{}, traefikv1.TLS{SecretName: "s"}
+	named := func(options string) traefikv1.TLS {
+		return traefikv1.TLS{Options: &traefikv1.TLSOptionRef{Name: options}}
+	}
+	one, two := []string{"mtls@file"}, []string{"a@file", "b@file"}
+	for name, tc := range map[string]struct {
+		class          traefikv1.TLS
+		entryPoints    *inherited
+		want, hostless string // the object's tls; hostless is the same unless it is set
+	}{
+		"nothing to lose":         {bare, nil, `{}`, ""},
+		"a resolver":              {bare, &inherited{Everywhere: true, CertResolver: "acme"}, ``, ""},
+		"options":                 {bare, &inherited{Everywhere: true, Options: one}, ``, refused},
+		"different options":       {bare, &inherited{Everywhere: true, Options: two}, ``, refused},
+		"one entry point is bare": {bare, &inherited{Options: one, CertResolver: "acme"}, `{"certResolver":"acme","options":{"name":"mtls@file"}}`, refused},
+		"a Secret":                {secret, &inherited{Everywhere: true, Options: one, CertResolver: "acme"}, `{"options":{"name":"mtls@file"},"secretName":"s"}`, refused},
+		"a Secret, two options":   {secret, &inherited{Everywhere: true, Options: two}, refused, refused},
+		"the class's options":     {named("strict"), &inherited{Everywhere: true, Options: two, CertResolver: "acme"}, `{"certResolver":"acme","options":{"name":"strict"}}`, refused},
+		"the default options":     {named("default"), &inherited{Everywhere: true, Options: one}, `{"options":{"name":"default"}}`, ""},
+	} {
+		for host, want := range map[string]string{"a.example": tc.want, "": map[bool]string{true: tc.want, false: refused}[tc.hostless == ""]} {
+			r, got := route.Route{Protocol: route.HTTP, Host: host, Path: "/"}, refused
+			if checkTLSOptions(r, &tc.class, tc.entryPoints) == nil {
+				rev := &kube.Revision{Route: r, EntryPointTLS: tc.entryPoints, Backends: []kube.Backend{{Service: "web"}}}
+				got = tlsOf(t, Renderer{kube.Edge{TLS: &tc.class}}, &kube.Record{ID: r.Identity().ID(), Active: rev})
+			}
+			if got != want {
+				t.Errorf("%s, host %q: got %s, want %s", name, host, got, want)
+			}
+		}
+	}
+}
+
+func tlsOf(t *testing.T, r Renderer, rec *kube.Record) string {
+	object, err := r.Object(rec)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var parsed struct{ Spec struct{ TLS map[string]any } }
+	text, _ := json.Marshal(object)
+	if _ = json.Unmarshal(text, &parsed); parsed.Spec.TLS == nil {
+		return ""
+	}
+	text, _ = json.Marshal(parsed.Spec.TLS)
+	return string(text)
+}

@@ -1,0 +1,95 @@
+package routing
+
+import (
+	"context"
+	"time"
+
+	"github.com/cloudevents/sdk-go/v2/event"
+
+	"github.com/liveroute/liveroute/events"
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/metrics"
+	"github.com/liveroute/liveroute/function/internal/proxy"
+	"github.com/liveroute/liveroute/kube"
+)
+
+// sendTime keeps a sink that hangs from using up the time to note that, and to answer.
+func sendTime(left time.Duration) time.Duration { return min(left/2, 10*time.Second) }
+
+// describe returns a revision's result, without a state.
+func (s *Service) describe(ctx context.Context, rev *kube.Revision) (result route.Result, addressKnown bool) {
+	result = route.Result{ID: rev.Route.Identity().ID(), Route: rev.Route, Status: route.Status{Revision: rev.ID, Origin: rev.Origin}}
+	result.Status.URL, addressKnown = s.Classes.URL(ctx, rev.Route)
+	return result, addressKnown
+}
+
+// withState returns a result with what the replicas just said.
+func withState(result route.Result, report proxy.Report) route.Result {
+	result.Status.State, result.Status.Detail, result.Status.Replicas = route.Pending, report.Detail, &report.Replicas
+	if report.Passed() {
+		result.Status.State = route.Ready
+	}
+	return result
+}
+
+// announceAll gives each job that has got this far its result, and emits the events of those that are confirmed.
+func (s *Service) announceAll(ctx context.Context, jobs []*job) {
+	ctx, cancel := waitLimit(sendTime).apply(ctx)
+	defer cancel()
+	forEach(ctx, jobs, func(ctx context.Context, j *job) {
+		if j.err != nil {
+			return
+		}
+		eventType := events.TypeDeleted
+		if j.isDelete() {
+			j.result.Status.Replicas = &j.report.Replicas
+		} else {
+			if j.pending != nil {
+				j.report = proxy.Report{Detail: j.pending.Error()}
+			}
+			result, known := s.describe(ctx, j.revision)
+			eventType, j.result, j.described, j.addressUnknown = events.TypeReady, withState(result, j.report), true, !known
+		}
+		if j.pending == nil && !j.quiet {
+			e := s.Settings.Author.Outcome(eventType, j.req.Tenant.Name, j.result, j.req.Cause)
+			j.event, j.err = &e, s.send(ctx, j.req, e)
+		}
+	})
+}
+
+// AnnounceReady emits route.ready for a route that liveroute did not write, on the strength of a report from Await.
+func (s *Service) AnnounceReady(ctx context.Context, req Request, r route.Route, revision string, report proxy.Report) error {
+	r, err := r.Normalize(req.defaults())
+	if err != nil {
+		return err
+	}
+	j := &job{req: req, plan: plan{revision: &kube.Revision{ID: revision, Route: r, Origin: req.Origin}}, report: report, err: unconfirmed(report)}
+	s.announceAll(ctx, []*job{j})
+	return j.err
+}
+
+// Refuse makes the route.failed for a request event, and sends it unless the caller is unknown.
+func (s *Service) Refuse(ctx context.Context, req Request, about route.Result, problem *route.Problem) (event.Event, error) {
+	about.Status.Origin = req.Origin
+	if req.Tenant == nil {
+		return s.Settings.Author.Failure(problem, "", about, req.Cause), nil
+	}
+	if about.Class == "" {
+		about.Class, about.Namespace = req.Tenant.Classes[0], req.Tenant.Namespaces[0]
+	}
+	e := s.Settings.Author.Failure(problem, req.Tenant.Name, about, req.Cause)
+	ctx, cancel := waitLimit(sendTime).apply(ctx)
+	defer cancel()
+	return e, s.send(ctx, req, e)
+}
+
+func (s *Service) send(ctx context.Context, req Request, e event.Event) error {
+	if !req.hasSink() {
+		return nil
+	}
+	defer s.Metrics.Time(metrics.Emit)()
+	if err := req.Tenant.Sink.Send(ctx, e); err != nil {
+		return route.Unavailable.Errorf("%w; send the request again to emit it", err)
+	}
+	return nil
+}

@@ -1,0 +1,150 @@
+package routing
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/classes"
+	"github.com/liveroute/liveroute/function/internal/metrics"
+	"github.com/liveroute/liveroute/function/internal/proxy"
+	"github.com/liveroute/liveroute/kube"
+)
+
+// watchEvery is how often a wait looks whether a newer request has overtaken it.
+const watchEvery = 500 * time.Millisecond
+
+// waitLimit gives the time that one wait may take, from the time that is left.
+type waitLimit func(left time.Duration) time.Duration
+
+// untilAnswer leaves just the time to tidy up, announce and answer.
+func untilAnswer(left time.Duration) time.Duration { return left - min(left/8, time.Second) }
+
+func (limit waitLimit) apply(ctx context.Context) (context.Context, context.CancelFunc) {
+	deadline, ok := ctx.Deadline()
+	if !ok {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, limit(time.Until(deadline)))
+}
+
+// confirm waits until every replica has what the jobs wrote, and then reads each
+// added route's record again. A replica never goes back, so if the record still
+// holds the revision then, all of them serve it at that moment.
+func (s *Service) confirm(ctx context.Context, limit waitLimit, jobs []*job) {
+	jobs = slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return !j.underway() })
+	if len(jobs) == 0 {
+		return
+	}
+	s.await(ctx, limit, jobs)
+	forEach(ctx, jobs, func(ctx context.Context, j *job) {
+		j.err = unconfirmed(j.report)
+		if j.isDelete() && j.err == nil {
+			return
+		}
+		switch now, err := s.Kube.Load(ctx, j.record.Namespace, j.record.ID); {
+		case err != nil:
+			j.err = cmp.Or(j.err, err)
+		case !j.standsIn(now):
+			j.err = kube.ErrLost
+		case j.err == nil:
+			j.record = now
+		}
+	})
+}
+
+// await asks each class once for all its jobs, and leaves the answers in their reports.
+func (s *Service) await(ctx context.Context, limit waitLimit, jobs []*job) {
+	defer s.Metrics.Time(metrics.Confirm)()
+	ctx, stop := limit.apply(ctx)
+	var watch sync.WaitGroup
+	watch.Go(func() { s.stopOnceOvertaken(ctx, stop, jobs) })
+	defer watch.Wait()
+	defer stop()
+
+	byClass := map[*classes.Class][]*job{}
+	for _, j := range jobs {
+		j.report = proxy.Report{}
+		for _, class := range j.witnesses {
+			byClass[class] = append(byClass[class], j)
+		}
+	}
+	var mu sync.Mutex // guards the reports
+	var wg sync.WaitGroup
+	for class, jobs := range byClass {
+		wg.Go(func() {
+			expectations := make([]proxy.Expectation, len(jobs))
+			for i, j := range jobs {
+				expectations[i] = j.expectation()
+			}
+			reports := class.Await(ctx, expectations...)
+			mu.Lock()
+			defer mu.Unlock()
+			for i, j := range jobs {
+				j.report = merge(j.report, reports[i])
+			}
+		})
+	}
+	wg.Wait()
+}
+
+// stopOnceOvertaken ends a wait that has become pointless for all its jobs. It reads one record at a time.
+func (s *Service) stopOnceOvertaken(ctx context.Context, stop func(), jobs []*job) {
+	for len(jobs) > 0 {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(watchEvery):
+		}
+		if now, err := s.Kube.Load(ctx, jobs[0].record.Namespace, jobs[0].record.ID); err == nil && !jobs[0].standsIn(now) {
+			jobs = jobs[1:]
+		}
+	}
+	stop()
+}
+
+func (j *job) expectation() proxy.Expectation {
+	if j.isDelete() {
+		return proxy.Lacks{Tenant: j.req.Tenant.Name, Record: j.record}
+	}
+	return proxy.Serves{Record: j.record, Revision: j.revision}
+}
+
+// standsIn reports whether a later state of the record still holds the job's work.
+func (j *job) standsIn(now *kube.Record) bool {
+	if j.isDelete() {
+		return !now.Phase().Routed() || now.Tenant != j.req.Tenant.Name
+	}
+	return !now.Terminating() && (now.Staged.Is(j.revision) || (!j.isStaged() && now.Active.Is(j.revision)))
+}
+
+// merge adds up the reports of several classes. One that has failed stands for all.
+func merge(sum, next proxy.Report) proxy.Report {
+	switch {
+	case !next.Passed():
+		return next
+	case sum != proxy.Report{} && !sum.Passed():
+		return sum
+	}
+	sum.Confirmed, sum.Total = sum.Confirmed+next.Confirmed, sum.Total+next.Total
+	return sum
+}
+
+func unconfirmed(report proxy.Report) error {
+	if report.Passed() {
+		return nil
+	}
+	return route.NotConfirmed.Errorf("confirmed by %d of %d replicas: %s. What was written stays; send the request again to carry on", report.Confirmed, report.Total, report.Detail)
+}
+
+// Await waits until every replica of a class meets an expectation about something that liveroute did not write.
+func (s *Service) Await(ctx context.Context, class string, expectation proxy.Expectation) (proxy.Report, error) {
+	defer s.Metrics.Time(metrics.Confirm)()
+	ctx, stop := waitLimit(untilAnswer).apply(ctx)
+	defer stop()
+	report := s.Classes.Get(class).Await(ctx, expectation)[0]
+	return report, unconfirmed(report)
+}

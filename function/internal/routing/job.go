@@ -1,0 +1,182 @@
+package routing
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/cloudevents/sdk-go/v2/event"
+
+	"github.com/liveroute/liveroute/events"
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/claims"
+	"github.com/liveroute/liveroute/function/internal/classes"
+	"github.com/liveroute/liveroute/function/internal/proxy"
+	"github.com/liveroute/liveroute/kube"
+)
+
+// job is a plan on its way to being confirmed and announced. Its record follows each write and read.
+type job struct {
+	plan
+	req      Request
+	renderer proxy.Renderer
+	// witnesses are the classes whose replicas must confirm it.
+	witnesses []*classes.Class
+	// quiet keeps a confirmed job from being announced.
+	quiet bool
+
+	// pending is set if the job is not waited for, and says why.
+	pending error
+	report  proxy.Report
+	// pruneFailed is set if some retired children may be left.
+	pruneFailed bool
+	// result is what the job's event says, once described is set.
+	result                    route.Result
+	described, addressUnknown bool
+	event                     *event.Event
+	err                       error
+}
+
+func (s *Service) newAddJob(req Request, p plan) *job {
+	class := s.Classes.Get(p.revision.Route.Class)
+	return &job{plan: p, req: req, renderer: class, witnesses: []*classes.Class{class}}
+}
+
+// newDeleteJob carries on from a marker, or from no record at all. Then about is all that is known of the route.
+func (s *Service) newDeleteJob(req Request, p plan, about route.Result) *job {
+	j := &job{plan: p, req: req, result: about, described: true, quiet: req.QuietIfAbsent && p.record.Deleted == nil}
+	key := req.DeletionKey
+	if memory := p.record.Deleted; memory != nil {
+		j.result, key = memory.Last, memory.EventKey
+	}
+	if key != "" {
+		j.req.Cause.Key, j.result.Status.Revision = cmp.Or(req.Cause.Key, key), ""
+	}
+	j.result.Namespace = cmp.Or(j.result.Namespace, p.record.Namespace)
+	j.result.Status.Origin = cmp.Or(j.result.Status.Origin, req.Origin)
+
+	// A route that is known only by its id may have been in any of the tenant's classes.
+	names := req.Tenant.Classes
+	if len(names) == 1 || j.result.Class != "" {
+		j.result.Class = cmp.Or(j.result.Class, names[0])
+		names = []string{j.result.Class}
+	}
+	j.renderer = s.Classes.Renderer(j.result.Class)
+	for _, name := range names {
+		if class := s.Classes.Get(name); class != nil {
+			j.witnesses = append(j.witnesses, class)
+		} else {
+			j.err = route.NotConfirmed.Errorf("the route is removed, but class %s is no longer configured, so its proxy cannot be asked", name)
+		}
+	}
+	return j
+}
+
+func (j *job) isDelete() bool { return j.revision == nil }
+
+func (j *job) isStaged() bool { return !j.isDelete() && j.record.Staged.Is(j.revision) }
+
+// underway reports whether nothing has stopped the job so far.
+func (j *job) underway() bool { return j.err == nil && j.pending == nil }
+
+// complete takes written jobs to their end, all of them one step at a time, so
+// that they wait for the proxy together. What stops a job is left in its err.
+func (s *Service) complete(ctx context.Context, limit waitLimit, jobs ...*job) {
+	forEach(ctx, jobs, s.notePending)
+	staged := slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return !j.isStaged() })
+	s.confirm(ctx, limit, staged)
+	forEach(ctx, staged, s.switchTraffic)
+	s.confirm(ctx, limit, jobs)
+	forEach(ctx, jobs, s.removeLeftovers)
+	s.announceAll(ctx, jobs)
+	forEach(ctx, jobs, s.closeRecord)
+}
+
+func forEach(ctx context.Context, jobs []*job, step func(context.Context, *job)) {
+	_ = kube.Each(ctx, jobs, func(ctx context.Context, _ int, j *job) error {
+		step(ctx, j)
+		return nil
+	})
+}
+
+func (s *Service) notePending(ctx context.Context, j *job) {
+	if j.req.AllowPending && !j.isDelete() {
+		j.pending = s.Kube.Vacant(ctx, j.record, j.revision)
+	}
+}
+
+// switchTraffic makes a staged revision the active one.
+func (s *Service) switchTraffic(ctx context.Context, j *job) {
+	if j.err == nil {
+		j.err = s.save(ctx, j, j.record.With(j.revision, nil))
+	}
+}
+
+// removeLeftovers deletes the children that no replica uses any more, and frees a deleted route's claim.
+func (s *Service) removeLeftovers(ctx context.Context, j *job) {
+	switch lost := kube.Lost(j.err); {
+	case lost && j.build:
+		s.discardOvertaken(ctx, j)
+	case lost:
+	case j.isDelete():
+		if err := s.Kube.Prune(ctx, j.record.Namespace, j.record.Retired); err != nil {
+			j.err, j.pruneFailed = cmp.Or(j.err, err), true
+		} else if r := j.result.Route; r.Protocol != "" && claims.Needed(s.Settings, j.req.Tenant, r) {
+			_, _ = s.Claims.Release(ctx, kube.ClaimOf(r.Identity())) // or else the sweep will
+		}
+	case j.underway(): // the route is live whatever happens here
+		j.pruneFailed = s.Kube.Prune(ctx, j.record.Namespace, j.record.Retired) != nil
+	}
+}
+
+// discardOvertaken removes children that a job may have written after a newer one had dropped their names.
+func (s *Service) discardOvertaken(ctx context.Context, j *job) {
+	now, err := s.Kube.Load(ctx, j.record.Namespace, j.record.ID)
+	if err != nil {
+		return // the sweep will
+	}
+	named := now.ChildRefs()
+	var strays []kube.ChildRef
+	for _, child := range j.renderer.Children(j.record, j.revision) {
+		if !slices.Contains(named, child.ChildRef) {
+			strays = append(strays, child.ChildRef)
+		}
+	}
+	_ = s.Kube.Prune(ctx, j.record.Namespace, strays)
+}
+
+// closeRecord leaves in the record only what is still to be done.
+func (s *Service) closeRecord(ctx context.Context, j *job) {
+	if j.isDelete() {
+		s.closeMarker(ctx, j)
+		return
+	}
+	undelivered := errors.Is(j.err, events.ErrUndelivered)
+	if !j.underway() && !undelivered {
+		return
+	}
+	next := *j.record
+	if !j.pruneFailed {
+		next.Retired = nil
+	}
+	// A broker repeats its event, and that outcome has another id than the sweep's would.
+	next.Unannounced = undelivered && (j.record.Unannounced || !j.req.IsEvent)
+	if len(next.Retired) != len(j.record.Retired) || next.Unannounced != j.record.Unannounced {
+		_ = s.save(ctx, j, &next) // a retry or the sweep does what fails here
+	}
+}
+
+// closeMarker erases a marker, unless a retry or the sweep still has to announce its route.
+func (s *Service) closeMarker(ctx context.Context, j *job) {
+	forgiven := j.req.BestEffortDelete && route.Is(j.err, route.NotConfirmed) && !j.pruneFailed
+	done := j.err == nil || (forgiven && !j.req.hasSink())
+	if forgiven {
+		j.err = nil
+	}
+	if done && j.record.Phase() == kube.Deleting {
+		if err := s.Kube.Erase(ctx, j.record); !kube.Lost(err) {
+			j.err = err
+		}
+	}
+}

@@ -1,0 +1,47 @@
+package routing
+
+import (
+	"slices"
+
+	"github.com/liveroute/liveroute/kube"
+)
+
+// plan is what an add or a delete will write.
+type plan struct {
+	// record is as it should be stored.
+	record *kube.Record
+	// revision is the one to make live. A delete has none.
+	revision *kube.Revision
+	// save is set if the record differs from the stored one.
+	save bool
+	// discard are children that no replica sends traffic to. They go before new ones take up any quota.
+	discard []kube.ChildRef
+	// build is set if some of the revision's children do not exist yet.
+	build bool
+}
+
+// changes reports whether the plan changes what is served, by a write or by the switch to a staged revision.
+func (p plan) changes() bool { return p.save || p.build || p.record.Phase() == kube.Staging }
+
+// withRevisions returns the plan that stores other revisions in a record. Children
+// that it no longer needs are retired if they are in use, and otherwise discarded.
+func withRevisions(rec *kube.Record, active, staged *kube.Revision, inUse []kube.ChildRef) plan {
+	p := plan{record: rec.With(active, staged), save: true}
+	retired := p.record.Retired
+	p.record.Retired = nil
+	for _, ref := range retired {
+		if slices.Contains(inUse, ref) {
+			p.record.Retired = append(p.record.Retired, ref)
+		} else {
+			p.discard = append(p.discard, ref)
+		}
+	}
+	return p
+}
+
+// childrenWithTraffic returns a record's children but for those that only its staged revision needs.
+func childrenWithTraffic(rec *kube.Record) []kube.ChildRef {
+	served := *rec
+	served.Staged = nil
+	return served.ChildRefs()
+}

@@ -1,0 +1,101 @@
+package routing
+
+import (
+	"context"
+
+	"github.com/liveroute/liveroute/function/internal/metrics"
+	"github.com/liveroute/liveroute/kube"
+)
+
+// write carries out a job's plan: the record first, since it names the children.
+func (s *Service) write(ctx context.Context, j *job) error {
+	defer s.timeWrite(j)()
+	if err := s.writeRecord(ctx, j); err != nil {
+		return err
+	}
+	return s.writeChildren(ctx, j)
+}
+
+// writeClaimed is write for a request's add, whose tenant must hold the route's claim.
+func (s *Service) writeClaimed(ctx context.Context, j *job, before *kube.Record) error {
+	t, r := j.req.Tenant, j.revision.Route
+	if before.Phase().Routed() {
+		if err := s.Claims.Ensure(ctx, t, r); err != nil {
+			return err
+		}
+		return s.write(ctx, j)
+	}
+	defer s.timeWrite(j)()
+	created := false
+	err := s.Claims.While(ctx, t, r, func() error {
+		err := s.writeRecord(ctx, j)
+		created = err == nil
+		return err
+	})
+	if err == nil {
+		err = s.checkOnlyCopy(ctx, j)
+	}
+	if err != nil && created {
+		s.takeBack(ctx, j, before)
+	}
+	if err != nil {
+		return err
+	}
+	return s.writeChildren(ctx, j)
+}
+
+func (s *Service) timeWrite(j *job) (stop func()) {
+	if !j.save && !j.build {
+		return func() {}
+	}
+	return s.Metrics.Time(metrics.Write)
+}
+
+func (s *Service) writeRecord(ctx context.Context, j *job) error {
+	if !j.save {
+		return nil
+	}
+	return s.save(ctx, j, j.record)
+}
+
+func (s *Service) writeChildren(ctx context.Context, j *job) error {
+	if err := s.Kube.Prune(ctx, j.record.Namespace, j.discard); err != nil || !j.build {
+		return err
+	}
+	return s.Kube.Build(ctx, j.renderer.Children(j.record, j.revision))
+}
+
+// save stores the next state of a job's record, by compare-and-swap.
+func (s *Service) save(ctx context.Context, j *job, next *kube.Record) error {
+	object, err := j.renderer.Object(next)
+	if err == nil {
+		next, err = s.Kube.Put(ctx, next, object)
+	}
+	if err == nil {
+		j.record = next
+	}
+	return err
+}
+
+// checkOnlyCopy is Lost if the same route was created in another of the tenant's namespaces at the same time.
+func (s *Service) checkOnlyCopy(ctx context.Context, j *job) error {
+	if len(j.req.Tenant.Namespaces) == 1 {
+		return nil
+	}
+	f, err := s.find(ctx, j.req.Tenant, j.record.Namespace, j.record.ID)
+	if err == nil && (f.alsoIn != "" || f.Namespace != j.record.Namespace) {
+		err = kube.ErrLost
+	}
+	return err
+}
+
+// takeBack undoes the creation of a route that has no children yet. If it fails, the sweep decides.
+func (s *Service) takeBack(ctx context.Context, j *job, before *kube.Record) {
+	if before.Phase() == kube.Absent {
+		_ = s.Kube.Erase(ctx, j.record)
+		return
+	}
+	marker := j.record.With(nil, nil)
+	marker.Stamp, marker.Deleted, marker.Retired, marker.Unannounced = before.Stamp, before.Deleted, before.Retired, false
+	_ = s.save(ctx, j, marker)
+}

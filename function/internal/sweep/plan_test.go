@@ -1,0 +1,226 @@
+package sweep
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/routing"
+	"github.com/liveroute/liveroute/function/internal/settings"
+	"github.com/liveroute/liveroute/kube"
+)
+
+var (
+	now    = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
+	podIPs = map[string]string{"a": "10.0.0.1", "b": "10.0.0.2", "c": "10.0.0.3"}
+	anchor = metav1.OwnerReference{APIVersion: "v1", Kind: "Service", Name: "anchor", UID: "anchor"}
+)
+
+func (s *snapshot) runPod(name, uid, ip string) {
+	pod := &kube.PodState{}
+	pod.Metadata.Name, pod.Metadata.UID, pod.Status.PodIPs = name, types.UID(uid), []corev1.PodIP{{IP: ip}}
+	s.pods[name] = pod
+}
+
+// revisionTo returns a revision for pods with one-letter names.
+func revisionTo(pods string) *kube.Revision {
+	rev := &kube.Revision{ID: pods, Owner: &anchor, Route: route.Route{Class: "c", Namespace: "ns", Protocol: route.HTTP, Host: "x.example", Path: "/"}}
+	for name := range strings.SplitSeq(pods, "") {
+		rev.Backends = append(rev.Backends, kube.Backend{IP: podIPs[name], Pod: &kube.Pod{Name: name, UID: types.UID(name)}})
+		rev.Route.Destinations = append(rev.Route.Destinations, route.Destination{Target: name})
+	}
+	return rev
+}
+
+// snapshotWith returns a healthy namespace with one record. Its route leads to the pods a and b, and a staged change to c.
+func snapshotWith(phase kube.Phase) (*snapshot, *kube.Record) {
+	t := &settings.Tenant{Name: "t", Namespaces: []string{"ns"}, Classes: []string{"c"}}
+	rec := &kube.Record{Namespace: "ns", ID: revisionTo("a").Route.Identity().ID(), Tenant: t.Name}
+	switch phase {
+	case kube.Active:
+		rec.Active = revisionTo("ab")
+	case kube.Staging:
+		rec.Active, rec.Staged = revisionTo("ab"), revisionTo("c")
+	default:
+		rec.Deleted = &kube.Deletion{Last: route.Result{Route: revisionTo("ab").Route}, Keep: phase == kube.Tombstone, Expires: now.Add(time.Minute)}
+	}
+	s := &snapshot{
+		namespace: "ns", at: now, tenants: map[string]*settings.Tenant{t.Name: t}, everyone: true, records: []*kube.Record{rec},
+		settings: &settings.Settings{Classes: map[string]*settings.Class{"c": {}}}, claims: map[kube.ClaimKey]*kube.Claim{},
+		pods: map[string]*kube.PodState{}, drifted: map[string]bool{},
+		refitted: map[string]lookUp[kube.Revision]{}, owners: map[metav1.OwnerReference]lookUp[metav1.OwnerReference]{},
+	}
+	for name, ip := range podIPs {
+		s.runPod(name, name, ip)
+	}
+	return s, rec
+}
+
+func describe(r routing.Repair) string {
+	if r.Want == nil {
+		return "remove"
+	}
+	text := "to "
+	for i, b := range r.Want.Backends {
+		if text += string(b.Pod.UID); r.Want.Route.Destinations[i].Target != b.Pod.Name {
+			text += " with the wrong destination"
+		}
+	}
+	if r.Want.Owner.UID != anchor.UID {
+		text += " under " + string(r.Want.Owner.UID)
+	}
+	return text
+}
+
+func summary(p plan) string {
+	var words []string
+	for _, f := range p.fixes {
+		text := describe(f.Repair)
+		if f.urgent {
+			text += " now"
+		}
+		if f.otherwise != nil {
+			text += " or " + describe(*f.otherwise)
+		}
+		words = append(words, text)
+	}
+	for word, n := range map[string]int{"claim": len(p.unclaimed), "erase": len(p.expired)} {
+		if n > 0 {
+			words = append(words, word)
+		}
+	}
+	if len(p.warnings) > 0 {
+		words = append(words, "warn")
+	}
+	return strings.Join(words, ", ")
+}
+
+func TestPlanInEveryPhase(t *testing.T) {
+	type edit func(*snapshot, *kube.Record)
+	gone := func(pods string) edit {
+		return func(s *snapshot, _ *kube.Record) {
+			for name := range strings.SplitSeq(pods, "") {
+				delete(s.pods, name)
+			}
+		}
+	}
+	owner := func(found *metav1.OwnerReference, err error) edit {
+		return func(s *snapshot, rec *kube.Record) {
+			s.drifted[rec.ID], s.owners[anchor] = true, lookUp[metav1.OwnerReference]{found, err}
+		}
+	}
+	claimedBy := func(tenant string) edit {
+		return func(s *snapshot, rec *kube.Record) {
+			key := kube.ClaimKey{Class: "c", Host: "x.example"}
+			if s.settings.Claims, s.drifted[rec.ID] = true, true; tenant != "" {
+				s.claims[key] = &kube.Claim{ClaimKey: key, Tenant: tenant, Namespaces: []string{"ns"}}
+			}
+		}
+	}
+	for name, tc := range map[string]struct {
+		edit edit
+		want [4]string // active, staging, deleting, tombstone
+	}{
+		"healthy":               {func(*snapshot, *kube.Record) {}, [4]string{"", "to c", "remove", ""}},
+		"an hour on":            {func(s *snapshot, _ *kube.Record) { s.at = now.Add(time.Hour) }, [4]string{"", "to c", "remove", "erase"}},
+		"drifted":               {owner(&anchor, nil), [4]string{"to ab", "to c", "remove", ""}},
+		"owes its event":        {func(_ *snapshot, rec *kube.Record) { rec.Unannounced = true }, [4]string{"to ab", "to c", "remove", ""}},
+		"has retired children":  {func(_ *snapshot, rec *kube.Record) { rec.Retired = []kube.ChildRef{{}} }, [4]string{"to ab", "to c", "remove", ""}},
+		"one pod is gone":       {gone("a"), [4]string{"to b now or to b", "to c now or to b", "remove", ""}},
+		"both pods are gone":    {gone("ab"), [4]string{"remove now", "to c now or remove", "remove", ""}},
+		"the next pod is gone":  {gone("c"), [4]string{"", "to ab", "remove", ""}},
+		"all the pods are gone": {gone("abc"), [4]string{"remove now", "remove now", "remove", ""}},
+		"a pod has finished": {func(s *snapshot, _ *kube.Record) { s.pods["b"].Status.Phase = corev1.PodSucceeded },
+			[4]string{"to a now or to a", "to c now or to a", "remove", ""}},
+		"a pod has another IP": {func(s *snapshot, _ *kube.Record) { s.runPod("a", "a", "10.9.9.9") },
+			[4]string{"to b now or to b", "to c now or to b", "remove", ""}},
+		"another pod has the name and the IP": {func(s *snapshot, _ *kube.Record) { s.runPod("a", "A", podIPs["a"]) },
+			[4]string{"to b now or to b", "to c now or to b", "remove", ""}},
+		"restored with new uids": {func(s *snapshot, rec *kube.Record) {
+			owner(&metav1.OwnerReference{UID: "new"}, nil)(s, rec)
+			for name, ip := range podIPs {
+				s.runPod(name, strings.ToUpper(name), ip)
+			}
+		}, [4]string{"to AB under new", "to C under new", "remove", ""}},
+		"restored without its owner": {owner(nil, nil), [4]string{"remove now", "remove now", "remove", ""}},
+		"its owner cannot be read":   {owner(nil, errors.New("forbidden")), [4]string{"warn", "warn", "remove", ""}},
+		"the proxy needs it otherwise": {func(s *snapshot, _ *kube.Record) { s.refitted["ab"] = lookUp[kube.Revision]{found: revisionTo("ab")} },
+			[4]string{"to ab", "to c", "remove", ""}},
+		"the proxy is silent": {func(s *snapshot, _ *kube.Record) {
+			s.refitted["ab"] = lookUp[kube.Revision]{revisionTo("a"), errors.New("silent")}
+		},
+			[4]string{"", "to c", "remove", ""}},
+		"the proxy refuses it": {func(s *snapshot, _ *kube.Record) {
+			s.refitted["ab"] = lookUp[kube.Revision]{err: route.Invalid.Errorf("no")}
+		},
+			[4]string{"warn", "to c, warn", "remove", ""}},
+		"its claim is held":      {claimedBy("t"), [4]string{"to ab", "to c", "remove", ""}},
+		"its claim is missing":   {claimedBy(""), [4]string{"to ab, claim", "to c, claim", "remove", ""}},
+		"its claim is another's": {claimedBy("rival"), [4]string{"claim", "claim", "remove", ""}},
+		"its class is gone": {func(s *snapshot, _ *kube.Record) { s.settings.Classes, s.at = nil, now.Add(time.Hour) },
+			[4]string{"warn", "warn", "erase", "erase"}},
+		"its tenant is gone":     {func(s *snapshot, _ *kube.Record) { s.tenants = nil }, [4]string{"warn", "warn", "warn", "warn"}},
+		"another tenant's sweep": {func(s *snapshot, _ *kube.Record) { s.tenants, s.everyone, s.pods = nil, false, nil }, [4]string{}},
+	} {
+		for i, phase := range []kube.Phase{kube.Active, kube.Staging, kube.Deleting, kube.Tombstone} {
+			s, rec := snapshotWith(phase)
+			tc.edit(s, rec)
+			if got := summary(planNamespace(s)); got != tc.want[i] {
+				t.Errorf("%s, %s: got %q, want %q", name, phase, got, tc.want[i])
+			}
+		}
+	}
+}
+
+func TestStraysOfAnUnreadableRecordAreSpared(t *testing.T) {
+	s, _ := snapshotWith(kube.Active)
+	stray := []kube.Child{{ChildRef: kube.ChildRef{Kind: "Service", Name: "stray"}, Object: &corev1.Service{}}}
+	s.children, s.unreadable = kube.Inventory{"nobody's": stray, "newer": stray}, []kube.Unreadable{{ID: "newer", Tenant: "t", Err: errors.New("format 2")}}
+	if p := planNamespace(s); fmt.Sprint(p.strays, len(p.warnings)) != "map[nobody's:[{Service stray}]] 1" {
+		t.Errorf("got %v and %v", p.strays, p.warnings)
+	}
+}
+
+func TestWhatTheSettingsNoLongerAllow(t *testing.T) {
+	tenant := &settings.Tenant{
+		Classes: []string{"c"}, Hosts: []string{"x.example"},
+		TargetCIDRs: []netip.Prefix{netip.MustParsePrefix("192.0.2.0/24")}, TargetDomains: []string{"db.example"},
+	}
+	for want, edit := range map[string]func(*kube.Revision){
+		"<nil>": func(rev *kube.Revision) {
+			rev.Backends = append(rev.Backends, kube.Backend{IP: "192.0.2.1"}, kube.Backend{External: "db.example"})
+		},
+		"TARGET_CIDRS":   func(rev *kube.Revision) { rev.Backends[0].Pod = nil },
+		"TARGET_DOMAINS": func(rev *kube.Revision) { rev.ErrorPage = &kube.Backend{External: "other.example"} },
+		"its host":       func(rev *kube.Revision) { rev.Route.Host = "y.example" },
+		"its class":      func(rev *kube.Revision) { rev.Route.Class = "d" },
+	} {
+		rev := revisionTo("a")
+		edit(rev)
+		if got := fmt.Sprint(checkStillAllowed(tenant, rev)); !strings.Contains(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestOnePlacesWarningsCannotCrowdOutAnothers(t *testing.T) {
+	var tally tally
+	for i := range 500 {
+		tally.fail("namespace a", fmt.Sprint("route-", i), fmt.Errorf("cause %d", i%50))
+	}
+	tally.fail("namespace b", "y", route.Conflict.Errorf("lasting"))
+	tally.fail("namespace b", "x", route.Conflict.Errorf("lasting"))
+	tally.fail("namespace b", "z", kube.ErrLost)
+	report := tally.report()
+	if got := fmt.Sprint(report.Complete, report.Warnings[mostCauses:]); got != "false [namespace a: and 30 more namespace b: x, y: lasting]" {
+		t.Errorf("got %s", got)
+	}
+}

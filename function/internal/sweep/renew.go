@@ -1,0 +1,113 @@
+package sweep
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/kube"
+)
+
+// renewal is a revision as it should be today.
+type renewal struct {
+	// revision is the very same if nothing has changed, and nil if its owner or all its backends are gone.
+	revision *kube.Revision
+	// lostAddress is set if it points at anything that is gone.
+	lostAddress bool
+	// refusal is why the proxy would not take the revision today.
+	refusal  error
+	ownerErr error
+}
+
+// renew brings one of a record's revisions, which may be nil, in line with the snapshot.
+func (s *snapshot) renew(rec *kube.Record, rev *kube.Revision) (r renewal) {
+	if rev == nil {
+		return r
+	}
+	// Without an answer from the proxy, the revision stays as it is.
+	if fit := s.refitted[rev.ID]; fit.err != nil && route.AsProblem(fit.err).Lasting() {
+		r.refusal = fit.err
+	} else if fit.err == nil && fit.found != nil {
+		rev = fit.found
+	}
+	var owner lookUp[metav1.OwnerReference]
+	asked := false
+	if rev.Owner != nil {
+		owner, asked = s.owners[*rev.Owner]
+	}
+	// A restore from a backup gives everything a new uid, and leaves every route drifted.
+	if s.drifted[rec.ID] {
+		rev = s.rebind(rev, owner.found)
+	}
+	if asked && owner.err == nil && (owner.found == nil || owner.found.UID != rev.Owner.UID) {
+		return renewal{lostAddress: true}
+	}
+	r.ownerErr = owner.err
+	r.revision = s.withoutLostAddresses(rev)
+	r.lostAddress = r.revision != rev
+	return r
+}
+
+// rebind returns a revision with the uids of the owner and the pods that bear its names now.
+func (s *snapshot) rebind(rev *kube.Revision, owner *metav1.OwnerReference) *kube.Revision {
+	next := *rev
+	if owner != nil {
+		next.Owner = owner
+		if named := rev.Route.Owner; named != nil && named.UID != "" {
+			next.Route.Owner = &route.Owner{APIVersion: named.APIVersion, Kind: named.Kind, Name: named.Name, UID: string(next.Owner.UID)}
+		}
+	}
+	rebound := func(b kube.Backend) kube.Backend {
+		if b.Pod != nil && s.pods[b.Pod.Name].Holds(b.IP) {
+			pod := s.pods[b.Pod.Name].Ref()
+			b.Pod = &pod
+		}
+		return b
+	}
+	next.Backends = nil
+	for _, b := range rev.Backends {
+		next.Backends = append(next.Backends, rebound(b))
+	}
+	if rev.ErrorPage != nil {
+		page := rebound(*rev.ErrorPage)
+		next.ErrorPage = &page
+	}
+	return &next
+}
+
+// lost reports whether a backend's address may be another pod's or Service's by now.
+func (s *snapshot) lost(b kube.Backend) bool {
+	if b.ClusterIP {
+		return !slices.ContainsFunc(s.services, func(service *corev1.Service) bool { return service.Name == b.Service })
+	}
+	return b.Pod != nil && (!s.pods[b.Pod.Name].Holds(b.IP) || s.pods[b.Pod.Name].Ref() != *b.Pod)
+}
+
+// withoutLostAddresses returns the revision itself if it has none, and nil if it has no others.
+func (s *snapshot) withoutLostAddresses(rev *kube.Revision) *kube.Revision {
+	pageLost := rev.ErrorPage != nil && s.lost(*rev.ErrorPage)
+	if !pageLost && !slices.ContainsFunc(rev.Backends, s.lost) {
+		return rev
+	}
+	next := *rev
+	if pageLost {
+		next.ErrorPage, next.Route.ErrorPage = nil, nil
+	}
+	if next.Backends = slices.DeleteFunc(slices.Clone(rev.Backends), s.lost); len(next.Backends) == 0 {
+		return nil
+	}
+	// The backends are the destinations that have a weight, in order.
+	backends := rev.Backends
+	next.Route.Destinations = nil
+	for _, d := range rev.Route.Destinations {
+		if d.Share() == 0 || !s.lost(backends[0]) {
+			next.Route.Destinations = append(next.Route.Destinations, d)
+		}
+		if d.Share() > 0 {
+			backends = backends[1:]
+		}
+	}
+	return &next
+}

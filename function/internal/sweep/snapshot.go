@@ -1,0 +1,153 @@
+package sweep
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/settings"
+	"github.com/liveroute/liveroute/kube"
+)
+
+// snapshot is a namespace as a sweep read it.
+type snapshot struct {
+	namespace string
+	at        time.Time
+	settings  *settings.Settings
+	// tenants are those to sweep here, and everyone tells whether the sweep is for all.
+	tenants  map[string]*settings.Tenant
+	everyone bool
+
+	claims     map[kube.ClaimKey]*kube.Claim // nil if they could not be read
+	children   kube.Inventory
+	records    []*kube.Record
+	unreadable []kube.Unreadable
+	pods       map[string]*kube.PodState // by name
+	services   []*corev1.Service         // those that liveroute did not write
+
+	// drifted holds the ids of routes whose objects are not as their class renders them.
+	drifted map[string]bool
+	// refitted holds, by revision id, the revisions that no longer suit the proxy.
+	refitted map[string]lookUp[kube.Revision]
+	// owners holds what now bears the name of the owner of each route that is drifted or staging.
+	owners map[metav1.OwnerReference]lookUp[metav1.OwnerReference]
+}
+
+// lookUp is the answer to a question that may fail by itself.
+type lookUp[T any] struct {
+	found *T
+	err   error
+}
+
+// snapshot reads in an order that matters. A child that a later record does not
+// name is a stray, and a pod that a later listing lacks is gone.
+func (p *pass) snapshot(ctx context.Context, namespace string) (_ *snapshot, err error) {
+	s := &snapshot{
+		namespace: namespace, at: time.Now(), settings: p.Settings, claims: p.claimed,
+		tenants: map[string]*settings.Tenant{}, everyone: len(p.tenants()) == len(p.Settings.Tenants),
+		pods: map[string]*kube.PodState{}, drifted: map[string]bool{},
+	}
+	for _, t := range p.tenants() {
+		if slices.Contains(t.Namespaces, namespace) {
+			s.tenants[t.Name] = t
+		}
+	}
+	if s.children, err = p.Kube.Inventory(ctx, namespace); err != nil {
+		return nil, err
+	}
+	if s.records, s.unreadable, err = p.Kube.Records(ctx, namespace, kube.Selection{Whole: true}); err != nil {
+		return nil, err
+	}
+	pods, err := p.Kube.Pods(ctx, namespace)
+	if err != nil {
+		return nil, err
+	}
+	for _, pod := range pods {
+		s.pods[pod.Metadata.Name] = pod
+	}
+	if s.services, err = p.Kube.ForeignServices(ctx, namespace); err != nil {
+		return nil, err
+	}
+
+	var routes []*kube.Record
+	for _, rec := range s.records {
+		if s.tenants[rec.Tenant] != nil && rec.Phase().Routed() && p.Classes.Get(rec.Active.Route.Class) != nil {
+			routes = append(routes, rec)
+			s.drifted[rec.ID] = !p.Classes.Get(rec.Active.Route.Class).Intact(rec, s.children)
+		}
+	}
+	// Neither of these may keep a dead pod's route from being removed.
+	ctx, cancel := share(ctx, 0.25)
+	defer cancel()
+	var wg sync.WaitGroup
+	wg.Go(func() { s.refitted = p.refit(ctx, routes) })
+	s.owners = p.lookUpOwners(ctx, s, routes)
+	wg.Wait()
+	return s, nil
+}
+
+// refit asks each class's proxy once whether the revisions still suit it.
+func (p *pass) refit(ctx context.Context, routes []*kube.Record) map[string]lookUp[kube.Revision] {
+	byClass := map[string][]*kube.Revision{}
+	for _, rec := range routes {
+		byClass[rec.Active.Route.Class] = append(byClass[rec.Active.Route.Class], rec.Revisions()...)
+	}
+	refitted := map[string]lookUp[kube.Revision]{}
+	for class, revisions := range byClass {
+		copies := make([]*kube.Revision, len(revisions))
+		for i, rev := range revisions {
+			clone := *rev
+			copies[i] = &clone
+		}
+		for i, err := range p.Classes.Get(class).Fit(ctx, copies...) {
+			if err != nil || !reflect.DeepEqual(copies[i], revisions[i]) {
+				refitted[revisions[i].ID] = lookUp[kube.Revision]{copies[i], err}
+			}
+		}
+	}
+	return refitted
+}
+
+// lookUpOwners finds owners by name, for the records that may be written. Written
+// with the uid of an owner that is gone, a record would be collected unannounced.
+func (p *pass) lookUpOwners(ctx context.Context, s *snapshot, routes []*kube.Record) map[metav1.OwnerReference]lookUp[metav1.OwnerReference] {
+	owners := map[metav1.OwnerReference]lookUp[metav1.OwnerReference]{}
+	var ask []metav1.OwnerReference
+	for _, rec := range routes {
+		for _, rev := range rec.Revisions() {
+			if rev.Owner == nil || (!s.drifted[rec.ID] && rec.Phase() != kube.Staging) {
+				continue
+			}
+			owner := *rev.Owner
+			if _, known := owners[owner]; known {
+				continue
+			}
+			owners[owner] = lookUp[metav1.OwnerReference]{}
+			if owner.APIVersion != kube.Pods.APIVersion || owner.Kind != kube.Pods.Kind {
+				ask = append(ask, owner)
+			} else if pod := s.pods[owner.Name]; pod != nil {
+				owners[owner] = lookUp[metav1.OwnerReference]{found: pod.Ref().Owner()}
+			}
+		}
+	}
+	var mu sync.Mutex
+	each(ctx, shuffled(ask), func(ctx context.Context, owner metav1.OwnerReference) {
+		found, err := p.Kube.Owner(ctx, s.namespace, route.Owner{APIVersion: owner.APIVersion, Kind: owner.Kind, Name: owner.Name})
+		if route.Is(err, route.Invalid) { // it is gone
+			err = nil
+		} else if err != nil {
+			err = fmt.Errorf("its owner cannot be read: %w", err)
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		owners[owner] = lookUp[metav1.OwnerReference]{found, err}
+	})
+	return owners
+}
