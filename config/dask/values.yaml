@@ -1,8 +1,10 @@
 # Values for dask-gateway's chart, release "dask-gateway" in the namespace "dask-gateway".
 traefik:
-  # Turns on Traefik's API, on port 9000. The dask component's NetworkPolicy closes it to all but liveroute.
-  dashboard: true
-  # Each of the two throttles adds up to 2 s to a route.
+  # With true, the chart would put the API, which has no login, on the load balancer.
+  dashboard: false
   additionalArguments:
+    # Turns on Traefik's API, on the pod's port 9000. The dask component's NetworkPolicy closes it to all but liveroute.
+    - --api.insecure=true
+    # Each of the two throttles adds up to 2 s to a route.
     - --providers.providersThrottleDuration=0s
     - --providers.kubernetescrd.throttleduration=0s

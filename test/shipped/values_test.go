@@ -1,0 +1,44 @@
+package shipped
+
+import (
+	"slices"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+)
+
+func values[T any](t *testing.T, name string) (v T) {
+	t.Helper()
+	if err := yaml.Unmarshal([]byte(read(t, name)), &v); err != nil {
+		t.Fatalf("%s: %v", name, err)
+	}
+	return v
+}
+
+func TestDaskValuesKeepTheAPIOffTheService(t *testing.T) {
+	traefik := values[struct {
+		Traefik struct {
+			Dashboard           bool
+			AdditionalArguments []string
+		}
+	}](t, "config/dask/values.yaml").Traefik
+	if traefik.Dashboard {
+		t.Error("with dashboard, the chart adds the API's port to the load balancer")
+	}
+	if !slices.Contains(traefik.AdditionalArguments, "--api.insecure=true") {
+		t.Error("the API is off, so no route can be confirmed")
+	}
+}
+
+func TestTraefikValuesKeepTheAPIOffTheService(t *testing.T) {
+	for _, name := range git(t, "ls-files", "config/traefik") {
+		v := values[struct {
+			Ports        map[string]any
+			IngressRoute struct{ Dashboard struct{ Enabled bool } }
+		}](t, name)
+		// The chart's default for the API's entry point is on no Service and no host port.
+		if v.Ports["traefik"] != nil || v.IngressRoute.Dashboard.Enabled {
+			t.Errorf("%s changes where the API can be reached", name)
+		}
+	}
+}
