@@ -11,10 +11,11 @@ import (
 	"io/fs"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 
 	"github.com/cloudevents/sdk-go/v2/event"
+
+	"github.com/liveroute/liveroute/internal/tokenlist"
 )
 
 // ErrUndelivered is in the error of an event that the sink did not take.
@@ -28,7 +29,7 @@ type Sink struct {
 }
 
 // NewSink returns the sink at a URL. caCerts, in PEM, are trusted besides the
-// system's. While tokenFile exists, its content is sent as a bearer token.
+// system's. While tokenFile exists, the first token in it is sent as a bearer token.
 func NewSink(sinkURL, caCerts, tokenFile string) (*Sink, error) {
 	if u, err := url.Parse(sinkURL); err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
 		return nil, errors.New("the sink is not an http or https URL")
@@ -74,9 +75,9 @@ func (s *Sink) send(ctx context.Context, e event.Event) error {
 		req.Header.Set(TraceParent, escape(parent))
 	}
 	// Knative rotates the token, so it is read for each event.
-	if token, err := os.ReadFile(s.tokenFile); err == nil {
-		req.Header.Set("Authorization", "Bearer "+strings.TrimSpace(string(token)))
-	} else if !errors.Is(err, fs.ErrNotExist) {
+	if tokens, err := tokenlist.FromFile(s.tokenFile); len(tokens) > 0 {
+		req.Header.Set("Authorization", "Bearer "+tokens[0])
+	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	resp, err := s.client.Do(req)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/client"
+	"github.com/liveroute/liveroute/internal/tokenlist"
 )
 
 // version is set by the Makefile.
@@ -92,7 +93,11 @@ func (c *cli) connect() (*client.Client, error) {
 	if url == "" {
 		return nil, usagef("say where the function is, with LIVEROUTE_URL or --url")
 	}
-	api, err := client.New(url, cmp.Or(c.token, os.Getenv("LIVEROUTE_TOKEN")), client.WithRetries(c.retries))
+	tokens, err := tokenlist.FromVariable(cmp.Or(c.token, os.Getenv("LIVEROUTE_TOKEN")))
+	if err != nil {
+		return nil, usagef("--token or LIVEROUTE_TOKEN: %w", err)
+	}
+	api, err := client.New(url, cmp.Or(tokens...), client.WithRetries(c.retries))
 	if err != nil {
 		return nil, usageError{err}
 	}

@@ -27,11 +27,13 @@ func Load(values map[string]string, namespace string) (*Settings, error) {
 	read(env, "LIVEROUTE_TIMEOUT", "", &s.Timeout, parseDuration)
 	read(env, "LIVEROUTE_MAX_REQUESTS", "", &s.MaxRequests, parseCount)
 	read(env, "LIVEROUTE_OIDC_AUDIENCE", "", &s.Audience, parseText)
-	read(env, "LIVEROUTE_SWEEP_TOKEN", "", &s.SweepTokens.fixed, listOf(parseText))
+	readTokens(env, "LIVEROUTE_SWEEP_TOKEN", &s.SweepTokens)
 	read(env, "K_CE_OVERRIDES", "", &s.Author.Overrides, parseOverrides)
+	oidcTokenFile := "/oidc/token"
+	read(env, "LIVEROUTE_OIDC_TOKEN_FILE", "", &oidcTokenFile, parseSinkTokenFile)
 	var sink *events.Sink
 	read(env, "K_SINK", "", &sink, func(url string) (*events.Sink, error) {
-		return events.NewSink(url, values["K_CA_CERTS"], cmp.Or(values["LIVEROUTE_OIDC_TOKEN_FILE"], "/oidc/token"))
+		return events.NewSink(url, values["K_CA_CERTS"], oidcTokenFile)
 	})
 
 	file := &section{env: env}

@@ -21,6 +21,8 @@ type value struct {
 	pairs map[string]string
 	// where locates it for the operator, even if it is not set.
 	where string
+	// untrimmed is a variable's whole value.
+	untrimmed string
 }
 
 func (v value) set() bool { return v.text != "" || v.pairs != nil }
@@ -95,7 +97,7 @@ type environment struct {
 }
 
 func (e *environment) lookup(variable, _ string) value {
-	return value{text: strings.TrimSpace(e.values[variable]), where: variable}
+	return value{text: strings.TrimSpace(e.values[variable]), where: variable, untrimmed: e.values[variable]}
 }
 
 func (e *environment) fail(err error) {

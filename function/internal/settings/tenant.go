@@ -94,7 +94,7 @@ func (all *Settings) readTenant(s source, name string, sink *events.Sink, caCert
 	read(s, "LIVEROUTE_SERVICE_ROUTE", "serviceRoute", &t.ServiceRoute, parseServiceRoute)
 	// A tenant's sink never gets the operator's token, which would let it post to the operator's broker.
 	var tokenFile string
-	read(s, "", "sinkTokenFile", &tokenFile, parseText)
+	read(s, "", "sinkTokenFile", &tokenFile, parseSinkTokenFile)
 	read(s, "", "sink", &t.Sink, func(url string) (*events.Sink, error) {
 		if url == "none" {
 			return nil, nil
@@ -105,14 +105,15 @@ func (all *Settings) readTenant(s source, name string, sink *events.Sink, caCert
 }
 
 func (all *Settings) readCredentials(s source, t *Tenant) {
-	read(s, "LIVEROUTE_TOKEN", "", &t.Tokens.fixed, listOf(parseText))
-	read(s, "LIVEROUTE_EVENT_TOKEN", "", &t.EventTokens.fixed, listOf(parseText))
+	readTokens(s, "LIVEROUTE_TOKEN", &t.Tokens)
+	readTokens(s, "LIVEROUTE_EVENT_TOKEN", &t.EventTokens)
 	read(s, "LIVEROUTE_ALLOW_ANONYMOUS", "", &t.Anonymous, parseBool)
 	read(s, "", "tokenFile", &t.Tokens.file, parseTokenFile)
 	read(s, "", "eventTokenFile", &t.EventTokens.file, parseTokenFile)
 	read(s, "LIVEROUTE_SERVICE_ACCOUNTS", "serviceAccounts", &t.ServiceAccounts, listOf(parseServiceAccount))
-	where := s.lookup("LIVEROUTE_TOKEN", "tokenFile").where
-	if !t.HasCredential() && !t.Anonymous {
+	token := s.lookup("LIVEROUTE_TOKEN", "tokenFile")
+	where := token.where
+	if !t.HasCredential() && !t.Anonymous && !token.set() { // one that is set was refused above, with the cause
 		s.fail(fmt.Errorf("%s is not set, nor any other credential; anyone who can reach the function could take over traffic (for the tenant default, LIVEROUTE_ALLOW_ANONYMOUS=true accepts that)", where))
 	}
 	for _, other := range all.Tenants {

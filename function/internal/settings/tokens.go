@@ -3,10 +3,11 @@ package settings
 import (
 	"crypto/sha256"
 	"crypto/subtle"
+	"errors"
 	"fmt"
-	"os"
+	"io/fs"
 
-	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/internal/tokenlist"
 )
 
 // Tokens are the secrets that a caller may present. There can be several, so
@@ -21,24 +22,35 @@ func (t Tokens) all() []string {
 	if t.file == "" {
 		return t.fixed
 	}
-	tokens, _ := readTokens(t.file) // a file that has gone holds none
+	tokens, _ := tokenlist.FromFile(t.file) // a file that has gone holds none
 	return append(tokens, t.fixed...)
 }
 
-func readTokens(file string) ([]string, error) {
-	text, err := os.ReadFile(file) //nolint:gosec // the operator names it
-	if err == nil {
-		text, err = route.Text(text)
-	}
-	return split(string(text)), err
+// readTokens is read for a variable with tokens, in which the outer white space counts.
+func readTokens(s source, variable string, dst *Tokens) {
+	read(s, variable, "", &dst.fixed, func(string) ([]string, error) {
+		tokens, err := tokenlist.FromVariable(s.lookup(variable, "").untrimmed)
+		if err == nil && len(tokens) == 0 {
+			err = errors.New("it holds no token")
+		}
+		return tokens, err
+	})
 }
 
 func parseTokenFile(file string) (string, error) {
-	tokens, err := readTokens(file)
+	tokens, err := tokenlist.FromFile(file)
 	if err == nil && len(tokens) == 0 {
 		err = fmt.Errorf("%s holds no token", file)
 	}
 	return file, err
+}
+
+// parseSinkTokenFile accepts a file that is missing or blank, since a sink may need no token.
+func parseSinkTokenFile(file string) (string, error) {
+	if _, err := tokenlist.FromFile(file); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	return file, nil
 }
 
 // Set reports whether the operator provided for any token.
