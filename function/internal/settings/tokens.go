@@ -22,7 +22,7 @@ func (t Tokens) all() []string {
 	if t.file == "" {
 		return t.fixed
 	}
-	tokens, _ := tokenlist.FromFile(t.file) // a file that has gone holds none
+	tokens, _ := tokenlist.FromFile(t.file) // a file that has gone holds none, and a placeholder is none
 	return append(tokens, t.fixed...)
 }
 

@@ -126,6 +126,7 @@ func TestTheSinkGetsTheFirstToken(t *testing.T) {
 		"\xff\xfet\x00o\x00k\x00":      "Bearer tok",
 		"new\r\nold\r\n":               "Bearer new",
 		"# the token is yet to come\n": "nothing",
+		"${X}":                         "nothing",
 	} {
 		write(t, file, text)
 		got := "nothing"
@@ -141,5 +142,38 @@ func TestTheSinkGetsTheFirstToken(t *testing.T) {
 func TestASinksTokenFileMayComeLater(t *testing.T) {
 	if _, err := loadFile(t, "tenants: {default: {sink: 'http://sink', sinkTokenFile: $A-later}}"); err != nil {
 		t.Error(err)
+	}
+}
+
+var placeholders = []string{
+	"{{ secret:liveroute:token }}", "{{secret:liveroute:token}}", "{{ env:X }}", `{{ printf "%s,%s" .A .B }}`, "'{{ configMap:a:b }}'",
+	"$(X)", "$(A)$(B)", "$(openssl rand -hex 32)", "${X}", `"${X}"`, "${X:-s3cret,b}", "${{ secrets.X }}", "$EVENT_TOKEN", "%TOKEN%",
+}
+
+func TestPlaceholdersAreRefused(t *testing.T) {
+	for _, placeholder := range placeholders {
+		wantRefused(t, placeholder, "line 1 holds a placeholder")
+		wantRefused(t, "s3cret\r\ns3cret, "+placeholder+" # ada", "line 2 holds a placeholder")
+	}
+}
+
+func TestWhatOnlyResemblesAPlaceholderIsAToken(t *testing.T) {
+	for _, token := range []string{"$2a$10$abc", "$aB3", "a$(b)c", "${abc", "{abc}", "{{a}}b", "%3D%3d"} {
+		if lists, err := tokensInVariables(token + " # was ${X}"); err != nil || !slices.Equal(lists[0], []string{token}) {
+			t.Errorf("%q: got %q, %v", token, lists, err)
+		}
+	}
+}
+
+func TestRotationMakesNoPlaceholderValid(t *testing.T) {
+	team, file, err := loadTokenFile(t, "tokenFile", "first", "none")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, placeholder := range placeholders {
+		write(t, file, placeholder+", old,"+placeholder+"\nnew")
+		if got := team.Tokens.all(); !slices.Equal(got, []string{"old", "new"}) {
+			t.Errorf("beside %s: got %q", placeholder, got)
+		}
 	}
 }
