@@ -1,6 +1,7 @@
 package route
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"net/url"
@@ -17,10 +18,27 @@ type input struct {
 
 // Parse reads a route from JSON as people write it. The id and status of an
 // earlier result are ignored. The route is not yet in normal form.
+//
+// An empty path with no host is refused: it is usually a variable that was not
+// set, and would replace the route that catches everything.
 func Parse(body []byte) (Route, error) {
 	var in input
 	err := Decode(body, &in)
+	protocol, _ := normalProtocol(in.Protocol)
+	if err == nil && protocol == HTTP && in.Host+in.Path == "" && hasField(body, "path") {
+		return Route{}, Invalid.Errorf(`path is empty; write "/" for the root`)
+	}
 	return in.Route, err
+}
+
+// hasField reports whether a body that Decode accepts names a field, even as null.
+func hasField(body []byte, name string) (found bool) {
+	text, _ := Text(body)
+	_ = entries(bytes.TrimSpace(text), '{', "", func(key string, _ json.RawMessage) error {
+		found = found || strings.EqualFold(key, name)
+		return nil
+	})
+	return found
 }
 
 // ParseRef reads the name of a route from JSON, which may be a whole route or result.

@@ -117,6 +117,37 @@ func TestRefusalsNameTheCause(t *testing.T) {
 	}
 }
 
+func TestAnEmptyPathIsNotTheRoot(t *testing.T) {
+	const refused = ""
+	for fields, want := range map[string]string{
+		`"path":""`:                           refused,
+		`"path":" \t\u00a0"`:                  refused,
+		`"path":null`:                         refused,
+		`" Path ":""`:                         refused,
+		`"path":"","host":" "`:                refused,
+		`"host":null,"path":null`:             refused,
+		`"path":"","protocol":" HTTP"`:        refused,
+		`"data":{"path":""}`:                  "default.example/",
+		`"probe":{"path":""}`:                 "default.example/",
+		`"host":"","path":"/"`:                "default.example/",
+		`"host":"a.example","path":""`:        "a.example/",
+		`"host":"a.example","path":null`:      "a.example/",
+		`"protocol":"passthrough","path":""`:  "default.example",
+		`"protocol":"TCP","port":1,"path":""`: "port 1",
+	} {
+		body := ` {"target":"a:1",` + fields + "}"
+		for _, body := range []string{body, asUTF16(body)} {
+			r, err := Parse([]byte(body))
+			if err == nil {
+				r, err = r.Normalize(Defaults{Host: "default.example"})
+			}
+			if r.Identity().String() != want || (want == refused && (!Is(err, Invalid) || !strings.Contains(err.Error(), `write "/"`))) {
+				t.Errorf("%s: got %q, %v; want %q", fields, r.Identity(), err, want)
+			}
+		}
+	}
+}
+
 func TestTargets(t *testing.T) {
 	for text, want := range map[string]Target{
 		"10.0.0.7":                     {Scheme: "http", IP: netip.MustParseAddr("10.0.0.7"), Port: 80},

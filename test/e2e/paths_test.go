@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
 )
 
@@ -148,4 +149,21 @@ func TestUpgradeDuringAnAdd(t *testing.T) {
 	for _, spelling := range spellings("a+b") {
 		e.wantServed("/"+spelling, "a")
 	}
+}
+
+func TestAnEmptyPathLeavesTheRootAlone(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1})
+	a, b := e.pod("a"), e.pod("b")
+	e.add(obj{"target": a.url})
+	for _, path := range []any{"", " ", nil} {
+		r := obj{"path": path, "target": b.url}
+		e.post(r).refused(route.Invalid, `write "/"`)
+		e.send(events.TypeAdd, r).refused(route.Invalid, `write "/"`).event(events.TypeFailed)
+		equal(t, "the schema refuses it", validateData(events.TypeAdd, []byte(encode(r))) != nil, true)
+	}
+	for _, r := range []obj{{}, {"host": "", "path": "/"}, {"host": "a.example", "path": ""}, {"protocol": "tcp", "port": 5432, "path": ""}} {
+		r["target"] = b.url
+		e.ok(validateData(events.TypeAdd, []byte(encode(r))))
+	}
+	e.wantServed("/", "a")
 }

@@ -4,6 +4,9 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -25,6 +28,22 @@ func TestTheFirstTokenIsSent(t *testing.T) {
 		t.Setenv("LIVEROUTE_TOKEN", text)
 		if got, err := run(t, "list"); err != nil || len(got) != 1 || got[0] != want {
 			t.Errorf("%q: sent %q, %v; want %q", text, got, err, want)
+		}
+	}
+}
+
+func TestAnEmptyPathSendsNothing(t *testing.T) {
+	commands := [][]string{{"add", "", "hub"}, {"add", " ", "hub"}}
+	for _, path := range []string{"", "~", "null", "''", `" "`, "# unset"} {
+		file := filepath.Join(t.TempDir(), "routes.yaml")
+		if err := os.WriteFile(file, []byte("- {path: /a, target: hub}\n- target: hub\n  path: "+path+"\n"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		commands = append(commands, []string{"apply", "-f", file})
+	}
+	for _, args := range commands {
+		if sent, err := run(t, args...); len(sent) > 0 || err == nil || !strings.Contains(err.Error(), `write "/"`) {
+			t.Errorf("%q: sent %d requests, %v", args, len(sent), err)
 		}
 	}
 }

@@ -20,6 +20,8 @@ func (c *cli) ref(arg string, flags route.Ref) (route.Ref, error) {
 	host, path, hasPath := strings.Cut(arg, "/")
 	port, err := strconv.Atoi(strings.TrimPrefix(arg, ":"))
 	switch {
+	case arg == "":
+		return ref, usagef(`the path is empty; write "/" for the root`)
 	case route.ValidID(arg):
 		ref.ID = arg
 	case strings.HasPrefix(arg, ":") && err == nil:
