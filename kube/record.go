@@ -13,8 +13,12 @@ import (
 	"github.com/liveroute/liveroute/events/route"
 )
 
-// Format is the version of the record's annotation that this build reads and writes.
+// Format is the version of a claim, and of a record's annotation unless that needs formatEntryPointTLS.
 const Format = 1
+
+// formatEntryPointTLS keeps away the programs that know only Format. They would
+// render the record without its entry points' TLS, such as a demand for client certificates.
+const formatEntryPointTLS = 2
 
 // The labels and annotations that liveroute owns.
 const (
@@ -168,8 +172,8 @@ func (s *stored) record() (*Record, error) {
 	r := &Record{Namespace: s.Namespace, ID: id, stored: s}
 	// A newer format may not fit these fields, but Unmarshal still fills in its number.
 	err := json.Unmarshal([]byte(s.Annotations[RecordAnnotation]), r)
-	if r.Format > Format {
-		return nil, route.Conflict.Errorf("%s/%s has format %d, from a newer liveroute than this one, which reads %d; it is left alone", s.Namespace, s.Name, r.Format, Format)
+	if r.Format > r.lowestFormat() { // so it holds something that was not read
+		return nil, route.Conflict.Errorf("%s/%s has format %d, from a newer liveroute than this one; it is left alone", s.Namespace, s.Name, r.Format)
 	}
 	if err != nil || !r.sound() {
 		return nil, route.Conflict.Errorf("%s/%s has a damaged %s annotation; delete the object and add the route again", s.Namespace, s.Name, RecordAnnotation)
@@ -181,6 +185,14 @@ func (s *stored) record() (*Record, error) {
 	s.ManagedFields = nil
 	delete(s.Annotations, RecordAnnotation)
 	return r, nil
+}
+
+// lowestFormat is what a record is stored as, so that older instances keep away only where they must.
+func (r *Record) lowestFormat() int {
+	if slices.ContainsFunc(r.Revisions(), func(rev *Revision) bool { return rev.EntryPointTLS != nil }) {
+		return formatEntryPointTLS
+	}
+	return Format
 }
 
 func (r *Record) sound() bool {

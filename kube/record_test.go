@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/liveroute/liveroute/kube/traefik"
 )
 
 // testdata/format-1.json is a record as clusters hold it. It must always be
@@ -37,6 +39,31 @@ func TestFormat1(t *testing.T) {
 	}
 	if diff := cmp.Diff(plain(t, []any{want.Record, want.Children}), plain(t, []any{object, children})); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestARecordHasTheLowestFormatThatHoldsIt(t *testing.T) {
+	var sample struct{ Record stored }
+	if text, err := os.ReadFile("testdata/format-1.json"); err != nil || json.Unmarshal(text, &sample) != nil {
+		t.Fatal("the sample cannot be read:", err)
+	}
+	r, err := sample.Record.record()
+	if err != nil {
+		t.Fatal(err)
+	}
+	usual, mutual := *r.Active, *r.Active
+	mutual.EntryPointTLS = &traefik.EntryPointTLS{Options: []string{"mutual@file"}}
+	for i, step := range []struct {
+		active, staged *Revision
+		want           int
+	}{{&usual, nil, 1}, {&usual, &mutual, 2}, {&mutual, nil, 2}, {&usual, nil, 1}} {
+		object, err := r.With(step.active, step.staged).object(Edge{})
+		if err == nil {
+			r, err = object.record()
+		}
+		if err != nil || r.Format != step.want || !cmp.Equal(r.Active, step.active) {
+			t.Fatalf("step %d: got %+v, %v; want format %d", i, r, err, step.want)
+		}
 	}
 }
 

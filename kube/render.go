@@ -62,7 +62,7 @@ func (r *Record) Object(e Edge) (metav1.Object, error) { return r.object(e) }
 
 func (r *Record) object(e Edge) (*stored, error) {
 	next := *r
-	next.Format, next.FromClass = Format, e.keys()
+	next.Format, next.FromClass = r.lowestFormat(), e.keys()
 	annotation, err := route.Marshal(&next)
 	if err != nil {
 		return nil, err
