@@ -4,7 +4,7 @@ DIST ?= dist
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 BINDIR ?= $(or $(shell go env GOBIN),$(shell go env GOPATH)/bin)
 
-.PHONY: run demo test lint soak fuzz bench install image dist
+.PHONY: run demo test lint soak fuzz bench baseline install image dist
 
 run: ## Start a local stack, make a route, and stay up
 	@$(STACK) run
@@ -23,6 +23,10 @@ lint:
 	lint=$$($(STACK) which golangci-lint) && "$$lint" run && cd test && "$$lint" run
 	python=$$($(STACK) which python) && "$$python" -m ruff check --no-cache . && \
 	  "$$python" -m mypy --strict --allow-subclassing-any --ignore-missing-imports config/jupyterhub
+
+baseline: ## At a release, take today's Go names, flags, stored fields and kustomize folders as the released ones
+	go test ./kube ./function/cmd/liveroute -run Released -baseline
+	go -C test test ./shipped -run Released -baseline
 
 install: ## Build the program into BINDIR
 	CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=$(VERSION)" -o "$(BINDIR)/liveroute" ./function/cmd/liveroute

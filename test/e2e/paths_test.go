@@ -159,11 +159,11 @@ func TestAnEmptyPathLeavesTheRootAlone(t *testing.T) {
 		r := obj{"path": path, "target": b.url}
 		e.post(r).refused(route.Invalid, `write "/"`)
 		e.send(events.TypeAdd, r).refused(route.Invalid, `write "/"`).event(events.TypeFailed)
-		equal(t, "the schema refuses it", validateData(events.TypeAdd, []byte(encode(r))) != nil, true)
+		equal(t, "the schema refuses it", validateData(events.TypeAdd, encode(r)) != nil, true)
 	}
 	for _, r := range []obj{{}, {"host": "", "path": "/"}, {"host": "a.example", "path": ""}, {"protocol": "tcp", "port": 5432, "path": ""}} {
 		r["target"] = b.url
-		e.ok(validateData(events.TypeAdd, []byte(encode(r))))
+		e.ok(validateData(events.TypeAdd, encode(r)))
 	}
 	e.wantServed("/", "a")
 }

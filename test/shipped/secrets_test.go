@@ -1,4 +1,4 @@
-// Package shipped tests the manual, the ignore files and the Helm values. It needs no cluster.
+// Package shipped tests the manual, the ignore files, the Helm values and the released names. It needs no cluster.
 package shipped
 
 import (
