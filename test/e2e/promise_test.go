@@ -58,12 +58,16 @@ func TestFirstRequestAfterEachAnswer(t *testing.T) {
 // steadyTraffic requests a path from every replica until stop is called, which
 // fails the test if any request did not reach one of the named backends.
 func (e *env) steadyTraffic(path string, names ...string) (stop func()) {
+	return e.trafficEvery(2*time.Millisecond, path, names...)
+}
+
+func (e *env) trafficEvery(interval time.Duration, path string, names ...string) (stop func()) {
 	var stopped atomic.Bool
 	var sent, lost atomic.Int32
 	var wg sync.WaitGroup
 	for _, t := range e.traefiks {
 		wg.Go(func() {
-			pace := time.NewTicker(2 * time.Millisecond)
+			pace := time.NewTicker(interval)
 			defer pace.Stop()
 			for end := time.Now().Add(3 * time.Minute); !stopped.Load() && time.Now().Before(end) && e.Context().Err() == nil; <-pace.C {
 				page, err := stack.Fetch(e.Context(), "http://"+t.Web+path, "")
