@@ -59,6 +59,7 @@ linters:
             - {pkg: github.com/liveroute/liveroute/kube/traefik, desc: Traefik is behind the seam}
             - {pkg: github.com/traefik, desc: Traefik is behind the seam}
           allow:
+            - github.com/liveroute/liveroute/function/internal/bounded
             - github.com/liveroute/liveroute/function/internal/cas
             - github.com/liveroute/liveroute/function/internal/claims
             - github.com/liveroute/liveroute/function/internal/classes

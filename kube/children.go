@@ -34,6 +34,8 @@ var childResources = map[string]Resource{
 type Child struct {
 	ChildRef
 	Object metav1.Object
+
+	record *stored // nil unless this is what a stored record wants
 }
 
 const portName = "backend"
@@ -48,7 +50,7 @@ func (r *Record) Children(rev *Revision, e Edge) []Child {
 			owner.UID = r.stored.UID
 		}
 		meta.OwnerReferences = []metav1.OwnerReference{owner}
-		children = append(children, Child{ChildRef{res.Kind, name}, build(res.typeMeta(), meta)})
+		children = append(children, Child{ChildRef{res.Kind, name}, build(res.typeMeta(), meta), r.stored})
 	}
 	for _, m := range rev.middlewareSpecs(r.Name()) {
 		add(Middlewares, r.middlewareName(rev, m), func(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Object {
@@ -137,6 +139,9 @@ func (b Backend) transport(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Obj
 func (c Child) health(have metav1.Object) Health {
 	if have == nil {
 		return Incomplete
+	}
+	if c.record != nil && c.record.fromClass.leftOn(have, c.Object) {
+		return Altered
 	}
 	owner := metav1.GetControllerOfNoCopy(have)
 	if have.GetDeletionTimestamp() == nil && owner != nil && owner.UID == c.Object.GetOwnerReferences()[0].UID &&

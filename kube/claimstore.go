@@ -64,6 +64,11 @@ func (c *Claim) encode() string {
 // Exists reports whether the claim was read from the cluster.
 func (c *Claim) Exists() bool { return c.stored != nil }
 
+// YoungerThan reports whether the claim was made after a record, as when it was lost and made again.
+func (c *Claim) YoungerThan(r *Record) bool {
+	return c.stored != nil && r.stored != nil && c.stored.CreationTimestamp.After(r.stored.CreationTimestamp.Time)
+}
+
 // Changed reports whether the claim differs from what was read.
 func (c *Claim) Changed() bool {
 	if c.stored == nil {

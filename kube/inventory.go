@@ -25,7 +25,7 @@ func (c *Client) Inventory(ctx context.Context, namespace string) (Inventory, er
 		defer mu.Unlock()
 		for _, object := range objects {
 			id := object.GetLabels()[IDLabel]
-			inventory[id] = append(inventory[id], Child{ChildRef{res.Kind, object.GetName()}, object})
+			inventory[id] = append(inventory[id], Child{ChildRef: ChildRef{res.Kind, object.GetName()}, Object: object})
 		}
 		return err
 	})

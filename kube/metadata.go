@@ -90,17 +90,16 @@ func (s *stored) ownKeys() metadataKeys {
 	}
 }
 
-// hasLeftovers reports whether the object bears a key of ours that want lacks.
-func (s *stored) hasLeftovers(want metav1.ObjectMeta) bool {
-	left := func(ours []string, have, want map[string]string) bool {
-		return slices.ContainsFunc(ours, func(key string) bool {
+// leftOn reports whether an object bears one of the keys, although want does not.
+func (k metadataKeys) leftOn(have, want metav1.Object) bool {
+	left := func(keys []string, have, want map[string]string) bool {
+		return slices.ContainsFunc(keys, func(key string) bool {
 			_, had := have[key]
 			_, wanted := want[key]
 			return had && !wanted
 		})
 	}
-	ours := s.ownKeys()
-	return left(ours.Labels, s.Labels, want.Labels) || left(ours.Annotations, s.Annotations, want.Annotations)
+	return left(k.Labels, have.GetLabels(), want.GetLabels()) || left(k.Annotations, have.GetAnnotations(), want.GetAnnotations())
 }
 
 // keepOthers copies what others have added to an object's labels or annotations.

@@ -108,7 +108,7 @@ func (r *Record) Current(e Edge) bool {
 	want, have := r.recordMeta(e), r.stored
 	// While a change is staged, the collector takes a dead first owner off the list.
 	owned := (r.Staged != nil && len(have.OwnerReferences) > 0) || slices.Equal(want.OwnerReferences, have.OwnerReferences)
-	if !owned || !covers(&have.ObjectMeta, &want) || have.hasLeftovers(want) {
+	if !owned || !covers(&have.ObjectMeta, &want) || have.ownKeys().leftOn(&have.ObjectMeta, &want) {
 		return false
 	}
 	if r.Resource() == IngressRouteTCPs {

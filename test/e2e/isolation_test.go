@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -181,6 +182,68 @@ func TestSweepRemovesARouteOnAnothersHost(t *testing.T) {
 	equal(t, "routes removed", len(a.sweep().Removed), 1)
 	equal(t, "objects", a.kinds(), "")
 	e.wantServed("x.example/late", "beta")
+}
+
+func TestALostClaimCostsNoRoute(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1, roles: tenantRoles})
+	a, b := e.twoTeams("", "")
+	open := func() { a.call(http.MethodPut, "/v1/claims/x.example", obj{"depth": 1}).want(http.StatusOK) }
+	open()
+	a.add(at("x.example", "/", a.pod("alpha").url))
+	guest := b.add(at("x.example", "/b", b.pod("beta").url)).ID
+	written := b.object(ingressRoutes, "lr-"+guest).GetCreationTimestamp()
+	e.eventually(func() error { return is("a later second", time.Since(written.Time) > time.Second, true) })
+	e.remove(schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}, e.claims()[0].Name)
+
+	for range 2 {
+		report := a.as("broom").sweep()
+		equal(t, "routes removed", len(report.Removed), 0)
+		contains(t, fmt.Sprint(report.Warnings), guest, "another tenant")
+	}
+	e.wantServed("x.example/b", "beta")
+	open()
+	equal(t, "warnings once the host is open again", len(a.as("broom").sweep().Warnings), 0)
+}
+
+// A writer that dies between its record and its look at the other namespaces leaves a second copy.
+func TestSweepRemovesASecondCopy(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1, roles: tenantRoles})
+	second := e.inNamespace()
+	e.watch(second)
+	e.setup.vars = vars{"LIVEROUTE_CONFIG": e.file(fmt.Sprintf("tenants: {default: {namespaces: [%s, %s]}}", e.ns, second.ns))}
+	f, here, there := e.startFunction(nil), e.pod("here"), second.pod("there")
+	f.add(to("/first", here.url))
+	f.add(obj{"path": "/second", "target": there.url, "namespace": second.ns})
+
+	doomed, proxy := e.proxied(nil)
+	reached, release := proxy.hold(writes("ingressroutes"))
+	adding := inBackground(func() response { return doomed.post(obj{"path": "/x", "target": there.url, "namespace": second.ns}) })
+	<-reached
+	f.add(to("/x", here.url))
+	proxy.set(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) { w.WriteHeader(http.StatusBadGateway) })
+	release()
+	adding().refused(route.Unavailable)
+	equal(t, "records in the second namespace", len(second.objects(ingressRoutes)), 2)
+
+	contains(t, fmt.Sprint(f.sweep().Warnings), "in another namespace too")
+	equal(t, "objects in the second namespace", second.kinds(), oneRoute)
+	e.wantFacts(events.TypeReady, 3)
+	e.wantServed("/x", "here")
+}
+
+func TestAServiceWithoutEndpointsFailsNoSweep(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1, roles: annotateRoles})
+	e.driverService("a", `{liveroute.dev/ports: upload}`)
+	url := func() string { return e.object(services, "a").GetAnnotations()["liveroute.dev/url-upload"] }
+	report := e.sweep()
+	equal(t, "the sweep, its events and the URL", fmt.Sprint(report.Complete, report.Warnings, len(e.sink.Events()), url() != ""), "true [] 0 false")
+
+	e.pod("a")
+	e.eventually(func() error {
+		e.sweep()
+		return is("url", url(), "/svc/"+e.ns+"/a/upload")
+	})
+	e.wantFacts(events.TypeReady, 1)
 }
 
 func TestClaimsWithoutTheirRole(t *testing.T) {

@@ -29,7 +29,9 @@ func distinctIDs(all []event.Event) map[string]map[string]bool {
 func (e *env) wantFacts(eventType string, want int) {
 	e.Helper()
 	facts := distinctIDs(e.sink.Events(eventType))
-	equal(e, "ids of "+eventType, len(facts), want)
+	if len(facts) != want {
+		e.Errorf("got %d ids of %s, want %d: %v", len(facts), eventType, want, facts)
+	}
 	for id, texts := range facts {
 		if len(texts) > 1 {
 			e.Errorf("the event %s was told in several ways: %v", id, texts)
@@ -48,7 +50,7 @@ func TestNoOutcomeIsLostWhileTheSinkIsDown(t *testing.T) {
 
 	restore := e.sink.fail(http.StatusBadGateway)
 	e.newDask().run(false)
-	e.remove(services, e.child(services, broken))
+	e.patch(endpoints, e.child(endpoints, broken), obj{"subsets": nil})
 	e.chpAdd("/user/new", a.url).want(http.StatusCreated)
 	e.chp(http.MethodDelete, "/user/old", nil).want(http.StatusNoContent)
 	report := e.sweep()
@@ -67,6 +69,24 @@ func TestNoOutcomeIsLostWhileTheSinkIsDown(t *testing.T) {
 	told, versions := len(e.sink.Events()), e.versions()
 	e.sweep()
 	equal(t, "events and versions after one more sweep", fmt.Sprint(len(e.sink.Events()), e.versions()), fmt.Sprint(told, versions))
+}
+
+func TestSweepAnnouncesNoEndOfARouteThatIsBack(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1})
+	old, next := e.pod("old"), e.pod("next")
+	e.add(to("/back", old.url))
+	e.add(to("/slow", old.url))
+	e.finishPod("old")
+	sweeper, proxy := e.proxied(nil)
+	// The children go once both removals are confirmed, and before either is announced.
+	reached, release := proxy.hold(func(r *http.Request) bool { return r.Method == http.MethodDelete })
+	sweeping := inBackground(func() response { return sweeper.call(http.MethodPost, "/v1/sweep", nil) })
+	<-reached
+	e.add(to("/back", next.url))
+	release()
+	sweeping().want(http.StatusOK)
+	e.wantFacts(events.TypeDeleted, 1)
+	e.wantServed("/back", "next")
 }
 
 func TestCollectedRouteHasOneEnd(t *testing.T) {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -70,4 +71,20 @@ func TestRestoredClusterKeepsItsRoutes(t *testing.T) {
 	e.deletePod("a")
 	e.deletePod("b")
 	e.awaitKinds("")
+}
+
+func TestDaskRoutesRestoredWithoutTheirPodEndOnce(t *testing.T) {
+	e := onTraefik3(t, daskSetup)
+	d := e.newDask()
+	d.run(false)
+	e.sweepUntilComplete()
+	restore := e.backUp(ourKinds...)
+	e.deletePod("dask-scheduler-" + d.name)
+	e.awaitKinds("")
+	restore()
+
+	e.sweepUntilComplete()
+	e.apiServerEvent("ref", "update", d.object()).want(http.StatusNoContent)
+	e.awaitKinds("")
+	e.wantFacts(events.TypeDeleted, 2)
 }

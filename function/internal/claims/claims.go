@@ -37,10 +37,10 @@ func Needed(s *settings.Settings, t *settings.Tenant, r route.Route) bool {
 	return s.Claims && s.Classes[r.Class] != nil && (r.Host != "" || r.Port != 0 || len(t.Namespaces) > 1)
 }
 
-// While calls write, which creates a route's record, while the tenant holds the
-// route's claim. If write succeeds and While still fails, the claim may have been
+// WhileHolding calls write, which creates a route's record, while the tenant holds the
+// route's claim. If write succeeds and WhileHolding still fails, the claim may have been
 // lost meanwhile, and the caller must take the record back.
-func (g *Registry) While(ctx context.Context, t *settings.Tenant, r route.Route, write func() error) error {
+func (g *Registry) WhileHolding(ctx context.Context, t *settings.Tenant, r route.Route, write func() error) error {
 	ticket, err := g.take(ctx, t, r)
 	if err != nil {
 		return err
@@ -48,7 +48,7 @@ func (g *Registry) While(ctx context.Context, t *settings.Tenant, r route.Route,
 	err = write()
 	switch {
 	case ticket == "" && err == nil:
-		return g.Ensure(ctx, t, r)
+		return g.Hold(ctx, t, r)
 	case ticket == "":
 	case err == nil || kube.Lost(err) || route.AsProblem(err).Lasting():
 		g.returnTicket(ctx, t, kube.ClaimOf(r.Identity()), ticket, err == nil)
@@ -57,8 +57,8 @@ func (g *Registry) While(ctx context.Context, t *settings.Tenant, r route.Route,
 	return err
 }
 
-// Ensure sees to it that the tenant holds the claim of a route that exists.
-func (g *Registry) Ensure(ctx context.Context, t *settings.Tenant, r route.Route) error {
+// Hold takes the claim of a route that exists, unless the tenant has it already.
+func (g *Registry) Hold(ctx context.Context, t *settings.Tenant, r route.Route) error {
 	ticket, err := g.take(ctx, t, r)
 	if ticket != "" {
 		g.returnTicket(ctx, t, kube.ClaimOf(r.Identity()), ticket, true)
@@ -82,7 +82,7 @@ func (g *Registry) Check(ctx context.Context, t *settings.Tenant, r route.Route)
 func (g *Registry) Release(ctx context.Context, key kube.ClaimKey) (freed bool, err error) {
 	claim, err := g.edit(ctx, key, func(claim *kube.Claim) (*kube.Claim, error) {
 		count, err := g.count(ctx, claim, nil, claim.Namespaces)
-		claim, _ = settle(claim, count)
+		claim, _ = fitToRoutes(claim, count)
 		return claim, err
 	})
 	return err == nil && claim.Exists() && claim.Tenant == "", err
@@ -113,15 +113,17 @@ func (g *Registry) take(ctx context.Context, t *settings.Tenant, r route.Route) 
 		return "", nil
 	}
 	var plan taking
+	var before *kube.Claim
 	claim, err := g.edit(ctx, kube.ClaimOf(r.Identity()), func(claim *kube.Claim) (_ *kube.Claim, err error) {
+		before = claim
 		plan, err = g.decideTake(ctx, claim, t, r)
 		return plan.claim, err
 	})
 	if err != nil {
 		return "", err
 	}
-	if plan.gained {
-		if err := g.recount(ctx, claim, t); err != nil {
+	if plan.gained || stillGaining(before, t.Name) {
+		if err := g.checkUndisputed(ctx, before, claim, t); err != nil {
 			g.returnTicket(ctx, t, claim.ClaimKey, plan.ticket, false)
 			return "", err
 		}
@@ -146,13 +148,13 @@ func (g *Registry) decideTake(ctx context.Context, claim *kube.Claim, t *setting
 	return planTake(claim, ticket, count)
 }
 
-// recount refuses a claim just gained if its last holder wrote a route meanwhile.
-func (g *Registry) recount(ctx context.Context, claim *kube.Claim, t *settings.Tenant) error {
+// checkUndisputed refuses a claim just gained if its last holder wrote a route meanwhile.
+func (g *Registry) checkUndisputed(ctx context.Context, before, claim *kube.Claim, t *settings.Tenant) error {
 	if len(g.Classes.Get(claim.Class).Tenants) == 1 {
 		return nil
 	}
-	count, err := g.countAll(ctx, claim, t)
-	if err == nil && disputed(claim, t.Name, count) {
+	count, err := g.countAll(ctx, before, t)
+	if err == nil && disputed(before, claim, t.Name, count) {
 		err = claim.Taken("")
 	}
 	return err
@@ -175,7 +177,7 @@ func (g *Registry) giveBack(ctx context.Context, t *settings.Tenant, key kube.Cl
 	_, _ = g.edit(ctx, key, func(claim *kube.Claim) (*kube.Claim, error) {
 		undo(claim)
 		count, err := g.countAll(ctx, claim, t)
-		claim, _ = settle(claim, count)
+		claim, _ = fitToRoutes(claim, count)
 		return claim, err
 	})
 }

@@ -30,7 +30,7 @@ func Covers(c *kube.Claim, tenant string, r route.Route) bool {
 
 // Outdated reports whether a claim would change if the given records were all its routes.
 func Outdated(c *kube.Claim, records []*kube.Record, now time.Time) bool {
-	next, _ := settle(c, census{at: now, records: records})
+	next, _ := fitToRoutes(c, census{at: now, records: records})
 	return next.Changed()
 }
 
@@ -40,9 +40,9 @@ func clone(c *kube.Claim) *kube.Claim {
 	return &next
 }
 
-// settle returns the claim with no more and no less than its routes need, and
+// fitToRoutes returns the claim with no more and no less than its routes need, and
 // those routes. It leaves out a route on what another tenant holds and uses.
-func settle(c *kube.Claim, count census) (*kube.Claim, []*kube.Record) {
+func fitToRoutes(c *kube.Claim, count census) (*kube.Claim, []*kube.Record) {
 	type holding struct{ tenant, part string }
 	records := slices.Concat(count.records, presumedRoutes(c, count.unread))
 	inUse := map[holding]bool{{c.Tenant, ""}: c.Reserved || c.Depth > 0}
@@ -57,6 +57,10 @@ func settle(c *kube.Claim, count census) (*kube.Claim, []*kube.Record) {
 	records = slices.DeleteFunc(records, func(rec *kube.Record) bool {
 		path := rec.Active.Route.Path
 		return c.Holder(path) != rec.Tenant && inUse[holding{c.Holder(path), c.Part(path)}]
+	})
+	// A claim that was lost goes to the first, and an open host was most likely the root's.
+	slices.SortStableFunc(records, func(a, b *kube.Record) int {
+		return len(route.Segments(a.Active.Route.Path)) - len(route.Segments(b.Active.Route.Path))
 	})
 	next := clone(c)
 	if !inUse[holding{c.Tenant, ""}] {
@@ -103,7 +107,7 @@ type taking struct {
 func planTake(c *kube.Claim, ticket kube.Ticket, count *census) (taking, error) {
 	next := clone(c)
 	if count != nil {
-		next, _ = settle(c, *count)
+		next, _ = fitToRoutes(c, *count)
 	}
 	name, err := next.Take(ticket)
 	if err != nil && next.Holder(ticket.Path) != "" && next.Holder(ticket.Path) != ticket.Tenant {
@@ -114,7 +118,7 @@ func planTake(c *kube.Claim, ticket kube.Ticket, count *census) (taking, error) 
 
 // planReserve keeps a host for a tenant, open to others at a depth.
 func planReserve(c *kube.Claim, tenant string, depth int, count census) (*kube.Claim, error) {
-	next, records := settle(c, count)
+	next, records := fitToRoutes(c, count)
 	return next, next.Reserve(tenant, depth, records)
 }
 
@@ -134,15 +138,20 @@ func planUnreserve(c *kube.Claim, tenant string, count census) (*kube.Claim, err
 		unread[namespace] = slices.DeleteFunc(slices.Clone(tenants), func(name string) bool { return name == tenant })
 	}
 	count.unread = unread
-	if next, _ = settle(next, count); next.Reserved && !next.Changed() {
+	if next, _ = fitToRoutes(next, count); next.Reserved && !next.Changed() {
 		return nil, c.Taken("")
 	}
 	return next, nil
 }
 
-// disputed reports whether another tenant has a route on what the claim gives to this one.
-func disputed(c *kube.Claim, tenant string, count census) bool {
-	return slices.ContainsFunc(count.records, func(rec *kube.Record) bool {
+// stillGaining reports whether another request of the tenant may have gained the claim, and not yet found it undisputed.
+func stillGaining(c *kube.Claim, tenant string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(c.Tickets)), func(ticket kube.Ticket) bool { return ticket.Tenant == tenant })
+}
+
+// disputed reports whether another tenant has, or may have, a route on what the claim now gives to this one.
+func disputed(before, c *kube.Claim, tenant string, count census) bool {
+	return slices.ContainsFunc(slices.Concat(count.records, presumedRoutes(before, count.unread)), func(rec *kube.Record) bool {
 		return rec.Tenant != tenant && c.Holder(rec.Active.Route.Path) == tenant
 	})
 }

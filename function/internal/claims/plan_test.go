@@ -84,7 +84,7 @@ func TestEveryRequestInEveryState(t *testing.T) {
 		}
 	}
 	release := func(c *kube.Claim, count census) (*kube.Claim, error) {
-		next, _ := settle(c, count)
+		next, _ := fitToRoutes(c, count)
 		return next, nil
 	}
 	reserve := func(tenant string, depth int) func(*kube.Claim, census) (*kube.Claim, error) {
@@ -157,12 +157,31 @@ func TestCovers(t *testing.T) {
 }
 
 func TestDisputed(t *testing.T) {
+	wasOthers := &kube.Claim{Tenant: "b", Namespaces: []string{"ns-b"}}
 	for _, tc := range []struct {
 		state, routes string
 		want          bool
-	}{{"held", "a/a", false}, {"held", "b/b", true}, {"open", "b/b", false}, {"open", "b/a/x", true}, {"open", "b/", true}} {
-		if got := disputed(claimIn(tc.state), "a", counted(tc.routes)); got != tc.want {
+	}{
+		{"held", "a/a", false}, {"held", "b/b", true}, {"held", "b?", true}, {"held", "c?", false},
+		{"open", "b/b", false}, {"open", "b/a/x", true}, {"open", "b/", true},
+	} {
+		if got := disputed(wasOthers, claimIn(tc.state), "a", counted(tc.routes)); got != tc.want {
 			t.Errorf("%+v: got %t", tc, got)
 		}
+	}
+}
+
+func TestAClaimIsBeingGainedWhileItHoldsATicket(t *testing.T) {
+	for _, state := range states {
+		want := state == "being taken" || state == "abandoned"
+		if c := claimIn(state); stillGaining(c, "a") != want || stillGaining(c, "b") {
+			t.Errorf("%s: got %t for a and %t for b", state, stillGaining(c, "a"), stillGaining(c, "b"))
+		}
+	}
+}
+
+func TestALostClaimGoesToTheRootsTenant(t *testing.T) {
+	if c, _ := fitToRoutes(claimIn("free"), counted("b/b a/ c/c/x")); c.Tenant != "a" {
+		t.Errorf("it went to %q", c.Tenant)
 	}
 }

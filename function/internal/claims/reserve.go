@@ -21,20 +21,21 @@ func (g *Registry) Reserve(ctx context.Context, t *settings.Tenant, want route.C
 	if want.Depth < 0 || want.Depth > route.MaxSegments {
 		return want, route.Invalid.Errorf("depth must be from 0 to %d", route.MaxSegments)
 	}
-	var before *kube.Claim
+	var stored, before *kube.Claim
 	claim, err := g.edit(ctx, key, func(claim *kube.Claim) (*kube.Claim, error) {
 		count, err := g.countAll(ctx, claim, t)
 		if err != nil {
 			return nil, err
 		}
-		before, _ = settle(claim, count)
+		stored = claim
+		before, _ = fitToRoutes(claim, count)
 		return planReserve(claim, t.Name, want.Depth, count)
 	})
 	if err != nil {
 		return want, explain(err)
 	}
 	if before.Tenant != t.Name || before.Depth != want.Depth {
-		if err := g.recount(ctx, claim, t); err != nil {
+		if err := g.checkUndisputed(ctx, stored, claim, t); err != nil {
 			g.giveBack(ctx, t, key, func(claim *kube.Claim) { claim.Reserved, claim.Depth = before.Reserved, before.Depth })
 			return want, err
 		}
@@ -72,7 +73,7 @@ func (g *Registry) Get(ctx context.Context, t *settings.Tenant, named route.Clai
 	if err != nil {
 		return named, err
 	}
-	if claim, _ = settle(claim, count); !claim.Involves(t.Name) {
+	if claim, _ = fitToRoutes(claim, count); !claim.Involves(t.Name) {
 		return named, route.NotFound.Errorf("this tenant has no claim on %s in class %s", key, key.Class)
 	}
 	return g.view(ctx, t, claim), nil

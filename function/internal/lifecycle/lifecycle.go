@@ -93,7 +93,7 @@ func (d Door) recordDeleted(ctx context.Context, req routing.Request, s subject)
 	}
 	last, err := kube.DecodeRecord(s.object)
 	if err == nil && last.Phase().Routed() {
-		req.DeletionKey, err = d.deletionKey(ctx, req, last.Active)
+		req.DeletionKey, err = d.DeletionKey(ctx, req, last.Active)
 	}
 	if err != nil {
 		return err
@@ -101,9 +101,9 @@ func (d Door) recordDeleted(ctx context.Context, req routing.Request, s subject)
 	return d.Routing.AnnounceRemoved(ctx, req, last)
 }
 
-// deletionKey names the end of the object that a revision followed, if that has
+// DeletionKey names the end of the object that a revision followed, if that has
 // ended. The object's own event then tells of the same fact, under the same id.
-func (d Door) deletionKey(ctx context.Context, req routing.Request, rev *kube.Revision) (string, error) {
+func (d Door) DeletionKey(ctx context.Context, req routing.Request, rev *kube.Revision) (string, error) {
 	switch namespace := rev.Route.Namespace; rev.Origin {
 	case route.OriginDask:
 		c, err := d.readDask(ctx, req, daskCluster{}.named(namespace, rev.Source))
@@ -128,6 +128,7 @@ func (d Door) Follow(ctx context.Context, req routing.Request, object sweep.Obje
 	if object.Kind == daskClusters.Kind {
 		err = d.followDask(ctx, req, daskCluster{}.named(object.Namespace, object.Name), &done)
 	} else {
+		req.AllowPending = true // a Service without endpoints is no fault of the sweep's
 		err = d.followService(ctx, req, &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: object.Namespace, Name: object.Name}}, &done)
 	}
 	return done, err

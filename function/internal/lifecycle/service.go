@@ -93,6 +93,7 @@ func (d Door) grant(ctx context.Context, req routing.Request, service *corev1.Se
 	for _, w := range all {
 		out, err := d.add(ctx, req, w.Route, done)
 		switch {
+		case err == nil && out.Result.Status.State != route.Ready && service.Annotations[urlAnnotation+w.Port] == "":
 		case err == nil:
 			maps.Copy(answers, w.answersOn(service, out.Result.Status.URL, !out.AddressUnknown))
 		case route.AsProblem(err).Lasting() && !route.Is(err, route.Superseded):

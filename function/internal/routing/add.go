@@ -36,10 +36,10 @@ func (s *Service) Add(ctx context.Context, req Request, in route.Route) (Outcome
 		if err := s.writeClaimed(ctx, j, before); err != nil {
 			return err
 		}
-		if !a.hadTurn {
-			a.hadTurn, out.Existed = true, before.Phase().Routed()
+		if !a.wroteOrJoined {
+			a.wroteOrJoined, out.Existed = true, before.Phase().Routed()
 		}
-		s.complete(ctx, untilAnswer, j)
+		s.confirmAndAnnounce(ctx, untilAnswer, j)
 		if j.described {
 			out.Result, out.AddressUnknown, out.Event = j.result, j.addressUnknown, j.event
 		}
@@ -105,7 +105,7 @@ func (s *Service) decideAdd(ctx context.Context, a addition, rec *kube.Record) (
 		return plan{}, err
 	}
 	// After an unfinished change, the revision before it may never have gone live either.
-	if rec.Phase() == kube.Staging && !rec.Active.Same(a.want) && !a.hadTurn {
+	if rec.Phase() == kube.Staging && !rec.Active.Same(a.want) && !a.wroteOrJoined {
 		seen.activeUnserved = s.unserved(ctx, rec, rec.Active)
 	}
 	return planAdd(a, seen)
@@ -117,10 +117,10 @@ func (s *Service) observe(ctx context.Context, rec *kube.Record, want *kube.Revi
 	if !rec.Phase().Routed() {
 		return seen, nil
 	}
-	if seen.upToDate = s.Classes.Get(want.Route.Class).UpToDate(rec); !seen.upToDate {
-		return seen, nil
+	var match *kube.Revision
+	if seen.upToDate = s.Classes.Get(want.Route.Class).UpToDate(rec); seen.upToDate {
+		match = matching(rec, want)
 	}
-	match := matching(rec, want)
 	if seen.active, err = s.health(ctx, rec, rec.Active, match == rec.Active); err == nil && match != nil && match == rec.Staged {
 		seen.staged, err = s.health(ctx, rec, rec.Staged, true)
 	}

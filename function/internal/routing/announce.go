@@ -8,6 +8,7 @@ import (
 
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/bounded"
 	"github.com/liveroute/liveroute/function/internal/metrics"
 	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/kube"
@@ -34,9 +35,12 @@ func withState(result route.Result, report proxy.Report) route.Result {
 
 // announceAll gives each job that has got this far its result, and emits the events of those that are confirmed.
 func (s *Service) announceAll(ctx context.Context, jobs []*job) {
-	ctx, cancel := waitLimit(sendTime).apply(ctx)
+	ctx, cancel := bounded.Time(ctx, sendTime)
 	defer cancel()
-	forEach(ctx, jobs, func(ctx context.Context, j *job) {
+	bounded.Each(ctx, jobs, func(ctx context.Context, j *job) {
+		if len(jobs) > 1 && j.underway() && !j.quiet {
+			s.readAgain(ctx, j) // it may have waited long for the others
+		}
 		if j.err != nil {
 			return
 		}
@@ -78,7 +82,7 @@ func (s *Service) Refuse(ctx context.Context, req Request, about route.Result, p
 		about.Class, about.Namespace = req.Tenant.Classes[0], req.Tenant.Namespaces[0]
 	}
 	e := s.Settings.Author.Failure(problem, req.Tenant.Name, about, req.Cause)
-	ctx, cancel := waitLimit(sendTime).apply(ctx)
+	ctx, cancel := bounded.Time(ctx, sendTime)
 	defer cancel()
 	return e, s.send(ctx, req, e)
 }

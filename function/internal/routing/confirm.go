@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/bounded"
 	"github.com/liveroute/liveroute/function/internal/classes"
 	"github.com/liveroute/liveroute/function/internal/metrics"
 	"github.com/liveroute/liveroute/function/internal/proxy"
@@ -17,70 +18,70 @@ import (
 // watchEvery is how often a wait looks whether a newer request has overtaken it.
 const watchEvery = 500 * time.Millisecond
 
-// waitLimit gives the time that one wait may take, from the time that is left.
-type waitLimit func(left time.Duration) time.Duration
-
 // untilAnswer leaves just the time to tidy up, announce and answer.
 func untilAnswer(left time.Duration) time.Duration { return left - min(left/8, time.Second) }
-
-func (limit waitLimit) apply(ctx context.Context) (context.Context, context.CancelFunc) {
-	deadline, ok := ctx.Deadline()
-	if !ok {
-		return context.WithCancel(ctx)
-	}
-	return context.WithTimeout(ctx, limit(time.Until(deadline)))
-}
 
 // confirm waits until every replica has what the jobs wrote, and then reads each
 // added route's record again. A replica never goes back, so if the record still
 // holds the revision then, all of them serve it at that moment.
-func (s *Service) confirm(ctx context.Context, limit waitLimit, jobs []*job) {
+func (s *Service) confirm(ctx context.Context, limit bounded.Limit, jobs []*job) {
 	jobs = slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return !j.underway() })
 	if len(jobs) == 0 {
 		return
 	}
 	s.await(ctx, limit, jobs)
-	forEach(ctx, jobs, func(ctx context.Context, j *job) {
+	bounded.Each(ctx, jobs, func(ctx context.Context, j *job) {
 		j.err = unconfirmed(j.report)
 		if j.isDelete() && j.err == nil {
 			return
 		}
-		switch now, err := s.Kube.Load(ctx, j.record.Namespace, j.record.ID); {
-		case err != nil:
-			j.err = cmp.Or(j.err, err)
-		case !j.standsIn(now):
-			j.err = kube.ErrLost
-		case j.err == nil:
+		if now := s.readAgain(ctx, j); j.err == nil {
 			j.record = now
 		}
 	})
 }
 
+// readAgain returns a job's record as it is now, and stops the job if a newer request has undone its work.
+func (s *Service) readAgain(ctx context.Context, j *job) *kube.Record {
+	now, err := s.Kube.Load(ctx, j.record.Namespace, j.record.ID)
+	if err == nil && !j.stillHeldBy(now) {
+		j.err = kube.ErrLost
+	}
+	j.err = cmp.Or(j.err, err)
+	return now
+}
+
 // await asks each class once for all its jobs, and leaves the answers in their reports.
-func (s *Service) await(ctx context.Context, limit waitLimit, jobs []*job) {
+func (s *Service) await(ctx context.Context, limit bounded.Limit, jobs []*job) {
 	defer s.Metrics.Time(metrics.Confirm)()
-	ctx, stop := limit.apply(ctx)
+	ctx, stop := bounded.Time(ctx, limit)
 	var watch sync.WaitGroup
 	watch.Go(func() { s.stopOnceOvertaken(ctx, stop, jobs) })
 	defer watch.Wait()
 	defer stop()
 
-	byClass := map[*classes.Class][]*job{}
+	// A probe's backend may hang, which must not hold up the jobs that need only the proxy.
+	type group struct {
+		class  *classes.Class
+		probed bool
+	}
+	groups := map[group][]*job{}
 	for _, j := range jobs {
 		j.report = proxy.Report{}
-		for _, class := range j.witnesses {
-			byClass[class] = append(byClass[class], j)
+		for _, class := range j.confirmers {
+			g := group{class, !j.isDelete() && j.revision.Route.Probe != nil}
+			groups[g] = append(groups[g], j)
 		}
 	}
 	var mu sync.Mutex // guards the reports
 	var wg sync.WaitGroup
-	for class, jobs := range byClass {
+	for g, jobs := range groups {
 		wg.Go(func() {
 			expectations := make([]proxy.Expectation, len(jobs))
 			for i, j := range jobs {
 				expectations[i] = j.expectation()
 			}
-			reports := class.Await(ctx, expectations...)
+			reports := g.class.Await(ctx, expectations...)
 			mu.Lock()
 			defer mu.Unlock()
 			for i, j := range jobs {
@@ -99,7 +100,7 @@ func (s *Service) stopOnceOvertaken(ctx context.Context, stop func(), jobs []*jo
 			return
 		case <-time.After(watchEvery):
 		}
-		if now, err := s.Kube.Load(ctx, jobs[0].record.Namespace, jobs[0].record.ID); err == nil && !jobs[0].standsIn(now) {
+		if now, err := s.Kube.Load(ctx, jobs[0].record.Namespace, jobs[0].record.ID); err == nil && !jobs[0].stillHeldBy(now) {
 			jobs = jobs[1:]
 		}
 	}
@@ -113,8 +114,8 @@ func (j *job) expectation() proxy.Expectation {
 	return proxy.Serves{Record: j.record, Revision: j.revision}
 }
 
-// standsIn reports whether a later state of the record still holds the job's work.
-func (j *job) standsIn(now *kube.Record) bool {
+// stillHeldBy reports whether a later state of the record still holds the job's work.
+func (j *job) stillHeldBy(now *kube.Record) bool {
 	if j.isDelete() {
 		return !now.Phase().Routed() || now.Tenant != j.req.Tenant.Name
 	}
@@ -143,7 +144,7 @@ func unconfirmed(report proxy.Report) error {
 // Await waits until every replica of a class meets an expectation about something that liveroute did not write.
 func (s *Service) Await(ctx context.Context, class string, expectation proxy.Expectation) (proxy.Report, error) {
 	defer s.Metrics.Time(metrics.Confirm)()
-	ctx, stop := waitLimit(untilAnswer).apply(ctx)
+	ctx, stop := bounded.Time(ctx, untilAnswer)
 	defer stop()
 	report := s.Classes.Get(class).Await(ctx, expectation)[0]
 	return report, unconfirmed(report)

@@ -48,7 +48,7 @@ func (s *Service) delete(ctx context.Context, req Request, about route.Result) (
 	if err != nil {
 		return out, err
 	}
-	s.complete(ctx, untilAnswer, j)
+	s.confirmAndAnnounce(ctx, untilAnswer, j)
 	out.Result, out.Event = j.result, j.event
 	if kube.Lost(j.err) {
 		return out, superseded()
@@ -129,7 +129,7 @@ func (s *Service) AnnounceRemoved(ctx context.Context, req Request, last *kube.R
 		return err
 	}
 	j := s.newDeleteJob(req, plan{record: &kube.Record{Namespace: last.Namespace, ID: last.ID}}, about)
-	if s.complete(ctx, untilAnswer, j); Yielded(j.err) {
+	if s.confirmAndAnnounce(ctx, untilAnswer, j); Yielded(j.err) {
 		return nil
 	}
 	return j.err

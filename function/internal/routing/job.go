@@ -10,6 +10,8 @@ import (
 
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/bounded"
+	"github.com/liveroute/liveroute/function/internal/cas"
 	"github.com/liveroute/liveroute/function/internal/claims"
 	"github.com/liveroute/liveroute/function/internal/classes"
 	"github.com/liveroute/liveroute/function/internal/proxy"
@@ -21,9 +23,9 @@ type job struct {
 	plan
 	req      Request
 	renderer proxy.Renderer
-	// witnesses are the classes whose replicas must confirm it.
-	witnesses []*classes.Class
-	// quiet keeps a confirmed job from being announced.
+	// confirmers are the classes whose replicas must confirm it.
+	confirmers []*classes.Class
+	// quiet is set if the job is confirmed as usual, but has nothing new to announce.
 	quiet bool
 
 	// pending is set if the job is not waited for, and says why.
@@ -40,7 +42,7 @@ type job struct {
 
 func (s *Service) newAddJob(req Request, p plan) *job {
 	class := s.Classes.Get(p.revision.Route.Class)
-	return &job{plan: p, req: req, renderer: class, witnesses: []*classes.Class{class}}
+	return &job{plan: p, req: req, renderer: class, confirmers: []*classes.Class{class}}
 }
 
 // newDeleteJob carries on from a marker, or from no record at all. Then about is all that is known of the route.
@@ -65,7 +67,7 @@ func (s *Service) newDeleteJob(req Request, p plan, about route.Result) *job {
 	j.renderer = s.Classes.Renderer(j.result.Class)
 	for _, name := range names {
 		if class := s.Classes.Get(name); class != nil {
-			j.witnesses = append(j.witnesses, class)
+			j.confirmers = append(j.confirmers, class)
 		} else {
 			j.err = route.NotConfirmed.Errorf("the route is removed, but class %s is no longer configured, so its proxy cannot be asked", name)
 		}
@@ -80,24 +82,17 @@ func (j *job) isStaged() bool { return !j.isDelete() && j.record.Staged.Is(j.rev
 // underway reports whether nothing has stopped the job so far.
 func (j *job) underway() bool { return j.err == nil && j.pending == nil }
 
-// complete takes written jobs to their end, all of them one step at a time, so
+// confirmAndAnnounce takes written jobs to their end, all of them one step at a time, so
 // that they wait for the proxy together. What stops a job is left in its err.
-func (s *Service) complete(ctx context.Context, limit waitLimit, jobs ...*job) {
-	forEach(ctx, jobs, s.notePending)
+func (s *Service) confirmAndAnnounce(ctx context.Context, limit bounded.Limit, jobs ...*job) {
+	bounded.Each(ctx, jobs, s.notePending)
 	staged := slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return !j.isStaged() })
 	s.confirm(ctx, limit, staged)
-	forEach(ctx, staged, s.switchTraffic)
+	bounded.Each(ctx, staged, s.switchTraffic)
 	s.confirm(ctx, limit, jobs)
-	forEach(ctx, jobs, s.removeLeftovers)
+	bounded.Each(ctx, jobs, s.removeLeftovers)
 	s.announceAll(ctx, jobs)
-	forEach(ctx, jobs, s.closeRecord)
-}
-
-func forEach(ctx context.Context, jobs []*job, step func(context.Context, *job)) {
-	_ = kube.Each(ctx, jobs, func(ctx context.Context, _ int, j *job) error {
-		step(ctx, j)
-		return nil
-	})
+	bounded.Each(ctx, jobs, s.closeRecord)
 }
 
 func (s *Service) notePending(ctx context.Context, j *job) {
@@ -160,11 +155,28 @@ func (s *Service) closeRecord(ctx context.Context, j *job) {
 	if !j.pruneFailed {
 		next.Retired = nil
 	}
-	// A broker repeats its event, and that outcome has another id than the sweep's would.
-	next.Unannounced = undelivered && (j.record.Unannounced || !j.req.IsEvent)
+	// A broker repeats its event until the sink has the outcome, which has another id than the sweep's would.
+	if told := !j.quiet && (!undelivered || j.req.IsEvent); told && next.Staged == nil {
+		next.Unannounced = false
+	}
 	if len(next.Retired) != len(j.record.Retired) || next.Unannounced != j.record.Unannounced {
 		_ = s.save(ctx, j, &next) // a retry or the sweep does what fails here
 	}
+	if undelivered && !j.req.IsEvent && !j.record.Unannounced {
+		s.noteUnannounced(ctx, j)
+	}
+}
+
+// noteUnannounced leaves a job's route.ready to the sweep, whatever else was written to the record meanwhile.
+func (s *Service) noteUnannounced(ctx context.Context, j *job) {
+	_ = cas.Retry(ctx, func() error {
+		now, err := s.Kube.Load(ctx, j.record.Namespace, j.record.ID)
+		if err != nil || !j.stillHeldBy(now) {
+			return err
+		}
+		now.Unannounced = true
+		return s.save(ctx, j, now)
+	})
 }
 
 // closeMarker erases a marker, unless a retry or the sweep still has to announce its route.

@@ -16,7 +16,7 @@ type plan struct {
 	save bool
 	// discard are children that no replica sends traffic to. They go before new ones take up any quota.
 	discard []kube.ChildRef
-	// build is set if some of the revision's children do not exist yet.
+	// build is set if the revision has a new backend or Middleware, or children that do not exist yet.
 	build bool
 }
 

@@ -9,9 +9,9 @@ type addition struct {
 	Request
 	want  *kube.Revision // not yet named
 	order order
-	// hadTurn is set once the request has had its way with the record. From then
+	// wroteOrJoined is set once the request has had its way with the record. From then
 	// on it may follow an equal revision, but not write over another.
-	hadTurn bool
+	wroteOrJoined bool
 	// skipStaging moves the traffic at once, where the active revision does harm.
 	skipStaging bool
 }
@@ -47,14 +47,14 @@ func planAdd(a addition, seen observation) (plan, error) {
 	if late && a.order.timed() {
 		return plan{}, superseded()
 	}
-	mayWrite := !late && !a.hadTurn
+	mayWrite := !late && !a.wroteOrJoined
 
 	rev, build := chooseRevision(a.want, seen)
 	inUse, mayStage := childrenWithTraffic(rec), rec.Phase().Routed() && !a.skipStaging
 	if seen.activeUnserved && mayWrite {
 		inUse, mayStage = rec.Retired, false
 	}
-	// Children that a replica may not have seen yet wait behind the working route.
+	// What a replica may not have seen yet waits behind the working route.
 	active, staged := rev, (*kube.Revision)(nil)
 	if mayStage && rev != rec.Active && (build || rev == rec.Staged) {
 		active, staged = rec.Active, rev
@@ -81,7 +81,7 @@ func planAdd(a addition, seen observation) (plan, error) {
 }
 
 // chooseRevision returns a sound revision in the record that is what the request
-// wants, or else a new one. build is set if it needs children that do not exist.
+// wants, or else a new one. build is as in a plan.
 func chooseRevision(want *kube.Revision, seen observation) (rev *kube.Revision, build bool) {
 	rec := seen.record
 	if rev = matching(rec, want); rev != nil && seen.upToDate {
@@ -93,7 +93,7 @@ func chooseRevision(want *kube.Revision, seen observation) (rev *kube.Revision, 
 			return rev, health == kube.Incomplete
 		}
 	}
-	if seen.upToDate && seen.active == kube.Intact {
+	if seen.active == kube.Intact {
 		return want.After(rec.Active)
 	}
 	return want.After(nil)

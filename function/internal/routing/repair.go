@@ -1,10 +1,13 @@
 package routing
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/bounded"
 	"github.com/liveroute/liveroute/kube"
 )
 
@@ -14,8 +17,9 @@ type Repair struct {
 	Record *kube.Record
 	// Want is the revision to make live. Without one the route is removed.
 	Want *kube.Revision
-	// AllowPending is as in a Request.
+	// AllowPending and DeletionKey are as in a Request.
 	AllowPending bool
+	DeletionKey  string
 	// SkipStaging moves the traffic without waiting for any replica, which may cost a few requests.
 	SkipStaging bool
 }
@@ -37,7 +41,7 @@ func repairStep(left time.Duration) time.Duration { return min(left/3, 8*time.Se
 func (s *Service) Repair(ctx context.Context, req Request, repairs []Repair) []RepairResult {
 	req.AnnounceEventually = true
 	results, jobs := make([]RepairResult, len(repairs)), make([]*job, len(repairs))
-	writing, cancel := waitLimit(repairStep).apply(ctx)
+	writing, cancel := bounded.Time(ctx, repairStep)
 	defer cancel()
 	_ = kube.Each(writing, repairs, func(ctx context.Context, i int, r Repair) error {
 		results[i] = RepairResult{Record: r.Record, Err: ctx.Err()}
@@ -52,7 +56,7 @@ func (s *Service) Repair(ctx context.Context, req Request, repairs []Repair) []R
 			written, results[i].Changed = append(written, j), j.isDelete() || j.changes()
 		}
 	}
-	s.complete(ctx, repairStep, written...)
+	s.confirmAndAnnounce(ctx, repairStep, written...)
 	for i, j := range jobs {
 		if j == nil {
 			continue
@@ -68,11 +72,18 @@ func (s *Service) Repair(ctx context.Context, req Request, repairs []Repair) []R
 func (s *Service) writeRepair(ctx context.Context, req Request, r Repair) (*job, error) {
 	rec := r.Record
 	if r.Want == nil {
+		req.DeletionKey = r.DeletionKey
 		p := planMarker(deletion{Request: req, order: orderOfLastWrite(rec)}, rec, s.current(ctx, rec), time.Now())
 		j := s.newDeleteJob(req, p, route.Result{})
 		return j, s.write(ctx, j)
 	}
 	seen, err := s.observe(ctx, rec, r.Want)
+	if err == nil && seen.active == kube.Incomplete { // its writer may have died before it could give way
+		err = s.checkOnlyCopy(ctx, req.Tenant, rec)
+	}
+	if errors.Is(err, errSecondCopy) {
+		err = cmp.Or(s.Kube.Erase(ctx, rec), err)
+	}
 	if err != nil {
 		return nil, err
 	}

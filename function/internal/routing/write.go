@@ -2,8 +2,12 @@ package routing
 
 import (
 	"context"
+	"fmt"
+	"time"
 
+	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/metrics"
+	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
 )
 
@@ -20,22 +24,23 @@ func (s *Service) write(ctx context.Context, j *job) error {
 func (s *Service) writeClaimed(ctx context.Context, j *job, before *kube.Record) error {
 	t, r := j.req.Tenant, j.revision.Route
 	if before.Phase().Routed() {
-		if err := s.Claims.Ensure(ctx, t, r); err != nil {
+		if err := s.Claims.Hold(ctx, t, r); err != nil {
 			return err
 		}
 		return s.write(ctx, j)
 	}
 	defer s.timeWrite(j)()
 	created := false
-	err := s.Claims.While(ctx, t, r, func() error {
+	err := s.Claims.WhileHolding(ctx, t, r, func() error {
 		err := s.writeRecord(ctx, j)
 		created = err == nil
 		return err
 	})
 	if err == nil {
-		err = s.checkOnlyCopy(ctx, j)
+		err = s.checkOnlyCopy(ctx, t, j.record)
 	}
-	if err != nil && created {
+	// After a passing fault an equal request may have joined in, and announced the route.
+	if created && err != nil && (kube.Lost(err) || route.AsProblem(err).Lasting()) {
 		s.takeBack(ctx, j, before)
 	}
 	if err != nil {
@@ -78,19 +83,24 @@ func (s *Service) save(ctx context.Context, j *job, next *kube.Record) error {
 }
 
 // checkOnlyCopy is Lost if the same route was created in another of the tenant's namespaces at the same time.
-func (s *Service) checkOnlyCopy(ctx context.Context, j *job) error {
-	if len(j.req.Tenant.Namespaces) == 1 {
+func (s *Service) checkOnlyCopy(ctx context.Context, t *settings.Tenant, rec *kube.Record) error {
+	if len(t.Namespaces) == 1 {
 		return nil
 	}
-	f, err := s.find(ctx, j.req.Tenant, j.record.Namespace, j.record.ID)
-	if err == nil && (f.alsoIn != "" || f.Namespace != j.record.Namespace) {
-		err = kube.ErrLost
+	f, err := s.find(ctx, t, rec.Namespace, rec.ID)
+	if err == nil && (f.alsoIn != "" || f.Namespace != rec.Namespace) {
+		err = errSecondCopy
 	}
 	return err
 }
 
-// takeBack undoes the creation of a route that has no children yet. If it fails, the sweep decides.
+var errSecondCopy = fmt.Errorf("the route is in another namespace too: %w", kube.ErrLost)
+
+// takeBack undoes the creation of a route that has no children yet, even if its caller has hung up.
+// If that fails, the sweep finds the route on another's host, or in two namespaces.
 func (s *Service) takeBack(ctx context.Context, j *job, before *kube.Record) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
 	if before.Phase() == kube.Absent {
 		_ = s.Kube.Erase(ctx, j.record)
 		return

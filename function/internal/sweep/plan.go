@@ -20,13 +20,22 @@ type plan struct {
 	// checked counts the routes that were looked at.
 	checked int
 	fixes   []fix
-	// unclaimed are routes that their claim does not cover. They take it, or are removed if it is another tenant's.
-	unclaimed []*kube.Record
+	// unclaimed are routes that their claim does not cover. Each tries to take it.
+	unclaimed []unclaimed
 	// expired are markers to erase.
 	expired []*kube.Record
 	// strays are children that no record names, by their route's id.
 	strays   map[string][]kube.ChildRef
 	warnings []warning
+	// unknowns are what the snapshot could not find out, and a later sweep may.
+	unknowns []warning
+}
+
+type unclaimed struct {
+	*kube.Record
+	// intruder is set if the route came after its claim, which is another tenant's. Only a
+	// crash leaves that, so it is removed if it cannot take the claim. Any other route serves on.
+	intruder bool
 }
 
 // fix is a repair of one route.
@@ -47,6 +56,7 @@ type warning struct {
 var (
 	errTenantGone = errors.New("its tenant is no longer configured for this namespace, so it is left alone")
 	errClassGone  = errors.New("its class is no longer configured, so it is left alone")
+	errTwoCopies  = errors.New("a crash left it in another namespace too; if that stays so, delete it in both and add it again")
 )
 
 // planNamespace decides what a namespace needs.
@@ -96,9 +106,12 @@ func (p *plan) planRecord(s *snapshot, rec *kube.Record) {
 func (p *plan) planRoute(s *snapshot, rec *kube.Record) {
 	t, r := s.tenants[rec.Tenant], rec.Active.Route
 	active, staged := s.renew(rec, rec.Active), s.renew(rec, rec.Staged)
-	want := cmp.Or(staged.revision, active.revision)
+	next := staged
+	if staged.revision == nil {
+		next = active
+	}
 	switch {
-	case want == nil:
+	case next.revision == nil:
 		p.fixes = append(p.fixes, fix{Repair: routing.Repair{Record: rec}, urgent: true})
 		return
 	case s.settings.Classes[r.Class] == nil:
@@ -107,26 +120,36 @@ func (p *plan) planRoute(s *snapshot, rec *kube.Record) {
 	}
 	p.warn(rec, checkStillAllowed(t, rec.Active))
 	p.warn(rec, cmp.Or(active.refusal, staged.refusal))
-
-	contested := false
-	if claim := s.claims[kube.ClaimOf(r.Identity())]; s.claims != nil && claims.Needed(s.settings, t, r) && (claim == nil || !claims.Covers(claim, t.Name, r)) {
-		p.unclaimed = append(p.unclaimed, rec)
-		contested = claim != nil && !slices.Contains([]string{"", t.Name}, claim.Holder(r.Path))
+	if err := cmp.Or(active.ownerErr, staged.ownerErr, active.proxyErr, staged.proxyErr); err != nil {
+		p.unknowns = append(p.unknowns, warning{nameOf(rec), err})
 	}
+	mayBeOthers := p.planClaim(s, rec)
 
 	// Only a working route is worth keeping until its successor's Service has endpoints.
-	f := fix{Repair: routing.Repair{Record: rec, Want: want, AllowPending: staged.revision == nil || active.lostAddress}, urgent: active.lostAddress}
-	healthy := want == rec.Active && rec.Phase() == kube.Active && len(rec.Retired) == 0 && !rec.Unannounced && !s.drifted[rec.ID]
-	switch ownerErr := cmp.Or(active.ownerErr, staged.ownerErr); {
-	case f.urgent:
+	f := fix{Repair: routing.Repair{Record: rec, Want: next.revision, AllowPending: staged.revision == nil || active.lostAddress}, urgent: active.lostAddress}
+	healthy := next.revision == rec.Active && rec.Phase() == kube.Active && len(rec.Retired) == 0 && !rec.Unannounced && !s.drifted[rec.ID]
+	if f.urgent {
 		f.otherwise = &routing.Repair{Record: rec, Want: active.revision, AllowPending: true, SkipStaging: true}
-	case ownerErr != nil:
-		p.warn(rec, ownerErr)
-		return
-	case healthy || contested:
+	} else if healthy || mayBeOthers || cmp.Or(next.refusal, active.ownerErr, staged.ownerErr) != nil {
 		return
 	}
 	p.fixes = append(p.fixes, f)
+}
+
+// planClaim notes a route that its claim does not cover, and reports whether that may be another tenant's.
+func (p *plan) planClaim(s *snapshot, rec *kube.Record) (mayBeOthers bool) {
+	r := rec.Active.Route
+	switch claim := s.claims[kube.ClaimOf(r.Identity())]; {
+	case !claims.Needed(s.settings, s.tenants[rec.Tenant], r):
+	case s.claims == nil:
+		return true
+	case claim == nil:
+		p.unclaimed = append(p.unclaimed, unclaimed{Record: rec})
+	case !claims.Covers(claim, rec.Tenant, r):
+		mayBeOthers = !slices.Contains([]string{"", rec.Tenant}, claim.Holder(r.Path))
+		p.unclaimed = append(p.unclaimed, unclaimed{rec, mayBeOthers && !claim.YoungerThan(rec)})
+	}
+	return mayBeOthers
 }
 
 func (p *plan) warn(rec *kube.Record, err error) {
@@ -160,9 +183,23 @@ func checkStillAllowed(t *settings.Tenant, rev *kube.Revision) error {
 	return nil
 }
 
-// planClaims returns the claims of a tenant, or of all, that hold more than the given
+// secondCopies returns the routes that stand in another of their tenant's namespaces too.
+func secondCopies(records []*kube.Record) (copies []*kube.Record) {
+	seen := map[[2]string]bool{}
+	for _, rec := range records {
+		if key := [2]string{rec.Tenant, rec.ID}; rec.Phase().Routed() {
+			if seen[key] {
+				copies = append(copies, rec)
+			}
+			seen[key] = true
+		}
+	}
+	return copies
+}
+
+// outdatedClaims returns the claims of a tenant, or of all, that hold more than the given
 // records need. The records may be too few, so this only picks which to read again.
-func planClaims(all map[kube.ClaimKey]*kube.Claim, records []*kube.Record, only *settings.Tenant, now time.Time) (keys []kube.ClaimKey) {
+func outdatedClaims(all map[kube.ClaimKey]*kube.Claim, records []*kube.Record, only *settings.Tenant, now time.Time) (keys []kube.ClaimKey) {
 	byKey := map[kube.ClaimKey][]*kube.Record{}
 	for _, rec := range records {
 		if rec.Phase().Routed() {

@@ -92,10 +92,14 @@ func summary(p plan) string {
 		}
 		words = append(words, text)
 	}
-	for word, n := range map[string]int{"claim": len(p.unclaimed), "erase": len(p.expired)} {
-		if n > 0 {
-			words = append(words, word)
-		}
+	for _, u := range p.unclaimed {
+		words = append(words, map[bool]string{false: "claim", true: "claim or remove"}[u.intruder])
+	}
+	if len(p.expired) > 0 {
+		words = append(words, "erase")
+	}
+	if len(p.unknowns) > 0 {
+		words = append(words, "incomplete")
 	}
 	if len(p.warnings) > 0 {
 		words = append(words, "warn")
@@ -151,20 +155,27 @@ func TestPlanInEveryPhase(t *testing.T) {
 			}
 		}, [4]string{"to AB under new", "to C under new", "remove", ""}},
 		"restored without its owner": {owner(nil, nil), [4]string{"remove now", "remove now", "remove", ""}},
-		"its owner cannot be read":   {owner(nil, errors.New("forbidden")), [4]string{"warn", "warn", "remove", ""}},
+		"only its next revision has a living owner": {func(s *snapshot, rec *kube.Record) {
+			if s.owners[anchor] = (lookUp[metav1.OwnerReference]{}); rec.Staged != nil {
+				rec.Staged.Owner = &metav1.OwnerReference{UID: "new"}
+			}
+		}, [4]string{"remove now", "to c under new", "remove", ""}},
+		"its owner cannot be read": {owner(nil, errors.New("forbidden")), [4]string{"incomplete", "incomplete", "remove", ""}},
 		"the proxy needs it otherwise": {func(s *snapshot, _ *kube.Record) { s.refitted["ab"] = lookUp[kube.Revision]{found: revisionTo("ab")} },
 			[4]string{"to ab", "to c", "remove", ""}},
 		"the proxy is silent": {func(s *snapshot, _ *kube.Record) {
 			s.refitted["ab"] = lookUp[kube.Revision]{revisionTo("a"), errors.New("silent")}
 		},
-			[4]string{"", "to c", "remove", ""}},
-		"the proxy refuses it": {func(s *snapshot, _ *kube.Record) {
-			s.refitted["ab"] = lookUp[kube.Revision]{err: route.Invalid.Errorf("no")}
+			[4]string{"incomplete", "to c, incomplete", "remove", ""}},
+		"the proxy refuses it": {func(s *snapshot, rec *kube.Record) {
+			s.refitted["ab"], s.drifted[rec.ID] = lookUp[kube.Revision]{err: route.Invalid.Errorf("no")}, true
 		},
 			[4]string{"warn", "to c, warn", "remove", ""}},
 		"its claim is held":      {claimedBy("t"), [4]string{"to ab", "to c", "remove", ""}},
 		"its claim is missing":   {claimedBy(""), [4]string{"to ab, claim", "to c, claim", "remove", ""}},
-		"its claim is another's": {claimedBy("rival"), [4]string{"claim", "claim", "remove", ""}},
+		"its claim is another's": {claimedBy("rival"), [4]string{"claim or remove", "claim or remove", "remove", ""}},
+		"the claims cannot be read": {func(s *snapshot, rec *kube.Record) { s.settings.Claims, s.claims, s.drifted[rec.ID] = true, nil, true },
+			[4]string{"", "", "remove", ""}},
 		"its class is gone": {func(s *snapshot, _ *kube.Record) { s.settings.Classes, s.at = nil, now.Add(time.Hour) },
 			[4]string{"warn", "warn", "erase", "erase"}},
 		"its tenant is gone":     {func(s *snapshot, _ *kube.Record) { s.tenants = nil }, [4]string{"warn", "warn", "warn", "warn"}},
@@ -186,6 +197,19 @@ func TestStraysOfAnUnreadableRecordAreSpared(t *testing.T) {
 	s.children, s.unreadable = kube.Inventory{"nobody's": stray, "newer": stray}, []kube.Unreadable{{ID: "newer", Tenant: "t", Err: errors.New("format 2")}}
 	if p := planNamespace(s); fmt.Sprint(p.strays, len(p.warnings)) != "map[nobody's:[{Service stray}]] 1" {
 		t.Errorf("got %v and %v", p.strays, p.warnings)
+	}
+}
+
+func TestSecondCopies(t *testing.T) {
+	active := revisionTo("a")
+	records := []*kube.Record{
+		{Namespace: "one", ID: "x", Tenant: "t", Active: active},
+		{Namespace: "marker", ID: "x", Tenant: "t", Deleted: &kube.Deletion{}},
+		{Namespace: "others", ID: "x", Tenant: "other", Active: active},
+		{Namespace: "two", ID: "x", Tenant: "t", Active: active},
+	}
+	if got := secondCopies(records); len(got) != 1 || got[0].Namespace != "two" {
+		t.Errorf("got %v", got)
 	}
 }
 
@@ -214,11 +238,11 @@ func TestWhatTheSettingsNoLongerAllow(t *testing.T) {
 func TestOnePlacesWarningsCannotCrowdOutAnothers(t *testing.T) {
 	var tally tally
 	for i := range 500 {
-		tally.fail("namespace a", fmt.Sprint("route-", i), fmt.Errorf("cause %d", i%50))
+		tally.noteFailure("namespace a", fmt.Sprint("route-", i), fmt.Errorf("cause %d", i%50))
 	}
-	tally.fail("namespace b", "y", route.Conflict.Errorf("lasting"))
-	tally.fail("namespace b", "x", route.Conflict.Errorf("lasting"))
-	tally.fail("namespace b", "z", kube.ErrLost)
+	tally.noteFailure("namespace b", "y", route.Conflict.Errorf("lasting"))
+	tally.noteFailure("namespace b", "x", route.Conflict.Errorf("lasting"))
+	tally.noteFailure("namespace b", "z", kube.ErrLost)
 	report := tally.report()
 	if got := fmt.Sprint(report.Complete, report.Warnings[mostCauses:]); got != "false [namespace a: and 30 more namespace b: x, y: lasting]" {
 		t.Errorf("got %s", got)

@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,11 +15,12 @@ import (
 type renewal struct {
 	// revision is the very same if nothing has changed, and nil if its owner or all its backends are gone.
 	revision *kube.Revision
-	// lostAddress is set if it points at anything that is gone.
+	// lostAddress is set if it points at an address that may be another's by now.
 	lostAddress bool
 	// refusal is why the proxy would not take the revision today.
-	refusal  error
-	ownerErr error
+	refusal error
+	// proxyErr and ownerErr say why those could not be asked.
+	proxyErr, ownerErr error
 }
 
 // renew brings one of a record's revisions, which may be nil, in line with the snapshot.
@@ -26,11 +28,13 @@ func (s *snapshot) renew(rec *kube.Record, rev *kube.Revision) (r renewal) {
 	if rev == nil {
 		return r
 	}
-	// Without an answer from the proxy, the revision stays as it is.
-	if fit := s.refitted[rev.ID]; fit.err != nil && route.AsProblem(fit.err).Lasting() {
+	switch fit := s.refitted[rev.ID]; {
+	case fit.err == nil:
+		rev = cmp.Or(fit.found, rev)
+	case route.AsProblem(fit.err).Lasting():
 		r.refusal = fit.err
-	} else if fit.err == nil && fit.found != nil {
-		rev = fit.found
+	default:
+		r.proxyErr = fit.err
 	}
 	var owner lookUp[metav1.OwnerReference]
 	asked := false
@@ -41,12 +45,11 @@ func (s *snapshot) renew(rec *kube.Record, rev *kube.Revision) (r renewal) {
 	if s.drifted[rec.ID] {
 		rev = s.rebind(rev, owner.found)
 	}
-	if asked && owner.err == nil && (owner.found == nil || owner.found.UID != rev.Owner.UID) {
-		return renewal{lostAddress: true}
-	}
-	r.ownerErr = owner.err
-	r.revision = s.withoutLostAddresses(rev)
+	r.revision, r.ownerErr = s.withoutLostAddresses(rev), owner.err
 	r.lostAddress = r.revision != rev
+	if asked && owner.err == nil && (owner.found == nil || owner.found.UID != rev.Owner.UID) {
+		r.revision = nil
+	}
 	return r
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/bounded"
 	"github.com/liveroute/liveroute/function/internal/claims"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/kube"
@@ -22,7 +23,10 @@ func (p *pass) run(ctx context.Context, s *snapshot, todo plan) {
 	where := "namespace " + s.namespace
 	p.tally.add(route.SweepReport{Checked: todo.checked})
 	for _, w := range todo.warnings {
-		p.tally.warn(where, w.subject, w.err)
+		p.tally.noteWarning(where, w.subject, w.err)
+	}
+	for _, u := range todo.unknowns {
+		p.tally.noteFailure(where, u.subject, u.err)
 	}
 	var wg sync.WaitGroup
 	wg.Go(func() { p.removeGarbage(ctx, s.namespace, todo) })
@@ -31,7 +35,7 @@ func (p *pass) run(ctx context.Context, s *snapshot, todo plan) {
 		req := routing.Request{Tenant: t, Cause: p.cause}
 		wg.Go(func() {
 			p.fix(ctx, req, slices.DeleteFunc(slices.Clone(todo.fixes), func(f fix) bool { return others(f.Record) }))
-			p.claim(ctx, req, slices.DeleteFunc(slices.Clone(todo.unclaimed), others))
+			p.claim(ctx, req, slices.DeleteFunc(slices.Clone(todo.unclaimed), func(u unclaimed) bool { return others(u.Record) }))
 			p.follow(ctx, req, s.namespace, slices.DeleteFunc(slices.Clone(s.records), others))
 		})
 	}
@@ -52,8 +56,12 @@ func (p *pass) fix(ctx context.Context, req routing.Request, fixes []fix) {
 	repairs := make([]routing.Repair, len(fixes))
 	for i, f := range fixes {
 		repairs[i] = f.Repair
+		if f.Want == nil && f.Record.Phase().Routed() {
+			// The follower will tell of this end too. Two ids are better than a route that stays.
+			repairs[i].DeletionKey, _ = p.Follower.DeletionKey(ctx, req, f.Record.Active)
+		}
 	}
-	firstTry, cancel := share(ctx, 0.8) // the rest is for the alternatives
+	firstTry, cancel := bounded.Time(ctx, bounded.Share(0.8)) // the rest is for the alternatives
 	defer cancel()
 	var alternatives []routing.Repair
 	for i, result := range p.Routing.Repair(firstTry, req, repairs) {
@@ -73,17 +81,17 @@ func (p *pass) repair(ctx context.Context, req routing.Request, repairs []routin
 	}
 }
 
-// claim gives routes their claims, and removes those that stand on another tenant's.
-func (p *pass) claim(ctx context.Context, req routing.Request, routes []*kube.Record) {
+// claim gives routes their claims, and removes the intruders that cannot have theirs.
+func (p *pass) claim(ctx context.Context, req routing.Request, routes []unclaimed) {
 	var mu sync.Mutex
 	var intruders []routing.Repair
-	each(ctx, shuffled(routes), func(ctx context.Context, rec *kube.Record) {
-		err := p.Claims.Ensure(ctx, req.Tenant, rec.Active.Route)
-		p.tally.fail("namespace "+rec.Namespace, nameOf(rec), err)
-		if errors.As(err, new(claims.TakenError)) {
+	bounded.Each(ctx, shuffled(routes), func(ctx context.Context, u unclaimed) {
+		err := p.Claims.Hold(ctx, req.Tenant, u.Active.Route)
+		p.tally.noteFailure("namespace "+u.Namespace, nameOf(u.Record), err)
+		if u.intruder && errors.As(err, new(claims.TakenError)) {
 			mu.Lock()
 			defer mu.Unlock()
-			intruders = append(intruders, routing.Repair{Record: rec})
+			intruders = append(intruders, routing.Repair{Record: u.Record})
 		}
 	})
 	p.repair(ctx, req, intruders)
@@ -93,13 +101,13 @@ func (p *pass) claim(ctx context.Context, req routing.Request, routes []*kube.Re
 func (p *pass) follow(ctx context.Context, req routing.Request, namespace string, records []*kube.Record) {
 	where := "namespace " + namespace
 	objects, err := p.Follower.Overdue(ctx, req.Tenant, namespace, records)
-	p.tally.fail(where, "", err)
-	each(ctx, shuffled(objects), func(ctx context.Context, object Object) {
+	p.tally.noteFailure(where, "", err)
+	bounded.Each(ctx, shuffled(objects), func(ctx context.Context, object Object) {
 		ctx, cancel := context.WithTimeout(ctx, followTime)
 		defer cancel()
 		changes, err := p.Follower.Follow(ctx, req, object)
 		p.tally.add(route.SweepReport{Repaired: changes.Added, Removed: changes.Removed})
-		p.tally.fail(where, object.Kind+" "+object.Name, err)
+		p.tally.noteFailure(where, object.Kind+" "+object.Name, err)
 	})
 }
 
@@ -109,12 +117,12 @@ func (p *pass) removeGarbage(ctx context.Context, namespace string, todo plan) {
 		if err == nil {
 			p.tally.add(done)
 		}
-		p.tally.fail("namespace "+namespace, subject, err)
+		p.tally.noteFailure("namespace "+namespace, subject, err)
 	}
-	each(ctx, todo.expired, func(ctx context.Context, rec *kube.Record) {
+	bounded.Each(ctx, todo.expired, func(ctx context.Context, rec *kube.Record) {
 		note(rec.Name(), route.SweepReport{Markers: 1}, p.Kube.Erase(ctx, rec))
 	})
-	each(ctx, slices.Collect(maps.Keys(todo.strays)), func(ctx context.Context, id string) {
+	bounded.Each(ctx, slices.Collect(maps.Keys(todo.strays)), func(ctx context.Context, id string) {
 		note(id, route.SweepReport{Orphans: len(todo.strays[id])}, p.Kube.Prune(ctx, namespace, todo.strays[id]))
 	})
 }

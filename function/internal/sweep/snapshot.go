@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/bounded"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
 )
@@ -84,7 +85,7 @@ func (p *pass) snapshot(ctx context.Context, namespace string) (_ *snapshot, err
 		}
 	}
 	// Neither of these may keep a dead pod's route from being removed.
-	ctx, cancel := share(ctx, 0.25)
+	ctx, cancel := bounded.Time(ctx, bounded.Share(0.25))
 	defer cancel()
 	var wg sync.WaitGroup
 	wg.Go(func() { s.refitted = p.refit(ctx, routes) })
@@ -138,7 +139,7 @@ func (p *pass) lookUpOwners(ctx context.Context, s *snapshot, routes []*kube.Rec
 		}
 	}
 	var mu sync.Mutex
-	each(ctx, shuffled(ask), func(ctx context.Context, owner metav1.OwnerReference) {
+	bounded.Each(ctx, shuffled(ask), func(ctx context.Context, owner metav1.OwnerReference) {
 		found, err := p.Kube.Owner(ctx, s.namespace, route.Owner{APIVersion: owner.APIVersion, Kind: owner.Kind, Name: owner.Name})
 		if route.Is(err, route.Invalid) { // it is gone
 			err = nil

@@ -15,6 +15,7 @@ import (
 
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/bounded"
 	"github.com/liveroute/liveroute/function/internal/claims"
 	"github.com/liveroute/liveroute/function/internal/classes"
 	"github.com/liveroute/liveroute/function/internal/routing"
@@ -45,6 +46,8 @@ type Follower interface {
 	Overdue(ctx context.Context, t *settings.Tenant, namespace string, routes []*kube.Record) ([]Object, error)
 	// Follow makes an object's routes what it asks for.
 	Follow(ctx context.Context, req routing.Request, object Object) (Changes, error)
+	// DeletionKey names the end of the object that a revision follows, if it follows one and that has ended.
+	DeletionKey(ctx context.Context, req routing.Request, rev *kube.Revision) (string, error)
 }
 
 // Object names an object that a Follower follows.
@@ -65,7 +68,7 @@ type pass struct {
 
 // Sweep sweeps one tenant, or all of them if only is nil, until it is done or the time is up.
 func (s *Sweeper) Sweep(ctx context.Context, only *settings.Tenant, cause events.Cause) (route.SweepReport, error) {
-	ctx, cancel := share(ctx, 0.95) // the rest is for the answer
+	ctx, cancel := bounded.Time(ctx, bounded.Share(0.95)) // the rest is for the answer
 	defer cancel()
 	p := &pass{Sweeper: s, only: only, cause: cause}
 	p.readClaims(ctx)
@@ -73,16 +76,12 @@ func (s *Sweeper) Sweep(ctx context.Context, only *settings.Tenant, cause events
 	if err == nil {
 		p.freeClaims(ctx, records)
 	}
-	return p.tally.report(), err
-}
-
-// share returns a context with a share of the time that is left.
-func share(ctx context.Context, share float64) (context.Context, context.CancelFunc) {
-	deadline, ok := ctx.Deadline()
-	if !ok {
-		return context.WithCancel(ctx)
+	for _, rec := range secondCopies(records) {
+		if p.only == nil || p.only.Name == rec.Tenant {
+			p.tally.noteWarning("namespace "+rec.Namespace, nameOf(rec), errTwoCopies)
+		}
 	}
-	return context.WithTimeout(ctx, time.Duration(share*float64(time.Until(deadline))))
+	return p.tally.report(), err
 }
 
 func (p *pass) tenants() []*settings.Tenant {
@@ -93,16 +92,16 @@ func (p *pass) tenants() []*settings.Tenant {
 }
 
 func (p *pass) readClaims(ctx context.Context) {
-	ctx, cancel := share(ctx, 0.2)
+	ctx, cancel := bounded.Time(ctx, bounded.Share(0.2))
 	defer cancel()
 	var err error
 	p.claimed, err = p.Claims.All(ctx)
-	p.tally.fail("claims", "", err)
+	p.tally.noteFailure("claims", "", err)
 }
 
 // sweepNamespaces returns the records that it read. It fails only if it could read no namespace at all.
 func (p *pass) sweepNamespaces(ctx context.Context) ([]*kube.Record, error) {
-	ctx, cancel := share(ctx, 0.9) // the rest is for the claims
+	ctx, cancel := bounded.Time(ctx, bounded.Share(0.9)) // the rest is for the claims
 	defer cancel()
 	namespaces := shuffled(settings.Namespaces(p.tenants()))
 	records, errs := make([][]*kube.Record, len(namespaces)), make([]error, len(namespaces))
@@ -128,7 +127,7 @@ func (p *pass) sweepNamespaces(ctx context.Context) ([]*kube.Record, error) {
 func (p *pass) sweepNamespace(ctx context.Context, namespace string) ([]*kube.Record, error) {
 	snap, err := p.snapshot(ctx, namespace)
 	if err != nil {
-		p.tally.fail("namespace "+namespace, "", err)
+		p.tally.noteFailure("namespace "+namespace, "", err)
 		return nil, err
 	}
 	p.run(ctx, snap, planNamespace(snap))
@@ -137,9 +136,9 @@ func (p *pass) sweepNamespace(ctx context.Context, namespace string) ([]*kube.Re
 
 // freeClaims frees what the claims hold beyond their routes.
 func (p *pass) freeClaims(ctx context.Context, records []*kube.Record) {
-	each(ctx, shuffled(planClaims(p.claimed, records, p.only, time.Now())), func(ctx context.Context, key kube.ClaimKey) {
+	bounded.Each(ctx, shuffled(outdatedClaims(p.claimed, records, p.only, time.Now())), func(ctx context.Context, key kube.ClaimKey) {
 		freed, err := p.Claims.Release(ctx, key)
-		p.tally.fail("claims", key.String(), err)
+		p.tally.noteFailure("claims", key.String(), err)
 		if freed {
 			p.tally.add(route.SweepReport{Claims: 1})
 		}
@@ -150,11 +149,4 @@ func (p *pass) freeClaims(ctx context.Context, records []*kube.Record) {
 func shuffled[T any](items []T) []T {
 	rand.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
 	return items
-}
-
-func each[T any](ctx context.Context, items []T, do func(context.Context, T)) {
-	_ = kube.Each(ctx, items, func(ctx context.Context, _ int, item T) error {
-		do(ctx, item)
-		return nil
-	})
 }

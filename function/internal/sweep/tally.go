@@ -40,7 +40,7 @@ func (t *tally) repaired(repair routing.Repair, result routing.RepairResult) {
 	rec := repair.Record
 	switch {
 	case result.Err != nil:
-		t.fail("namespace "+rec.Namespace, nameOf(rec), result.Err)
+		t.noteFailure("namespace "+rec.Namespace, nameOf(rec), result.Err)
 	case repair.Want == nil:
 		t.add(route.SweepReport{Removed: []string{rec.ID}})
 	case result.Changed:
@@ -48,23 +48,23 @@ func (t *tally) repaired(repair routing.Repair, result routing.RepairResult) {
 	}
 }
 
-// fail notes an error, unless it is nil or a request came first. The sweep is
+// noteFailure notes an error, unless it is nil or a request came first. The sweep is
 // incomplete if another could do better.
-func (t *tally) fail(place, subject string, err error) {
+func (t *tally) noteFailure(place, subject string, err error) {
 	if err == nil || routing.Yielded(err) {
 		return
 	}
 	if errors.Is(err, context.DeadlineExceeded) && !errors.As(err, new(*route.Problem)) {
 		err = errors.New("the time ran out before the API server answered")
 	}
-	t.warn(place, subject, err)
+	t.noteWarning(place, subject, err)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.incomplete = t.incomplete || !route.AsProblem(err).Lasting()
 }
 
-// warn notes something to say of a place, or of a subject in it.
-func (t *tally) warn(place, subject string, err error) {
+// noteWarning notes something to say of a place, or of a subject in it. The sweep may still be complete.
+func (t *tally) noteWarning(place, subject string, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.subjects == nil {
