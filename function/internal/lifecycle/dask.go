@@ -86,7 +86,7 @@ func (c daskCluster) routes(t *settings.Tenant) []daskRoute {
 	base := func(role string) route.Route {
 		data, _ := route.Marshal(map[string]string{"cluster": full, "username": c.Spec.Username, "role": role})
 		owner := &route.Owner{APIVersion: "v1", Kind: "Pod", Name: c.schedulerPod()}
-		return route.Route{Namespace: namespace, Owner: owner, Data: data}
+		return route.Route{Protocol: route.HTTP, Namespace: namespace, Owner: owner, Data: data}
 	}
 	dashboard, scheduler := base("dashboard"), base("scheduler")
 	dashboard.Path, dashboard.StripPrefix, dashboard.Target = t.DaskPrefix+"/clusters/"+full, true, "http://"+service+":8787"
@@ -179,7 +179,7 @@ func (d Door) daskStopped(ctx context.Context, req routing.Request, c daskCluste
 		req.QuietIfAbsent = !described // the event for the record's deletion knows more
 		return d.remove(ctx, req, r.Route, done)
 	}
-	gone := proxy.LacksForeign{Protocol: cmp.Or(r.Protocol, route.HTTP), Namespace: r.Namespace, Name: r.object}
+	gone := proxy.LacksForeign{Protocol: r.Protocol, Namespace: r.Namespace, Name: r.object}
 	if _, err := d.Routing.Await(ctx, req.Tenant.Defaults().Class, gone); err != nil {
 		return err
 	}
