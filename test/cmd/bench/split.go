@@ -14,10 +14,12 @@ import (
 func splits(ctx context.Context, cluster *stack.Cluster) {
 	const routes = 5000
 	whole := newSite(ctx, cluster)
-	whole.fill(ctx, routes)
 	must(cluster.Kubectl(ctx, "", "-n", whole.ns, "label", "tlsstores.traefik.io", "default", "half=a"))
 	half := *whole
 	half.labels = "half=a"
+	half.fill(ctx, routes/2)
+	whole.size = half.size
+	whole.fill(ctx, routes)
 
 	var tenth *site
 	var namespaces []string
