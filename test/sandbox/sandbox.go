@@ -55,7 +55,9 @@ func Run(env []string, files ...*os.File) (int, error) {
 		case s := <-signals:
 			_ = cmd.Process.Signal(s)
 		case <-done:
-			if code := cmd.ProcessState.ExitCode(); code != exitNotAllowed {
+			if code := cmd.ProcessState.ExitCode(); code < 0 {
+				return 1, fmt.Errorf("the sandbox ended early: %s", cmd.ProcessState)
+			} else if code != exitNotAllowed {
 				return code, nil
 			}
 			return 0, ErrNotAllowed
