@@ -57,6 +57,7 @@ linters:
           deny:
             - {pkg: github.com/liveroute/liveroute/function, desc: the middle knows no front door and no particular proxy}
             - {pkg: github.com/liveroute/liveroute/kube/traefik, desc: Traefik is behind the seam}
+            - {pkg: github.com/liveroute/liveroute/internal/routers, desc: Traefik is behind the seam}
             - {pkg: github.com/traefik, desc: Traefik is behind the seam}
           allow:
             - github.com/liveroute/liveroute/function/internal/bounded
@@ -74,7 +75,14 @@ linters:
             - {pkg: github.com/liveroute/liveroute/function, desc: a proxy knows only the seam}
           allow:
             - github.com/liveroute/liveroute/function/internal/proxy$
+            - github.com/liveroute/liveroute/function/internal/proxy/traffic
             - github.com/liveroute/liveroute/function/internal/settings
+        traffic:
+          files: ["**/internal/proxy/traffic/*.go"]
+          deny:
+            - {pkg: github.com/liveroute/liveroute/kube/traefik, desc: traffic knows no proxy}
+            - {pkg: github.com/liveroute/liveroute/internal/routers, desc: traffic knows no proxy}
+            - {pkg: github.com/traefik, desc: traffic knows no proxy}
         doors:
           files:
             - "**/internal/rest/*.go"
@@ -89,6 +97,7 @@ linters:
           allow:
             - github.com/liveroute/liveroute/function/internal/routing
             - github.com/liveroute/liveroute/function/internal/settings
+            - github.com/liveroute/liveroute/function/internal/kubespawner
             - github.com/liveroute/liveroute/function/internal/metrics
             - github.com/liveroute/liveroute/function/internal/web
             - github.com/liveroute/liveroute/function/internal/claims

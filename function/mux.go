@@ -36,6 +36,7 @@ func newMux(client *kube.Client, s *settings.Settings, log *zap.Logger) http.Han
 	service := &routing.Service{Kube: client, Settings: s, Classes: classSet, Claims: registry, Metrics: m}
 	lifecycleDoor := lifecycle.Door{Routing: service, Kube: client, Classes: classSet}
 	sweeper := &sweep.Sweeper{Kube: client, Settings: s, Classes: classSet, Claims: registry, Routing: service, Follower: lifecycleDoor}
+	lifecycleDoor.SweepPod = sweeper.SweepPod
 	restDoor := rest.Door{Routing: service, Claims: registry, Sweeper: sweeper, Gate: gate}
 	eventDoor := eventapi.Door{Routing: service, Gate: gate, Lifecycle: lifecycleDoor.Handle}
 

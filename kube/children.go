@@ -13,6 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"knative.dev/pkg/ptr"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/internal/trial"
 )
 
 // ChildRef names one of a record's children, in the record's namespace.
@@ -56,6 +59,9 @@ func (r *Record) Children(rev *Revision, e Edge) []Child {
 		add(Middlewares, r.middlewareName(rev, m), func(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Object {
 			return &traefikv1.Middleware{TypeMeta: t, ObjectMeta: meta, Spec: m.spec}
 		})
+	}
+	if rev.Kit == trial.Full && rev.Route.Protocol == route.HTTP {
+		add(ServersTransports, r.deadEndName(rev), deadEnd)
 	}
 	for _, b := range rev.allBackends() {
 		name := b.childName(r.Name())
@@ -132,6 +138,17 @@ func (b Backend) slice(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Object 
 
 func (b Backend) transport(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Object {
 	spec := traefikv1.ServersTransportSpec{ServerName: b.ServerName, RootCAsSecrets: []string{b.CA}}
+	return &traefikv1.ServersTransport{TypeMeta: t, ObjectMeta: meta, Spec: spec}
+}
+
+func (r *Record) deadEndName(rev *Revision) string {
+	return r.Name() + "-" + rev.Middlewares + "-dead-end"
+}
+
+// deadEnd is a transport whose time to connect is over before it has sent anything.
+func deadEnd(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Object {
+	instant := intstr.FromString("1ns")
+	spec := traefikv1.ServersTransportSpec{ForwardingTimeouts: &traefikv1.ForwardingTimeouts{DialTimeout: &instant}}
 	return &traefikv1.ServersTransport{TypeMeta: t, ObjectMeta: meta, Spec: spec}
 }
 

@@ -55,8 +55,9 @@ func groupPath(apiVersion string) string {
 // Client talks to the API server. It holds no cache of objects, so that any
 // number of instances agree, and none has to warm up.
 type Client struct {
-	rest  *rest.RESTClient
-	kinds sync.Map // "apiVersion kind" to metav1.APIResource
+	rest        *rest.RESTClient
+	kinds       sync.Map // "apiVersion kind" to metav1.APIResource
+	mayNotLabel sync.Map // namespace to the time of the last refusal
 }
 
 func newClient(config *rest.Config) (*Client, error) {

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"knative.dev/pkg/ptr"
 
+	"github.com/liveroute/liveroute/internal/replicas"
 	"github.com/liveroute/liveroute/kube/traefik"
 )
 
@@ -25,30 +26,23 @@ func (c *Client) slicesOf(ctx context.Context, namespace, service string) ([]dis
 // isTrue reads a condition, of which an unset one counts as true.
 func isTrue(condition *bool) bool { return condition == nil || *condition }
 
-// Replicas returns the ready pods behind Traefik's Service, each once.
-func (c *Client) Replicas(ctx context.Context, namespace, service string, apiPort int) ([]traefik.Replica, error) {
+// ReadyPods returns the ready pods behind a proxy's Service, each once. Having none is an error.
+func (c *Client) ReadyPods(ctx context.Context, namespace, service string) ([]replicas.Pod, error) {
 	all, err := c.slicesOf(ctx, namespace, service)
-	// A dual-stack pod is in two slices. Always take the same one of its addresses.
-	slices.SortFunc(all, func(a, b discoveryv1.EndpointSlice) int { return cmp.Compare(a.AddressType, b.AddressType) })
-	var replicas []traefik.Replica
-	for _, slice := range all {
-		for _, e := range slice.Endpoints {
-			if !isTrue(e.Conditions.Ready) || len(e.Addresses) == 0 {
-				continue
-			}
-			replica := traefik.Replica{API: "http://" + net.JoinHostPort(e.Addresses[0], strconv.Itoa(apiPort))}
-			if e.TargetRef != nil {
-				replica.Pod = e.TargetRef.Name
-			}
-			if !slices.ContainsFunc(replicas, func(r traefik.Replica) bool { return r == replica || (r.Pod != "" && r.Pod == replica.Pod) }) {
-				replicas = append(replicas, replica)
-			}
-		}
-	}
-	if err == nil && len(replicas) == 0 {
+	pods := replicas.PodsIn(all)
+	if err == nil && len(pods) == 0 {
 		err = fmt.Errorf("the Service %s/%s has no ready endpoints", namespace, service)
 	}
-	return replicas, err
+	return pods, err
+}
+
+// Replicas returns the ready pods behind Traefik's Service, each once.
+func (c *Client) Replicas(ctx context.Context, namespace, service string, apiPort int) (all []traefik.Replica, err error) {
+	pods, err := c.ReadyPods(ctx, namespace, service)
+	for _, pod := range pods {
+		all = append(all, traefik.Replica{Pod: pod.Name, API: "http://" + net.JoinHostPort(pod.IP, strconv.Itoa(apiPort))})
+	}
+	return all, err
 }
 
 // endpointsFresh is how long the polls of one request share a reading of endpoints.
@@ -75,49 +69,61 @@ func (c *Client) endpointsOf(namespace, service string, port intstr.IntOrString)
 	}
 }
 
-// readEndpoints returns each host:port that Traefik may dial, and whether it is
-// ready. Traefik's version decides if it reads slices or Endpoints, so both count.
+// readEndpoints returns each host:port that Traefik may dial, and whether it may get new
+// requests. Traefik's version decides if it reads slices or Endpoints, so both count.
 func (c *Client) readEndpoints(ctx context.Context, namespace, name string, port intstr.IntOrString) (map[string]bool, error) {
 	service, err := c.Service(ctx, namespace, name)
 	if service == nil {
 		return nil, err
 	}
+	servicePort, listed := PortOf(service, port)
 	if service.Spec.Type == corev1.ServiceTypeExternalName {
-		return map[string]bool{net.JoinHostPort(service.Spec.ExternalName, port.String()): true}, nil
+		number := cmp.Or(servicePort.Port, port.IntVal)
+		return map[string]bool{net.JoinHostPort(service.Spec.ExternalName, strconv.Itoa(int(number))): true}, nil
 	}
-	servicePort, ok := PortOf(service, port)
-	if !ok {
+	if !listed {
 		return nil, nil
-	}
-	endpoints := map[string]bool{}
-	add := func(address string, port int32, ready bool) {
-		key := net.JoinHostPort(address, strconv.Itoa(int(port)))
-		endpoints[key] = endpoints[key] || ready
 	}
 	all, err := c.slicesOf(ctx, namespace, name)
 	if err != nil {
 		return nil, err
 	}
+	var old corev1.Endpoints //nolint:staticcheck // Traefik up to 3.0 reads nothing else.
+	_, err = c.Get(ctx, Endpoints, namespace, name, &old)
+	return endpointsBehind(servicePort.Name, all, old.Subsets), err
+}
+
+// endpointsBehind takes what any version of Traefik would take. Which of them a replica does take shows in its servers.
+//
+//nolint:staticcheck // See readEndpoints.
+func endpointsBehind(portName string, all []discoveryv1.EndpointSlice, subsets []corev1.EndpointSubset) map[string]bool {
+	endpoints := map[string]bool{}
+	add := func(address string, port int32, inService bool) {
+		key := net.JoinHostPort(address, strconv.Itoa(int(port)))
+		endpoints[key] = endpoints[key] || inService
+	}
 	for _, slice := range all {
-		for _, p := range slice.Ports {
-			for _, e := range slice.Endpoints {
-				ready := isTrue(e.Conditions.Ready)
-				if ptr.StringValue(p.Name) == servicePort.Name && len(e.Addresses) > 0 && (ready || isTrue(e.Conditions.Serving)) {
-					add(e.Addresses[0], ptr.Int32Value(p.Port), ready)
+		i := slices.IndexFunc(slice.Ports, func(p discoveryv1.EndpointPort) bool { return ptr.StringValue(p.Name) == portName })
+		if i < 0 {
+			continue
+		}
+		for _, e := range slice.Endpoints {
+			ready, serving := isTrue(e.Conditions.Ready), isTrue(e.Conditions.Serving)
+			for _, address := range e.Addresses {
+				if ready || serving {
+					add(address, ptr.Int32Value(slice.Ports[i].Port), ready || !ptr.BoolValue(e.Conditions.Terminating))
 				}
 			}
 		}
 	}
-	var old corev1.Endpoints //nolint:staticcheck // Traefik up to 3.0 reads nothing else.
-	_, err = c.Get(ctx, Endpoints, namespace, name, &old)
-	for _, subset := range old.Subsets {
+	for _, subset := range subsets {
 		for _, p := range subset.Ports {
 			for _, address := range subset.Addresses {
-				if p.Name == servicePort.Name {
+				if p.Name == portName {
 					add(address.IP, p.Port, true)
 				}
 			}
 		}
 	}
-	return endpoints, err
+	return endpoints
 }

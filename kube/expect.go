@@ -4,9 +4,9 @@ import (
 	"context"
 	"net"
 	"strconv"
-	"strings"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/internal/trial"
 	"github.com/liveroute/liveroute/kube/traefik"
 )
 
@@ -19,7 +19,8 @@ func (c *Client) Router(r *Record, rev *Revision, e Edge) traefik.Router {
 		Name:        r.Name(),
 		EntryPoints: e.EntryPointsFor(id),
 	}
-	want.Rule, want.Priority = r.rule(rev)
+	own := r.rulesOf(rev).own()
+	want.Rule, want.Priority = own.match, own.priority
 	if !want.TCP {
 		want.Middlewares = len(e.Middlewares) + len(rev.middlewareSpecs(r.Name()))
 	}
@@ -37,15 +38,8 @@ func (c *Client) Router(r *Record, rev *Revision, e Edge) traefik.Router {
 		return want
 	}
 	want.Host, want.Path, want.Dialect = id.Host, id.Path, rev.Dialect
-	if probe := rev.Route.Probe; probe != nil {
-		want.Probe = &traefik.Probe{Path: probe.Path, Revision: rev.ID}
-		base := strings.TrimSuffix(id.Path, "/")
-		if !route.Under(probe.Path, id.Path) {
-			want.Probe.Path = base + probe.Path
-		}
-		if strings.TrimSuffix(want.Probe.Path, "/") == base && rev.Route.Index != "" {
-			want.Probe.Path = base + rev.Route.Index // Traefik itself would answer the bare path
-		}
+	if rev.Route.Probe != nil {
+		want.Probe = &traefik.Probe{Path: trial.ProbePath(rev.Route), Revision: rev.ID}
 	}
 	return want
 }

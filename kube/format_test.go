@@ -23,6 +23,14 @@ var addedFields = map[string]string{
 	"kube.Deletion.source":        "without it, the sweep finishes the marker in place of its front door",
 	"kube.Deletion.eventKey":      "without it, route.deleted has the id that the released program gives it",
 	"kube.Revision.entryPointTLS": "a record with it has format 2",
+	"kube.Revision.kit":           "a record with it has format 3",
+	"kube.Revision.priority":      "a record with it has format 3",
+	"kube.Revision.except":        "a record with it has format 3",
+	"kube.Revision.landing":       "a record with it has format 3",
+	"kube.Backend.portName":       "a record with it has format 3",
+	"kube.Backend.followsPod":     "a record with it has format 3",
+	"route.Status.confirmedBy":    "a marker's route never has it",
+	"route.Status.warnings":       "a marker's route never has it",
 }
 
 const newFieldAdvice = `%s is stored, but the released program does not know it.

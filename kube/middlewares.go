@@ -3,13 +3,14 @@ package kube
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/traefik/traefik/v3/pkg/config/dynamic"
 	traefikv1 "github.com/traefik/traefik/v3/pkg/provider/kubernetes/crd/traefikio/v1alpha1"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/kube/traefik"
+	"github.com/liveroute/liveroute/internal/trial"
 )
 
 // middleware is one step of a route's own. Traefik takes one kind of step per object.
@@ -22,16 +23,37 @@ func (r *Record) middlewareName(rev *Revision, m middleware) string {
 	return r.Name() + "-" + rev.Middlewares + "-" + m.role
 }
 
+const badgeRole = "badge"
+
+// chain returns the Middlewares of a rule. The badge comes before the class's, so that a login does not hide it.
+func (r *Record) chain(of rule, e Edge) []traefikv1.MiddlewareRef {
+	if of.purpose == toShowServers {
+		return nil
+	}
+	chain := slices.Clone(e.Middlewares)
+	for _, m := range of.revision.middlewareSpecs(r.Name()) {
+		ref := traefikv1.MiddlewareRef{Name: r.middlewareName(of.revision, m)}
+		if m.role != badgeRole {
+			chain = append(chain, ref)
+		} else if of.purpose == toServe {
+			chain = slices.Insert(chain, 0, ref)
+		}
+	}
+	return chain
+}
+
 // middlewareSpecs returns the revision's steps in the order a request meets them.
 func (r *Revision) middlewareSpecs(record string) []middleware {
 	var steps []middleware
 	var headers dynamic.Headers
-	if r.Route.Index != "" {
-		// The rule has matched the path, in whichever spelling, so counting segments is enough.
-		steps = append(steps, middleware{"index", traefikv1.MiddlewareSpec{RedirectRegex: &dynamic.RedirectRegex{
-			Regex:       fmt.Sprintf(`^\w+://[^/]+((?:/[^/?]+){%d})/?$`, len(route.Segments(r.Route.Path))),
-			Replacement: "${1}" + strings.ReplaceAll(r.Route.Index, "$", "$$"),
+	if r.Kit.HasBadge() && r.Route.Protocol == route.HTTP {
+		steps = append(steps, middleware{badgeRole, traefikv1.MiddlewareSpec{RedirectRegex: &dynamic.RedirectRegex{
+			Regex:       `^[^?]*\?` + trial.Parameter + `=[\w-]+$`,
+			Replacement: trial.BadgeLocation(r.Route.Identity().ID(), r.ID),
 		}}})
+	}
+	if redirect := r.indexRedirect(); redirect != nil {
+		steps = append(steps, middleware{"index", traefikv1.MiddlewareSpec{RedirectRegex: redirect}})
 	}
 	if r.ErrorPage != nil {
 		steps = append(steps, middleware{"errors", traefikv1.MiddlewareSpec{Errors: r.errorPage(record)}})
@@ -47,12 +69,28 @@ func (r *Revision) middlewareSpecs(record string) []middleware {
 		steps = append(steps, middleware{"prefix", traefikv1.MiddlewareSpec{AddPrefix: add}})
 	}
 	if r.Route.Probe != nil {
-		headers.CustomResponseHeaders = map[string]string{traefik.ProbeHeader: r.ID}
+		headers.CustomResponseHeaders = map[string]string{trial.ProbeHeader: r.ID}
 	}
 	if headers.HasCustomHeadersDefined() {
 		steps = append(steps, middleware{"headers", traefikv1.MiddlewareSpec{Headers: &headers}})
 	}
 	return steps
+}
+
+// indexRedirect leads the route's bare path to the page below it.
+func (r *Revision) indexRedirect() *dynamic.RedirectRegex {
+	// The rule has matched the path, in whichever spelling, so counting segments is enough.
+	bare := fmt.Sprintf(`^\w+://[^/]+((?:/[^/?]+){%d})`, len(route.Segments(r.Route.Path)))
+	to := "${1}" + strings.ReplaceAll(r.Route.Index, "$", "$$")
+	switch {
+	case r.Landing == "/":
+		return &dynamic.RedirectRegex{Regex: bare + `(\?.*)?$`, Replacement: to + "${2}"}
+	case r.Landing != "":
+		return &dynamic.RedirectRegex{Regex: bare + `/?(\?.*)?$`, Replacement: to + "${2}"}
+	case r.Route.Index != "": // as format 1 has it
+		return &dynamic.RedirectRegex{Regex: bare + `/?$`, Replacement: to}
+	}
+	return nil
 }
 
 func (r *Revision) errorPage(record string) *traefikv1.ErrorPage {

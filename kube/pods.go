@@ -2,8 +2,10 @@ package kube
 
 import (
 	"context"
+	"encoding/json"
 	"net/netip"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,6 +26,56 @@ type PodState struct {
 		Phase  corev1.PodPhase `json:"phase"`
 		PodIPs []corev1.PodIP  `json:"podIPs"`
 	} `json:"status"`
+
+	Created             time.Time         `json:"-"`
+	Labels, Annotations map[string]string `json:"-"`
+	// Ports holds its containers' TCP ports by name.
+	Ports   map[string]int `json:"-"`
+	version string
+}
+
+// UnmarshalJSON reads a pod as the API server gives it.
+func (p *PodState) UnmarshalJSON(text []byte) error {
+	var pod struct {
+		Metadata struct {
+			Name, ResourceVersion string
+			UID                   types.UID
+			CreationTimestamp     metav1.Time
+			DeletionTimestamp     *metav1.Time
+			Labels, Annotations   map[string]string
+		}
+		Spec struct {
+			HostNetwork                bool
+			Containers, InitContainers []struct{ Ports []corev1.ContainerPort }
+		}
+		Status struct {
+			Phase  corev1.PodPhase
+			PodIPs []corev1.PodIP
+		}
+	}
+	err := json.Unmarshal(text, &pod)
+	meta := pod.Metadata
+	*p = PodState{Created: meta.CreationTimestamp.Time, Labels: meta.Labels, Annotations: meta.Annotations, Ports: map[string]int{}, version: meta.ResourceVersion}
+	p.Metadata.Name, p.Metadata.UID, p.Metadata.DeletionTimestamp = meta.Name, meta.UID, meta.DeletionTimestamp
+	p.Spec.HostNetwork, p.Status.Phase, p.Status.PodIPs = pod.Spec.HostNetwork, pod.Status.Phase, pod.Status.PodIPs
+	for _, container := range append(pod.Spec.InitContainers, pod.Spec.Containers...) {
+		for _, port := range container.Ports {
+			if port.Protocol == corev1.ProtocolTCP {
+				p.Ports[port.Name] = int(port.ContainerPort)
+			}
+		}
+	}
+	return err
+}
+
+// IP returns the pod's first address, or nothing.
+func (p *PodState) IP() string {
+	for _, have := range p.Status.PodIPs {
+		if ip, err := netip.ParseAddr(have.IP); err == nil {
+			return ip.String()
+		}
+	}
+	return ""
 }
 
 // Ref returns the pod's name and uid.
@@ -68,6 +120,16 @@ func (c *Client) Pods(ctx context.Context, namespace string) (map[types.UID]*Pod
 		byUID[pod.Metadata.UID] = pod
 	}
 	return byUID, err
+}
+
+// PodsByName returns the pods of a namespace by their names.
+func (c *Client) PodsByName(ctx context.Context, namespace string) (map[string]*PodState, error) {
+	pods, err := c.Pods(ctx, namespace)
+	byName := make(map[string]*PodState, len(pods))
+	for _, pod := range pods {
+		byName[pod.Metadata.Name] = pod
+	}
+	return byName, err
 }
 
 // PodAt returns the pod of a namespace that holds ip, or nil. It returns a

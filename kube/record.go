@@ -11,14 +11,19 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/internal/trial"
 )
 
-// Format is the version of a claim, and of a record's annotation unless that needs formatEntryPointTLS.
+// Format is the version of a claim, and of a record's annotation unless that needs a later one.
 const Format = 1
 
-// formatEntryPointTLS keeps away the programs that know only Format. They would
-// render the record without its entry points' TLS, such as a demand for client certificates.
-const formatEntryPointTLS = 2
+// The later formats keep away the programs that would render a record wrongly.
+const (
+	// formatEntryPointTLS: without its entry points' TLS, such as a demand for client certificates.
+	formatEntryPointTLS = 2
+	// formatNeighbours: with another rule or port, and taking children that it needs for strays.
+	formatNeighbours = 3
+)
 
 // The labels and annotations that liveroute owns.
 const (
@@ -166,7 +171,7 @@ func DecodeRecord(object []byte) (*Record, error) {
 
 func (s *stored) record() (*Record, error) {
 	id, ok := RecordID(s.Name)
-	if !ok || s.Labels[ManagedByLabel] != Manager {
+	if !(ok || trial.IsSentinel(id)) || s.Labels[ManagedByLabel] != Manager {
 		return nil, route.Conflict.Errorf("%s/%s is not managed by liveroute, and is left alone; remove or rename it", s.Namespace, s.Name)
 	}
 	r := &Record{Namespace: s.Namespace, ID: id, stored: s}
@@ -189,10 +194,11 @@ func (s *stored) record() (*Record, error) {
 
 // lowestFormat is what a record is stored as, so that older instances keep away only where they must.
 func (r *Record) lowestFormat() int {
-	if slices.ContainsFunc(r.Revisions(), func(rev *Revision) bool { return rev.EntryPointTLS != nil }) {
-		return formatEntryPointTLS
+	format := Format
+	for _, rev := range r.Revisions() {
+		format = max(format, rev.lowestFormat())
 	}
-	return Format
+	return format
 }
 
 func (r *Record) sound() bool {
@@ -200,7 +206,7 @@ func (r *Record) sound() bool {
 		return false
 	}
 	return !slices.ContainsFunc(r.Revisions(), func(rev *Revision) bool {
-		return rev.Route.Protocol == "" || rev.Route.Identity().ID() != r.ID || rev.Route.Namespace != r.Namespace ||
+		return rev.Route.Protocol == "" || (rev.Route.Identity().ID() != r.ID && !trial.IsSentinel(r.ID)) || rev.Route.Namespace != r.Namespace ||
 			len(rev.Backends) == 0 || (rev.ErrorPage == nil) != (rev.Route.ErrorPage == nil)
 	})
 }

@@ -4,9 +4,11 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/traefik/traefik/v3/pkg/config/dynamic"
 	traefikv1 "github.com/traefik/traefik/v3/pkg/provider/kubernetes/crd/traefikio/v1alpha1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/kube/traefik"
@@ -134,54 +136,44 @@ func (r *Record) spec(e Edge) any {
 	return r.httpSpec(e)
 }
 
-// Mark returns the mark that the rules of the route's revisions share.
-func (r *Record) Mark() traefik.Mark { return traefik.Mark{Tenant: r.Tenant, ID: r.ID} }
-
-func (r *Record) rule(rev *Revision) (match string, priority int) {
-	id, mark := rev.Route.Identity(), r.Mark()
-	mark.Revision = rev.ID
-	if r.Staged.Is(rev) {
-		return traefik.StagedRule(id.Protocol, mark), traefik.Priority(id)
-	}
-	return traefik.Rule(id, rev.Dialect, mark), traefik.Priority(id)
-}
-
 func (r *Record) httpSpec(e Edge) traefikv1.IngressRouteSpec {
 	spec := traefikv1.IngressRouteSpec{Routes: []traefikv1.Route{}}
 	for _, rev := range r.Revisions() {
 		spec.EntryPoints, spec.TLS = e.EntryPoints, e.tlsFor(rev)
-		rule := traefikv1.Route{Kind: "Rule", Middlewares: slices.Clone(e.Middlewares)}
-		rule.Match, rule.Priority = r.rule(rev)
-		if traefik.HasBraces(rev.Route.Path) {
-			rule.Syntax = "v3" //nolint:staticcheck // Only this overrides a Traefik 3 that defaults to the v2 syntax.
+	}
+	for _, rule := range r.rules() {
+		out := traefikv1.Route{Kind: "Rule", Match: rule.match, Priority: rule.priority, Middlewares: r.chain(rule, e)}
+		if traefik.HasBraces(rule.revision.Route.Path) {
+			out.Syntax = "v3" //nolint:staticcheck // Only this overrides a Traefik 3 that defaults to the v2 syntax.
 		}
-		for _, m := range rev.middlewareSpecs(r.Name()) {
-			rule.Middlewares = append(rule.Middlewares, traefikv1.MiddlewareRef{Name: r.middlewareName(rev, m)})
-		}
-		for _, b := range rev.Backends {
+		for _, b := range rule.backends {
 			service := b.reference(r.Name())
 			service.Weight = &b.Weight
-			rule.Services = append(rule.Services, service)
+			if rule.purpose == toShowServers {
+				// The cookie names the server that was picked. Traefik 2 would dial h2c without the transport.
+				service.Scheme, service.ServersTransport = "http", r.deadEndName(rule.revision)
+				service.Sticky = &dynamic.Sticky{Cookie: &dynamic.Cookie{Name: rule.token}}
+			}
+			out.Services = append(out.Services, service)
 		}
-		spec.Routes = append(spec.Routes, rule)
+		spec.Routes = append(spec.Routes, out)
 	}
 	return spec
 }
 
 func (r *Record) tcpSpec(e Edge) traefikv1.IngressRouteTCPSpec {
 	spec := traefikv1.IngressRouteTCPSpec{Routes: []traefikv1.RouteTCP{}}
-	for _, rev := range r.Revisions() {
-		spec.EntryPoints = e.EntryPointsFor(rev.Route.Identity())
-		if rev.Route.Protocol == route.Passthrough {
+	for _, rule := range r.rules() {
+		id := rule.revision.Route.Identity()
+		if spec.EntryPoints = e.EntryPointsFor(id); id.Protocol == route.Passthrough {
 			spec.TLS = &traefikv1.TLSTCP{Passthrough: true}
 		}
-		var rule traefikv1.RouteTCP
-		rule.Match, rule.Priority = r.rule(rev)
-		for _, b := range rev.Backends {
+		out := traefikv1.RouteTCP{Match: rule.match, Priority: rule.priority}
+		for _, b := range rule.backends {
 			s := b.reference(r.Name())
-			rule.Services = append(rule.Services, traefikv1.ServiceTCP{Name: s.Name, Port: s.Port, Weight: &b.Weight, NativeLB: s.NativeLB})
+			out.Services = append(out.Services, traefikv1.ServiceTCP{Name: s.Name, Port: s.Port, Weight: &b.Weight, NativeLB: s.NativeLB})
 		}
-		spec.Routes = append(spec.Routes, rule)
+		spec.Routes = append(spec.Routes, out)
 	}
 	return spec
 }
@@ -194,6 +186,9 @@ func (b Backend) reference(record string) traefikv1.Service {
 		Port:     b.targetPort(),
 		Scheme:   b.Scheme,
 		NativeLB: &b.ClusterIP,
+	}
+	if b.PortName != "" {
+		spec.Port = intstr.FromString(b.PortName)
 	}
 	if b.CA != "" {
 		spec.ServersTransport = b.childName(record)

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/internal/trial"
 	"github.com/liveroute/liveroute/kube/traefik"
 )
 
@@ -33,6 +34,14 @@ type Revision struct {
 	Middlewares string `json:"middlewares,omitempty"`
 	// EntryPointTLS is what the class's entry points set up themselves, if anything.
 	EntryPointTLS *traefik.EntryPointTLS `json:"entryPointTLS,omitempty"`
+	// Kit is what its objects hold so that a request can tell that it met them.
+	Kit trial.Kit `json:"kit,omitempty"`
+	// Priority, if set, replaces the usual one for its host and path.
+	Priority int `json:"priority,omitempty"`
+	// Except are matchers for the hosts that it leaves to other people's routers.
+	Except []string `json:"except,omitempty"`
+	// Landing is the route's index. Without it, the redirect there drops a request's query, as in format 1.
+	Landing string `json:"landing,omitempty"`
 }
 
 // Backend is a resolved destination: a Service of the namespace, or else an
@@ -45,8 +54,10 @@ type Backend struct {
 	External string            `json:"external,omitempty"`
 	Selector map[string]string `json:"selector,omitempty"`
 	Port     int               `json:"port"`
-	Scheme   string            `json:"scheme,omitempty"`
-	Path     string            `json:"path,omitempty"`
+	// PortName is set where the Service has another protocol's port of that number, which Traefik would take.
+	PortName string `json:"portName,omitempty"`
+	Scheme   string `json:"scheme,omitempty"`
+	Path     string `json:"path,omitempty"`
 	// ClusterIP has Traefik dial the Service's own address, which needs no endpoints.
 	ClusterIP bool `json:"clusterIP,omitempty"`
 	// CA is the Secret that verifies an https backend's certificate, for ServerName.
@@ -54,6 +65,8 @@ type Backend struct {
 	ServerName string `json:"serverName,omitempty"`
 	Weight     int    `json:"weight,omitempty"`
 	Pod        *Pod   `json:"pod,omitempty"`
+	// FollowsPod is set if the target names Pod, and not its address.
+	FollowsPod bool `json:"followsPod,omitempty"`
 }
 
 // Pod is the pod that held a backend's IP when the route was added.
@@ -62,11 +75,24 @@ type Pod struct {
 	UID  types.UID `json:"uid"`
 }
 
+// lowestFormat is the first format that has all of the revision's fields.
+func (r *Revision) lowestFormat() int {
+	switch {
+	case r.Kit != trial.None || r.Priority != 0 || r.Except != nil || r.Landing != "",
+		slices.ContainsFunc(r.allBackends(), func(b Backend) bool { return b.PortName != "" || b.FollowsPod }):
+		return formatNeighbours
+	case r.EntryPointTLS != nil:
+		return formatEntryPointTLS
+	default:
+		return Format
+	}
+}
+
 func nonce(length int) string { return strings.ToLower(rand.Text()[:length]) }
 
 // content returns the backend without what leaves its children unchanged.
 func (b Backend) content() Backend {
-	b.Suffix, b.Weight, b.Pod = "", 0, nil
+	b.Suffix, b.Weight, b.Pod, b.FollowsPod = "", 0, nil, false
 	return b
 }
 
@@ -128,6 +154,11 @@ func (r *Revision) After(prev *Revision) (next *Revision, staged bool) {
 		staged = true
 	}
 	return next, staged
+}
+
+// WithPods returns those of the backends, the error page's too, that lead to one pod.
+func (r *Revision) WithPods() []Backend {
+	return slices.DeleteFunc(r.allBackends(), func(b Backend) bool { return b.Pod == nil })
 }
 
 func (r *Revision) allBackends() []Backend {

@@ -45,7 +45,7 @@ extraObjects:
         matchLabels: {app.kubernetes.io/name: traefik}
       policyTypes: [Ingress]
       ingress:
-        # Every port but the API's.
+        # Every port but the API's. liveroute needs the entry points too, to confirm routes by traffic.
         - ports:
             - {protocol: TCP, port: 1, endPort: 8079}
             - {protocol: TCP, port: 8081, endPort: 65535}

@@ -56,4 +56,7 @@ type Canary struct {
 	Add      int64  `json:"addMs"`
 	Change   int64  `json:"changeMs"`
 	Delete   int64  `json:"deleteMs"`
+	// ConfirmedBy is the evidence that the class's routes get, and Detail says why not more.
+	ConfirmedBy Evidence `json:"confirmedBy,omitempty"`
+	Detail      string   `json:"detail,omitempty"`
 }

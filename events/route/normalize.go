@@ -15,6 +15,10 @@ import (
 
 // Normalize checks a route and returns it in normal form.
 func (r Route) Normalize(d Defaults) (Route, error) {
+	// The normal form has no final slash, so the index says that the path had one.
+	if r.StripPrefix && strings.HasSuffix(strings.TrimSpace(r.Path), "/") {
+		r.Index = cmp.Or(strings.TrimSpace(r.Index), "/")
+	}
 	if err := r.normalizeIdentity(d); err != nil {
 		return Route{}, err
 	}
@@ -91,7 +95,7 @@ func (r *Route) normalizeBackends() error {
 		return Invalid.Errorf("target and destinations exclude each other")
 	case r.Target != "":
 		r.Destinations = nil
-		_, err := ParseTarget("target", r.Target, r.Protocol)
+		_, err := checkTarget("target", r.Target, r.Protocol)
 		return err
 	case len(r.Destinations) == 0:
 		return Invalid.Errorf("target is required, such as http://10.42.0.7:8888, or else destinations")
@@ -140,8 +144,7 @@ func (d *Destination) normalize(field string, protocol Protocol) (string, error)
 	case d.Target != "" && (len(d.Selector) > 0 || d.Port != 0):
 		return "", Invalid.Errorf("%s takes either target, or selector and port", field)
 	case d.Target != "":
-		t, err := ParseTarget(field+".target", d.Target, protocol)
-		return t.Path, err
+		return checkTarget(field+".target", d.Target, protocol)
 	case len(d.Selector) == 0:
 		return "", Invalid.Errorf("%s needs a target, or a selector with at least one label", field)
 	case !validPort(d.Port):
@@ -159,16 +162,17 @@ func (r *Route) normalizeOptions() error {
 	if r.Protocol != HTTP && (r.StripPrefix || r.Index != "" || r.ErrorPage != nil || r.Probe != nil) {
 		return Invalid.Errorf("stripPrefix, index, errorPage and probe need protocol http")
 	}
-	index, err := normalPagePath("index", r.Index)
+	given := r.Index
+	index, err := normalPagePath("index", given)
 	if err != nil {
 		return err
 	}
-	if r.Index = index; index == "/" {
+	if r.Index = index; index == "/" && (r.Path == "/" || strings.TrimSpace(given) == "") {
 		r.Index = ""
 	}
 	if r.ErrorPage != nil {
 		target := strings.TrimSpace(r.ErrorPage.Target)
-		if _, err := ParseTarget("errorPage.target", target, HTTP); err != nil {
+		if _, err := checkTarget("errorPage.target", target, HTTP); err != nil {
 			return err
 		}
 		path, err := normalPagePath("errorPage.path", r.ErrorPage.Path)

@@ -4,7 +4,9 @@ package route
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"strings"
 )
 
 // Protocol says how Traefik picks the connections that belong to a route.
@@ -113,6 +115,9 @@ type Status struct {
 	State    State     `json:"state,omitempty"`
 	Detail   string    `json:"detail,omitempty"` // why the state is pending
 	Replicas *Replicas `json:"replicas,omitempty"`
+	// ConfirmedBy is the evidence for the state ready.
+	ConfirmedBy Evidence `json:"confirmedBy,omitempty"`
+	Warnings    Warnings `json:"warnings,omitempty"`
 }
 
 // Replicas counts the Traefik replicas that confirmed a route.
@@ -128,6 +133,18 @@ func (r Route) Backends() []Destination {
 	}
 	return r.Destinations
 }
+
+// Page returns the path at which a client opens a route in normal form. Without a
+// final slash, the relative links of a page whose prefix is stripped would miss the route.
+func (r Route) Page() string {
+	if r.Index == "" && !r.StripPrefix {
+		return r.Path
+	}
+	return strings.TrimSuffix(r.Path, "/") + cmp.Or(r.Index, "/")
+}
+
+// RedirectsToPage reports whether the route's URL is its bare path, which leads on to an index below it.
+func (r Route) RedirectsToPage() bool { return r.Index != "" && r.Index != "/" }
 
 // Marshal is json.Marshal without HTML escaping, which would respell a
 // caller's data and could make it six times as long.

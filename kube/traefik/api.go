@@ -13,6 +13,8 @@ import (
 
 	"github.com/traefik/traefik/v3/pkg/config/runtime"
 	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/liveroute/liveroute/internal/ask"
 )
 
 const (
@@ -84,12 +86,12 @@ func (f *Fleet) get(ctx context.Context, r Replica, path string, v any) (http.He
 	}
 	resp, err := f.client.Do(req)
 	if err != nil {
-		return nil, unreachable(err)
+		return nil, ask.Unreachable(err)
 	}
 	defer func() { _ = resp.Body.Close() }()
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer))
 	if err != nil {
-		return nil, unreachable(err)
+		return nil, ask.Unreachable(err)
 	}
 	var refusal struct{ Message string }
 	switch {
@@ -106,20 +108,9 @@ func oddAnswer(what string) error {
 	return fmt.Errorf("gave an answer that is not from Traefik's API (%s); turn the API on, on that port", what)
 }
 
-// unreachable drops the URL from a client's error, since it may hold a password.
-func unreachable(err error) error {
-	var urlErr *url.Error
-	if errors.As(err, &urlErr) {
-		err = urlErr.Err
-	}
-	if errors.Is(err, context.DeadlineExceeded) {
-		return errors.New("does not answer")
-	}
-	return fmt.Errorf("cannot be reached: %w", err)
-}
-
-func (f *Fleet) list(ctx context.Context, r Replica, path string, v any) error {
-	header, err := f.get(ctx, r, path, v)
+// List reads all of one of the API's lists into v. query may be empty.
+func (f *Fleet) List(ctx context.Context, r Replica, path, query string, v any) error {
+	header, err := f.get(ctx, r, path+"?"+everyPage+"&"+query, v)
 	if errors.Is(err, errAbsent) || (err == nil && header.Get("X-Next-Page") != "1") {
 		return oddAnswer("not a whole list")
 	}
@@ -137,7 +128,7 @@ func section(tcp bool) string {
 // Traefik a pass over its whole table.
 func (f *Fleet) Routers(ctx context.Context, r Replica, tcp bool, text string) ([]LiveRouter, error) {
 	var routers []LiveRouter
-	if err := f.list(ctx, r, section(tcp)+"/routers?"+everyPage+"&search="+url.QueryEscape(text), &routers); err != nil {
+	if err := f.List(ctx, r, section(tcp)+"/routers", "search="+url.QueryEscape(text), &routers); err != nil {
 		return nil, err
 	}
 	for _, router := range routers {
@@ -151,7 +142,7 @@ func (f *Fleet) Routers(ctx context.Context, r Replica, tcp bool, text string) (
 // EntryPoints returns a replica's entry points by name.
 func (f *Fleet) EntryPoints(ctx context.Context, r Replica) (map[string]EntryPoint, error) {
 	var list []EntryPoint
-	if err := f.list(ctx, r, "entrypoints?"+everyPage, &list); err != nil {
+	if err := f.List(ctx, r, "entrypoints", "", &list); err != nil {
 		return nil, err
 	}
 	byName := make(map[string]EntryPoint, len(list))

@@ -123,7 +123,9 @@ func (f *Fleet) httpService(ctx context.Context, r Replica, path string) (s serv
 	}
 	if info.LoadBalancer != nil {
 		for _, server := range info.LoadBalancer.Servers {
-			s.servers = append(s.servers, server.URL)
+			if !server.Fenced { // a terminating pod gets only the clients that stick to it
+				s.servers = append(s.servers, server.URL)
+			}
 		}
 	}
 	if info.Weighted != nil {

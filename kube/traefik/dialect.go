@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/internal/replicas"
 )
 
 // Dialect is how a Traefik version reads a request's path before matching it.
@@ -115,14 +116,14 @@ func (f *Fleet) Dialect(ctx context.Context, path string) (Dialect, error) {
 	if !Sensitive(path) {
 		return Plain, nil
 	}
-	replicas, err := f.Replicas(ctx)
+	all, err := f.Replicas(ctx)
 	if err != nil {
 		return "", route.Unavailable.Errorf("%w", err)
 	}
-	versions := make([]*version.Version, len(replicas))
-	errs := each(replicas, func(i int, r Replica) (err error) {
+	versions := make([]*version.Version, len(all))
+	report := f.set.Ask(all, func(i int, r Replica) (seen replicas.Seen, err error) {
 		versions[i], err = f.Version(ctx, r)
-		return err
+		return seen, err
 	})
 	// A silent replica is left out here: confirmation checks each one's version again.
 	dialect := Plain
@@ -140,7 +141,7 @@ func (f *Fleet) Dialect(ctx context.Context, path string) (Dialect, error) {
 		dialect = d
 	}
 	if dialect == Plain {
-		return "", route.Unavailable.Errorf("the rule for this path depends on Traefik's version, and %s", report(replicas, errs).Detail)
+		return "", route.Unavailable.Errorf("the rule for this path depends on Traefik's version, and %s", report.Detail)
 	}
 	return dialect, nil
 }

@@ -2,15 +2,12 @@ package traefik
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
-	"strings"
-	"sync"
 	"sync/atomic"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/internal/replicas"
 )
 
 // Replica is one running Traefik.
@@ -33,29 +30,18 @@ func (r Replica) String() string {
 
 // Fleet is the replicas of one Traefik deployment.
 type Fleet struct {
-	discover func(context.Context) ([]Replica, error)
-	client   *http.Client
-	naming   [2]atomic.Pointer[naming] // for HTTP and for TCP
-	// lately is how long the last wait took, in nanoseconds. It only sets the pace of polling.
-	lately atomic.Int64
+	set    replicas.Set[Replica]
+	client *http.Client
+	naming [2]atomic.Pointer[naming] // for HTTP and for TCP
 }
 
 // NewFleet returns the fleet whose ready replicas discover looks up.
 func NewFleet(discover func(context.Context) ([]Replica, error)) *Fleet {
-	return &Fleet{discover: discover, client: newHTTPClient()}
+	return &Fleet{set: replicas.Set[Replica]{Proxy: "Traefik", Discover: discover}, client: newHTTPClient()}
 }
 
 // Replicas returns the ready replicas. Having none is an error.
-func (f *Fleet) Replicas(ctx context.Context) ([]Replica, error) {
-	replicas, err := f.discover(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("cannot look up Traefik's replicas: %w", err)
-	}
-	if len(replicas) == 0 {
-		return nil, errors.New("no Traefik replica is ready")
-	}
-	return replicas, nil
-}
+func (f *Fleet) Replicas(ctx context.Context) ([]Replica, error) { return f.set.Ready(ctx) }
 
 // Test begins to examine one replica.
 type Test func(Replica) Poll
@@ -71,46 +57,19 @@ type Report struct {
 }
 
 // Passed reports whether there are replicas and all of them passed.
-func (r Report) Passed() bool { return r.Total > 0 && r.Confirmed == r.Total }
+func (r Report) Passed() bool { return replicas.Report{Replicas: r.Replicas}.Passed() }
 
 // Check runs a test once on every replica.
-func (f *Fleet) Check(ctx context.Context, test Test) Report { return f.CheckAll(ctx, []Test{test})[0] }
+func (f *Fleet) Check(ctx context.Context, test Test) Report { return test.run(ctx, f.set.Check) }
 
-// CheckAll is Check for many tests, which share one look-up of the replicas.
-func (f *Fleet) CheckAll(ctx context.Context, tests []Test) []Report {
-	replicas, err := f.Replicas(ctx)
-	reports := make([]Report, len(tests))
-	for i, test := range tests {
-		if err != nil {
-			reports[i].Detail = err.Error()
-			continue
-		}
-		reports[i] = report(replicas, each(replicas, func(_ int, r Replica) error { return test(r)(ctx, true) }))
-	}
-	return reports
-}
+// Await runs a test until every replica passes it within one round and a fresh
+// look-up shows no other replica, or until ctx ends.
+func (f *Fleet) Await(ctx context.Context, test Test) Report { return test.run(ctx, f.set.Await) }
 
-func each(replicas []Replica, do func(int, Replica) error) []error {
-	errs := make([]error, len(replicas))
-	var wg sync.WaitGroup
-	for i, r := range replicas {
-		wg.Go(func() { errs[i] = do(i, r) })
-	}
-	wg.Wait()
-	return errs
-}
-
-func report(replicas []Replica, errs []error) Report {
-	const mostNamed = 3
-	var faults []string
-	for i, err := range errs {
-		if err != nil {
-			faults = append(faults, fmt.Sprintf("Traefik replica %s %v", replicas[i], err))
-		}
-	}
-	counts := route.Replicas{Confirmed: len(replicas) - len(faults), Total: len(replicas)}
-	if more := len(faults) - mostNamed; more > 0 {
-		faults = append(faults[:mostNamed], fmt.Sprintf("and %d more", more))
-	}
-	return Report{Replicas: counts, Detail: strings.Join(faults, "; ")}
+func (t Test) run(ctx context.Context, how func(context.Context, ...replicas.Test[Replica]) []replicas.Report) Report {
+	report := how(ctx, replicas.Test[Replica]{Begin: func(r Replica) replicas.Poll {
+		poll := t(r)
+		return func(ctx context.Context, last bool) (replicas.Seen, error) { return replicas.Seen{}, poll(ctx, last) }
+	}})[0]
+	return Report{report.Replicas, report.Detail}
 }

@@ -1,7 +1,6 @@
 package traefik
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -10,13 +9,13 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
+
+	"github.com/liveroute/liveroute/internal/ask"
+	"github.com/liveroute/liveroute/internal/trial"
 )
 
 // ProbeHeader is set, to the revision, on the responses of a route with a probe.
-const ProbeHeader = "X-Liveroute-Revision"
-
-const probeTimeout = 5 * time.Second
+const ProbeHeader = trial.ProbeHeader
 
 // Probe is a real request that a route's own backend must answer.
 type Probe struct {
@@ -33,13 +32,11 @@ func probe(ctx context.Context, r Replica, want Router, routers []LiveRouter, en
 				continue
 			}
 			resp, err := e.Fetch(ctx, r, have.TLS != nil, want.Host, want.Probe.Path)
-			switch {
-			case err != nil:
+			if err != nil {
 				return fmt.Errorf("failed the probe on entry point %q: it %w", name, err)
-			case resp.Header.Get(ProbeHeader) != want.Probe.Revision:
-				return fmt.Errorf("answered the probe with %d from another router, or from a middleware before the backend", resp.Status)
-			case resp.Status >= http.StatusInternalServerError: // Traefik's own errors carry the header too
-				return fmt.Errorf("answered the probe with %d: the backend is not up", resp.Status)
+			}
+			if err := trial.JudgeProbe(ask.Answer(resp), want.Probe.Revision); err != nil {
+				return err
 			}
 		}
 	}
@@ -55,39 +52,29 @@ type Answer struct {
 
 // Fetch sends a GET to the entry point on one replica.
 func (e EntryPoint) Fetch(ctx context.Context, r Replica, useTLS bool, host, path string) (Answer, error) {
+	address, err := e.AddressOn(r)
+	if err != nil {
+		return Answer{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, trial.ProbeTime)
+	defer cancel()
+	answer, err := ask.Door{Address: address, TLS: useTLS}.Get(ctx, host, path)
+	return Answer(answer), err
+}
+
+// AddressOn returns the host:port of the entry point on one replica.
+func (e EntryPoint) AddressOn(r Replica) (string, error) {
 	api, err := url.Parse(r.API)
 	if err != nil {
-		return Answer{}, errors.New("has a broken URL")
+		return "", errors.New("has a broken URL")
 	}
 	address, _, _ := strings.Cut(e.Address, "/")
 	ip, port, err := net.SplitHostPort(address)
 	if err != nil {
-		return Answer{}, fmt.Errorf("has the odd address %q", e.Address)
+		return "", fmt.Errorf("has the odd address %q", e.Address)
 	}
 	if ip == "" || net.ParseIP(ip).IsUnspecified() {
 		ip = api.Hostname()
 	}
-	scheme := "http://"
-	if useTLS {
-		scheme = "https://"
-	}
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
-	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, scheme+net.JoinHostPort(ip, port)+path, nil)
-	if err != nil {
-		return Answer{}, err
-	}
-	req.Host = cmp.Or(host, req.Host)
-	req.Header.Set("User-Agent", "liveroute-probe")
-	transport := &http.Transport{
-		DisableKeepAlives: true,
-		//nolint:gosec // The route is on trial, not the certificate, and nothing secret is sent.
-		TLSClientConfig: &tls.Config{ServerName: host, InsecureSkipVerify: true},
-	}
-	resp, err := transport.RoundTrip(req)
-	if err != nil {
-		return Answer{}, unreachable(err)
-	}
-	_ = resp.Body.Close()
-	return Answer{Status: resp.StatusCode, Header: resp.Header, TLS: resp.TLS}, nil
+	return net.JoinHostPort(ip, port), nil
 }

@@ -24,7 +24,7 @@ func (f *Fleet) EntryPointTLS(ctx context.Context, r Replica, names []string) (*
 			TLS *struct{ Options, CertResolver string }
 		}
 	}
-	if err := f.list(ctx, r, "entrypoints?"+everyPage, &list); err != nil {
+	if err := f.List(ctx, r, "entrypoints", "", &list); err != nil {
 		return nil, err
 	}
 	var found EntryPointTLS

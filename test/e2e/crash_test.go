@@ -1,9 +1,13 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -54,25 +58,28 @@ func (e *env) crashAtEveryWrite(prepare func(), call func(doomed *function) resp
 	return crashes
 }
 
-// strays says what is in the namespace beyond what the listed routes and the markers need.
+// strays returns an error if an object is there that no settled route uses, or if one that a route uses is not.
 func (e *env) strays() error {
-	want := map[string]int{}
-	for _, r := range e.list() {
-		if want[r.ID] = 1; strings.Contains(r.Target, ".") {
-			want[r.ID] += 3
-		}
-		if r.StripPrefix {
-			want[r.ID] += 2
-		}
-	}
-	have := map[string]int{}
+	used, have := map[string]bool{}, map[string]bool{}
 	for _, object := range e.objects() {
-		if !strings.Contains(object.GetAnnotations()["liveroute.dev/record"], `"keep":true`) {
-			have[object.GetLabels()["liveroute.dev/id"]]++
+		record, isRecord := object.GetAnnotations()["liveroute.dev/record"]
+		var state struct{ Active, Staged any }
+		if object.GetLabels()["endpointslice.kubernetes.io/managed-by"] == "endpointslice-controller.k8s.io" {
+			continue // Kubernetes copies a Service's labels to the slices that it makes for a selector
+		}
+		if _ = json.Unmarshal([]byte(record), &state); !isRecord {
+			have[object.GetName()] = true
+		} else if (state.Active == nil && !strings.Contains(record, `"keep":true`)) || state.Staged != nil || strings.Contains(object.GetName(), "sentinel") {
+			return fmt.Errorf("%s is unfinished: %s", object.GetName(), record)
+		}
+		for _, name := range childName.FindAllString(string(encode(object.Object["spec"])), -1) {
+			used[name] = true
 		}
 	}
-	return is("objects by route", fmt.Sprint(have), fmt.Sprint(want))
+	return is("the children", fmt.Sprint(slices.Sorted(maps.Keys(have))), fmt.Sprint(slices.Sorted(maps.Keys(used))))
 }
+
+var childName = regexp.MustCompile(`lr-[0-9a-z]{24}-[0-9a-z-]+`)
 
 func TestCrashAtEveryWrite(t *testing.T) {
 	const host = "a.example"
@@ -199,7 +206,7 @@ func TestCrashAtEveryWriteForAService(t *testing.T) {
 	e.crashAtEveryWrite(prepare, call, func(where string, _ response) {
 		equal(t, where+": warnings", fmt.Sprint(e.sweep().Warnings), "[]")
 		e.wantServed(e.object(services, name).GetAnnotations()["liveroute.dev/url-upload"], name)
-		equal(t, where+": objects, a record and two Middlewares a route", len(e.objects()), 3*count)
+		equal(t, where+": objects, a record and three Middlewares a route", len(e.objects()), 4*count)
 		e.wantFacts(events.TypeReady, count)
 	})
 }

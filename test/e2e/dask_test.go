@@ -124,7 +124,7 @@ func TestRealDaskCluster(t *testing.T) {
 
 		ready := d.told(events.TypeReady)
 		e.wantCertificate(ready["scheduler"].Host, "dask")
-		e.wantPageWithAssets(ready["dashboard"].Status.URL+"/status", `\.?/?static`)
+		e.wantPageWithAssets(ready["dashboard"].Status.URL, `\.?/?static`)
 		ip, port, _ := net.SplitHostPort(e.traefiks[1].WebSecure)
 		e.ok(sandbox.AddName(d.serverName(), ip))
 		equal(e, "the client's result", must(stack.Output(e.python(dir, testdata("dask_cluster.py"), "client", "tls://"+d.serverName()+":"+port, "crt", "key")))(e), "55")

@@ -43,7 +43,8 @@ func TestDoctorOnTraefik(t *testing.T) {
 		e.eventually(func() error { return e.serves("a.example/other", "a") })
 		shadowed := e.startFunction(vars{"LIVEROUTE_PUBLIC_URL": "http://b.example"}).diagnosis()
 		contains(e, shadowed, "warning shadowed: class default: the router "+e.ns+"-greedy-", "traffic of a.example/app", "-harmless-", "traffic of /user/ada")
-		equal(e, "findings", strings.Count(shadowed, "\n"), 2)
+		contains(e, shadowed, "the canary is not ready")
+		equal(e, "findings", strings.Count(shadowed, "\n"), 3)
 
 		e.startFunction(vars{"LIVEROUTE_ENTRYPOINTS": "wep"}).says(1, "doctor", `no entry point "wep"`, "Fix: ", "web, websecure")
 		with := func(flags ...string) *function {

@@ -30,12 +30,13 @@ type vars map[string]string
 
 // setup says how a test's stack differs from the usual one.
 type setup struct {
-	replicas  int      // default 2
-	traefik   []string // flags
-	vars      vars
-	roles     []string // ClusterRoles besides the base's
-	cluster   *stack.Cluster
-	namespace string
+	replicas   int      // default 2
+	traefik    []string // flags
+	neighbours bool     // Traefik reads Ingresses and HTTPRoutes too
+	vars       vars
+	roles      []string // ClusterRoles besides the base's
+	cluster    *stack.Cluster
+	namespace  string
 }
 
 // env is one test's namespace, with Traefik replicas and a function of its own.
@@ -80,7 +81,10 @@ func newEnv(t *testing.T, line programs.Program, s setup) *env {
 	e.ok(e.cluster.CreateNamespace(t.Context(), e.ns))
 	e.account = must(e.cluster.Account(t.Context(), e.ns))(e)
 	e.grant(e.ns)
-	e.traefiks = e.startTraefiks(cmp.Or(s.replicas, 2), s.traefik...)
+	if s.neighbours {
+		e.setup.traefik = slices.Concat(e.neighbourly(), s.traefik)
+	}
+	e.traefiks = e.startTraefiks(cmp.Or(s.replicas, 2), e.setup.traefik...)
 	e.publishReplicas(e.traefiks...)
 	e.sink = e.newSink()
 	e.function = e.startFunction(nil)
@@ -147,6 +151,7 @@ func (e *env) publishReplicas(replicas ...*stack.Traefik) {
 	slice := &discoveryv1.EndpointSlice{
 		ObjectMeta:  metav1.ObjectMeta{Name: "traefik", Labels: map[string]string{discoveryv1.LabelServiceName: "traefik"}},
 		AddressType: discoveryv1.AddressTypeIPv4,
+		Ports:       []discoveryv1.EndpointPort{{Name: new("web"), Port: new(int32(8000))}, {Name: new("websecure"), Port: new(int32(8443))}},
 	}
 	for _, t := range replicas {
 		slice.Endpoints = append(slice.Endpoints, discoveryv1.Endpoint{

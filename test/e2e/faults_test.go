@@ -100,7 +100,7 @@ func (w valveWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 // addReplica starts and publishes one more Traefik, which reaches the API server as a kubeconfig says.
 func (e *env) addReplica(kubeconfig string) *stack.Traefik {
-	t := must(stack.StartTraefik(e.Context(), e.line, kubeconfig, []string{e.ns}))(e)
+	t := must(stack.StartTraefik(e.Context(), e.line, kubeconfig, []string{e.ns}, e.setup.traefik...))(e)
 	e.own(t.Process)
 	e.traefiks = append(e.traefiks, t)
 	e.publishReplicas(e.traefiks...)
@@ -116,7 +116,7 @@ func (e *env) addLaggingReplica() *valve {
 	return v
 }
 
-var watched = [][]string{{"ingressroutes"}, {"services"}, {"endpoints", "endpointslices"}, {"middlewares"}}
+var watched = [][]string{{"ingressroutes", "ingressroutetcps"}, {"services"}, {"endpoints", "endpointslices"}, {"middlewares"}, {"serverstransports"}}
 
 func TestTraefiksWatchLags(t *testing.T) {
 	onBothLines(t, setup{replicas: 1}, func(e *env) {
@@ -124,7 +124,7 @@ func TestTraefiksWatchLags(t *testing.T) {
 		e.add(to("/", e.pod("hub").url))
 		e.add(to("/x", e.pod("old").url))
 		stop := e.steadyTraffic("/x", "old", "new-0", "new-1", "new-2", "new-3")
-		for i, resources := range watched {
+		for i, resources := range watched[:4] { // the route has no transport
 			b := e.pod(fmt.Sprint("new-", i))
 			r := obj{"path": "/x", "target": fmt.Sprint(b.url, "/", i)} // with a Middleware of its own
 			open := valve.shut(resources...)
@@ -230,14 +230,14 @@ func TestNewerFormatIsLeftAlone(t *testing.T) {
 	e := onTraefik3(t, setup{replicas: 1, roles: hubRoles})
 	a := e.pod("a")
 	id := e.add(to("/a", a.url)).ID
-	e.editRecord(id, func(record obj) { record["format"], record["active"], record["stamp"] = 2, []int{1}, 7 })
+	e.editRecord(id, func(record obj) { record["format"], record["active"], record["stamp"] = 4, []int{1}, 7 })
 	e.finishPod("a")
 	before := e.versions()
 	for _, r := range []response{e.post(to("/a", e.pod("b").url)), e.deletePath("/a"), e.get(id), e.send(events.TypeDelete, obj{"id": id})} {
-		r.refused(route.Conflict, "format 2", "newer liveroute")
+		r.refused(route.Conflict, "format 4", "newer liveroute")
 	}
-	contains(t, string(e.call(http.MethodGet, "/v1/routes", nil).want(http.StatusOK).body), `"routes":[]`, "format 2")
-	contains(t, fmt.Sprint(e.sweep().Warnings), "format 2")
+	contains(t, string(e.call(http.MethodGet, "/v1/routes", nil).want(http.StatusOK).body), `"routes":[]`, "format 4")
+	contains(t, fmt.Sprint(e.sweep().Warnings), "format 4")
 	equal(t, "versions", e.versions(), before)
 	e.wantServed("/a", "a")
 }

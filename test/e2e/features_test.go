@@ -65,7 +65,8 @@ func TestPassthroughAndHTTPSCannotShareAHost(t *testing.T) {
 		e.add(obj{"host": "web.example", "path": "/a", "target": a.url})
 		e.add(sni("db.example"))
 		e.post(sni("web.example")).refused(route.Conflict, "both HTTPS and passthrough")
-		e.post(obj{"host": "db.example", "target": a.url}).refused(route.Conflict, "both HTTPS and passthrough")
+		e.post(obj{"host": "db.example", "target": a.url}).refused(route.Conflict, "would take all connections")
+		e.startFunction(vars{"LIVEROUTE_CONFIRM": "api"}).post(obj{"host": "db.example", "target": a.url}).refused(route.Conflict, "both HTTPS and passthrough")
 
 		e.service("a")
 		e.apply("{apiVersion: traefik.io/v1alpha1, kind: IngressRoute, metadata: {name: theirs}, spec: {entryPoints: [websecure], tls: {}," +
@@ -83,7 +84,7 @@ func TestPrefixes(t *testing.T) {
 		a := e.pod("a")
 		e.add(obj{"path": "/spark/etl/", "target": a.url, "stripPrefix": true})
 		contains(e, e.fetch("/spark/etl/jobs/?id=1").Body, " /jobs/?id=1\n", "X-Forwarded-Context: /spark/etl\r", "X-Forwarded-Prefix: /spark/etl\r")
-		contains(e, e.fetch("/spark/etl").Body, "HTTP/1.1 /\n")
+		contains(e, e.fetch("/spark/etl/").Body, "HTTP/1.1 /\n")
 		e.add(obj{"path": "/jörg b", "target": a.url, "stripPrefix": true})
 		contains(e, e.fetch("/j%C3%B6rg%20b/x%20y").Body, " /x%20y\n", "X-Forwarded-Prefix: /j%C3%B6rg%20b\r")
 		e.add(to("/docs", a.url+"/v2/"))
@@ -95,7 +96,7 @@ func TestPrefixes(t *testing.T) {
 		e.add(obj{"path": "/a+b", "target": a.url, "index": "$1/", "probe": obj{}})
 		equal(e, "the redirect", e.fetch("/a%2Bb/").Header.Get("Location"), "/a%2Bb/$1/")
 		e.wantServed("/a+b/$1/", "a")
-		equal(e, "Middlewares", len(e.objects(stack.TraefikResource("middlewares"))), 6)
+		equal(e, "Middlewares", len(e.objects(stack.TraefikResource("middlewares"))), 11)
 	})
 }
 

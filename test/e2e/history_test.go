@@ -1,7 +1,9 @@
 package e2e
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -10,26 +12,35 @@ import (
 )
 
 // state is what a route holds. The zero state is a route that is absent.
-type state struct{ backend, data string }
+type state struct {
+	// Backends has the name of each, with spaces between them.
+	Backends string
+	Variant  int
+}
+
+func (s state) has(backend string) bool { return slices.Contains(strings.Fields(s.Backends), backend) }
 
 // call is one request for a route, and what came of it.
 type call struct {
-	path       string
+	route      string
 	write      bool
 	state      state // written, or read
 	start, end time.Time
 	// unsure is set for a write that failed or was superseded, and so may have applied.
 	unsure bool
-	// served is the backend that each replica gave right after a route.ready, by the time probed.
+	// refusal is the detail of a lasting one.
+	refusal string
+	// served is the backend that each replica gave right after a ready, by the time probed.
 	served []string
 	probed time.Time
 }
 
-// history is the calls between two quiet moments.
+// history is what happened between two quiet moments.
 type history struct {
-	mu      sync.Mutex
-	initial map[string]state
-	calls   []call
+	mu        sync.Mutex
+	initial   map[string]state
+	calls     []call
+	handovers []handover
 }
 
 func (h *history) add(c call) {
@@ -38,20 +49,51 @@ func (h *history) add(c call) {
 	h.calls = append(h.calls, c)
 }
 
-// falseReadies returns the calls after which a replica served something that
-// neither they nor any write at the same time asked for. A caller that hangs up
-// leaves its request running for up to linger.
+// handedOn reports whether an address of a state's backend was passing to a stranger at some time between two others.
+func (h *history) handedOn(s state, from, to time.Time) bool {
+	return slices.ContainsFunc(h.handovers, func(o handover) bool { return s.has(o.backend) && o.start.Before(to) && o.end.After(from) })
+}
+
+// falseReadies returns the calls after whose ready a replica served something that
+// nothing at the same time can account for. A caller that hangs up leaves its request running for up to linger.
 func (h *history) falseReadies(linger time.Duration) []call {
 	return slices.DeleteFunc(slices.Clone(h.calls), func(ready call) bool {
 		return !slices.ContainsFunc(ready.served, func(served string) bool {
+			if ready.state.has(served) || h.handedOn(ready.state, ready.start, ready.probed) {
+				return false
+			}
 			return !slices.ContainsFunc(h.calls, func(c call) bool {
-				if c.unsure {
-					c.end = c.end.Add(linger)
+				end := c.end
+				if c.unsure && ready.write {
+					end = end.Add(linger)
+				} else if c.unsure { // a read does not replace a staged change, which a sweep may finish at any time
+					end = ready.probed
 				}
-				return c.path == ready.path && c.write && c.state.backend == served && c.start.Before(ready.probed) && !c.end.Before(ready.start)
+				if c.route != ready.route || !c.write || c.start.Equal(ready.start) || !c.start.Before(ready.probed) || end.Before(ready.start) {
+					return false
+				}
+				deleted := c.state == state{} && !strings.HasPrefix(served, c.route) && !strings.HasPrefix(served, "stranger")
+				return deleted || c.state.has(served) || h.handedOn(c.state, time.Time{}, ready.probed)
 			})
 		})
 	})
+}
+
+// around lists what happened to a call's route shortly before and after it began.
+func (h *history) around(call call) string {
+	var lines []string
+	at := func(t time.Time) time.Duration { return t.Sub(call.start).Round(time.Millisecond) }
+	for _, c := range h.calls {
+		if c.route == call.route && at(c.end) > -5*time.Second && c.start.Before(call.probed) {
+			lines = append(lines, fmt.Sprintf("%s to %s: write %t, unsure %t, %v, served %q", at(c.start), at(c.end), c.write, c.unsure, c.state, c.served))
+		}
+	}
+	for _, o := range h.handovers {
+		if strings.HasPrefix(o.backend, call.route) {
+			lines = append(lines, fmt.Sprintf("%s to %s: %s hands its address on", at(o.start), at(o.end), o.backend))
+		}
+	}
+	return strings.Join(lines, "\n")
 }
 
 // lostChanges returns the routes whose calls fit no order in which each takes effect at one moment.
@@ -62,7 +104,7 @@ func (h *history) lostChanges() (paths []string) {
 			if c.unsure {
 				c.end = c.end.Add(time.Hour) // after the last read, which is as good as never
 			}
-			if c.path == path {
+			if c.route == path {
 				operations = append(operations, porcupine.Operation{Input: c, Call: int64(c.start.Sub(epoch)), Return: int64(c.end.Sub(epoch))})
 			}
 		}
@@ -70,7 +112,8 @@ func (h *history) lostChanges() (paths []string) {
 			Init: func() any { return initial },
 			Step: func(now, input, _ any) (bool, any) {
 				c := input.(call)
-				return c.write || now == c.state, c.state
+				ended := c.state == state{} && slices.ContainsFunc(h.handovers, func(o handover) bool { return o.final && now.(state).has(o.backend) && o.start.Before(c.end) })
+				return c.write || now == c.state || ended, c.state
 			},
 		}
 		// A check that runs out of time proves nothing, so it counts too.
@@ -87,7 +130,7 @@ func TestCheckerFindsALostChange(t *testing.T) {
 	t.Parallel()
 	at := func(seconds time.Duration, write bool, backend string, unsure bool) call {
 		start := epoch.Add(seconds * time.Second)
-		return call{path: "/", write: write, state: state{backend: backend}, start: start, end: start.Add(time.Millisecond), unsure: unsure}
+		return call{route: "/", write: write, state: state{Backends: backend}, start: start, end: start.Add(time.Millisecond), unsure: unsure}
 	}
 	for unsure, lost := range map[bool]int{true: 0, false: 1} {
 		h := history{initial: map[string]state{"/": {}}, calls: []call{at(1, true, "a", false), at(2, true, "b", unsure), at(3, false, "a", false)}}

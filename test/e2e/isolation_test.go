@@ -241,7 +241,7 @@ func TestAServiceWithoutEndpointsFailsNoSweep(t *testing.T) {
 	e.pod("a")
 	e.eventually(func() error {
 		e.sweep()
-		return is("url", url(), "/svc/"+e.ns+"/a/upload")
+		return is("url", url(), "/svc/"+e.ns+"/a/upload/")
 	})
 	e.wantFacts(events.TypeReady, 1)
 }

@@ -27,12 +27,16 @@ func TestMain(m *testing.M) {
 			// The tests build these again, without a network, and must not starve each other by compiling.
 			_, toolErr := stack.Go(ctx, stack.Root(), "-C", "test", "build", "-o", os.DevNull, "./cmd/release")
 			_, err := release.Build(ctx, platform)
-			return nil, errors.Join(toolErr, err, serving.Build(ctx), buildScaffold(ctx))
+			_, crdErr := stack.Go(ctx, gatewayAPIDir(), "mod", "download", "sigs.k8s.io/gateway-api")
+			return nil, errors.Join(toolErr, crdErr, err, serving.Build(ctx), buildScaffold(ctx))
 		},
 	}
 	os.Exit(stack.Main(plan, func() int {
-		var err error
-		if cluster, err = startCluster(context.Background()); err != nil {
+		crds, err := gatewayCRDs(context.Background())
+		if err == nil {
+			cluster, err = startCluster(context.Background(), crds...)
+		}
+		if err != nil {
 			return stack.Report(err)
 		}
 		return m.Run()

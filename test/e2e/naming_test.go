@@ -59,7 +59,8 @@ func (e *env) safeNames(t *stack.Traefik, searches *atomic.Int32) string {
 func TestSafeNaming(t *testing.T) {
 	onBothLines(t, setup{}, func(e *env) {
 		var searches atomic.Int32
-		f := e.startFunction(vars{"LIVEROUTE_TRAEFIK_API": e.safeNames(e.traefiks[0], &searches) + "," + e.safeNames(e.traefiks[1], &searches)})
+		apis := e.safeNames(e.traefiks[0], &searches) + "," + e.safeNames(e.traefiks[1], &searches)
+		f := e.startFunction(vars{"LIVEROUTE_CONFIRM": "api", "LIVEROUTE_TRAEFIK_API": apis})
 		for _, name := range []string{"one", "two"} {
 			e.pod(name)
 			e.service(name)
@@ -72,6 +73,8 @@ func TestSafeNaming(t *testing.T) {
 		searches.Store(0)
 		f.add(to("/a", "http://two"))
 		equal(e, "searches once the naming is known", searches.Load(), 0)
+		e.startFunction(vars{"LIVEROUTE_TRAEFIK_API": apis}).add(to("/a", "http://one"))
+		e.wantServed("/a", "one")
 		f.deletePath("/a").want(http.StatusNoContent)
 		e.wantServed("/a", "")
 	})

@@ -60,7 +60,8 @@ func (e *env) deletePod(name string) {
 
 // finishPod reports a pod as having run to its end.
 func (e *env) finishPod(name string) {
-	must(e.cluster.Client.CoreV1().Pods(e.ns).Patch(e.Context(), name, types.MergePatchType, []byte(`{"status":{"phase":"Succeeded"}}`), metav1.PatchOptions{}, "status"))(e)
+	const status = `{"status":{"phase":"Succeeded","conditions":[{"type":"Ready","status":"False"}]}}`
+	must(e.cluster.Client.CoreV1().Pods(e.ns).Patch(e.Context(), name, types.MergePatchType, []byte(status), metav1.PatchOptions{}, "status"))(e)
 }
 
 // service creates a Service on port 80 for the pods whose label app is its name.
@@ -104,7 +105,7 @@ func (e *env) objects(kinds ...schema.GroupVersionResource) []unstructured.Unstr
 }
 
 // oneRoute is what kinds gives for a single route to an IP.
-const oneRoute = "IngressRoute Service Endpoints EndpointSlice"
+const oneRoute = "IngressRoute Service Endpoints EndpointSlice Middleware"
 
 func (e *env) kinds() string {
 	var kinds []string

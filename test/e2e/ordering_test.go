@@ -35,9 +35,10 @@ func TestRepeatedDelayedAndShuffled(t *testing.T) {
 		backends := []backend{e.pod("a"), e.pod("b"), e.pod("c")}
 
 		var requests []event.Event
+		start := time.Now() // an event that is older than a pod is not about that pod
 		newest, want := map[string]event.Event{}, map[string]string{}
 		for i := range routes * perRoute {
-			path, at := fmt.Sprint("/r", i%routes), time.Now().Add(time.Duration(i-100)*time.Second)
+			path, at := fmt.Sprint("/r", i%routes), start.Add(time.Duration(i)*time.Millisecond)
 			if choice := rng.IntN(len(backends) + 2); choice < len(backends) {
 				newest[path], want[path] = newEvent(events.TypeAdd, at, to(path, backends[choice].url)), backends[choice].name
 			} else {

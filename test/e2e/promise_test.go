@@ -128,7 +128,7 @@ func TestChangesLoseNoRequest(t *testing.T) {
 			}
 		}
 		stop()
-		equal(e, "objects", len(e.objects()), 8)
+		equal(e, "objects", len(e.objects()), 10)
 	})
 }
 
@@ -163,7 +163,7 @@ func TestFrozenReplica(t *testing.T) {
 		e.wantServed("/changed", "b")
 		e.deletePath("/deleted").want(http.StatusNoContent)
 		e.wantServed("/deleted", "")
-		equal(e, "objects", len(e.objects()), 8)
+		equal(e, "objects", len(e.objects()), 10)
 		equal(e, "the deleted route's target", resultOf(e.T, e.sink.Events(events.TypeDeleted)[0]).Target, a.url)
 	})
 }

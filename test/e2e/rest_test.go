@@ -26,7 +26,7 @@ func TestLifeOfARoute(t *testing.T) {
 			Route: route.Route{Path: "/user/j%C3%B6rg%20b", Protocol: route.HTTP, Target: a.url, Namespace: e.ns, Class: "default", Data: json.RawMessage(data)},
 			Status: route.Status{
 				URL: "https://hub.example.org/user/j%C3%B6rg%20b", Revision: result.Status.Revision, Origin: route.OriginAPI,
-				State: route.Ready, Replicas: &route.Replicas{Confirmed: 2, Total: 2},
+				State: route.Ready, Replicas: &route.Replicas{Confirmed: 2, Total: 2}, ConfirmedBy: route.ByAPI | route.ByTraffic,
 			},
 		}
 		equal(e, "result", cmp.Diff(want, result), "")

@@ -62,7 +62,7 @@ func TestRestoredClusterKeepsItsRoutes(t *testing.T) {
 		e.wantServed(path, "a")
 	}
 	equal(t, "owners", e.ownerOf(byPod)+e.ownerOf(byService), "[Pod/a][Service/anchor]")
-	equal(t, "objects", len(e.objects()), objects-4)
+	equal(t, "objects", len(e.objects()), objects-5)
 	e.wantFacts(events.TypeDeleted, 1)
 
 	// They die with their owners again.

@@ -72,7 +72,7 @@ func TestAnnotatedService(t *testing.T) {
 		equal(e, "the URL before there is a pod", e.object(services, "app").GetAnnotations()["liveroute.dev/url-upload"], "")
 
 		e.pod("app")
-		equal(e, "url", e.serviceEvent("app")["liveroute.dev/url-upload"], "http://app.apps.example/upload")
+		equal(e, "url", e.serviceEvent("app")["liveroute.dev/url-upload"], "http://app.apps.example/upload/")
 		e.wantServed("app.apps.example/upload", "app")
 		equal(e, "routes", e.paths(), "app.apps.example/spark-ui app.apps.example/upload")
 		equal(e, "owner", e.ownerOf(e.list()[0].ID), "[Service/app]")

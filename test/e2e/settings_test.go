@@ -39,7 +39,7 @@ func TestSweepFollowsTheSettings(t *testing.T) {
 	}
 	record := e.object(ingressRoutes, "lr-"+listed)
 	equal(t, "what others added", record.GetLabels()["team"]+record.GetAnnotations()["note"], "xy")
-	equal(t, "url", e.object(services, "a").GetAnnotations()["liveroute.dev/url-upload"], "https://new.example/svc/"+e.ns+"/a/upload")
+	equal(t, "url", e.object(services, "a").GetAnnotations()["liveroute.dev/url-upload"], "https://new.example/svc/"+e.ns+"/a/upload/")
 	e.wantServed("/outside", "outside")
 }
 

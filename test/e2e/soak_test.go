@@ -11,6 +11,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -21,77 +23,71 @@ import (
 )
 
 var (
-	soakOperations = flag.Int("soak.operations", 400, "how many operations TestSoak makes, over both Traefik lines")
+	soakOperations = flag.Int("soak.operations", 100, "how many operations TestSoak makes, for each way to confirm on each Traefik line")
 	soakSeed       = flag.Uint64("soak.seed", 1, "the seed of its operations and faults")
 )
 
 const (
 	soakRound   = 100 // operations between two checks
-	soakWorkers = 5
-	soakRoutes  = 6
+	soakWorkers = 6
 	soakTimeout = 3 * time.Second
+	sweepToken  = "broom"
 )
 
 // tally is what a soak did and found.
-type tally struct{ operations, readies, unsure, faults, falseReadies, lostChanges, orphans int }
+type tally struct{ operations, readies, unsure, faults, handedOn, falseReadies, lostChanges, orphans int }
 
-// soak has three instances take concurrent requests for a few routes.
+// soak has three instances take concurrent requests for the routes of a world.
 type soak struct {
-	e         *env
+	*world
 	vars      vars
-	targets   map[string]string // by backend
 	instances [3]atomic.Pointer[function]
-	proxy     *apiProxy
-	valve     *valve
-	states    map[string]state
+	// sweeper sweeps between rounds, and has the time for it.
+	sweeper *function
+	proxy   *apiProxy
+	valve   *valve
+	states  map[string]state
 	tally
 }
 
-func (e *env) newSoak(services int, overrides vars) *soak {
-	s := &soak{e: e, proxy: e.newAPIProxy(e.account), states: map[string]state{}, targets: map[string]string{}}
-	s.vars = vars{"KUBECONFIG": s.proxy.kubeconfig, "LIVEROUTE_TIMEOUT": soakTimeout.String()}
-	maps.Copy(s.vars, overrides)
+var soakSetup = setup{
+	replicas: 1, neighbours: true, roles: append([]string{"liveroute-label-pods"}, tenantRoles...),
+	traefik: []string{"--providers.kubernetescrd.allowemptyservices=true"},
+}
+
+func (e *env) newSoak(confirm string) *soak {
+	s := &soak{world: e.newWorld(confirm != "traffic"), proxy: e.newAPIProxy(e.account), states: map[string]state{}}
+	s.valve = e.addLaggingReplica()
+	s.vars = vars{"LIVEROUTE_CONFIG": s.config(confirm), "LIVEROUTE_SWEEP_TOKEN": sweepToken}
+	s.sweeper = e.startFunction(s.vars).as(sweepToken)
+	maps.Copy(s.vars, vars{"KUBECONFIG": s.proxy.kubeconfig, "LIVEROUTE_TIMEOUT": soakTimeout.String()})
 	for i := range s.instances {
 		s.instances[i].Store(e.startFunction(s.vars))
 	}
-	for i := range 8 {
-		b := e.pod(fmt.Sprint("backend-", i))
-		if s.targets[b.name] = b.url; i < services {
-			s.targets[b.name] = e.service(b.name).Name
-		}
+	for _, slot := range s.slots {
+		s.states[slot.name] = state{}
 	}
-	for i := range soakRoutes {
-		s.states[fmt.Sprint("/r", i)] = state{}
-	}
+	e.moveIn(e.site("bystander", "example.com"))
 	return s
 }
 
-func (s *soak) stateOf(r route.Result) state {
-	for backend, target := range s.targets {
-		if target == r.Target {
-			return state{backend, string(r.Data)}
-		}
-	}
-	return state{}
-}
-
-// operate makes one seeded request, and after a route.ready asks each replica once.
+// operate makes one seeded request, and after a ready asks each replica once for the URL that came with it.
 func (s *soak) operate(rng *rand.Rand, h *history, hangUps bool) {
-	f, ctx := s.instances[rng.IntN(len(s.instances))].Load(), s.e.Context()
+	slot, ctx := s.slots[rng.IntN(len(s.slots))], s.Context()
+	f := s.instances[rng.IntN(len(s.instances))].Load().as(slot.team.name)
 	if patience := time.Duration(rng.IntN(100)) * time.Millisecond; rng.IntN(25) == 0 && hangUps {
 		var hangUp context.CancelFunc
 		ctx, hangUp = context.WithTimeout(ctx, patience)
 		defer hangUp()
 	}
-	c := call{path: fmt.Sprint("/r", rng.IntN(soakRoutes)), write: true}
-	method, url, body, eventType := http.MethodGet, "/v1/routes/"+route.Identity{Class: "default", Protocol: route.HTTP, Path: c.path}.ID(), obj(nil), ""
+	c := call{route: slot.name, write: true}
+	method, url, body, eventType := http.MethodGet, "/v1/routes/"+slot.identity.ID(), obj(nil), ""
 	switch kind := rng.IntN(10); {
 	case kind < 6:
-		c.state = state{fmt.Sprint("backend-", rng.IntN(len(s.targets))), fmt.Sprint(rng.IntN(2))}
 		method, url, eventType = http.MethodPost, "/v1/routes", events.TypeAdd
-		body = obj{"path": c.path, "target": s.targets[c.state.backend], "data": json.RawMessage(c.state.data), "stripPrefix": c.state.data == "1" && c.path < "/r2"}
+		body, c.state = slot.version(rng)
 	case kind < 8:
-		method, body, eventType = http.MethodDelete, obj{"path": c.path}, events.TypeDelete
+		method, body, eventType = http.MethodDelete, slot.ref(), events.TypeDelete
 	default:
 		c.write = false
 	}
@@ -104,30 +100,23 @@ func (s *soak) operate(rng *rand.Rand, h *history, hangUps bool) {
 	r := f.callUntil(ctx, method, url, body, headers...)
 	c.end = time.Now()
 
-	var answer struct {
-		Target string
-		Data   json.RawMessage
-		Reason route.Reason
-	}
-	_ = json.Unmarshal(r.body, &answer)
-	if answer.Reason != "" && !slices.Contains([]route.Reason{route.Superseded, route.NotConfirmed, route.Unavailable, route.NotFound}, answer.Reason) {
-		s.e.Errorf("%s %s was refused: %s", method, url, r.body)
-	}
-	switch done := r.status/100 == 2; {
-	case !c.write && !done && r.status != http.StatusNotFound:
+	var result route.Result
+	var problem route.Problem
+	if done := r.status/100 == 2; done {
+		_ = json.Unmarshal(r.body, &result)
+	} else if _ = json.Unmarshal(r.body, &problem); !c.write && problem.Reason != route.NotFound {
 		return
-	case !c.write:
-		c.state = s.stateOf(route.Result{Route: route.Route{Target: answer.Target, Data: answer.Data}})
-	case !done:
-		c.unsure = true
-	case eventType == events.TypeAdd:
-		for _, t := range s.e.traefiks {
-			page, err := stack.Fetch(s.e.Context(), "http://"+t.Web+c.path, "")
-			if err != nil {
-				s.e.Errorf("cannot ask a replica: %v", err)
-			}
-			c.served = append(c.served, page.Header.Get(backendHeader))
-		}
+	} else {
+		c.unsure = c.write
+	}
+	if !slices.Contains([]route.Reason{"", route.Superseded, route.NotConfirmed, route.Unavailable, route.NotFound}, problem.Reason) {
+		c.refusal = problem.Detail
+	}
+	if !c.write {
+		c.state = stateIn(result.Data)
+	}
+	if result.Status.State == route.Ready {
+		c.served = s.open(result.Status.URL)
 		c.probed = time.Now()
 	}
 	h.add(c)
@@ -163,29 +152,49 @@ func (s *soak) disturb(rng *rand.Rand) (end func()) {
 			forward.ServeHTTP(w, r)
 		})
 	case 4:
-		return s.e.freeze(s.e.traefiks[rng.IntN(len(s.e.traefiks))])
+		return s.freeze(s.traefiks[rng.IntN(len(s.traefiks))])
 	case 5:
 		return s.valve.shut(watched[rng.IntN(len(watched))]...)
 	case 6:
-		return s.e.sink.fail(http.StatusServiceUnavailable)
+		return s.sink.fail(http.StatusServiceUnavailable)
 	case 7:
-		s.instances[rng.IntN(len(s.instances))].Swap(s.e.startFunction(s.vars)).process.Kill()
+		s.instances[rng.IntN(len(s.instances))].Swap(s.startFunction(s.vars)).process.Kill()
 		return func() {}
 	default:
-		f := s.instances[0].Load()
+		f := s.instances[0].Load().as(sweepToken)
 		sweeping := inBackground(func() response { return f.call(http.MethodPost, "/v1/sweep", nil) })
 		return func() { sweeping() }
 	}
 }
 
+// churn has pods hand their addresses on until done is closed. The source of pod events tells of every other one.
+func (s *soak) churn(rng *rand.Rand, done <-chan struct{}) {
+	for {
+		select {
+		case <-done:
+			return
+		case <-time.After(time.Duration(rng.IntN(2000)) * time.Millisecond):
+		}
+		slot, pod := s.handOn(rng)
+		if s.handedOn++; rng.IntN(2) == 0 {
+			s.instances[1].Load().as(slot.team.name).podEvent(slot.team.ns, pod)
+		}
+	}
+}
+
 // round makes a number of requests, lets things settle with a sweep, and checks what happened.
 func (s *soak) round(number uint64, faults bool) {
+	seeded := func(stream uint64) *rand.Rand { return rand.New(rand.NewPCG(*soakSeed, number<<32|stream)) }
 	h, done := &history{initial: maps.Clone(s.states)}, make(chan struct{})
-	go func() {
+	var wg sync.WaitGroup
+	wg.Go(func() {
 		defer close(done)
-		inFlight(soakRound, soakWorkers, func(i int) { s.operate(rand.New(rand.NewPCG(*soakSeed, number<<32|uint64(i))), h, faults) })
-	}()
-	for rng, running := rand.New(rand.NewPCG(*soakSeed, ^number)), faults; running; {
+		inFlight(soakRound, soakWorkers, func(i int) { s.operate(seeded(uint64(i)), h, faults) })
+	})
+	if faults {
+		wg.Go(func() { s.churn(seeded(soakRound), done) })
+	}
+	for rng, running := seeded(soakRound+1), faults; running; {
 		end := s.disturb(rng)
 		select {
 		case <-done:
@@ -194,34 +203,56 @@ func (s *soak) round(number uint64, faults bool) {
 		}
 		end()
 	}
-	<-done
+	wg.Wait()
 	s.proxy.take()
 	s.operations += soakRound
+	s.settle(number, h)
+	h.handovers, s.handovers = s.handovers, nil
+	s.judge(number, h)
+	for _, remove := range s.leftovers {
+		remove()
+	}
+	s.leftovers = nil
+}
 
+// settle sweeps until nothing changes, and compares what is listed then with what is served.
+func (s *soak) settle(number uint64, h *history) {
 	// A request whose caller hung up may still be on its last call, so the first look need not be the final one.
-	var final map[string]state
-	settled := stack.Poll(s.e.Context(), 20*time.Second, func() error {
-		before := s.e.versions()
-		s.e.sweep()
-		final = map[string]state{}
-		for _, r := range s.e.list() {
-			final[r.Path] = s.stateOf(r)
+	var listed map[string]route.Result
+	versions := func() string { return s.teams[0].versions() + s.teams[1].versions() }
+	settled := stack.Poll(s.Context(), 30*time.Second, func() error {
+		before := versions()
+		s.sweeper.sweep()
+		listed = map[string]route.Result{}
+		for _, t := range s.teams {
+			for _, r := range s.sweeper.as(t.name).list() {
+				listed[r.ID] = r
+			}
 		}
-		return errors.Join(s.e.strays(), is("versions", s.e.versions(), before))
+		return errors.Join(s.teams[0].strays(), s.teams[1].strays(), is("versions", versions(), before))
 	})
 	if settled != nil {
 		s.orphans++
-		s.e.Logf("round %d: %v", number, settled)
+		s.Logf("round %d: %v", number, settled)
 	}
-	for path := range s.states {
-		s.states[path] = final[path]
-		h.add(call{path: path, state: final[path], start: time.Now(), end: time.Now()})
-		if err := stack.Poll(s.e.Context(), 20*time.Second, func() error { return s.e.serves(path, final[path].backend) }); err != nil {
+	for _, slot := range s.slots {
+		r, exists := listed[slot.identity.ID()]
+		final := stateIn(r.Data)
+		s.states[slot.name] = final
+		h.add(call{route: slot.name, state: final, start: time.Now(), end: time.Now()})
+		err := stack.Poll(s.Context(), 20*time.Second, func() error {
+			if !exists {
+				names := s.open(slot.url())
+				return is(fmt.Sprint("whether ", names, " are the route's"), slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, slot.name) }), false)
+			}
+			names := s.open(r.Status.URL)
+			return is(fmt.Sprint("whether ", names, " are ", final), slot.shadowed || !slices.ContainsFunc(names, func(name string) bool { return !final.has(name) }), true)
+		})
+		if err != nil {
 			s.lostChanges++
-			s.e.Logf("round %d: Traefik does not serve what is listed: %v", number, err)
+			s.Logf("round %d: Traefik does not serve what is listed for %s: %v", number, slot.name, err)
 		}
 	}
-	s.judge(number, h)
 }
 
 func (s *soak) judge(number uint64, h *history) {
@@ -231,30 +262,50 @@ func (s *soak) judge(number uint64, h *history) {
 		} else if c.served != nil {
 			s.readies++
 		}
-	}
-	for _, c := range h.falseReadies(time.Second) {
-		if s.falseReadies++; s.falseReadies <= 3 {
-			s.e.Logf("round %d: %s was ready for %s, and served by %q", number, c.path, c.state.backend, c.served)
+		if c.refusal != "" && !h.handedOn(c.state, time.Time{}, c.end) {
+			s.Errorf("round %d: a request for %s was refused: %s", number, c.route, c.refusal)
 		}
 	}
-	for _, path := range h.lostChanges() {
+	for _, c := range h.falseReadies(time.Second) {
+		if s.falseReadies++; s.falseReadies <= 5 {
+			s.Logf("round %d: %s was ready for %v, and served by %q\n%s", number, c.route, c.state, c.served, h.around(c))
+		}
+	}
+	for _, name := range h.lostChanges() {
 		s.lostChanges++
-		s.e.Logf("round %d: the history of %s is not linearizable", number, path)
+		s.Logf("round %d: the history of %s is not linearizable", number, name)
 	}
 }
 
+func (s *soak) print(confirm string) {
+	fmt.Printf("%s, %s, seed %d: %d operations (%d ready, %d failed or superseded) under %d faults and %d reused addresses: %d false readies, %d lost changes, %d orphans\n",
+		s.line, confirm, *soakSeed, s.operations, s.readies, s.unsure, s.faults, s.handedOn, s.falseReadies, s.lostChanges, s.orphans)
+}
+
 func TestSoak(t *testing.T) {
-	onBothLines(t, setup{replicas: 1}, func(e *env) {
-		valve := e.addLaggingReplica()
-		s := e.newSoak(2, nil)
-		s.valve = valve
-		for number := uint64(0); s.operations < *soakOperations/2; number++ {
-			s.round(number, true)
-		}
-		fmt.Printf("%s, seed %d: %d operations (%d ready, %d failed or superseded) under %d faults: %d false readies, %d lost changes, %d orphans\n",
-			e.line, *soakSeed, s.operations, s.readies, s.unsure, s.faults, s.falseReadies, s.lostChanges, s.orphans)
-		if s.falseReadies+s.lostChanges+s.orphans > 0 || s.readies < s.operations/10 {
-			e.Fail()
-		}
-	})
+	t.Parallel()
+	for _, confirm := range []string{"auto", "traffic"} {
+		t.Run(confirm, func(t *testing.T) {
+			onBothLines(t, soakSetup, func(e *env) {
+				s, rng := e.newSoak(confirm), rand.New(rand.NewPCG(*soakSeed, 0))
+				for number := uint64(1); s.operations < *soakOperations; number++ {
+					s.reshuffle(rng, 0.2)
+					s.round(number, true)
+					e.wantServed("example.com/", "theirs")
+				}
+				if s.print(confirm); s.falseReadies+s.lostChanges+s.orphans > 0 || s.readies < s.operations/20 {
+					e.Fail()
+				}
+			})
+		})
+	}
+}
+
+func TestSoakFindsFalseReadiesByTheAPIAlone(t *testing.T) {
+	s := onTraefik3(t, soakSetup).newSoak("api")
+	s.reshuffle(rand.New(rand.NewPCG(*soakSeed, 0)), 1)
+	s.round(1, false)
+	if s.print("api"); s.falseReadies == 0 {
+		t.Error("the judge found no false ready")
+	}
 }

@@ -73,7 +73,7 @@ func TestSweepRepairsDrift(t *testing.T) {
 		}
 		equal(e, "owner", e.ownerOf(ids["/disowned"]), "[Pod/a]")
 		equal(e, "the healthy route's version", e.object(ingressRoutes, "lr-"+ids["/healthy"]).GetResourceVersion(), healthy)
-		equal(e, "objects", len(e.objects()), 4*len(ids))
+		equal(e, "objects", len(e.objects()), 5*len(ids))
 
 		f, proxy := e.proxied(nil)
 		f.sweep()

@@ -58,28 +58,39 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 			}
 		}
 
-		// An unchanged add writes nothing, and the marker still holds off a late event.
+		// With the release's way to confirm, an unchanged add writes nothing, and the marker still holds off a late event.
 		var listing struct{ Routes []route.Result }
 		r.answer("/v1/routes", &listing)
-		var outdated []string
+		asReleased := e.startFunction(vars{"LIVEROUTE_CONFIRM": "api"})
 		for _, old := range listing.Routes {
 			// The release wrote for Traefik 3, and 2.11 needs another spelling of a plus.
 			if old.Path == "/staged" || (old.Path == "/a+b" && e.line.Version == traefik2.Version) {
-				outdated = append(outdated, old.ID)
 				continue
 			}
 			equal(e, "the state of "+old.ID, f.get(old.ID).want(http.StatusOK).result().Status.State, route.Ready)
-			equal(e, "the revision of "+old.ID, f.add(old).Status.Revision, old.Status.Revision)
+			if old.Probe == nil && old.Index == "" { // those work better now
+				equal(e, "the revision of "+old.ID, asReleased.add(old).Status.Revision, old.Status.Revision)
+			}
 		}
-		f.chpAdd("/user/ada", "http://"+r.blanks["ip:ada"]+":8888").want(http.StatusCreated)
+		asReleased.chpAdd("/user/ada", "http://"+r.blanks["ip:ada"]+":8888").want(http.StatusCreated)
 		late := time.Now().Add(-10 * time.Minute).UTC().Format(time.RFC3339)
 		f.send(events.TypeAdd, to("/deleted", "http://web"), "Ce-Time", late).refused(route.Superseded)
 		equal(e, "versions", e.versions(), written)
 
-		// The sweep finishes the staged change, and leaves the rest.
+		// The sweep finishes the staged change, and brings up to date what traffic can show.
+		var outdated []string
+		for _, old := range listing.Routes {
+			if old.Protocol != route.TCP {
+				outdated = append(outdated, old.ID)
+			}
+		}
 		report := f.sweep()
 		equal(e, "the sweep", fmt.Sprintln(report.Complete, report.Checked, report.Repaired, report.Removed, report.Warnings, report.Markers, report.Claims),
 			fmt.Sprintln(true, len(listing.Routes), sorted(outdated...), []string{}, []string{}, 0, 0))
+		equal(e, "repairs by the next sweep", len(f.sweep().Repaired), 0)
+		for _, id := range outdated {
+			equal(e, "traffic confirms "+id, f.get(id).result().Status.ConfirmedBy&route.ByTraffic, route.ByTraffic)
+		}
 		e.wantServed("/staged", "staged")
 		e.ok(r.servesAll())
 
@@ -105,6 +116,29 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 			stop()
 		}
 		r.deleteAll(f, listing.Routes)
+	})
+}
+
+func TestReleasedRoutesComeUpToDateByTraffic(t *testing.T) {
+	onBothLines(t, releasedSetup, func(e *env) {
+		r := e.releasedSurroundings()
+		r.createObjects()
+		e.eventually(r.servesAll)
+		for path, names := range releasedPaths {
+			defer e.trafficEvery(50*time.Millisecond, path, names...)()
+		}
+		f := e.startFunction(byTraffic)
+		e.eventually(func() error {
+			f.sweep()
+			var errs []error
+			for _, listed := range f.list() {
+				if status := f.get(listed.ID).result().Status; listed.Protocol != route.TCP {
+					errs = append(errs, is(listed.ID+" "+status.Detail, status.State, route.Ready))
+				}
+			}
+			return errors.Join(errs...)
+		})
+		e.ok(r.servesAll())
 	})
 }
 

@@ -106,6 +106,13 @@ func (c *cli) doctor() *cobra.Command {
 			}
 			for _, t := range d.Canaries {
 				rows = append(rows, []any{"canary", fmt.Sprintf("class %s, %d replicas: added in %d ms, changed in %d ms, deleted in %d ms", t.Class, t.Replicas, t.Add, t.Change, t.Delete)})
+				evidence := fmt.Sprintf("class %s: confirmed by %s", t.Class, cmp.Or(strings.Join(t.ConfirmedBy.Names(), " and "), "nothing"))
+				if t.Detail != "" {
+					evidence += ", since " + t.Detail
+				}
+				if t.ConfirmedBy != 0 || t.Detail != "" { // a released function says neither
+					rows = append(rows, []any{"evidence", evidence})
+				}
 			}
 			return cmp.Or(c.print(d, rows), err)
 		}),

@@ -76,6 +76,7 @@ func (c *cli) printResult(r route.Result) error {
 	if r.Status.Detail != "" {
 		defer fmt.Fprintln(os.Stderr, r.Status.Detail)
 	}
+	defer warn(r.Status.Warnings.List())
 	return c.print(r, [][]any{
 		{"ID", "ROUTE", "TARGET", "STATE", "REPLICAS", "URL"},
 		{r.ID, name(r.Route), targets(r.Route), r.Status.State, replicas, cmp.Or(r.Status.URL, "-")},

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/proxy"
 )
 
 // URL returns where the outside world reaches a route. Where neither the route
@@ -25,19 +26,26 @@ func (s *Set) URL(ctx context.Context, r route.Route) (_ string, known bool) {
 	if host == "" {
 		host, known = c.Address(ctx)
 	}
-	base := url.URL{Scheme: "http"}
-	if c.ServesHTTPS() {
-		base.Scheme = "https"
+	return routeURL(c.base(), host, r), known
+}
+
+func (c *Class) base() url.URL {
+	switch {
+	case c.PublicURL != nil:
+		return *c.PublicURL
+	case c.ServesHTTPS():
+		return url.URL{Scheme: "https"}
 	}
-	if c.PublicURL != nil {
-		base = *c.PublicURL
-	}
-	return routeURL(base, host, r), known
+	return url.URL{Scheme: "http"}
 }
 
 func routeURL(base url.URL, host string, r route.Route) string {
+	path := r.Page()
+	if r.RedirectsToPage() {
+		path = r.Path
+	}
 	if host == "" {
-		return r.Path
+		return path
 	}
 	port := base.Port()
 	switch r.Protocol {
@@ -51,7 +59,7 @@ func routeURL(base url.URL, host string, r route.Route) string {
 	case route.HTTP:
 	}
 	base.Host = strings.TrimSuffix(net.JoinHostPort(host, port), ":")
-	return base.String() + r.Path
+	return base.String() + path
 }
 
 // How long a load balancer's address is remembered, and a failure to read it, to spare most requests the look-up.
@@ -94,4 +102,12 @@ func (c *Class) Address(ctx context.Context) (_ string, known bool) {
 		lb.address = cmp.Or(ingress.IP, ingress.Hostname)
 	}
 	return lb.address, true
+}
+
+// Client returns how the request for the URL of a route with a host, or without one, arrives.
+func (c *Class) Client(ctx context.Context, host string) proxy.Client {
+	if host == "" {
+		host, _ = c.Address(ctx)
+	}
+	return proxy.Client{Host: strings.ToLower(host), HTTPS: c.base().Scheme == "https"}
 }

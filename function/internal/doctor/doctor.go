@@ -47,10 +47,12 @@ func (d Door) Serve(ctx context.Context, call *web.Call) error {
 	for _, name := range call.Tenant.Classes {
 		wg.Go(func() {
 			if class := d.Settings.Classes[name]; v.checkTraefik(ctx, class) && clusterOK {
+				v.checkByTraffic(ctx, class)
 				v.canary(ctx, class)
 			}
 		})
 	}
+	v.checkPods(ctx)
 	wg.Wait()
 	slices.SortFunc(v.Findings, func(a, b route.Finding) int {
 		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.Check, b.Check), cmp.Compare(a.Detail, b.Detail))

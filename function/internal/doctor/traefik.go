@@ -3,23 +3,33 @@ package doctor
 import (
 	"context"
 	"maps"
+	"net"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/proxy/traefikcrd"
 	"github.com/liveroute/liveroute/function/internal/settings"
+	"github.com/liveroute/liveroute/internal/ask"
+	"github.com/liveroute/liveroute/internal/trial"
 	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/traefik"
 )
 
+const fixReplicas = "Name Traefik's Service in LIVEROUTE_TRAEFIK_SERVICE, and see that its pods are ready."
+
 // checkTraefik reports whether a class could confirm a route.
 func (v *visit) checkTraefik(ctx context.Context, c *settings.Class) bool {
+	if c.Confirm == settings.ConfirmTraffic {
+		return v.checkPorts(ctx, c)
+	}
 	fleet := traefikcrd.NewFleet(v.Kube, c)
 	replicas, err := fleet.Replicas(ctx)
 	if err != nil {
-		return v.fail("replicas", "Name Traefik's Service in LIVEROUTE_TRAEFIK_SERVICE, and see that its pods are ready.", "class %s: %v", c.Name, err)
+		return v.fail("replicas", fixReplicas, "class %s: %v", c.Name, err)
 	}
 	var failed atomic.Bool
 	_ = kube.Each(ctx, replicas, func(ctx context.Context, _ int, r traefik.Replica) error {
@@ -29,7 +39,7 @@ func (v *visit) checkTraefik(ctx context.Context, c *settings.Class) bool {
 		return nil
 	})
 	if !failed.Load() {
-		v.checkShadows(ctx, c, fleet, replicas[0])
+		v.checkRouters(ctx, c, fleet, replicas[0])
 	}
 	return !failed.Load()
 }
@@ -41,7 +51,8 @@ func (v *visit) checkReplica(ctx context.Context, c *settings.Class, fleet *trae
 		entryPoints, err = fleet.EntryPoints(ctx, r)
 	}
 	if err != nil {
-		return v.fail("replicas", "Turn on Traefik's API (api.insecure), set LIVEROUTE_TRAEFIK_API_PORT, and let the function through any NetworkPolicy.",
+		return v.fail("replicas", "Turn on Traefik's API (api.insecure), set LIVEROUTE_TRAEFIK_API_PORT, and let the function through any NetworkPolicy. "+
+			"Or do without the API, with LIVEROUTE_CONFIRM=traffic.",
 			"class %s: replica %s %v", c.Name, r, err)
 	}
 	apiVersion, kinds := "traefik.io/v1alpha1", []string{"serverstransporttcps"}
@@ -51,13 +62,45 @@ func (v *visit) checkReplica(ctx context.Context, c *settings.Class, fleet *trae
 	if crdsOK := v.checkCRDs(ctx, apiVersion, kinds); !v.checkEntryPoints(c, entryPoints) || !crdsOK {
 		return false
 	}
-	// Any entry point answers a TLS handshake, with the default certificate for a name that it does not know.
-	answer, err := entryPoints[c.Edge.EntryPoints[0]].Fetch(ctx, r, true, "liveroute-doctor.invalid", "/")
+	if address, err := entryPoints[c.Edge.EntryPoints[0]].AddressOn(r); err == nil {
+		v.checkDefaultCertificate(ctx, c, address)
+	}
+	return true
+}
+
+// checkPorts is checkTraefik for a class that does without the API.
+func (v *visit) checkPorts(ctx context.Context, c *settings.Class) bool {
+	pods, err := traefikcrd.NewPods(v.Kube, c).Ready(ctx)
+	if err != nil {
+		return v.fail("replicas", fixReplicas, "class %s: %v", c.Name, err)
+	}
+	const fix = "Name one of the Service's ports in the class's entry points, or give the port in LIVEROUTE_ENTRYPOINT_PORTS."
+	ok, pod := true, pods[0]
+	for _, name := range c.Edge.EntryPoints {
+		if pod.Ports[name] == 0 {
+			ok = v.fail("entry-point", fix, "class %s: the port of the entry point %q is not known", c.Name, name)
+		}
+	}
+	for _, name := range c.Edge.PassthroughEntryPoints {
+		if pod.Ports[name] == 0 {
+			v.warn("entry-point", fix, "class %s: the port of the entry point %q is not known, so passthrough routes would fail", c.Name, name)
+		}
+	}
+	if ok {
+		v.checkDefaultCertificate(ctx, c, net.JoinHostPort(pod.IP, strconv.Itoa(pod.Ports[c.Edge.EntryPoints[0]])))
+	}
+	return ok
+}
+
+// checkDefaultCertificate relies on any entry point answering a TLS handshake, with that certificate for a name that it does not know.
+func (v *visit) checkDefaultCertificate(ctx context.Context, c *settings.Class, address string) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	answer, err := ask.Door{Address: address, TLS: true}.Get(ctx, "liveroute-doctor.invalid", "/"+trial.Query(trial.Anyone))
 	if err == nil && answer.TLS.PeerCertificates[0].Subject.CommonName == "TRAEFIK DEFAULT CERT" {
 		v.warn("default-certificate", "Give Traefik one TLSStore named default, with a defaultCertificate.",
 			"class %s: Traefik has no default certificate, so it makes an RSA key at every change", c.Name)
 	}
-	return true
 }
 
 func (v *visit) checkEntryPoints(c *settings.Class, have map[string]traefik.EntryPoint) bool {
@@ -77,27 +120,4 @@ func (v *visit) checkEntryPoints(c *settings.Class, have map[string]traefik.Entr
 		ok = v.fail("redirect", "Set LIVEROUTE_ENTRYPOINTS="+to+" and LIVEROUTE_TLS.", "class %s: entry point %q redirects everything to %q", c.Name, c.Edge.EntryPoints[0], to)
 	}
 	return ok
-}
-
-func (v *visit) checkShadows(ctx context.Context, c *settings.Class, fleet *traefik.Fleet, r traefik.Replica) {
-	listing, err := v.Routing.List(ctx, v.tenant, route.Ref{Class: c.Name, Protocol: route.HTTP})
-	if err != nil {
-		return // the cause is a finding already
-	}
-	routers, err := fleet.Routers(ctx, r, false, "")
-	if err != nil {
-		v.warn("shadowed", "Try again.", "class %s: no route was checked, since replica %s %v", c.Name, r, err)
-		return
-	}
-	table := traefik.NewTable(routers)
-	for _, result := range listing.Routes {
-		id := result.Identity()
-		if id.Host == "" && c.PublicURL != nil {
-			id.Host = c.PublicURL.Hostname()
-		}
-		if rival := table.Shadow(traefik.Mark{Tenant: v.tenant.Name, ID: result.ID}, id.Host, id.Path); rival != "" {
-			v.warn("shadowed", "Remove that router or lower its priority. A route with a host outranks most.",
-				"class %s: the router %s takes the traffic of %s", c.Name, rival, result.Identity())
-		}
-	}
 }

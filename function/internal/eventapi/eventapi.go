@@ -14,6 +14,7 @@ import (
 
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/kubespawner"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/web"
 )
@@ -45,7 +46,7 @@ func (d Door) Serve(ctx context.Context, call *web.Call) error {
 	call.Note("event_type", e.Type())
 	call.Note("event_id", e.ID())
 	reply := call.Prefers("reply") // the broker then takes the outcome from the response
-	req := routing.Request{Tenant: call.Tenant, Origin: route.OriginAPI, Cause: call.Cause, KeepOriginIfUnchanged: true, NoSink: reply}
+	req := routing.Request{Tenant: call.Tenant, Origin: route.OriginAPI, Cause: call.Cause, KeepOriginIfUnchanged: true, Recognize: kubespawner.Recognize, NoSink: reply}
 
 	if strings.HasPrefix(e.Type(), events.TypeAPIServer) {
 		call.Door = "lifecycle"

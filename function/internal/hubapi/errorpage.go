@@ -2,43 +2,39 @@ package hubapi
 
 import (
 	"context"
-	"encoding/json"
 	"strings"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/kubespawner"
 	"github.com/liveroute/liveroute/function/internal/routing"
 )
-
-// role is what the Hub's data says about a route.
-type role struct {
-	Hub        bool   `json:"hub"`
-	User       string `json:"user"`
-	ServerName string `json:"server_name"`
-	Service    string `json:"service"`
-}
-
-func roleOf(r route.Route) (role role) {
-	_ = json.Unmarshal(r.Data, &role) // other data makes it no server's route
-	return role
-}
 
 // pageFinder finds the Hub's error page for a server's route. The Hub does not
 // send it, but it lies at the target of the Hub's own route.
 type pageFinder struct {
-	door   Door
-	lookUp func(hub routing.Request) (*route.Route, error)
+	door Door
+	// hubs holds the routes that were looked up, by key. One whose pod is gone is nil: its address may be a user's by now.
+	hubs   map[string]*route.Route
 	usable map[route.ErrorPage]bool
 }
 
-func (d Door) errorPage(ctx context.Context, req routing.Request, r route.Route) (*route.ErrorPage, error) {
-	lookUp := func(hub routing.Request) (*route.Route, error) { return d.Routing.OwnRoute(ctx, hub, refOf(hub)) }
-	return pageFinder{d, lookUp, map[route.ErrorPage]bool{}}.find(ctx, req, r)
+func (d Door) pageFinder() pageFinder {
+	return pageFinder{d, map[string]*route.Route{}, map[route.ErrorPage]bool{}}
+}
+
+func (f pageFinder) lookUp(ctx context.Context, req routing.Request) (r *route.Route, err error) {
+	r, known := f.hubs[req.Source]
+	if !known {
+		r, err = f.door.Routing.OwnRouteWithPods(ctx, req, refOf(req))
+		f.hubs[req.Source] = r
+	}
+	return r, err
 }
 
 // find returns nil where there is no page to be had, which is never a reason to refuse the route.
 func (f pageFinder) find(ctx context.Context, req routing.Request, r route.Route) (*route.ErrorPage, error) {
 	// Below the Hub's base URL, a key is user/NAME, user/NAME/SERVER or services/NAME.
-	role, depth := roleOf(r), 2
+	role, depth := kubespawner.RoleOf(r), 2
 	if role.ServerName != "" {
 		depth++
 	}
@@ -50,8 +46,8 @@ func (f pageFinder) find(ctx context.Context, req routing.Request, r route.Route
 	if req.Source = route.DecodePath("/" + strings.Join(base, "/")); req.Tenant.HubHostRouting {
 		req.Source = "/"
 	}
-	hub, err := f.lookUp(req)
-	if err != nil || hub == nil || !roleOf(*hub).Hub {
+	hub, err := f.lookUp(ctx, req)
+	if err != nil || hub == nil || !kubespawner.RoleOf(*hub).Hub {
 		return nil, passing(err)
 	}
 	path, err := route.NormalPath("path", strings.Join(append(base, "hub/error/503"), "/"))

@@ -15,6 +15,7 @@ import (
 
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/kubespawner"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/web"
 	"github.com/liveroute/liveroute/kube"
@@ -45,7 +46,7 @@ func (d Door) Serve(ctx context.Context, call *web.Call) error {
 	key := "/" + strings.Trim(strings.TrimPrefix(call.URL.Path, Path), "/")
 	req := routing.Request{
 		Tenant: call.Tenant, Origin: route.OriginJupyterHub, Source: key, Cause: call.Cause,
-		AllowPending: true, BestEffortDelete: true, DeleteOnlyOwn: true,
+		AllowPending: true, AllowBlocked: true, Recognize: kubespawner.Recognize, BestEffortDelete: true, DeleteOnlyOwn: true,
 	}
 	options, err := call.Options()
 	switch {
@@ -79,7 +80,7 @@ func (d Door) add(ctx context.Context, call *web.Call, req routing.Request, dryR
 	if err != nil {
 		return err
 	}
-	if r.ErrorPage, err = d.errorPage(ctx, req, r); err != nil {
+	if r.ErrorPage, err = d.pageFinder().find(ctx, req, r); err != nil {
 		return err
 	}
 	if dryRun {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/kubespawner"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/web"
 )
@@ -37,14 +38,16 @@ func (d Door) list(ctx context.Context, call *web.Call, req routing.Request) err
 	if err != nil {
 		return err
 	}
-	pages := pageFinder{door: d, usable: map[route.ErrorPage]bool{}, lookUp: func(hub routing.Request) (*route.Route, error) {
-		if r, ok := routes[hub.Source]; ok {
-			return &r, nil
-		}
-		return nil, nil
-	}}
+	pages := d.pageFinder()
 	for key, r := range routes {
-		req.Source = key
+		if req.Source = key; kubespawner.RoleOf(r).Hub {
+			// A Hub that has the address of the one before it must make the route its own.
+			if held, err := pages.lookUp(ctx, req); passing(err) != nil {
+				return err
+			} else if held == nil {
+				continue
+			}
+		}
 		page, err := pages.find(ctx, req, r)
 		if err != nil {
 			return err

@@ -90,6 +90,7 @@ func (c daskCluster) routes(t *settings.Tenant) []daskRoute {
 	}
 	dashboard, scheduler := base("dashboard"), base("scheduler")
 	dashboard.Path, dashboard.StripPrefix, dashboard.Target = t.DaskPrefix+"/clusters/"+full, true, "http://"+service+":8787"
+	dashboard.Index = "/status" // where Dask redirects / to, but without the prefix
 	scheduler.Protocol, scheduler.Host, scheduler.Target = route.Passthrough, "daskgateway-"+full, "tls://"+service+":8786"
 	return []daskRoute{{dashboard, cmp.Or(c.Status.IngressRoute, usual)}, {scheduler, cmp.Or(c.Status.IngressRouteTCP, usual)}}
 }
@@ -156,7 +157,12 @@ func (d Door) confirmControllersRoute(ctx context.Context, req routing.Request, 
 	if theirs == nil {
 		return route.NotConfirmed.Errorf("the cluster's status names the route %s, which does not exist", r.object)
 	}
-	report, err := d.Routing.Await(ctx, req.Tenant.Defaults().Class, proxy.ServesForeign{Object: theirs})
+	r.Host, r.Path, req.NoDefaultHost = theirs.Host, theirs.Path, true
+	class := d.Classes.Get(req.Tenant.Defaults().Class)
+	if class.Confirm == settings.ConfirmTraffic {
+		return route.Invalid.Errorf("traffic cannot show a route that dask-gateway's controller wrote; the operator can set LIVEROUTE_CONFIRM=auto")
+	}
+	report, err := d.Routing.Await(ctx, class.Name, proxy.ServesForeign{Object: theirs, Client: class.Client(ctx, r.Host), Page: r.Page()})
 	if err != nil {
 		return err
 	}
@@ -168,7 +174,6 @@ func (d Door) confirmControllersRoute(ctx context.Context, req routing.Request, 
 	if now == nil || now.Revision != theirs.Revision {
 		return route.Superseded.Errorf("the route %s changed while it was being confirmed", r.object)
 	}
-	r.Host, r.Path, req.NoDefaultHost = theirs.Host, theirs.Path, true
 	return d.Routing.AnnounceReady(ctx, req, r.Route, theirs.Revision, report)
 }
 

@@ -30,6 +30,8 @@ type Door struct {
 	Routing *routing.Service
 	Kube    *kube.Client
 	Classes *classes.Set
+	// SweepPod mends the routes to a pod.
+	SweepPod func(ctx context.Context, req routing.Request, namespace, name string) error
 }
 
 // subject is the object that an event is about. In the mode Resource the event
@@ -63,6 +65,10 @@ func (d Door) Handle(ctx context.Context, req routing.Request, e *event.Event) e
 	switch {
 	case s.is(daskClusters):
 		act = d.daskChanged
+	case s.is(kube.Pods):
+		act = func(ctx context.Context, req routing.Request, s subject) error {
+			return d.SweepPod(ctx, req, s.Namespace, s.Name)
+		}
 	case s.is(kube.Services):
 		act = d.serviceChanged
 	case (s.is(kube.IngressRoutes) || s.is(kube.IngressRouteTCPs)) && strings.HasSuffix(e.Type(), ".delete"):
@@ -125,6 +131,7 @@ func (d Door) Overdue(ctx context.Context, t *settings.Tenant, namespace string,
 
 // Follow acts as if an event had named the object.
 func (d Door) Follow(ctx context.Context, req routing.Request, object sweep.Object) (done sweep.Changes, err error) {
+	req.AllowBlocked = true
 	if object.Kind == daskClusters.Kind {
 		err = d.followDask(ctx, req, daskCluster{}.named(object.Namespace, object.Name), &done)
 	} else {

@@ -4,11 +4,13 @@ package proxy
 
 import (
 	"context"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/internal/replicas"
 	"github.com/liveroute/liveroute/kube"
 )
 
@@ -18,6 +20,9 @@ type Renderer interface {
 	Adapt(want *kube.Revision, around Surroundings) error
 	// Rival returns the protocol whose routes cannot share a host with r, or nothing.
 	Rival(r route.Route) route.Protocol
+	// Clash returns the test of whether another route's revision and want would change
+	// what each other does. It is nil if want cannot clash with any.
+	Clash(want *kube.Revision) func(other *kube.Revision) error
 	// Object returns the object that holds a record.
 	Object(rec *kube.Record) (metav1.Object, error)
 	// Children returns the other objects that one of the record's revisions needs.
@@ -37,7 +42,8 @@ type Surroundings struct {
 // Confirmer asks a proxy's replicas. Each method takes many items, asks what they
 // have in common once, and returns one answer for each, in order.
 type Confirmer interface {
-	// Fit changes revisions to suit the replicas that run now. One that gets an error is left as it was.
+	// Fit changes revisions to suit the replicas that run now, and the other routes that those have.
+	// One that gets an error is left as it was. One that has an ID is serving, and must go on doing so.
 	Fit(ctx context.Context, revisions ...*kube.Revision) []error
 	// Check asks every replica once.
 	Check(ctx context.Context, expectations ...Expectation) []Report
@@ -45,15 +51,9 @@ type Confirmer interface {
 	Await(ctx context.Context, expectations ...Expectation) []Report
 }
 
-// Report is what the replicas said to one expectation.
-type Report struct {
-	route.Replicas
-	// Detail says why not all of them met it.
-	Detail string
-}
-
-// Passed reports whether there are replicas, and all of them met the expectation.
-func (r Report) Passed() bool { return r.Total > 0 && r.Confirmed == r.Total }
+// Report is what the replicas said to one expectation. It is Blocked if they all have
+// the revision, but something that is not the route's own keeps a client's request from it.
+type Report = replicas.Report
 
 // Expectation is one of the four types below. A confirmer fails one that it has no evidence for.
 type Expectation interface{ expectation() }
@@ -62,6 +62,16 @@ type Expectation interface{ expectation() }
 type Serves struct {
 	Record   *kube.Record
 	Revision *kube.Revision
+	Client   Client
+	// Patience is how long a wait goes on once it is blocked.
+	Patience time.Duration
+}
+
+// Client is how the request for a route's URL arrives.
+type Client struct {
+	// Host is empty where the URL is only a path.
+	Host  string
+	HTTPS bool
 }
 
 // Lacks expects no route of a tenant. Record narrows that to one route, and Revision to one revision of it.
@@ -72,7 +82,12 @@ type Lacks struct {
 }
 
 // ServesForeign expects the route of an object that someone else wrote.
-type ServesForeign struct{ Object *kube.Foreign }
+type ServesForeign struct {
+	Object *kube.Foreign
+	Client Client
+	// Page is the path that a client opens.
+	Page string
+}
 
 // LacksForeign expects no route from an object that someone else wrote.
 type LacksForeign struct {

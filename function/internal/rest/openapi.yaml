@@ -231,6 +231,8 @@ paths:
                       required: [class, replicas, addMs, changeMs, deleteMs]
                       properties:
                         class: {type: string}
+                        confirmedBy: {type: array, items: {type: string}}
+                        detail: {type: string, description: Why the class gets no more evidence.}
                       additionalProperties: {type: integer}
         4XX: {$ref: "#/components/responses/Refusal"}
         "503": {$ref: "#/components/responses/Fault"}

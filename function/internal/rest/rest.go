@@ -9,6 +9,7 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/claims"
+	"github.com/liveroute/liveroute/function/internal/kubespawner"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/sweep"
 	"github.com/liveroute/liveroute/function/internal/web"
@@ -42,7 +43,7 @@ func (d Door) Handlers() map[string]web.Handler {
 }
 
 func request(call *web.Call) routing.Request {
-	return routing.Request{Tenant: call.Tenant, Origin: route.OriginAPI, Cause: call.Cause, KeepOriginIfUnchanged: true}
+	return routing.Request{Tenant: call.Tenant, Origin: route.OriginAPI, Cause: call.Cause, KeepOriginIfUnchanged: true, Recognize: kubespawner.Recognize}
 }
 
 // Add adds the route in the call's body.

@@ -41,7 +41,7 @@ func (s *Service) Add(ctx context.Context, req Request, in route.Route) (Outcome
 		}
 		s.confirmAndAnnounce(ctx, untilAnswer, j)
 		if j.described {
-			out.Result, out.AddressUnknown, out.Event = j.result, j.addressUnknown, j.event
+			out.Result, out.AddressUnknown, out.WhyNotMore, out.Event = j.result, j.addressUnknown, j.report.WhyNotMore, j.event
 		}
 		return j.err
 	})
@@ -62,7 +62,8 @@ func (s *Service) prepareAdd(ctx context.Context, req Request, in route.Route) (
 
 	var resolveErr error
 	var wg sync.WaitGroup
-	wg.Go(func() { a.want, resolveErr = s.resolve(ctx, req, r) })
+	resolver := s.resolver(req, r)
+	wg.Go(func() { a.want, resolveErr = resolver.resolve(ctx) })
 	rec, err := s.findReplaceable(ctx, req, r)
 	wg.Wait()
 	if err != nil {
@@ -78,6 +79,12 @@ func (s *Service) prepareAdd(ctx context.Context, req Request, in route.Route) (
 		err = s.checkRivals(ctx, req.Tenant, r)
 	case req.KeepOriginIfUnchanged && reflect.DeepEqual(rec.Active.Route, r):
 		a.want.Origin, a.want.Source = rec.Active.Origin, rec.Active.Source
+	}
+	if err == nil {
+		err = resolver.checkHolders(a.want, rec)
+	}
+	if err == nil && matching(rec, a.want) == nil {
+		err = s.checkClashes(ctx, req.Tenant, a.want)
 	}
 	return a, rec, out, err
 }

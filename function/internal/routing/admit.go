@@ -49,3 +49,23 @@ func (s *Service) checkRivals(ctx context.Context, t *settings.Tenant, r route.R
 	}
 	return err
 }
+
+// checkClashes refuses a revision that would change what another route in the tenant's namespaces does.
+func (s *Service) checkClashes(ctx context.Context, t *settings.Tenant, want *kube.Revision) error {
+	clash := s.Classes.Get(want.Route.Class).Clash(want)
+	if clash == nil {
+		return nil
+	}
+	if err := clash(want); err != nil {
+		return err
+	}
+	others, err := s.records(ctx, t.Namespaces, kube.Selection{})
+	for _, rec := range others {
+		for _, rev := range rec.Revisions() {
+			if err == nil && rev.Route.Class == want.Route.Class && rec.ID != want.Route.Identity().ID() {
+				err = clash(rev)
+			}
+		}
+	}
+	return err
+}

@@ -21,6 +21,9 @@ func sendTime(left time.Duration) time.Duration { return min(left/2, 10*time.Sec
 func (s *Service) describe(ctx context.Context, rev *kube.Revision) (result route.Result, addressKnown bool) {
 	result = route.Result{ID: rev.Route.Identity().ID(), Route: rev.Route, Status: route.Status{Revision: rev.ID, Origin: rev.Origin}}
 	result.Status.URL, addressKnown = s.Classes.URL(ctx, rev.Route)
+	if rev.Origin == route.OriginDask { // the route that its controller writes has no redirect
+		result.Status.URL += rev.Route.Index
+	}
 	return result, addressKnown
 }
 
@@ -28,7 +31,7 @@ func (s *Service) describe(ctx context.Context, rev *kube.Revision) (result rout
 func withState(result route.Result, report proxy.Report) route.Result {
 	result.Status.State, result.Status.Detail, result.Status.Replicas = route.Pending, report.Detail, &report.Replicas
 	if report.Passed() {
-		result.Status.State = route.Ready
+		result.Status.State, result.Status.ConfirmedBy, result.Status.Warnings = route.Ready, report.By, report.Warnings
 	}
 	return result
 }
@@ -54,7 +57,7 @@ func (s *Service) announceAll(ctx context.Context, jobs []*job) {
 			result, known := s.describe(ctx, j.revision)
 			eventType, j.result, j.described, j.addressUnknown = events.TypeReady, withState(result, j.report), true, !known
 		}
-		if j.pending == nil && !j.quiet {
+		if j.pending == nil && !j.blocked && !j.quiet {
 			e := s.Settings.Author.Outcome(eventType, j.req.Tenant.Name, j.result, j.req.Cause)
 			j.event, j.err = &e, s.send(ctx, j.req, e)
 		}

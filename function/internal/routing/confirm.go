@@ -18,11 +18,15 @@ import (
 // watchEvery is how often a wait looks whether a newer request has overtaken it.
 const watchEvery = 500 * time.Millisecond
 
+// blockedPatience is how long a wait goes on for a route whose requests something else takes.
+// That may have been deleted just before, and a proxy's throttle may hold that back.
+const blockedPatience = 4 * time.Second
+
 // untilAnswer leaves just the time to tidy up, announce and answer.
 func untilAnswer(left time.Duration) time.Duration { return left - min(left/8, time.Second) }
 
 // confirm waits until every replica has what the jobs wrote, and then reads each
-// added route's record again. A replica never goes back, so if the record still
+// added route's record and pods again. A replica never goes back, so if the record still
 // holds the revision then, all of them serve it at that moment.
 func (s *Service) confirm(ctx context.Context, limit bounded.Limit, jobs []*job) {
 	jobs = slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return !j.underway() })
@@ -31,11 +35,20 @@ func (s *Service) confirm(ctx context.Context, limit bounded.Limit, jobs []*job)
 	}
 	s.await(ctx, limit, jobs)
 	bounded.Each(ctx, jobs, func(ctx context.Context, j *job) {
-		j.err = unconfirmed(j.report)
-		if j.isDelete() && j.err == nil {
+		if j.err = unconfirmed(j.report); j.isDelete() && j.err == nil {
 			return
 		}
-		if now := s.readAgain(ctx, j); j.err == nil {
+		if j.report.Blocked && j.req.AllowBlocked && !j.isDelete() {
+			j.blocked, j.err = true, nil
+		}
+		var podErr error
+		var wg sync.WaitGroup
+		if !j.isDelete() {
+			wg.Go(func() { podErr = s.checkPods(ctx, j) })
+		}
+		now := s.readAgain(ctx, j)
+		wg.Wait()
+		if j.err = cmp.Or(j.err, podErr); j.err == nil {
 			j.record = now
 		}
 	})
@@ -67,7 +80,7 @@ func (s *Service) await(ctx context.Context, limit bounded.Limit, jobs []*job) {
 	}
 	groups := map[group][]*job{}
 	for _, j := range jobs {
-		j.report = proxy.Report{}
+		j.report, j.blocked = proxy.Report{}, false
 		for _, class := range j.confirmers {
 			g := group{class, !j.isDelete() && j.revision.Route.Probe != nil}
 			groups[g] = append(groups[g], j)
@@ -79,7 +92,7 @@ func (s *Service) await(ctx context.Context, limit bounded.Limit, jobs []*job) {
 		wg.Go(func() {
 			expectations := make([]proxy.Expectation, len(jobs))
 			for i, j := range jobs {
-				expectations[i] = j.expectation()
+				expectations[i] = s.expectation(ctx, j)
 			}
 			reports := g.class.Await(ctx, expectations...)
 			mu.Lock()
@@ -107,11 +120,19 @@ func (s *Service) stopOnceOvertaken(ctx context.Context, stop func(), jobs []*jo
 	stop()
 }
 
-func (j *job) expectation() proxy.Expectation {
+func (s *Service) expectation(ctx context.Context, j *job) proxy.Expectation {
 	if j.isDelete() {
 		return proxy.Lacks{Tenant: j.req.Tenant.Name, Record: j.record}
 	}
-	return proxy.Serves{Record: j.record, Revision: j.revision}
+	serves := s.serves(ctx, j.record, j.revision)
+	if !j.req.AllowBlocked {
+		serves.Patience = blockedPatience
+	}
+	return serves
+}
+
+func (s *Service) serves(ctx context.Context, rec *kube.Record, rev *kube.Revision) proxy.Serves {
+	return proxy.Serves{Record: rec, Revision: rev, Client: s.Classes.Get(rev.Route.Class).Client(ctx, rev.Route.Host)}
 }
 
 // stillHeldBy reports whether a later state of the record still holds the job's work.
@@ -125,9 +146,9 @@ func (j *job) stillHeldBy(now *kube.Record) bool {
 // merge adds up the reports of several classes. One that has failed stands for all.
 func merge(sum, next proxy.Report) proxy.Report {
 	switch {
-	case !next.Passed():
+	case !next.Passed() || sum == proxy.Report{}:
 		return next
-	case sum != proxy.Report{} && !sum.Passed():
+	case !sum.Passed():
 		return sum
 	}
 	sum.Confirmed, sum.Total = sum.Confirmed+next.Confirmed, sum.Total+next.Total

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/cloudevents/sdk-go/v2/event"
@@ -15,6 +16,7 @@ import (
 	"github.com/liveroute/liveroute/function/internal/claims"
 	"github.com/liveroute/liveroute/function/internal/classes"
 	"github.com/liveroute/liveroute/function/internal/proxy"
+	"github.com/liveroute/liveroute/internal/trial"
 	"github.com/liveroute/liveroute/kube"
 )
 
@@ -31,6 +33,8 @@ type job struct {
 	// pending is set if the job is not waited for, and says why.
 	pending error
 	report  proxy.Report
+	// blocked is set if every replica has the revision, but it is not ready, and the request allows that.
+	blocked bool
 	// pruneFailed is set if some retired children may be left.
 	pruneFailed bool
 	// result is what the job's event says, once described is set.
@@ -96,8 +100,14 @@ func (s *Service) confirmAndAnnounce(ctx context.Context, limit bounded.Limit, j
 }
 
 func (s *Service) notePending(ctx context.Context, j *job) {
-	if j.req.AllowPending && !j.isDelete() {
-		j.pending = s.Kube.Vacant(ctx, j.record, j.revision)
+	if !j.req.AllowPending || j.isDelete() {
+		return
+	}
+	j.pending = s.Kube.Vacant(ctx, j.record, j.revision)
+	for _, b := range j.revision.Backends {
+		if b.IP == trial.Nowhere && b.Pod != nil {
+			j.pending = fmt.Errorf("its pod %s has no address", b.Pod.Name)
+		}
 	}
 }
 
@@ -158,6 +168,9 @@ func (s *Service) closeRecord(ctx context.Context, j *job) {
 	// A broker repeats its event until the sink has the outcome, which has another id than the sweep's would.
 	if told := !j.quiet && (!undelivered || j.req.IsEvent); told && next.Staged == nil {
 		next.Unannounced = false
+	}
+	if j.blocked { // a sweep announces it once its requests reach it
+		next.Unannounced = j.record.Unannounced || (j.changes() && j.req.hasSink())
 	}
 	if len(next.Retired) != len(j.record.Retired) || next.Unannounced != j.record.Unannounced {
 		_ = s.save(ctx, j, &next) // a retry or the sweep does what fails here

@@ -9,6 +9,26 @@ import (
 
 // OwnRoute returns the request's own route at ref, or nil.
 func (s *Service) OwnRoute(ctx context.Context, req Request, ref route.Ref) (*route.Route, error) {
+	rev, err := s.ownRevision(ctx, req, ref)
+	if rev == nil {
+		return nil, err
+	}
+	return &rev.Route, nil
+}
+
+// OwnRouteWithPods is OwnRoute, but also nil if one of the route's pods has lost its address.
+func (s *Service) OwnRouteWithPods(ctx context.Context, req Request, ref route.Ref) (*route.Route, error) {
+	rev, err := s.ownRevision(ctx, req, ref)
+	if rev == nil {
+		return nil, err
+	}
+	if _, fault, err := s.podsOf(ctx, rev); fault != nil || err != nil {
+		return nil, err
+	}
+	return &rev.Route, nil
+}
+
+func (s *Service) ownRevision(ctx context.Context, req Request, ref route.Ref) (*kube.Revision, error) {
 	about, err := ref.Resolve(req.defaults())
 	if err != nil {
 		return nil, err
@@ -17,7 +37,7 @@ func (s *Service) OwnRoute(ctx context.Context, req Request, ref route.Ref) (*ro
 	if err != nil || !f.Phase().Routed() || !req.owns(f.Active) {
 		return nil, err
 	}
-	return &f.Active.Route, nil
+	return f.Active, nil
 }
 
 // OwnRoutes returns the request's own routes in a namespace, and those whose delete is unfinished.

@@ -30,7 +30,12 @@ func (s *Service) Get(ctx context.Context, t *settings.Tenant, id string) (route
 		result.Status.State, result.Status.Detail = route.Pending, "its class is no longer configured"
 		return result, nil
 	}
-	return withState(result, class.Check(ctx, proxy.Serves{Record: rec.Record, Revision: rec.Active})[0]), nil
+	report := class.Check(ctx, s.serves(ctx, rec.Record, rec.Active))[0]
+	_, fault, err := s.podsOf(ctx, rec.Active)
+	if fault != nil {
+		report = proxy.Report{Replicas: route.Replicas{Total: report.Total}, Detail: fault.Error()}
+	}
+	return withState(result, report), err
 }
 
 // List returns the routes of a tenant that filter selects, without asking the proxy.
@@ -61,4 +66,16 @@ func (s *Service) List(ctx context.Context, t *settings.Tenant, filter route.Ref
 		return cmp.Or(cmp.Compare(a.Class, b.Class), cmp.Compare(a.Host, b.Host), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Port, b.Port))
 	})
 	return listing, nil
+}
+
+// Check asks a class's replicas once about each of a tenant's routes that passes a test.
+func (s *Service) Check(ctx context.Context, t *settings.Tenant, class string, keep func(route.Route) bool) (routes []route.Route, _ []proxy.Report, _ error) {
+	records, err := s.records(ctx, t.Namespaces, kube.Selection{Tenant: t.Name})
+	var expectations []proxy.Expectation
+	for _, rec := range records {
+		if r := rec.Active.Route; r.Class == class && keep(r) {
+			routes, expectations = append(routes, r), append(expectations, s.serves(ctx, rec, rec.Active))
+		}
+	}
+	return routes, s.Classes.Get(class).Check(ctx, expectations...), err
 }

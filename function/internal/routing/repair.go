@@ -30,20 +30,29 @@ type RepairResult struct {
 	Record *kube.Record
 	// Changed is set if the repair had anything to write or to announce.
 	Changed bool
+	// Blocked, if set, says what keeps requests from the repaired route.
+	Blocked error
 	Err     error
 }
 
-// repairStep is the time for writing all repairs, and for each wait, so that
+// repairStep is the time for staging all repairs, and for each wait, so that
 // routes that cannot be confirmed leave time for the rest.
 func repairStep(left time.Duration) time.Duration { return min(left/3, 8*time.Second) }
 
 // Repair writes all repairs, in order, before it waits for any, and then confirms and announces them together.
 func (s *Service) Repair(ctx context.Context, req Request, repairs []Repair) []RepairResult {
-	req.AnnounceEventually = true
+	req.AnnounceEventually, req.AllowBlocked = true, true
 	results, jobs := make([]RepairResult, len(repairs)), make([]*job, len(repairs))
 	writing, cancel := bounded.Time(ctx, repairStep)
 	defer cancel()
-	_ = kube.Each(writing, repairs, func(ctx context.Context, i int, r Repair) error {
+	// One write ends the harm that these are for, and a later sweep can confirm it.
+	unrouting, cancel := bounded.Time(ctx, bounded.Share(0.8))
+	defer cancel()
+	_ = kube.Each(ctx, repairs, func(_ context.Context, i int, r Repair) error {
+		ctx := writing
+		if r.Want == nil || r.SkipStaging {
+			ctx = unrouting
+		}
 		results[i] = RepairResult{Record: r.Record, Err: ctx.Err()}
 		if results[i].Err == nil {
 			jobs[i], results[i].Err = s.writeRepair(ctx, req, r)
@@ -62,6 +71,9 @@ func (s *Service) Repair(ctx context.Context, req Request, repairs []Repair) []R
 			continue
 		}
 		results[i].Record, results[i].Changed = j.record, results[i].Changed || j.event != nil
+		if j.blocked {
+			results[i].Blocked = errors.New(j.report.Detail)
+		}
 		if results[i].Err == nil {
 			results[i].Err = j.err
 		}

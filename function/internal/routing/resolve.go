@@ -1,12 +1,13 @@
 package routing
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -26,38 +27,46 @@ type resolver struct {
 	req   Request
 	class *classes.Class
 	route route.Route
+	// holders holds the pod that was found at each IP.
+	holders sync.Map
 }
 
-// resolve returns the revision that a route in normal form asks for, not yet named.
-func (s *Service) resolve(ctx context.Context, req Request, r route.Route) (*kube.Revision, error) {
-	res := resolver{s.Kube, req, s.Classes.Get(r.Class), r}
-	destinations := r.Backends()
-	rev := &kube.Revision{Route: r, Origin: req.Origin, Source: req.Source, Backends: make([]kube.Backend, len(destinations))}
+func (s *Service) resolver(req Request, r route.Route) *resolver {
+	return &resolver{kube: s.Kube, req: req, class: s.Classes.Get(r.Class), route: r}
+}
+
+// resolve returns the revision that the route, which is in normal form, asks for. It is not yet named.
+func (r *resolver) resolve(ctx context.Context) (*kube.Revision, error) {
+	destinations := r.route.Backends()
+	rev := &kube.Revision{Route: r.route, Origin: r.req.Origin, Source: r.req.Source, Backends: make([]kube.Backend, len(destinations))}
 	err := kube.Each(ctx, destinations, func(ctx context.Context, i int, d route.Destination) (err error) {
 		field := "target"
-		if r.Target == "" {
+		if r.route.Target == "" {
 			field = fmt.Sprintf("destinations[%d].target", i)
 		}
-		rev.Backends[i], err = res.destination(ctx, field, d)
+		rev.Backends[i], err = r.destination(ctx, field, d)
 		return err
 	})
 	if err != nil {
 		return nil, err
+	}
+	if slices.ContainsFunc(rev.Backends, func(b kube.Backend) bool { return b.Path != rev.Backends[0].Path }) {
+		return nil, route.Invalid.Errorf("destinations: a Service called pod or svc makes the rest of such a target its path, and all must have the same")
 	}
 	if pod := rev.Backends[0].Pod; pod != nil && len(destinations) == 1 {
 		rev.Owner = pod.Owner()
 	}
 	// A destination without traffic gets no objects, so that it cannot hold the route up.
 	rev.Backends = slices.DeleteFunc(rev.Backends, func(b kube.Backend) bool { return b.Weight == 0 })
-	if r.Owner != nil {
-		if rev.Owner, err = s.Kube.Owner(ctx, r.Namespace, *r.Owner); err != nil {
+	if r.route.Owner != nil {
+		if rev.Owner, err = r.kube.Owner(ctx, r.route.Namespace, *r.route.Owner); err != nil {
 			return nil, err
 		}
 	}
-	if err := res.adapt(ctx, rev); err != nil {
+	if err := r.adapt(ctx, rev); err != nil {
 		return nil, err
 	}
-	return rev, res.class.Fit(ctx, rev)[0]
+	return rev, r.class.Fit(ctx, rev)[0]
 }
 
 // CheckErrorPage returns the refusal that an error page would meet in the tenant's default namespace and class.
@@ -66,11 +75,11 @@ func (s *Service) CheckErrorPage(ctx context.Context, req Request, page route.Er
 	if err != nil {
 		return err
 	}
-	return resolver{s.Kube, req, s.Classes.Get(r.Class), r}.adapt(ctx, &kube.Revision{Route: r})
+	return s.resolver(req, r).adapt(ctx, &kube.Revision{Route: r})
 }
 
 // adapt resolves the error page, and then lets the class's proxy adapt the revision or refuse it.
-func (r resolver) adapt(ctx context.Context, rev *kube.Revision) error {
+func (r *resolver) adapt(ctx context.Context, rev *kube.Revision) error {
 	around := proxy.Surroundings{OthersNamespaces: r.class.OthersNamespaces(r.req.Tenant)}
 	if page := r.route.ErrorPage; page != nil {
 		backend, service, err := r.target(ctx, "errorPage.target", page.Target)
@@ -82,7 +91,7 @@ func (r resolver) adapt(ctx context.Context, rev *kube.Revision) error {
 	return r.class.Adapt(rev, around)
 }
 
-func (r resolver) destination(ctx context.Context, field string, d route.Destination) (b kube.Backend, err error) {
+func (r *resolver) destination(ctx context.Context, field string, d route.Destination) (b kube.Backend, err error) {
 	if d.Target != "" {
 		b, _, err = r.target(ctx, field, d.Target)
 	} else {
@@ -95,8 +104,8 @@ func (r resolver) destination(ctx context.Context, field string, d route.Destina
 }
 
 // target returns a target's backend, and its Service if it is one of the namespace.
-func (r resolver) target(ctx context.Context, field, text string) (b kube.Backend, service *corev1.Service, err error) {
-	t, err := route.ParseTarget(field, text, r.route.Protocol)
+func (r *resolver) target(ctx context.Context, field, text string) (b kube.Backend, service *corev1.Service, err error) {
+	t, err := r.parse(ctx, field, text)
 	if err != nil {
 		return b, nil, err
 	}
@@ -105,51 +114,54 @@ func (r resolver) target(ctx context.Context, field, text string) (b kube.Backen
 		b.CA, b.ServerName = r.class.BackendCA, t.Name
 	}
 	switch name, local := r.localName(t.Name); {
+	case t.IsPod():
+		err = r.pod(ctx, field, t, &b)
 	case t.IP.IsValid():
 		service, err = r.address(ctx, field, t.IP, &b)
 	case local:
 		b.Service = name
-		if service, err = r.kube.Service(ctx, r.route.Namespace, name); err == nil && service == nil && !r.req.AllowPending {
-			err = route.Invalid.Errorf("%s: namespace %s has no Service %s", field, r.route.Namespace, name)
+		if service, err = r.kube.Service(ctx, r.route.Namespace, name); err == nil && service == nil && (!r.req.AllowPending || t.PortName != "") {
+			err = noService(field, r.route.Namespace, name)
 		}
+	case t.Kind != "":
+		err = noService(field, r.route.Namespace, t.Name)
 	default:
 		b.External, err = r.otherName(field, t.Name)
 	}
 	if err != nil || service == nil {
 		return b, nil, err
 	}
-	return b, service, r.checkService(field, service, t.Port)
+	if err := r.checkService(field, service); err != nil {
+		return b, nil, err
+	}
+	return b, service, choosePort(field, service, t.PortName, &b)
 }
 
-// address fills in the backend for an IP, and returns the Service whose cluster IP it is, if any.
-func (r resolver) address(ctx context.Context, field string, ip netip.Addr, b *kube.Backend) (*corev1.Service, error) {
-	pod, err := r.kube.PodAt(ctx, r.route.Namespace, ip.String())
-	switch {
-	case err != nil:
-		return nil, err
-	case pod != nil && pod.Terminating():
-		return nil, route.Invalid.Errorf("%s: pod %s holds %s, but is terminating", field, pod.Metadata.Name, ip)
-	case pod != nil:
-		ref := pod.Ref()
-		b.IP, b.Pod = ip.String(), &ref
-		return nil, nil
-	case r.req.Tenant.AllowsIP(ip) || ip == r.req.AlsoAllowTarget:
-		b.IP = ip.String()
-		return nil, nil
+// parse reads a target as naming an object, unless the namespace has a Service called what stands for the kind.
+func (r *resolver) parse(ctx context.Context, field, text string) (route.ObjectTarget, error) {
+	object, ok, objectErr := route.ParseObjectTarget(field, text, r.route.Protocol)
+	if ok && r.route.Protocol == route.HTTP {
+		namesake, err := r.kube.Service(ctx, r.route.Namespace, object.Kind)
+		if ok = namesake == nil; err != nil {
+			return object, err
+		}
 	}
-	service, err := r.kube.ServiceAt(ctx, r.route.Namespace, ip)
-	if err != nil {
-		return nil, err
+	if ok {
+		return object, objectErr
 	}
-	if service == nil {
-		return nil, route.Forbidden.Errorf("%s: no running pod or Service of namespace %s holds %s; the operator can allow other addresses with LIVEROUTE_TARGET_CIDRS", field, r.route.Namespace, ip)
+	t, err := route.ParseTarget(field, text, r.route.Protocol)
+	return route.ObjectTarget{Target: t}, err
+}
+
+func noService(field, namespace, name string) error {
+	if _, isKind, _ := route.ParseObjectTarget("", name+"/name:1", route.HTTP); isKind {
+		return route.Invalid.Errorf("%s: write %s/NAME:PORT, with the port", field, name)
 	}
-	b.Service = service.Name
-	return service, nil
+	return route.Invalid.Errorf("%s: namespace %s has no Service %s", field, namespace, name)
 }
 
 // localName returns the Service of the route's namespace that a host name stands for.
-func (r resolver) localName(host string) (string, bool) {
+func (r *resolver) localName(host string) (string, bool) {
 	name, rest, _ := strings.Cut(host, ".")
 	namespace := r.route.Namespace
 	return name, slices.Contains([]string{"", namespace, namespace + ".svc", namespace + ".svc." + network.GetClusterDomainName()}, rest)
@@ -157,7 +169,7 @@ func (r resolver) localName(host string) (string, bool) {
 
 // otherName returns the name for the proxy to dial. A Service of another
 // namespace is allowed by its full name, however the caller shortened it.
-func (r resolver) otherName(field, name string) (string, error) {
+func (r *resolver) otherName(field, name string) (string, error) {
 	domain := network.GetClusterDomainName()
 	candidates := []string{name}
 	if strings.HasSuffix(name, ".svc") {
@@ -174,7 +186,7 @@ func (r resolver) otherName(field, name string) (string, error) {
 	return "", route.Forbidden.Errorf("%s: %s is not a Service of namespace %s; the operator can allow other names with LIVEROUTE_TARGET_DOMAINS", field, name, r.route.Namespace)
 }
 
-func (r resolver) checkService(field string, service *corev1.Service, port int) error {
+func (r *resolver) checkService(field string, service *corev1.Service) error {
 	if service.Labels[kube.ManagedByLabel] == kube.Manager {
 		return route.Forbidden.Errorf("%s: Service %s belongs to another route; name that route's target", field, service.Name)
 	}
@@ -182,14 +194,28 @@ func (r resolver) checkService(field string, service *corev1.Service, port int) 
 		if name := strings.TrimSuffix(service.Spec.ExternalName, "."); !r.req.Tenant.AllowsName(name) {
 			return route.Forbidden.Errorf("%s: Service %s stands for %s; the operator can allow that name with LIVEROUTE_TARGET_DOMAINS", field, service.Name, name)
 		}
-		return nil
 	}
-	if _, ok := kube.PortOf(service, intstr.Parse(strconv.Itoa(port))); ok {
+	return nil
+}
+
+// choosePort fills in the Service's TCP port that has a name or, without one, the backend's number.
+func choosePort(field string, service *corev1.Service, name string, b *kube.Backend) error {
+	asked := intstr.Parse(cmp.Or(name, strconv.Itoa(b.Port)))
+	port, ok := kube.PortOf(service, asked)
+	switch {
+	case ok:
+		// Asked by number, a proxy may take the first port that has it, whatever its protocol.
+		b.Port = int(port.Port)
+		if first := slices.IndexFunc(service.Spec.Ports, func(p corev1.ServicePort) bool { return p.Port == port.Port }); service.Spec.Ports[first].Name != port.Name {
+			b.PortName = port.Name
+		}
+		return nil
+	case service.Spec.Type == corev1.ServiceTypeExternalName && name == "":
 		return nil
 	}
 	var ports []string
 	for _, p := range service.Spec.Ports {
 		ports = append(ports, fmt.Sprintf("%d/%s", p.Port, p.Protocol))
 	}
-	return route.Invalid.Errorf("%s: Service %s has no TCP port %d; its ports are [%s]", field, service.Name, port, strings.Join(ports, ", "))
+	return route.Invalid.Errorf("%s: Service %s has no TCP port %s; its ports are [%s]", field, service.Name, &asked, strings.Join(ports, ", "))
 }

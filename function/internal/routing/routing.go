@@ -46,6 +46,10 @@ type Request struct {
 
 	// AllowPending stores a route to a Service without endpoints, and neither waits for it nor announces it.
 	AllowPending bool
+	// AllowBlocked leaves a route pending, with no error, that every replica has but whose requests do not reach it.
+	AllowBlocked bool
+	// Recognize, if set, tells from its annotations whether a pod is the one meant by a route's target or error page.
+	Recognize func(r route.Route, errorPage bool, annotations map[string]string) Recognition
 	// KeepOthersRoutes refuses to replace a route that is not the request's own.
 	KeepOthersRoutes bool
 	// KeepOriginIfUnchanged leaves a route with the door that it came through, if the add changes nothing else.
@@ -96,5 +100,7 @@ type Outcome struct {
 	Existed bool
 	// AddressUnknown is set if the result's URL lacks its start only because that could not be read just now.
 	AddressUnknown bool
-	Event          *event.Event
+	// WhyNotMore says why some evidence for ready could not be had.
+	WhyNotMore string
+	Event      *event.Event
 }

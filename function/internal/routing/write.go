@@ -39,6 +39,9 @@ func (s *Service) writeClaimed(ctx context.Context, j *job, before *kube.Record)
 	if err == nil {
 		err = s.checkOnlyCopy(ctx, t, j.record)
 	}
+	if err == nil { // with a route that was created at the same time
+		err = s.checkClashes(ctx, t, j.revision)
+	}
 	// After a passing fault an equal request may have joined in, and announced the route.
 	if created && err != nil && (kube.Lost(err) || route.AsProblem(err).Lasting()) {
 		s.takeBack(ctx, j, before)

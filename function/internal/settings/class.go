@@ -19,13 +19,26 @@ type Class struct {
 	ServiceNamespace, ServiceName string
 	APIPort                       int
 	APIs                          []string
-	PublicURL                     *url.URL
+	Confirm                       Confirm
+	// EntryPointPorts holds, by entry point, the ports on the replicas that are not found by themselves.
+	EntryPointPorts map[string]int
+	PublicURL       *url.URL
 	// BackendCA names the Secret that verifies https backends.
 	BackendCA string
 	// Tenants are those that may use the class.
 	Tenants []*Tenant
 	Edge    kube.Edge
 }
+
+// Confirm is where the evidence for ready comes from.
+type Confirm string
+
+// The values of LIVEROUTE_CONFIRM.
+const (
+	ConfirmAuto    Confirm = "auto"    // Traefik's API, and traffic wherever that can give evidence
+	ConfirmAPI     Confirm = "api"     // Traefik's API alone
+	ConfirmTraffic Confirm = "traffic" // traffic alone
+)
 
 // ServesHTTPS reports whether the class's http routes are served over TLS.
 func (c *Class) ServesHTTPS() bool { return c.Edge.TLS != nil }
@@ -50,7 +63,7 @@ func Namespaces(tenants []*Tenant) []string {
 
 func readClass(s source, name string) *Class {
 	defer finish(s)
-	c := &Class{Name: name, APIPort: 8080, Edge: kube.Edge{EntryPoints: []string{"web"}, PassthroughEntryPoints: []string{"websecure"}}}
+	c := &Class{Name: name, APIPort: 8080, Confirm: ConfirmAuto, Edge: kube.Edge{EntryPoints: []string{"web"}, PassthroughEntryPoints: []string{"websecure"}}}
 	var service string
 	read(s, "LIVEROUTE_TRAEFIK_SERVICE", "traefikService", &service, parseNamespaced)
 	c.ServiceNamespace, c.ServiceName, _ = strings.Cut(service, "/")
@@ -60,6 +73,7 @@ func readClass(s source, name string) *Class {
 	read(s, "LIVEROUTE_PASSTHROUGH_ENTRYPOINTS", "passthroughEntryPoints", &c.Edge.PassthroughEntryPoints, listOf(parseText))
 	read(s, "LIVEROUTE_TLS", "tls", &c.Edge.TLS, parseTLS)
 	readTLSOptions(s, c.Edge.TLS)
+	readConfirm(s, c)
 	read(s, "LIVEROUTE_PUBLIC_URL", "publicURL", &c.PublicURL, parseURL)
 	read(s, "LIVEROUTE_BACKEND_CA_SECRET", "backendCASecret", &c.BackendCA, parseObjectName)
 	read(s, "", "ingressClass", &c.Edge.IngressClass, parseObjectName)
@@ -82,6 +96,23 @@ func readClass(s source, name string) *Class {
 		s.fail(fmt.Errorf("set exactly one of %s and %s, to say where Traefik's replicas are", byService.where, byList.where))
 	}
 	return c
+}
+
+func readConfirm(s source, c *Class) {
+	const variable, field = "LIVEROUTE_ENTRYPOINT_PORTS", "entryPointPorts"
+	read(s, "LIVEROUTE_CONFIRM", "confirm", &c.Confirm, parseConfirm)
+	var ports map[string]string
+	readMap(s, variable, field, &ports, func(entryPoint, port string) (string, error) {
+		_, err := parsePort(port)
+		return entryPoint, err
+	})
+	c.EntryPointPorts = map[string]int{}
+	for entryPoint, port := range ports {
+		c.EntryPointPorts[entryPoint], _ = parsePort(port)
+	}
+	if c.Confirm == ConfirmTraffic && len(c.APIs) > 0 && ports == nil {
+		s.fail(fmt.Errorf("%s: needed to confirm by traffic where the replicas are listed, such as web=8000,websecure=8443", s.lookup(variable, field).where))
+	}
 }
 
 func readTLSOptions(s source, tls *traefikv1.TLS) {

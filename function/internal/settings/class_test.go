@@ -27,3 +27,19 @@ func TestOthersNamespaces(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestConfirm(t *testing.T) {
+	for _, tc := range []struct{ confirm, ports, want string }{
+		{"", "", "auto map[]"},
+		{" API\n", "", "api map[]"},
+		{"traffic", "web=8000, websecure = 8443", "traffic map[web:8000 websecure:8443]"},
+		{"traffic", "", "LIVEROUTE_ENTRYPOINT_PORTS: needed"},
+		{"traffic", "web=http", "not a port"},
+		{"probe", "", "not auto, api or traffic"},
+	} {
+		s, err := load(map[string]string{"LIVEROUTE_CONFIRM": tc.confirm, "LIVEROUTE_ENTRYPOINT_PORTS": tc.ports, "LIVEROUTE_TRAEFIK_SERVICE": "", "LIVEROUTE_TRAEFIK_API": "10.0.0.1"})
+		if c := s.Classes[DefaultName]; !strings.Contains(fmt.Sprint(c.Confirm, " ", c.EntryPointPorts, " ", err), tc.want) {
+			t.Errorf("%+v: got %s, %v, %v", tc, c.Confirm, c.EntryPointPorts, err)
+		}
+	}
+}

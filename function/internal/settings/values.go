@@ -138,6 +138,14 @@ func parseTLS(s string) (*traefikv1.TLS, error) {
 	return nil, fmt.Errorf("%q is not default, secret:NAME or resolver:NAME", s)
 }
 
+func parseConfirm(s string) (Confirm, error) {
+	switch confirm := Confirm(strings.ToLower(s)); confirm {
+	case ConfirmAuto, ConfirmAPI, ConfirmTraffic:
+		return confirm, nil
+	}
+	return "", fmt.Errorf("%q is not auto, api or traffic", s)
+}
+
 func parseDaskMode(s string) (write bool, err error) {
 	if s != "auto" && s != "write" {
 		err = fmt.Errorf("%q is not auto or write", s)

@@ -12,6 +12,7 @@ import (
 	"github.com/liveroute/liveroute/function/internal/claims"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/settings"
+	"github.com/liveroute/liveroute/internal/trial"
 	"github.com/liveroute/liveroute/kube"
 )
 
@@ -26,6 +27,7 @@ type plan struct {
 	expired []*kube.Record
 	// strays are children that no record names, by their route's id.
 	strays   map[string][]kube.ChildRef
+	labels   labels
 	warnings []warning
 	// unknowns are what the snapshot could not find out, and a later sweep may.
 	unknowns []warning
@@ -61,11 +63,15 @@ var (
 
 // planNamespace decides what a namespace needs.
 func planNamespace(s *snapshot) plan {
-	p := plan{strays: map[string][]kube.ChildRef{}}
+	p := plan{strays: map[string][]kube.ChildRef{}, labels: planLabels(s)}
 	byID, spared := map[string]*kube.Record{}, map[string]bool{}
 	for _, rec := range s.records {
 		byID[rec.ID] = rec
 		switch {
+		case trial.IsSentinel(rec.ID):
+			if s.at.After(rec.Stamp) { // its request was killed
+				p.expired = append(p.expired, rec)
+			}
 		case s.tenants[rec.Tenant] != nil:
 			p.planRecord(s, rec)
 		case s.everyone:
@@ -129,6 +135,8 @@ func (p *plan) planRoute(s *snapshot, rec *kube.Record) {
 	f := fix{Repair: routing.Repair{Record: rec, Want: next.revision, AllowPending: staged.revision == nil || active.lostAddress}, urgent: active.lostAddress}
 	healthy := next.revision == rec.Active && rec.Phase() == kube.Active && len(rec.Retired) == 0 && !rec.Unannounced && !s.drifted[rec.ID]
 	if f.urgent {
+		// With no destination left to spare, nothing is gained by waiting.
+		f.SkipStaging = !slices.ContainsFunc(rec.Active.Backends, func(b kube.Backend) bool { return !s.lost(b) }) && staged.revision == nil
 		f.otherwise = &routing.Repair{Record: rec, Want: active.revision, AllowPending: true, SkipStaging: true}
 	} else if healthy || mayBeOthers || cmp.Or(next.refusal, active.ownerErr, staged.ownerErr) != nil {
 		return

@@ -8,6 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/routing"
+	"github.com/liveroute/liveroute/internal/trial"
 	"github.com/liveroute/liveroute/kube"
 )
 
@@ -45,7 +47,7 @@ func (s *snapshot) renew(rec *kube.Record, rev *kube.Revision) (r renewal) {
 	if s.drifted[rec.ID] {
 		rev = s.rebind(rev, owner.found)
 	}
-	r.revision, r.ownerErr = s.withoutLostAddresses(rev), owner.err
+	r.revision, r.ownerErr = s.withoutLostAddresses(s.withMovedPods(rev)), owner.err
 	r.lostAddress = r.revision != rev
 	if asked && owner.err == nil && (owner.found == nil || owner.found.UID != rev.Owner.UID) {
 		r.revision = nil
@@ -62,22 +64,49 @@ func (s *snapshot) rebind(rev *kube.Revision, owner *metav1.OwnerReference) *kub
 			next.Route.Owner = &route.Owner{APIVersion: named.APIVersion, Kind: named.Kind, Name: named.Name, UID: string(next.Owner.UID)}
 		}
 	}
-	rebound := func(b kube.Backend) kube.Backend {
+	return withBackends(&next, func(b kube.Backend) kube.Backend {
 		if b.Pod != nil && s.pods[b.Pod.Name].Holds(b.IP) {
 			pod := s.pods[b.Pod.Name].Ref()
 			b.Pod = &pod
 		}
 		return b
-	}
+	})
+}
+
+// withBackends returns a copy of a revision with each backend changed, the error page's too.
+func withBackends(rev *kube.Revision, change func(kube.Backend) kube.Backend) *kube.Revision {
+	next := *rev
 	next.Backends = nil
 	for _, b := range rev.Backends {
-		next.Backends = append(next.Backends, rebound(b))
+		next.Backends = append(next.Backends, change(b))
 	}
 	if rev.ErrorPage != nil {
-		page := rebound(*rev.ErrorPage)
+		page := change(*rev.ErrorPage)
 		next.ErrorPage = &page
 	}
 	return &next
+}
+
+// withMovedPods gives the backends that name their pod its present address. It returns the revision itself if none has moved.
+func (s *snapshot) withMovedPods(rev *kube.Revision) *kube.Revision {
+	moved := func(b kube.Backend) bool {
+		if !b.FollowsPod || !s.lost(b) {
+			return false
+		}
+		pod := s.pods[b.Pod.Name]
+		// A route that a pod owns ends with it, whatever bears its name afterwards.
+		return pod != nil && !pod.Finished() && !pod.Spec.HostNetwork && (pod.Ref() == *b.Pod || rev.Owner == nil || rev.Owner.UID != b.Pod.UID)
+	}
+	if !slices.ContainsFunc(rev.WithPods(), moved) {
+		return rev
+	}
+	return withBackends(rev, func(b kube.Backend) kube.Backend {
+		if moved(b) {
+			pod := s.pods[b.Pod.Name].Ref()
+			b.IP, b.Pod = cmp.Or(s.pods[pod.Name].IP(), trial.Nowhere), &pod
+		}
+		return b
+	})
 }
 
 // lost reports whether a backend's address may be another pod's or Service's by now.
@@ -85,7 +114,12 @@ func (s *snapshot) lost(b kube.Backend) bool {
 	if b.ClusterIP {
 		return !slices.ContainsFunc(s.services, func(service *corev1.Service) bool { return service.Name == b.Service })
 	}
-	return b.Pod != nil && (!s.pods[b.Pod.Name].Holds(b.IP) || s.pods[b.Pod.Name].Ref() != *b.Pod)
+	if b.Pod == nil {
+		return false
+	}
+	pod := s.pods[b.Pod.Name]
+	waitsForAddress := b.IP == trial.Nowhere && pod != nil && pod.Ref() == *b.Pod && !pod.Finished() && pod.IP() == ""
+	return !waitsForAddress && routing.PodFault(b, pod) != nil
 }
 
 // withoutLostAddresses returns the revision itself if it has none, and nil if it has no others.

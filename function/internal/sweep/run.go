@@ -30,6 +30,7 @@ func (p *pass) run(ctx context.Context, s *snapshot, todo plan) {
 	}
 	var wg sync.WaitGroup
 	wg.Go(func() { p.removeGarbage(ctx, s.namespace, todo) })
+	wg.Go(func() { p.relabel(ctx, s.namespace, todo.labels) })
 	for _, t := range s.tenants {
 		others := func(rec *kube.Record) bool { return rec.Tenant != t.Name }
 		req := routing.Request{Tenant: t, Cause: p.cause}

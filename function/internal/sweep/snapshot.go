@@ -47,9 +47,7 @@ type lookUp[T any] struct {
 	err   error
 }
 
-// snapshot reads in an order that matters. A child that a later record does not
-// name is a stray, and a pod that a later listing lacks is gone.
-func (p *pass) snapshot(ctx context.Context, namespace string) (_ *snapshot, err error) {
+func (p *pass) emptySnapshot(namespace string) *snapshot {
 	s := &snapshot{
 		namespace: namespace, at: time.Now(), settings: p.Settings, claims: p.claimed,
 		tenants: map[string]*settings.Tenant{}, everyone: len(p.tenants()) == len(p.Settings.Tenants),
@@ -60,18 +58,21 @@ func (p *pass) snapshot(ctx context.Context, namespace string) (_ *snapshot, err
 			s.tenants[t.Name] = t
 		}
 	}
+	return s
+}
+
+// snapshot reads in an order that matters. A child that a later record does not
+// name is a stray, and a pod that a later listing lacks is gone.
+func (p *pass) snapshot(ctx context.Context, namespace string) (_ *snapshot, err error) {
+	s := p.emptySnapshot(namespace)
 	if s.children, err = p.Kube.Inventory(ctx, namespace); err != nil {
 		return nil, err
 	}
 	if s.records, s.unreadable, err = p.Kube.Records(ctx, namespace, kube.Selection{Whole: true}); err != nil {
 		return nil, err
 	}
-	pods, err := p.Kube.Pods(ctx, namespace)
-	if err != nil {
+	if s.pods, err = p.Kube.PodsByName(ctx, namespace); err != nil {
 		return nil, err
-	}
-	for _, pod := range pods {
-		s.pods[pod.Metadata.Name] = pod
 	}
 	if s.services, err = p.Kube.ForeignServices(ctx, namespace); err != nil {
 		return nil, err
@@ -131,10 +132,10 @@ func (p *pass) lookUpOwners(ctx context.Context, s *snapshot, routes []*kube.Rec
 				continue
 			}
 			owners[owner] = lookUp[metav1.OwnerReference]{}
-			if owner.APIVersion != kube.Pods.APIVersion || owner.Kind != kube.Pods.Kind {
+			if isPod := owner.APIVersion == kube.Pods.APIVersion && owner.Kind == kube.Pods.Kind; isPod && s.pods[owner.Name] != nil {
+				owners[owner] = lookUp[metav1.OwnerReference]{found: s.pods[owner.Name].Ref().Owner()}
+			} else if !isPod || s.children == nil { // a snapshot of one pod lacks the others
 				ask = append(ask, owner)
-			} else if pod := s.pods[owner.Name]; pod != nil {
-				owners[owner] = lookUp[metav1.OwnerReference]{found: pod.Ref().Owner()}
 			}
 		}
 	}

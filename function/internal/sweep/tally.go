@@ -38,6 +38,9 @@ func (t *tally) add(done route.SweepReport) {
 
 func (t *tally) repaired(repair routing.Repair, result routing.RepairResult) {
 	rec := repair.Record
+	if result.Blocked != nil {
+		t.noteWarning("namespace "+rec.Namespace, nameOf(rec), result.Blocked)
+	}
 	switch {
 	case result.Err != nil:
 		t.noteFailure("namespace "+rec.Namespace, nameOf(rec), result.Err)

@@ -4,92 +4,126 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/function/internal/settings"
+	"github.com/liveroute/liveroute/internal/replicas"
 	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/traefik"
 )
 
-// Confirmer is the proxy.Confirmer that asks the API of each of a class's replicas.
-type Confirmer struct {
+// NewConfirmer returns the confirmer that a class's settings ask for. It makes no call.
+func NewConfirmer(client *kube.Client, class *settings.Class) proxy.Confirmer {
+	if class.Confirm == settings.ConfirmTraffic {
+		return newByTraffic(client, class)
+	}
+	c := &byAPI{kube: client, class: class, auto: class.Confirm == settings.ConfirmAuto, fleet: NewFleet(client, class)}
+	c.tables = tables{fleet: c.fleet, latest: map[tableKey]*reading{}}
+	c.replicas = replicas.Set[traefik.Replica]{Proxy: "Traefik", Discover: func(ctx context.Context) ([]traefik.Replica, error) {
+		found, err := discover(ctx, client, class)
+		if len(found) > 0 {
+			c.lastFound.Store(&found)
+		}
+		return found, err
+	}}
+	return c
+}
+
+// byAPI is the proxy.Confirmer that asks the API of each of a class's replicas.
+type byAPI struct {
 	kube  *kube.Client
-	edge  kube.Edge
-	fleet *traefik.Fleet
+	class *settings.Class
+	// auto adds traffic, and a look at the other routers.
+	auto     bool
+	fleet    *traefik.Fleet
+	replicas replicas.Set[traefik.Replica]
+	tables   tables
+	// lastFound spares Fit a look-up, where any replica's word will do.
+	lastFound atomic.Pointer[[]traefik.Replica]
+	// silent holds, by address, when an entry point last let a request time out.
+	silent sync.Map
 }
 
-// NewConfirmer returns the confirmer for a class. It makes no call.
-func NewConfirmer(client *kube.Client, c *settings.Class) *Confirmer {
-	return &Confirmer{kube: client, edge: c.Edge, fleet: NewFleet(client, c)}
-}
+type test = replicas.Test[traefik.Replica]
 
-// NewFleet returns the Traefik replicas of a class.
+// NewFleet returns the Traefik replicas of a class, with their APIs.
 func NewFleet(client *kube.Client, c *settings.Class) *traefik.Fleet {
-	return traefik.NewFleet(func(ctx context.Context) ([]traefik.Replica, error) {
-		if c.ServiceName != "" {
-			return client.Replicas(ctx, c.ServiceNamespace, c.ServiceName, c.APIPort)
-		}
-		replicas := make([]traefik.Replica, len(c.APIs))
-		for i, api := range c.APIs {
-			replicas[i].API = api
-		}
-		return replicas, nil
-	})
+	return traefik.NewFleet(func(ctx context.Context) ([]traefik.Replica, error) { return discover(ctx, client, c) })
+}
+
+func discover(ctx context.Context, client *kube.Client, c *settings.Class) ([]traefik.Replica, error) {
+	if c.ServiceName != "" {
+		return client.Replicas(ctx, c.ServiceNamespace, c.ServiceName, c.APIPort)
+	}
+	listed := make([]traefik.Replica, len(c.APIs))
+	for i, api := range c.APIs {
+		listed[i].API = api
+	}
+	return listed, nil
 }
 
 // Check asks every replica once.
-func (c *Confirmer) Check(ctx context.Context, expectations ...proxy.Expectation) []proxy.Report {
-	return reports(c.fleet.CheckAll(ctx, c.tests(expectations)))
+func (c *byAPI) Check(ctx context.Context, expectations ...proxy.Expectation) []proxy.Report {
+	return c.replicas.Check(ctx, c.tests(expectations)...)
 }
 
 // Await asks until every replica meets every expectation, or ctx ends.
-func (c *Confirmer) Await(ctx context.Context, expectations ...proxy.Expectation) []proxy.Report {
-	return reports(c.fleet.AwaitAll(ctx, c.tests(expectations)))
+func (c *byAPI) Await(ctx context.Context, expectations ...proxy.Expectation) []proxy.Report {
+	return c.replicas.Await(ctx, c.tests(expectations)...)
 }
 
-func reports(fromFleet []traefik.Report) []proxy.Report {
-	all := make([]proxy.Report, len(fromFleet))
-	for i, report := range fromFleet {
-		all[i] = proxy.Report(report)
-	}
-	return all
-}
-
-func (c *Confirmer) tests(expectations []proxy.Expectation) []traefik.Test {
-	tests := make([]traefik.Test, len(expectations))
+func (c *byAPI) tests(expectations []proxy.Expectation) []test {
+	tests := make([]test, len(expectations))
 	for i, expectation := range expectations {
 		switch e := expectation.(type) {
 		case proxy.Serves:
 			tests[i] = c.serves(e)
 		case proxy.Lacks:
-			tests[i] = c.lacks(e)
+			tests[i] = shownBy(c.lacks(e))
 		case proxy.ServesForeign:
-			tests[i] = c.fleet.Serves(e.Object.Router)
+			a := arrival{byAPI: c, want: e.Object.Router, client: e.Client, pages: []string{e.Page}, since: time.Now()}
+			tests[i] = a.test(c.fleet.Serves(a.want), 0)
 		case proxy.LacksForeign:
-			tests[i] = c.fleet.LacksObject(e.Protocol != route.HTTP, e.Namespace, e.Name)
+			tests[i] = shownBy(c.fleet.LacksObject(e.Protocol != route.HTTP, e.Namespace, e.Name))
 		}
 	}
 	return tests
 }
 
-func (c *Confirmer) serves(e proxy.Serves) traefik.Test {
-	router := c.fleet.Serves(c.kube.Router(e.Record, e.Revision, c.edge))
-	if !c.terminatesTLS(e.Revision) {
-		return router
-	}
-	return both(router, func(r traefik.Replica) traefik.Poll {
-		return func(ctx context.Context, _ bool) error {
-			tls, err := c.fleet.EntryPointTLS(ctx, r, c.edge.EntryPoints)
-			if err == nil && !reflect.DeepEqual(tls, e.Revision.EntryPointTLS) {
-				err = errors.New("has other TLS settings on its entry points than this route assumes; add the route again")
-			}
-			return err
+func shownBy(api traefik.Test) test {
+	return test{Begin: func(r traefik.Replica) replicas.Poll {
+		poll := api(r)
+		return func(ctx context.Context, last bool) (replicas.Seen, error) {
+			return replicas.Seen{By: route.ByAPI}, poll(ctx, last)
 		}
-	})
+	}}
 }
 
-func (c *Confirmer) lacks(e proxy.Lacks) traefik.Test {
+func (c *byAPI) serves(e proxy.Serves) test {
+	edge := c.class.Edge
+	x := newExaminer(c.kube, edge, e.Record, e.Revision)
+	a := arrival{byAPI: c, want: x.want, proof: x.proof(edge), staged: x.staged, client: e.Client, pages: pages(x.Route), since: time.Now()}
+	a.want.Probe = nil // the proof has it
+	shown := c.fleet.Serves(a.want)
+	if terminatesTLS(edge, x.Route) {
+		shown = both(shown, func(r traefik.Replica) traefik.Poll {
+			return func(ctx context.Context, _ bool) error {
+				tls, err := c.fleet.EntryPointTLS(ctx, r, edge.EntryPoints)
+				if err == nil && !reflect.DeepEqual(tls, x.EntryPointTLS) {
+					err = errors.New("has other TLS settings on its entry points than this route assumes; add the route again")
+				}
+				return err
+			}
+		})
+	}
+	return a.test(shown, e.Patience)
+}
+
+func (c *byAPI) lacks(e proxy.Lacks) traefik.Test {
 	mark := traefik.Mark{Tenant: e.Tenant}
 	if e.Record == nil {
 		return both(c.fleet.Lacks(false, mark), c.fleet.Lacks(true, mark))

@@ -5,44 +5,138 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	traefikv1 "github.com/traefik/traefik/v3/pkg/provider/kubernetes/crd/traefikio/v1alpha1"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/internal/routers"
+	"github.com/liveroute/liveroute/internal/trial"
 	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/traefik"
 )
 
-// Fit notes in each revision how the replicas read its path, and what TLS their
-// entry points have. It asks only where that matters.
-func (c *Confirmer) Fit(ctx context.Context, revisions ...*kube.Revision) []error {
+// Fit notes in each revision how the replicas read its path, what TLS their entry
+// points have, and how it ranks among their other routers. It asks only where that matters.
+func (c *byAPI) Fit(ctx context.Context, revisions ...*kube.Revision) []error {
+	edge := c.class.Edge
 	usualDialect := sync.OnceValues(func() (traefik.Dialect, error) { return c.fleet.Dialect(ctx, "/+") })
 	entryPointTLS := sync.OnceValues(func() (*traefik.EntryPointTLS, error) { return c.entryPointTLS(ctx) })
-	fit := func(rev kube.Revision) (_ kube.Revision, err error) {
-		if rev.Dialect, err = c.dialect(ctx, &rev, usualDialect); err != nil {
-			return rev, err
+	surroundings := sync.OnceValues(func() (surroundings, error) { return c.surroundings(ctx) })
+	return fitEach(revisions, func(rev *kube.Revision) (err error) {
+		if rev.Dialect, err = c.dialect(ctx, rev, usualDialect); err != nil {
+			return err
 		}
-		rev.EntryPointTLS = nil
-		if !c.terminatesTLS(&rev) {
-			return rev, nil
+		if rev.EntryPointTLS = nil; terminatesTLS(edge, rev.Route) {
+			if rev.EntryPointTLS, err = entryPointTLS(); err != nil {
+				return err
+			}
+			if err = checkTLSOptions(rev.Route, edge.TLS, rev.EntryPointTLS); err != nil {
+				return err
+			}
 		}
-		if rev.EntryPointTLS, err = entryPointTLS(); err != nil {
-			return rev, err
+		if rev.Kit = kitFor(rev.Route, c.auto); !c.auto {
+			rev.Priority, rev.Except = 0, nil
+			return nil
 		}
-		return rev, checkTLSOptions(rev.Route, c.edge.TLS, rev.EntryPointTLS)
+		around, err := surroundings()
+		serving := rev.ID != ""
+		if err == nil || !serving { // a new route is written all the same, and its wait names the fault
+			ranking := rank(rev, around.neighbours)
+			rev.Priority, rev.Except = ranking.priority, ranking.except
+		}
+		if err != nil || serving {
+			return nil
+		}
+		return c.checkHarm(ctx, rev, around)
+	})
+}
+
+func kitFor(r route.Route, withTraffic bool) trial.Kit {
+	switch {
+	case withTraffic && r.Protocol != route.TCP:
+		return trial.Badge
+	case r.Probe != nil:
+		return trial.Probes
 	}
+	return trial.None
+}
+
+// fitEach does to each revision what all ways of confirming share, and then fit.
+func fitEach(revisions []*kube.Revision, fit func(*kube.Revision) error) []error {
 	errs := make([]error, len(revisions))
 	for i, rev := range revisions {
-		var fitted kube.Revision
-		if fitted, errs[i] = fit(*rev); errs[i] == nil {
+		fitted := *rev
+		fitted.Landing = rev.Route.Index
+		if errs[i] = fit(&fitted); errs[i] == nil {
 			*rev = fitted
 		}
 	}
 	return errs
 }
 
+// surroundings is the HTTP routers of one replica.
+type surroundings struct {
+	replica    traefik.Replica
+	http       routers.Table
+	neighbours neighbours
+}
+
+func (c *byAPI) surroundings(ctx context.Context) (s surroundings, err error) {
+	read := func(ctx context.Context, r traefik.Replica) (surroundings, error) {
+		table, err := c.tables.read(ctx, r, false)
+		return surroundings{replica: r, http: table}, err
+	}
+	// Each replica would build the whole list, so only one is asked while it answers promptly.
+	if known := c.lastFound.Load(); known != nil {
+		prompt, cancel := context.WithTimeout(ctx, promptTime)
+		s, err = read(prompt, (*known)[0])
+		cancel()
+	}
+	if s.replica == (traefik.Replica{}) || err != nil {
+		s, err = fromAny(ctx, c, read)
+	}
+	s.neighbours.Table = s.http.Where(func(r *routers.Router) bool { return !r.Ours() && r.Uses(c.class.Edge.EntryPoints) })
+	if c.class.PublicURL != nil {
+		s.neighbours.publicHost = c.class.PublicURL.Hostname()
+	}
+	return s, err
+}
+
+const promptTime = 300 * time.Millisecond
+
+// fromAny asks all replicas, and takes the first one's word.
+func fromAny[T any](ctx context.Context, c *byAPI, ask func(context.Context, traefik.Replica) (T, error)) (none T, err error) {
+	all, err := c.replicas.Ready(ctx)
+	if err != nil {
+		return none, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	type answer struct {
+		from  traefik.Replica
+		value T
+		err   error
+	}
+	answers := make(chan answer, len(all))
+	for _, r := range all {
+		go func() {
+			value, err := ask(ctx, r)
+			answers <- answer{r, value, err}
+		}()
+	}
+	for range all {
+		a := <-answers
+		if a.err == nil {
+			return a.value, nil
+		}
+		err = fmt.Errorf("replica %s %w", a.from, a.err)
+	}
+	return none, err
+}
+
 // dialect asks about a revision's own path only if it is new, or Traefik's version has changed.
-func (c *Confirmer) dialect(ctx context.Context, rev *kube.Revision, usual func() (traefik.Dialect, error)) (traefik.Dialect, error) {
+func (c *byAPI) dialect(ctx context.Context, rev *kube.Revision, usual func() (traefik.Dialect, error)) (traefik.Dialect, error) {
 	if rev.Dialect != traefik.Plain {
 		if dialect, err := usual(); err != nil || dialect == rev.Dialect {
 			return dialect, err
@@ -51,36 +145,19 @@ func (c *Confirmer) dialect(ctx context.Context, rev *kube.Revision, usual func(
 	return c.fleet.Dialect(ctx, rev.Route.Path)
 }
 
-func (c *Confirmer) terminatesTLS(rev *kube.Revision) bool {
-	return c.edge.TLS != nil && rev.Route.Protocol == route.HTTP
+func terminatesTLS(edge kube.Edge, r route.Route) bool {
+	return edge.TLS != nil && r.Protocol == route.HTTP
 }
 
-// entryPointTLS takes the first replica's word, since confirmation asks each of them again.
-func (c *Confirmer) entryPointTLS(ctx context.Context) (*traefik.EntryPointTLS, error) {
-	replicas, err := c.fleet.Replicas(ctx)
+// entryPointTLS takes one replica's word, since confirmation asks each of them again.
+func (c *byAPI) entryPointTLS(ctx context.Context) (*traefik.EntryPointTLS, error) {
+	tls, err := fromAny(ctx, c, func(ctx context.Context, r traefik.Replica) (*traefik.EntryPointTLS, error) {
+		return c.fleet.EntryPointTLS(ctx, r, c.class.Edge.EntryPoints)
+	})
 	if err != nil {
-		return nil, route.Unavailable.Errorf("%w", err)
+		return nil, route.Unavailable.Errorf("the route depends on the TLS of Traefik's entry points, and %w", err)
 	}
-	type answer struct {
-		from traefik.Replica
-		tls  *traefik.EntryPointTLS
-		err  error
-	}
-	answers := make(chan answer, len(replicas))
-	for _, r := range replicas {
-		go func() {
-			tls, err := c.fleet.EntryPointTLS(ctx, r, c.edge.EntryPoints)
-			answers <- answer{r, tls, err}
-		}()
-	}
-	for range replicas {
-		a := <-answers
-		if a.err == nil {
-			return a.tls, nil
-		}
-		err = fmt.Errorf("replica %s %w", a.from, a.err)
-	}
-	return nil, route.Unavailable.Errorf("the route depends on the TLS of Traefik's entry points, and %w", err)
+	return tls, nil
 }
 
 // checkTLSOptions refuses a route that Traefik would serve without the TLS

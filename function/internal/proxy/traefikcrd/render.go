@@ -1,10 +1,9 @@
 // Package traefikcrd is the proxy Traefik with its CRD provider: it renders
-// IngressRoutes, knows Traefik's quirks, and confirms through Traefik's API.
+// IngressRoutes, knows Traefik's quirks, and confirms through Traefik's API, by traffic, or both.
 package traefikcrd
 
 import (
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,7 +11,6 @@ import (
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/kube"
-	"github.com/liveroute/liveroute/kube/traefik"
 )
 
 // Renderer is the proxy.Renderer for one class.
@@ -49,25 +47,6 @@ func (Renderer) Adapt(want *kube.Revision, around proxy.Surroundings) error {
 		return err
 	}
 	return adaptErrorPage(want.ErrorPage, around.ErrorPageService)
-}
-
-// checkMemberNames refuses a Service that Traefik could take for another tenant's.
-// It names a weighted member NAMESPACE-SERVICE-PORT, so team/a-web and team-a/web
-// would be one and the same.
-func checkMemberNames(want *kube.Revision, othersNamespaces []string) error {
-	if len(want.Backends) < 2 {
-		return nil
-	}
-	prefix := func(name string) string { return traefik.PlainName(false, name) + "-" }
-	own := want.Route.Namespace
-	for _, b := range want.Backends {
-		for _, other := range othersNamespaces {
-			if b.Service != "" && len(prefix(other)) >= len(prefix(own)) && strings.HasPrefix(prefix(own+"-"+b.Service), prefix(other)) {
-				return route.Conflict.Errorf("destinations: Traefik could take Service %s for one in another namespace; use a selector, or rename it", b.Service)
-			}
-		}
-	}
-	return nil
 }
 
 // adaptErrorPage has Traefik dial the Service's own address, since it disables

@@ -26,7 +26,7 @@ func TestServiceNamesThatTraefikWouldConfuse(t *testing.T) {
 		{"team", "ab-web b", "team-a", false},
 		{"team-a", "web b", "team", false}, // the shorter namespace gives way
 	} {
-		rev := &kube.Revision{Route: route.Route{Namespace: tc.namespace}}
+		rev := &kube.Revision{Route: route.Route{Protocol: route.HTTP, Namespace: tc.namespace}}
 		for _, name := range strings.Fields(tc.services) {
 			rev.Backends = append(rev.Backends, kube.Backend{Service: name})
 		}

@@ -1,0 +1,80 @@
+package route
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+)
+
+// A Status can be compared with ==, so its two lists are not slices.
+
+// Evidence is a set of the ways in which a route was seen to be ready. In JSON it is a list of their names.
+type Evidence uint8
+
+// The kinds of evidence.
+const (
+	ByAPI     Evidence = 1 << iota // every replica's API shows the route
+	ByTraffic                      // a request to every replica met the route
+	ByProbe                        // its backends answered through every replica
+)
+
+var evidenceNames = []string{"api", "traffic", "probe"}
+
+// Names returns the name of each kind in the set.
+func (e Evidence) Names() []string {
+	names := []string{}
+	for i, name := range evidenceNames {
+		if e&(1<<i) != 0 {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (e Evidence) String() string { return strings.Join(e.Names(), ",") }
+
+// MarshalJSON writes the names.
+func (e Evidence) MarshalJSON() ([]byte, error) { return json.Marshal(e.Names()) }
+
+// UnmarshalJSON reads the names, and leaves out those of a later version.
+func (e *Evidence) UnmarshalJSON(text []byte) error {
+	var names []string
+	err := json.Unmarshal(text, &names)
+	*e = 0
+	for i, name := range evidenceNames {
+		if slices.Contains(names, name) {
+			*e |= 1 << i
+		}
+	}
+	return err
+}
+
+// Warnings says what is legal but probably not meant, one line each. In JSON it is a list.
+type Warnings string
+
+// List returns the warnings.
+func (w Warnings) List() []string {
+	return strings.FieldsFunc(string(w), func(r rune) bool { return r == '\n' })
+}
+
+// With returns the warnings and some more, each once.
+func (w Warnings) With(more ...string) Warnings {
+	all := w.List()
+	for _, warning := range more {
+		if warning != "" && !slices.Contains(all, warning) {
+			all = append(all, warning)
+		}
+	}
+	return Warnings(strings.Join(all, "\n"))
+}
+
+// MarshalJSON writes the list.
+func (w Warnings) MarshalJSON() ([]byte, error) { return Marshal(w.List()) }
+
+// UnmarshalJSON reads the list.
+func (w *Warnings) UnmarshalJSON(text []byte) error {
+	var list []string
+	err := json.Unmarshal(text, &list)
+	*w = Warnings("").With(list...)
+	return err
+}

@@ -1,0 +1,134 @@
+package traefikcrd
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/traefik/traefik/v3/pkg/config/dynamic"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/settings"
+	"github.com/liveroute/liveroute/internal/routers"
+	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/traefik"
+)
+
+// checkHarm refuses a revision that would change what another router does. What cannot be read is no
+// reason to refuse: the route is then not confirmed either.
+func (c *byAPI) checkHarm(ctx context.Context, rev *kube.Revision, s surroundings) error {
+	r := rev.Route
+	own := s.http
+	if r.Protocol != route.HTTP || terminatesTLS(c.class.Edge, r) {
+		tcp, _ := c.tables.read(ctx, s.replica, true)
+		if r.Protocol != route.HTTP {
+			own = tcp
+		} else if err := checkServerName(rev, c.class.Edge, s.http, tcp); err != nil {
+			return err
+		}
+	}
+	id := r.Identity().ID()
+	own = own.Where(func(router *routers.Router) bool { return strings.Contains(router.Rule, "/"+id+" ") })
+	if left := LeftBehind(own, c.class).First(); left != nil && left.Uses(c.class.Edge.EntryPointsFor(r.Identity())) {
+		return route.Conflict.Errorf("Traefik has this route already, as the router %q, from a namespace that liveroute no longer uses "+
+			"or from another installation; delete lr-%s there", left.Name, id)
+	}
+	return c.checkMembers(ctx, rev, s.replica)
+}
+
+// LeftBehind returns the routers of routes that liveroute wrote in other namespaces than those of a class's tenants.
+func LeftBehind(table routers.Table, class *settings.Class) routers.Table {
+	namespaces := settings.Namespaces(class.Tenants)
+	return table.Where(func(r *routers.Router) bool {
+		_, id := r.Route()
+		return route.ValidID(id) && !slices.ContainsFunc(namespaces, func(namespace string) bool { return namedFor(r, namespace, id) })
+	})
+}
+
+// namedFor reports whether a router has the name that Traefik gives one from a namespace's record, under any naming.
+func namedFor(r *routers.Router, namespace, id string) bool {
+	before, _, _ := strings.Cut(traefik.PlainName(false, r.Name), "-lr-"+id)
+	prefix, ok := strings.CutSuffix(before, traefik.PlainName(false, namespace))
+	return ok && (prefix == "" || slices.ContainsFunc(r.Using, func(entryPoint string) bool {
+		return strings.TrimSuffix(prefix, "conflicted-") == traefik.PlainName(false, entryPoint)+"-"
+	}))
+}
+
+// checkServerName refuses an HTTPS route that would change how Traefik takes TLS connections for other paths than its own.
+func checkServerName(rev *kube.Revision, edge kube.Edge, http, tcp routers.Table) error {
+	host := rev.Route.Host
+	sharing := http.On(edge.EntryPoints, true).Where(func(r *routers.Router) bool {
+		return r.Names(host) || (host == "" && !r.HasHost())
+	})
+	if sharing == nil {
+		// Traefik prefers an HTTPS router to a TCP router, if both name the host or neither does.
+		for _, r := range tcp.On(edge.EntryPoints, true) {
+			if r.TakesServerName(host) && r.TakesServerName(unknownHost) == (host == "") {
+				return route.Conflict.Errorf("an HTTPS route here would take all connections from the TCP router %q; choose another host", r.Name)
+			}
+		}
+	}
+	options := ""
+	if edge.TLS.Options != nil {
+		options = edge.TLS.Options.Name
+	} else if rev.EntryPointTLS != nil && len(rev.EntryPointTLS.Options) > 0 {
+		options = rev.EntryPointTLS.Options[0]
+	}
+	plain := func(name string) string {
+		name, _, _ = strings.Cut(cmp.Or(name, "default"), "@")
+		return traefik.PlainName(false, name)
+	}
+	for _, r := range sharing {
+		if host != "" && !r.Ours() && !strings.HasSuffix(plain(r.TLS.Options), plain(options)) {
+			return route.Conflict.Errorf("the router %q has other TLS options for host %s, and Traefik would drop both for its default; "+
+				"choose another host, or have the operator set LIVEROUTE_TLS_OPTIONS", r.Name, host)
+		}
+	}
+	return nil
+}
+
+// checkMembers is Clash for weighted routes that others wrote.
+func (c *byAPI) checkMembers(ctx context.Context, rev *kube.Revision, replica traefik.Replica) error {
+	members := sharedMembers(rev)
+	if members == nil {
+		return nil
+	}
+	var list []struct {
+		Name string
+		dynamic.Service
+	}
+	_ = c.fleet.List(ctx, replica, "http/services", "", &list)
+	have, usedBy := map[string]*dynamic.ServersLoadBalancer{}, map[string]string{}
+	for _, s := range list {
+		name, provider, _ := strings.Cut(s.Name, "@")
+		if have[name] = s.LoadBalancer; provider != "kubernetescrd" {
+			delete(have, name)
+		} else if s.Weighted != nil && !strings.Contains(name, "lr-"+rev.Route.Identity().ID()) {
+			for _, member := range s.Weighted.Services {
+				usedBy[member.Name] = s.Name
+			}
+		}
+	}
+	rec := &kube.Record{Namespace: rev.Route.Namespace, ID: rev.Route.Identity().ID(), Active: rev}
+	for i, want := range c.kube.Router(rec, rev, c.class.Edge).Backends {
+		name := memberName(rev.Route.Namespace, rev.Backends[i])
+		if _, shared := members[name]; !shared || usedBy[name] == "" || have[name] == nil {
+			continue
+		}
+		addresses, err := addressesOf(ctx, want)
+		if err == nil && !sameMember(have[name], rev.Backends[i], addresses) {
+			return memberClash(rev.Backends[i], route.Quote(usedBy[name]))
+		}
+	}
+	return nil
+}
+
+// sameMember reports whether a member that Traefik has is what it would make of a backend.
+func sameMember(have *dynamic.ServersLoadBalancer, b kube.Backend, addresses []string) bool {
+	sameServers := len(have.Servers) == 0 || slices.ContainsFunc(have.Servers, func(server dynamic.Server) bool {
+		address, ok := strings.CutPrefix(server.URL, b.Scheme+"://")
+		return ok && slices.Contains(addresses, address)
+	})
+	return sameServers && have.Sticky == nil && (have.PassHostHeader == nil || *have.PassHostHeader) && (have.ServersTransport == "") == (b.CA == "")
+}

@@ -1,0 +1,69 @@
+package traefikcrd
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/traefik"
+)
+
+// Traefik names each member of a weighted HTTP route NAMESPACE-SERVICE-PORT, and keeps one member for each name.
+// So team/a-web and team-a/web are one and the same, and so is one Service by http and by h2c.
+
+func memberName(namespace string, b kube.Backend) string {
+	return traefik.PlainName(false, fmt.Sprint(namespace, "-", b.Service, "-", cmp.Or(b.PortName, fmt.Sprint(b.Port))))
+}
+
+// sharedMembers returns, by name, the members of a revision that other routes can have too.
+func sharedMembers(rev *kube.Revision) (members map[string]kube.Backend) {
+	for _, b := range rev.Backends {
+		if b.Service == "" || len(rev.Backends) < 2 || rev.Route.Protocol != route.HTTP {
+			continue
+		}
+		if members == nil {
+			members = map[string]kube.Backend{}
+		}
+		members[memberName(rev.Route.Namespace, b)] = b
+	}
+	return members
+}
+
+// Clash finds a member that two revisions define differently.
+func (Renderer) Clash(want *kube.Revision) func(*kube.Revision) error {
+	if sharedMembers(want) == nil {
+		return nil
+	}
+	return func(other *kube.Revision) error {
+		theirs := sharedMembers(other)
+		for _, b := range want.Backends {
+			o, shared := theirs[memberName(want.Route.Namespace, b)]
+			same := other.Route.Namespace == want.Route.Namespace && o.Service == b.Service && o.Scheme == b.Scheme && o.CA == b.CA && o.ServerName == b.ServerName
+			if shared && b.Service != "" && !same {
+				return memberClash(b, "another destination or route")
+			}
+		}
+		return nil
+	}
+}
+
+func memberClash(b kube.Backend, with string) error {
+	return route.Conflict.Errorf("destinations: Traefik would take Service %s, port %d, for a different one of %s, and change what that does; "+
+		"use a selector, or a Service of another name", b.Service, b.Port, with)
+}
+
+// checkMemberNames refuses a Service that Traefik could take for one of another tenant, whose routes cannot be read.
+func checkMemberNames(want *kube.Revision, othersNamespaces []string) error {
+	prefix := func(name string) string { return traefik.PlainName(false, name) + "-" }
+	own := want.Route.Namespace
+	for _, b := range sharedMembers(want) {
+		for _, other := range othersNamespaces {
+			if len(prefix(other)) >= len(prefix(own)) && strings.HasPrefix(prefix(own+"-"+b.Service), prefix(other)) {
+				return route.Conflict.Errorf("destinations: Traefik could take Service %s for one in another namespace; use a selector, or rename it", b.Service)
+			}
+		}
+	}
+	return nil
+}

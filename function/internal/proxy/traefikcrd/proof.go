@@ -1,0 +1,193 @@
+package traefikcrd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/proxy/traffic"
+	"github.com/liveroute/liveroute/internal/replicas"
+	"github.com/liveroute/liveroute/internal/trial"
+	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/traefik"
+)
+
+// examiner holds the questions that one revision's kit can answer.
+type examiner struct {
+	*kube.Revision
+	// want is what Traefik should have made of it.
+	want   traefik.Router
+	staged bool
+	tokens trial.Tokens
+}
+
+func newExaminer(client *kube.Client, edge kube.Edge, rec *kube.Record, rev *kube.Revision) examiner {
+	staged := rec.Staged.Is(rev)
+	return examiner{rev, client.Router(rec, rev, edge), staged, trial.TokensOf(rev.ID, staged)}
+}
+
+func (x examiner) proof(edge kube.Edge) traffic.Proof {
+	p := traffic.Proof{Doors: x.want.EntryPoints}
+	if x.Route.Protocol != route.HTTP {
+		p.Passthrough = x.passthrough()
+		return p
+	}
+	if tls := edge.TLS; tls != nil {
+		p.OnlyTLS, p.Certificate = true, certificateSource(edge, x.Route.Namespace)
+	}
+	if x.Kit.HasBadge() && !x.staged {
+		p.Loaded, p.Reached = x.badge(trial.Anyone, x.Route.Page()), x.badge(trial.Anyone, pages(x.Route)...)
+	}
+	if x.Kit == trial.Full {
+		if p.Loaded, p.Servers = x.badge(x.tokens.Loaded(), x.Route.Page()), x.servers; !x.staged {
+			p.Unrivalled = x.unrivalled
+		}
+	}
+	if x.Route.Probe != nil && (x.Kit != trial.None || !x.staged) {
+		p.Probe = x.probe
+	}
+	return p
+}
+
+func certificateSource(edge kube.Edge, namespace string) string {
+	switch {
+	case edge.TLS.SecretName != "":
+		return fmt.Sprintf("that the Secret %s/%s of LIVEROUTE_TLS exists and covers it", namespace, edge.TLS.SecretName)
+	case edge.TLS.CertResolver != "":
+		return fmt.Sprintf("that the resolver %s of LIVEROUTE_TLS gets one", edge.TLS.CertResolver)
+	}
+	return ""
+}
+
+// pages returns the path of a route's URL and, since a router for all below it leaves the route nothing, that too.
+func pages(r route.Route) []string {
+	switch {
+	case r.RedirectsToPage():
+		return []string{r.Path, r.Page()}
+	case r.Page() == r.Path && r.Path != "/":
+		return []string{r.Path, r.Path + "/"}
+	}
+	return []string{r.Page()}
+}
+
+// badge returns the question that this revision's badge must answer, on each of some paths.
+func (x examiner) badge(token string, paths ...string) traffic.Question {
+	return func(ctx context.Context, v *traffic.Visit) error {
+		for _, path := range paths {
+			target := path + trial.Query(token)
+			answer, err := v.Ask(ctx, target)
+			id, revision := trial.ReadBadge(answer)
+			switch {
+			case err != nil:
+				return err
+			case revision == x.ID:
+			case answer.Status == http.StatusBadRequest && answer.Header.Get("Content-Type") == "" && deniedEscape(path, nil) != "":
+				return refusesEscape(v.Name, deniedEscape(path, nil))
+			default:
+				return traffic.Astray{Answer: answer, Door: v.Name, Target: target, Route: id}
+			}
+		}
+		return nil
+	}
+}
+
+// escapeSettings holds the setting by which an entry point allows each escape that a route's path can have.
+var escapeSettings = map[string]string{
+	"%5C": "allowEncodedBackSlash", "%3B": "allowEncodedSemicolon", "%25": "allowEncodedPercent", "%3F": "allowEncodedQuestionMark", "%23": "allowEncodedHash",
+}
+
+// deniedEscape names the settings that a path needs, but for those that are known to be allowed.
+func deniedEscape(path string, allowed map[string]bool) string {
+	var settings []string
+	for _, escape := range slices.Sorted(maps.Keys(escapeSettings)) {
+		if strings.Contains(path, escape) && !allowed[escapeSettings[escape]] {
+			settings = append(settings, escapeSettings[escape])
+		}
+	}
+	return strings.Join(settings, " and ")
+}
+
+func refusesEscape(entryPoint, settings string) error {
+	return replicas.Blocked(fmt.Errorf("answers 400 to this path on entry point %q; turn on its http.encodedCharacters.%s", entryPoint, settings))
+}
+
+// unrivalled asks the rule just below the route's own, which any router that ties with that outranks.
+func (x examiner) unrivalled(ctx context.Context, v *traffic.Visit) error {
+	err := x.badge(x.tokens.Rank(), x.Route.Page())(ctx, v)
+	var astray traffic.Astray
+	if !errors.As(err, &astray) {
+		return err
+	}
+	// That rule may tie with the route for the path above, which is no rival of this one.
+	id := x.Route.Identity()
+	root := route.Identity{Protocol: route.HTTP, Host: id.Host, Path: "/"}
+	switch {
+	case astray.Route == id.ID():
+		return replicas.Blocked(errors.New("has this route twice, so that either may take its requests; delete the IngressRoute of this name in the other namespace"))
+	case astray.Route != "" || x.want.Priority-1 == traefik.Priority(root):
+		return nil
+	}
+	return replicas.Blocked(fmt.Errorf("has the route, but something else with its priority, or just below, competes for the request on entry point %q", v.Name))
+}
+
+// probe sends the route's probe to each destination, or through the route itself where that is the same.
+func (x examiner) probe(ctx context.Context, v *traffic.Visit) error {
+	path := trial.ProbePath(x.Route)
+	var targets []string
+	if x.Kit.ProbesApart(x.staged, len(x.Backends)) {
+		for i := range x.Backends {
+			targets = append(targets, path+trial.Query(x.tokens.Probe(i)))
+		}
+	}
+	if len(targets) == 0 {
+		targets = []string{path}
+	}
+	for i, target := range targets {
+		answer, err := v.AskWithin(ctx, trial.ProbeTime, target)
+		if err != nil {
+			return fmt.Errorf("failed the probe: it %w", err)
+		}
+		if err = trial.JudgeProbe(answer, x.ID); err != nil && len(targets) > 1 {
+			err = fmt.Errorf("%w (%s)", err, describe(x.Backends[i]))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func describe(b kube.Backend) string {
+	if len(b.Selector) > 0 {
+		return fmt.Sprintf("the pods with the labels %v", b.Selector)
+	}
+	return fmt.Sprintf("%s, port %d", b.Service+b.IP+b.External, b.Port)
+}
+
+func (x examiner) passthrough() *traffic.Passthrough {
+	if x.Route.Protocol != route.Passthrough || !x.Kit.HasBadge() || (x.Kit == trial.Badge && x.staged) {
+		return nil
+	}
+	p := &traffic.Passthrough{}
+	if !x.staged {
+		p.Name = x.Route.Host
+	}
+	if x.Kit == trial.Badge {
+		p.Aliases = []traffic.Alias{{Name: trial.ServerName(x.tokens.Loaded())}}
+		return p
+	}
+	p.Protocol = x.tokens.Rank()
+	for i, b := range x.want.Backends {
+		alias := traffic.Alias{Name: trial.ServerName(x.tokens.Servers(i))}
+		if !b.External { // which always has its one server
+			alias.Servers = func(ctx context.Context) ([]string, error) { return addressesOf(ctx, b) }
+		}
+		p.Aliases = append(p.Aliases, alias)
+	}
+	return p
+}

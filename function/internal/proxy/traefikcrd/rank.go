@@ -1,0 +1,121 @@
+package traefikcrd
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/internal/routers"
+	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/traefik"
+)
+
+const (
+	// rootPriority is for the route without a host or a path. It is below an HTTPRoute for a host,
+	// which gets the length of that name plus 2, and above the 1 and 2 that fallbacks have.
+	rootPriority = 4
+	// mostExceptions keeps a rule's length in bounds.
+	mostExceptions = 100
+	// unknownHost is one that only a router for any host takes.
+	unknownHost = "unknown.liveroute.invalid"
+)
+
+// neighbours are other people's HTTP routers on a class's entry points.
+type neighbours struct {
+	routers.Table
+	// publicHost is the host of the class's public URL, if it has one.
+	publicHost string
+}
+
+// ranking is how a revision stands among its neighbours.
+type ranking struct {
+	priority int // 0 for the usual one
+	except   []string
+}
+
+// rank places a revision so that it takes no request from a neighbour that is not its own by host
+// and path. One that is serving already gives up nothing that a client of its URL would miss.
+func rank(rev *kube.Revision, others neighbours) ranking {
+	r, serving := rev.Route, rev.ID != ""
+	if r.Protocol != route.HTTP {
+		return ranking{}
+	}
+	usual, host := traefik.Priority(r.Identity()), cmp.Or(r.Host, others.publicHost)
+	between := func(low, high int) routers.Table {
+		return others.Where(func(n *routers.Router) bool { return n.Rank() >= int64(low) && n.Rank() <= int64(high) })
+	}
+	taking := func(among routers.Table, host string) routers.Table {
+		return among.Where(func(n *routers.Router) bool {
+			return slices.ContainsFunc(pages(r), func(page string) bool { return n.Takes(host, page) })
+		})
+	}
+
+	priority := usual
+	if r.Host == "" && r.Path == "/" {
+		overtaking := between(rootPriority, usual-1)
+		if taking(overtaking, unknownHost) == nil && (!serving || rev.Priority != 0 || taking(overtaking, host) == nil) {
+			priority = rootPriority
+		}
+	}
+	// Traefik breaks a tie anew at every change, so the neighbour would lose its requests every so often.
+	if taking(between(priority, priority), host) != nil && (!serving || rev.Priority == priority-1) {
+		priority--
+	}
+
+	var result ranking
+	if priority != usual {
+		result.priority = priority
+	}
+	if r.Host != "" {
+		return result
+	}
+	for _, n := range between(rootPriority, priority) {
+		if taking(routers.Table{n}, unknownHost) == nil {
+			result.except = append(result.except, hostsOf(n, host, func(name string) bool { return taking(routers.Table{n}, name) != nil })...)
+		}
+	}
+	if serving {
+		result.except = slices.DeleteFunc(result.except, func(matcher string) bool { return !slices.Contains(rev.Except, matcher) })
+	}
+	slices.Sort(result.except)
+	if result.except = slices.Compact(result.except); len(result.except) == 0 {
+		result.except = nil
+	}
+	result.except = result.except[:min(len(result.except), mostExceptions)]
+	return result
+}
+
+// hostsOf returns matchers for the hosts of a router, but for those that cover own. taken tells whether the router
+// takes the route's path on a host. Traefik would seek a certificate for the name in a Host matcher, even a negated one.
+func hostsOf(n *routers.Router, own string, taken func(host string) bool) (matchers []string) {
+	var patterns []string
+	for _, value := range n.Values("Host") {
+		domain, wildcard := strings.CutPrefix(value, "*.")
+		name, err := route.NormalHost("", domain)
+		switch {
+		case err != nil:
+		case wildcard && taken("any."+name):
+			patterns = append(patterns, `[^.]+\.`+regexp.QuoteMeta(name))
+		case !wildcard && taken(name):
+			patterns = append(patterns, regexp.QuoteMeta(name))
+		}
+	}
+	for _, value := range n.Values("HostRegexp") {
+		// This is how Traefik writes the wildcard of an HTTPRoute or an Ingress.
+		if match := wildcardPattern.FindStringSubmatch(value); match != nil && taken("any."+strings.ReplaceAll(match[1], `\`, "")) {
+			patterns = append(patterns, strings.Trim(value, "^$"))
+		}
+	}
+	for _, pattern := range patterns {
+		if covered, _ := regexp.MatchString("^"+pattern+"$", own); !covered {
+			// Each syntax takes the other's spelling for a name that no host has.
+			matchers = append(matchers, fmt.Sprintf("HostRegexp(%q)", "^"+pattern+"$"), fmt.Sprintf("HostRegexp(%q)", "{host:"+pattern+"}"))
+		}
+	}
+	return matchers
+}
+
+var wildcardPattern = regexp.MustCompile(`^\^\[a-z(?:A-Z)?0-9-(?:\\\.)?\]\+\\\.((?:[a-z0-9-]|\\\.)+)\$$`)

@@ -1,0 +1,87 @@
+package traefikcrd
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"hash"
+	"hash/fnv"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"github.com/liveroute/liveroute/function/internal/proxy/traffic"
+	"github.com/liveroute/liveroute/internal/ask"
+	"github.com/liveroute/liveroute/internal/trial"
+	"github.com/liveroute/liveroute/kube/traefik"
+)
+
+// addressesOf returns each host:port that may serve a backend.
+func addressesOf(ctx context.Context, b traefik.Backend) ([]string, error) {
+	if b.Endpoints == nil {
+		return []string{b.Address}, nil
+	}
+	endpoints, err := b.Endpoints(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("cannot be compared with Service %s: %w", b.Service, err)
+	}
+	return slices.Collect(maps.Keys(endpoints)), nil
+}
+
+// servers asks each destination's dead-end rule until Traefik has picked all its servers in turn.
+func (x examiner) servers(ctx context.Context, v *traffic.Visit) error {
+	const mostServers = 100
+	for i, b := range x.want.Backends {
+		addresses, err := addressesOf(ctx, b)
+		if err != nil {
+			return err
+		}
+		var picked []string
+		for len(picked) < mostServers {
+			answer, err := v.Ask(ctx, x.Route.Page()+trial.Query(x.tokens.Servers(i)))
+			if err != nil {
+				return err
+			}
+			server := stickyValue(answer, x.tokens.Servers(i))
+			if server == "" {
+				return fmt.Errorf("has no ready server for Service %s", b.Service)
+			}
+			// A Service of ours for one address never has another.
+			if b.Endpoints == nil || slices.Contains(picked, server) {
+				break
+			}
+			if !slices.ContainsFunc(addresses, func(address string) bool { return slices.Contains(stickyValues(address), server) }) {
+				return fmt.Errorf("sends traffic to a server that is not behind Service %s; if that lasts, set LIVEROUTE_CONFIRM=auto", b.Service)
+			}
+			picked = append(picked, server)
+		}
+	}
+	return nil
+}
+
+func stickyValue(answer ask.Answer, name string) string {
+	for _, line := range answer.Header.Values("Set-Cookie") {
+		if cookie, err := http.ParseSetCookie(line); err == nil && cookie.Name == name {
+			return cookie.Value
+		}
+	}
+	return ""
+}
+
+// stickyValues returns what the versions of Traefik put in a sticky cookie for a server.
+func stickyValues(address string) []string {
+	sum := func(h hash.Hash64, text string) uint64 {
+		_, _ = h.Write([]byte(text))
+		return h.Sum64()
+	}
+	url := "http://" + address
+	sha, fnv1a := sha256.Sum256([]byte(url)), sum(fnv.New64a(), url)
+	return []string{
+		strconv.FormatUint(fnv1a, 16),                                         // 2.11
+		strconv.FormatUint(sum(fnv.New64(), fmt.Sprintf("%016x", fnv1a)), 16), // 3.0 to 3.3
+		strconv.FormatUint(sum(fnv.New64(), url), 16),                         // some of 3.3
+		hex.EncodeToString(sha[:8]),                                           // since
+	}
+}

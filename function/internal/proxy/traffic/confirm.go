@@ -1,0 +1,147 @@
+package traffic
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/proxy"
+	"github.com/liveroute/liveroute/internal/ask"
+	"github.com/liveroute/liveroute/internal/replicas"
+	"github.com/liveroute/liveroute/kube"
+)
+
+// Confirmer checks and awaits expectations by traffic alone. With a proxy's Fit, it is a proxy.Confirmer.
+type Confirmer struct {
+	Kube     *kube.Client
+	Replicas *replicas.Set[replicas.Pod]
+	// Prove returns the proof of a revision, or why traffic cannot show it.
+	Prove func(*kube.Record, *kube.Revision) (Proof, error)
+	// Sentinels renders the records that show how far the replicas have read.
+	Sentinels proxy.Renderer
+
+	// lastTLS holds, by a door's name, the scheme that it was last seen to have. It only spares some questions.
+	lastTLS sync.Map
+}
+
+type test = replicas.Test[replicas.Pod]
+
+// Check asks every replica once. That cannot show that something is gone.
+func (c *Confirmer) Check(ctx context.Context, expectations ...proxy.Expectation) []proxy.Report {
+	tests := make([]test, len(expectations))
+	for i, expectation := range expectations {
+		tests[i] = c.test(expectation)
+	}
+	return c.Replicas.Check(ctx, tests...)
+}
+
+// Await asks until every replica meets every expectation, or ctx ends.
+func (c *Confirmer) Await(ctx context.Context, expectations ...proxy.Expectation) []proxy.Report {
+	posted := sentinels{Confirmer: c}
+	defer posted.remove(ctx)
+	tests := make([]test, len(expectations))
+	for i, expectation := range expectations {
+		switch e := expectation.(type) {
+		case proxy.Lacks:
+			if tests[i] = c.test(e); e.Record != nil && e.Revision == nil {
+				tests[i] = posted.caughtUp(ctx, e.Record.Namespace, route.ProtocolOf(e.Record.ID))
+			}
+		case proxy.LacksForeign:
+			tests[i] = posted.lacksForeign(ctx, e)
+		default:
+			tests[i] = c.test(e)
+		}
+	}
+	return c.Replicas.Await(ctx, tests...)
+}
+
+func (c *Confirmer) test(expectation proxy.Expectation) test {
+	switch e := expectation.(type) {
+	case proxy.Serves:
+		return c.serves(e)
+	case proxy.ServesForeign:
+		return failing(errors.New("has a route that liveroute did not write, which traffic cannot tell from another; set LIVEROUTE_CONFIRM=auto"))
+	default:
+		return failing(errors.New("cannot show by traffic what it does not serve"))
+	}
+}
+
+func failing(err error) test {
+	return polling(func(context.Context, replicas.Pod, bool) (replicas.Seen, error) { return replicas.Seen{}, err })
+}
+
+func polling(poll func(ctx context.Context, pod replicas.Pod, last bool) (replicas.Seen, error)) test {
+	return test{Begin: func(pod replicas.Pod) replicas.Poll {
+		return func(ctx context.Context, last bool) (replicas.Seen, error) { return poll(ctx, pod, last) }
+	}}
+}
+
+func (c *Confirmer) serves(e proxy.Serves) test {
+	proof, err := c.Prove(e.Record, e.Revision)
+	if err != nil {
+		return failing(err)
+	}
+	t := polling(func(ctx context.Context, pod replicas.Pod, last bool) (replicas.Seen, error) {
+		seen, err := c.examine(ctx, proof, pod, e.Client, last)
+		if err != nil && last && !replicas.IsBlocked(err) {
+			if vacant := c.Kube.Vacant(ctx, e.Record, e.Revision); vacant != nil {
+				err = fmt.Errorf("has no server: %w", vacant)
+			}
+		}
+		return seen, err
+	})
+	t.Patience = e.Patience
+	return t
+}
+
+// examine puts all of a proof's questions to one replica.
+func (c *Confirmer) examine(ctx context.Context, proof Proof, pod replicas.Pod, client proxy.Client, thorough bool) (seen replicas.Seen, err error) {
+	seen.By = route.ByTraffic
+	doors, err := doorsOf(pod, proof.Doors)
+	if proof.Passthrough != nil {
+		for i := 0; err == nil && i < len(doors); i++ {
+			err = proof.Passthrough.Examine(ctx, doors[i], answerTime)
+		}
+		return seen, withAdvice(err)
+	}
+	if err == nil {
+		doors, err = c.withSchemes(ctx, proof, doors, client, thorough)
+	}
+	if err != nil {
+		return seen, withAdvice(err)
+	}
+	visits := Visits(doors, client)
+	if err := proof.Servers.Put(ctx, visits); err != nil {
+		return seen, err
+	}
+	for _, question := range []Question{proof.Reached, proof.Unrivalled} {
+		if err = question.Put(ctx, visits); errors.As(err, new(Astray)) {
+			err = replicas.Blocked(fmt.Errorf("has the route, but %w", err))
+		}
+		if err != nil {
+			return seen, err
+		}
+	}
+	if seen.Warnings = proof.Warnings(visits[0]); proof.Probe != nil {
+		seen.By |= route.ByProbe
+	}
+	return seen, proof.Probe.Put(ctx, visits)
+}
+
+// withAdvice completes the fault of a replica that shows no sign of a revision.
+func withAdvice(err error) error {
+	const orAuto = "set LIVEROUTE_CONFIRM=auto"
+	var astray Astray
+	switch {
+	case errors.Is(err, ask.ErrClientCertificate):
+		return fmt.Errorf("%w, so traffic cannot show the route; %s", err, orAuto)
+	case errors.Is(err, ErrIndistinct):
+		return fmt.Errorf("%w; if that lasts, check that it watches this namespace, labels and ingress class, or %s", err, orAuto)
+	case errors.As(err, &astray) && !replicas.IsBlocked(err):
+		return fmt.Errorf("does not show this revision on entry point %q, and answers %d; if that lasts, check that it watches this namespace, "+
+			"labels and ingress class, and see its log. If the entry point demands a login, %s", astray.Door, astray.Status, orAuto)
+	}
+	return err
+}

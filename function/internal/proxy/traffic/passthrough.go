@@ -1,0 +1,118 @@
+package traffic
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/liveroute/liveroute/internal/ask"
+	"github.com/liveroute/liveroute/internal/replicas"
+	"github.com/liveroute/liveroute/internal/trial"
+)
+
+// Passthrough shows where a route's TLS connections go. The proxy says nothing of its own on
+// them, so it compares who answers the route's name, a name that only this revision has, and unknown names.
+type Passthrough struct {
+	// Name is the route's server name. It is empty while the revision is staged.
+	Name string
+	// Protocol, if set, is offered with Name, so that the route loses any tie.
+	Protocol string
+	Aliases  []Alias
+}
+
+// Alias is a server name that leads to one or all of a revision's destinations.
+type Alias struct {
+	Name string
+	// Servers, if set, returns the addresses that it must lead to.
+	Servers func(context.Context) ([]string, error)
+}
+
+// mostServers bounds the handshakes that one look spends on a Service with many pods.
+const mostServers = 16
+
+// ErrIndistinct is the fault of a revision that cannot be told from an unknown name.
+var ErrIndistinct = errors.New("answers this revision's own server name like an unknown one")
+
+// DoorError is the fault of a door that does not answer any name.
+type DoorError struct{ error }
+
+func (e DoorError) Unwrap() error { return e.error }
+
+// Examine asks one door, and waits for each backend no longer than limit.
+func (p *Passthrough) Examine(ctx context.Context, door ask.Door, limit time.Duration) error {
+	greet := func(door ask.Door, limit time.Duration, name, protocol string) (ask.Greeting, error) {
+		ctx, cancel := context.WithTimeout(ctx, limit)
+		defer cancel()
+		return door.Greet(ctx, name, protocol)
+	}
+	// The answer to an unknown name can change with each reload, or with each of a catch-all's pods.
+	var unknown []ask.Greeting
+	control := func() error {
+		greeting, err := greet(door, answerTime, trial.ServerName(fmt.Sprint("unknown-", len(unknown))), "")
+		if unknown = append(unknown, greeting); err != nil {
+			return DoorError{fmt.Errorf("has the entry point %q, which %w", door.Name, err)}
+		}
+		if greeting != unknown[0] {
+			return ErrIndistinct
+		}
+		return nil
+	}
+	if err := control(); err != nil {
+		return err
+	}
+	var ours []ask.Greeting
+	for _, alias := range p.Aliases {
+		greeting, err := greet(door, limit, alias.Name, "")
+		switch ours = append(ours, greeting); {
+		case err != nil:
+			return fmt.Errorf("passes the connection to a backend that %w", err)
+		case greeting == unknown[0]:
+			return ErrIndistinct
+		}
+		direct := func(address string) (ask.Greeting, error) {
+			return greet(ask.Door{Address: address}, limit, alias.Name, "")
+		}
+		if err := alias.checkServers(ctx, greeting, direct); err != nil {
+			return err
+		}
+	}
+	if err := cmp.Or(control(), control()); err != nil || p.Name == "" {
+		return err
+	}
+	// Each pod may have a certificate of its own, and they take turns.
+	for range mostServers {
+		if greeting, err := greet(door, limit, p.Name, p.Protocol); err != nil || slices.Contains(ours, greeting) {
+			return err
+		}
+	}
+	return replicas.Blocked(fmt.Errorf("has the route, but something else than its backend seems to take the connections for %s on entry point %q", p.Name, door.Name))
+}
+
+// checkServers compares what came through the proxy with what the servers say themselves.
+// A proxy hangs up both when it has no server and when its server refuses.
+func (a Alias) checkServers(ctx context.Context, through ask.Greeting, direct func(address string) (ask.Greeting, error)) error {
+	if a.Servers == nil {
+		return nil
+	}
+	servers, err := a.Servers(ctx)
+	if err != nil {
+		return err
+	}
+	hungUp := through == ask.HungUp
+	for i, server := range servers {
+		if i == mostServers && !hungUp {
+			return nil
+		}
+		// A NetworkPolicy may keep the function from a server, which then says nothing against a real greeting.
+		if greeting, err := direct(server); greeting == through || (err != nil && (!hungUp || !errors.Is(err, ask.ErrSilent))) {
+			return nil
+		}
+	}
+	if hungUp {
+		return errors.New("hangs up, although the backend is not known to refuse connections")
+	}
+	return errors.New("passes the connection to something that is not the backend")
+}

@@ -1,0 +1,141 @@
+package kube
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/internal/trial"
+	"github.com/liveroute/liveroute/kube/traefik"
+)
+
+// rule is one of the routes in a record's object.
+type rule struct {
+	revision *Revision
+	match    string
+	priority int
+	backends []Backend
+	purpose  purpose
+	// token is the one that asks a trial rule.
+	token string
+}
+
+// purpose decides which Middlewares a rule has, and whether a request can reach its backend.
+type purpose int
+
+const (
+	toServe       purpose = iota
+	toProbe               // without the badge, which would answer in the backend's place
+	toShowServers         // without any, since it reaches no backend
+)
+
+// Mark returns the mark that the rules of the route's revisions share.
+func (r *Record) Mark() traefik.Mark { return traefik.Mark{Tenant: r.Tenant, ID: r.ID} }
+
+// rules returns each revision's own rule, and then their trial rules.
+func (r *Record) rules() (all []rule) {
+	for _, rev := range r.Revisions() {
+		all = append(all, r.rulesOf(rev).own())
+	}
+	for _, rev := range r.Revisions() {
+		all = append(all, r.rulesOf(rev).trials()...)
+	}
+	return all
+}
+
+// ruleWriter writes the rules of one revision.
+type ruleWriter struct {
+	*Revision
+	id     route.Identity
+	mark   traefik.Mark
+	staged bool
+	tokens trial.Tokens
+}
+
+func (r *Record) rulesOf(rev *Revision) ruleWriter {
+	w := ruleWriter{Revision: rev, id: rev.Route.Identity(), mark: r.Mark(), staged: r.Staged.Is(rev)}
+	w.mark.Revision, w.tokens = rev.ID, trial.TokensOf(rev.ID, w.staged)
+	return w
+}
+
+// own returns the rule that takes the route's traffic or, while the revision is staged, nothing.
+func (w ruleWriter) own() rule {
+	own := rule{revision: w.Revision, priority: cmp.Or(w.Priority, traefik.Priority(w.id)), backends: w.Backends}
+	matchers, comment := w.split()
+	switch {
+	case w.staged:
+		own.match = traefik.StagedRule(w.id.Protocol, w.mark)
+	case w.Kit == trial.Full:
+		own.match = and(matchers, "!"+w.asks(w.tokens.Rank())) + comment
+	case w.Kit == trial.Badge && w.id.Protocol == route.Passthrough:
+		own.match = matchers + " || " + byServerName(w.tokens.Loaded()) + comment
+	default:
+		own.match = matchers + comment
+	}
+	return own
+}
+
+// trials returns the rules that match only liveroute's own questions.
+func (w ruleWriter) trials() (all []rule) {
+	matchers, comment := w.split()
+	add := func(token string, priority int, backends []Backend, p purpose) {
+		match := and(matchers, w.asks(token))
+		if w.id.Protocol == route.Passthrough && p == toShowServers {
+			match = byServerName(token)
+		}
+		all = append(all, rule{w.Revision, match + strings.TrimSuffix(comment, "*/") + "trial */", priority, backends, p, token})
+	}
+	if w.Kit == trial.Full {
+		backends := w.Backends
+		if w.id.Protocol == route.HTTP {
+			backends = backends[:1] // the badge answers for them
+			add(w.tokens.Loaded(), trial.TopPriority, backends, toServe)
+		}
+		if !w.staged {
+			add(w.tokens.Rank(), w.own().priority-1, backends, toServe)
+		}
+	}
+	for i := range w.Backends {
+		if w.Kit == trial.Full {
+			add(w.tokens.Servers(i), trial.TopPriority, w.Backends[i:i+1], toShowServers)
+		}
+		if w.Route.Probe != nil && w.Kit.ProbesApart(w.staged, len(w.Backends)) {
+			add(w.tokens.Probe(i), trial.TopPriority, w.Backends[i:i+1], toProbe)
+		}
+	}
+	return all
+}
+
+// split returns what matches the route's traffic, and the comment that ends its rule.
+func (w ruleWriter) split() (matchers, comment string) {
+	whole := traefik.Rule(w.id, w.Dialect, w.mark)
+	end := strings.LastIndex(whole, " /* ")
+	conditions := slices.Clone(w.Except)
+	for i, except := range conditions {
+		conditions[i] = "!" + except
+	}
+	if w.Kit == trial.Full && traefik.HasBraces(w.id.Path) {
+		// Traefik 2 would take the braces for a pattern. It drops a rule with this matcher.
+		conditions = append(conditions, `PathRegexp("^")`)
+	}
+	return and(whole[:end], conditions...), whole[end:]
+}
+
+func and(matchers string, conditions ...string) string {
+	if len(conditions) == 0 {
+		return matchers
+	}
+	return "(" + matchers + ") && " + strings.Join(conditions, " && ")
+}
+
+// asks matches a question with a token. Of the matchers that could, only these are spelled alike in Traefik 2 and 3.
+func (w ruleWriter) asks(token string) string {
+	if w.id.Protocol == route.HTTP {
+		return fmt.Sprintf("Query(%q, %q)", trial.Parameter, token)
+	}
+	return fmt.Sprintf("ALPN(%q)", token)
+}
+
+func byServerName(token string) string { return fmt.Sprintf("HostSNI(%q)", trial.ServerName(token)) }
