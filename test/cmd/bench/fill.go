@@ -21,7 +21,7 @@ func (s *site) fill(ctx context.Context, n int) {
 		i := serial.Add(1)
 		r := must(route.Route{Path: fmt.Sprint("/user/old-", i), Target: s.target()}.Normalize(route.Defaults{Namespace: s.ns, Class: "default"}))
 		want := kube.Revision{
-			Route: r, Origin: route.OriginAPI, Owner: pod.Owner(),
+			Route: r, Origin: route.OriginAPI, Owner: pod.Owner(), Kit: s.way.kit,
 			Backends: []kube.Backend{{IP: s.ip, Port: backendPort, Scheme: "http", Weight: 1, Pod: &pod}},
 		}
 		rev, _ := want.After(nil)

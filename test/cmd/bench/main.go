@@ -28,6 +28,7 @@ type part struct {
 
 var parts = []part{
 	{"add", adds, false},
+	{"confirm", confirms, false},
 	{"burst", bursts, false},
 	{"read", reads, false},
 	{"read-new-etcd", reads, true},

@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/liveroute/liveroute/internal/trial"
 	"github.com/liveroute/liveroute/test/programs"
 	"github.com/liveroute/liveroute/test/sandbox"
 	"github.com/liveroute/liveroute/test/stack"
@@ -34,6 +35,7 @@ type site struct {
 	rest   rest.Interface
 	size   int // as filled
 	labels string
+	way    way
 
 	traefik  *stack.Traefik
 	function *stack.Function
@@ -44,7 +46,7 @@ func newSite(ctx context.Context, cluster *stack.Cluster) *site {
 }
 
 func siteIn(ctx context.Context, cluster *stack.Cluster, namespace string) *site {
-	s := &site{cluster: cluster, ns: namespace, ip: sandbox.NewIP()}
+	s := &site{cluster: cluster, ns: namespace, ip: sandbox.NewIP(), way: way{"auto", trial.Badge}}
 	check(cluster.CreateNamespace(ctx, s.ns))
 	check(cluster.Grant(ctx, s.ns, s.ns, "liveroute-routes"))
 	s.kubeconfig = must(cluster.WriteKubeconfig(cluster.Config.Host, must(cluster.Account(ctx, s.ns)), s.ns))
@@ -61,7 +63,7 @@ func (s *site) target() string { return fmt.Sprintf("http://%s:%d", s.ip, backen
 func (s *site) settings() map[string]string {
 	return map[string]string{
 		"KUBECONFIG": s.kubeconfig, "LIVEROUTE_TOKEN": token, "LIVEROUTE_TIMEOUT": "4m", "LIVEROUTE_TRAEFIK_API": s.traefik.API,
-		"LIVEROUTE_LABELS": s.labels,
+		"LIVEROUTE_LABELS": s.labels, "LIVEROUTE_CONFIRM": s.way.name, "LIVEROUTE_ENTRYPOINT_PORTS": "web=" + portOf(s.traefik.Web),
 	}
 }
 
