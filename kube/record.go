@@ -171,7 +171,7 @@ func DecodeRecord(object []byte) (*Record, error) {
 
 func (s *stored) record() (*Record, error) {
 	id, ok := RecordID(s.Name)
-	if !(ok || trial.IsSentinel(id)) || s.Labels[ManagedByLabel] != Manager {
+	if (!ok && !trial.IsSentinel(id)) || s.Labels[ManagedByLabel] != Manager {
 		return nil, route.Conflict.Errorf("%s/%s is not managed by liveroute, and is left alone; remove or rename it", s.Namespace, s.Name)
 	}
 	r := &Record{Namespace: s.Namespace, ID: id, stored: s}

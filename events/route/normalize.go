@@ -13,12 +13,17 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// Normalize checks a route and returns it in normal form.
-func (r Route) Normalize(d Defaults) (Route, error) {
-	// The normal form has no final slash, so the index says that the path had one.
+// WithImpliedIndex returns the route with the index "/" if it strips a path that ends in a
+// slash, and has none. It comes before Normalize, which drops that slash.
+func (r Route) WithImpliedIndex() Route {
 	if r.StripPrefix && strings.HasSuffix(strings.TrimSpace(r.Path), "/") {
 		r.Index = cmp.Or(strings.TrimSpace(r.Index), "/")
 	}
+	return r
+}
+
+// Normalize checks a route and returns it in normal form.
+func (r Route) Normalize(d Defaults) (Route, error) {
 	if err := r.normalizeIdentity(d); err != nil {
 		return Route{}, err
 	}

@@ -28,6 +28,22 @@ func asUTF16(s string) string {
 	return string(text)
 }
 
+func TestPage(t *testing.T) {
+	for want, r := range map[string]Route{
+		"/app, ":           {Path: "/app/"},
+		"/app/, ":          {Path: "/app", StripPrefix: true},
+		"/app/, /":         {Path: "/app/ ", StripPrefix: true},
+		"/app/jobs, /jobs": {Path: "/app/", StripPrefix: true, Index: "jobs"},
+		"/lab/, /":         {Path: "/lab", Index: "/"},
+		"/, ":              {Path: "/", StripPrefix: true, Index: "/"},
+	} {
+		r.Target = "hub"
+		if got, err := r.WithImpliedIndex().Normalize(defaults); err != nil || got.Page()+", "+got.Index != want {
+			t.Errorf("%+v: the page is %q and the index %q, want %s: %v", r, got.Page(), got.Index, want, err)
+		}
+	}
+}
+
 func TestInputAsPeopleTypeIt(t *testing.T) {
 	const plain = `{"host":"xn--bcher-kva.example","path":"/user/j%C3%B6rg%20b","target":"hub:80","stripPrefix":true,"data":{"B":[1.0]}}`
 	want, err := read(plain)

@@ -72,7 +72,7 @@ func TestURLOpensThePage(t *testing.T) {
 	onBothLines(t, setup{replicas: 1}, func(e *env) {
 		a := e.pod("a")
 		for _, tc := range []struct {
-			route      obj
+			route     obj
 			url, page string
 		}{
 			{obj{"path": "/ray/", "stripPrefix": true}, "/ray/", "/ray/"},

@@ -95,6 +95,9 @@ func (d dask) told(eventType string) map[string]route.Result {
 func (e *env) wantPageWithAssets(path, links string) {
 	e.Helper()
 	page := e.fetch(path)
+	if index := page.Header.Get("Location"); index != "" {
+		path, page = index, e.fetch(index)
+	}
 	found := regexp.MustCompile(`(?:href|src)="(`+links+`[^"]*)"`).FindAllStringSubmatch(page.Body, -1)
 	if page.Status != http.StatusOK || len(found) < 3 {
 		e.Fatalf("%s gave %s, with %d links", path, page, len(found))

@@ -62,7 +62,7 @@ func readItems(content []byte) ([]item, error) {
 		for _, raw := range routesOf(document, fields) {
 			r, err := route.Parse(raw)
 			if err == nil {
-				r, err = r.Normalize(route.Defaults{})
+				r, err = r.WithImpliedIndex().Normalize(route.Defaults{})
 			}
 			if err != nil {
 				return nil, fmt.Errorf("route %d: %w", len(items)+1, err)

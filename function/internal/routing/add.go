@@ -51,7 +51,7 @@ func (s *Service) Add(ctx context.Context, req Request, in route.Route) (Outcome
 // prepareAdd does all that can refuse a route before anything is written, and returns its record.
 func (s *Service) prepareAdd(ctx context.Context, req Request, in route.Route) (addition, *kube.Record, Outcome, error) {
 	a := addition{Request: req, order: order{eventTime: req.EventTime, arrived: time.Now()}}
-	r, err := in.Normalize(req.defaults())
+	r, err := in.WithImpliedIndex().Normalize(req.defaults())
 	if err != nil {
 		return a, nil, Outcome{}, err
 	}

@@ -21,9 +21,6 @@ func sendTime(left time.Duration) time.Duration { return min(left/2, 10*time.Sec
 func (s *Service) describe(ctx context.Context, rev *kube.Revision) (result route.Result, addressKnown bool) {
 	result = route.Result{ID: rev.Route.Identity().ID(), Route: rev.Route, Status: route.Status{Revision: rev.ID, Origin: rev.Origin}}
 	result.Status.URL, addressKnown = s.Classes.URL(ctx, rev.Route)
-	if rev.Origin == route.OriginDask { // the route that its controller writes has no redirect
-		result.Status.URL += rev.Route.Index
-	}
 	return result, addressKnown
 }
 
@@ -55,6 +52,9 @@ func (s *Service) announceAll(ctx context.Context, jobs []*job) {
 				j.report = proxy.Report{Detail: j.pending.Error()}
 			}
 			result, known := s.describe(ctx, j.revision)
+			if j.foreign { // it has no redirect to its index
+				result.Status.URL += result.Index
+			}
 			eventType, j.result, j.described, j.addressUnknown = events.TypeReady, withState(result, j.report), true, !known
 		}
 		if j.pending == nil && !j.blocked && !j.quiet {
@@ -71,6 +71,7 @@ func (s *Service) AnnounceReady(ctx context.Context, req Request, r route.Route,
 		return err
 	}
 	j := &job{req: req, plan: plan{revision: &kube.Revision{ID: revision, Route: r, Origin: req.Origin}}, report: report, err: unconfirmed(report)}
+	j.foreign = true
 	s.announceAll(ctx, []*job{j})
 	return j.err
 }

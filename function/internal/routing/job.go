@@ -29,6 +29,8 @@ type job struct {
 	confirmers []*classes.Class
 	// quiet is set if the job is confirmed as usual, but has nothing new to announce.
 	quiet bool
+	// foreign is set if liveroute did not write the route.
+	foreign bool
 
 	// pending is set if the job is not waited for, and says why.
 	pending error
