@@ -26,6 +26,7 @@ var addedFields = map[string]string{
 	"kube.Revision.kit":           "a record with it has format 3",
 	"kube.Revision.priority":      "a record with it has format 3",
 	"kube.Revision.except":        "a record with it has format 3",
+	"kube.Revision.unranked":      "a record with it has format 3",
 	"kube.Revision.landing":       "a record with it has format 3",
 	"kube.Backend.portName":       "a record with it has format 3",
 	"kube.Backend.followsPod":     "a record with it has format 3",

@@ -40,6 +40,8 @@ type Revision struct {
 	Priority int `json:"priority,omitempty"`
 	// Except are matchers for the hosts that it leaves to other people's routers.
 	Except []string `json:"except,omitempty"`
+	// Unranked is set until the two above have been checked against other people's routers.
+	Unranked bool `json:"unranked,omitempty"`
 	// Landing is the route's index. Without it, the redirect there drops a request's query, as in format 1.
 	Landing string `json:"landing,omitempty"`
 }
@@ -78,7 +80,7 @@ type Pod struct {
 // lowestFormat is the first format that has all of the revision's fields.
 func (r *Revision) lowestFormat() int {
 	switch {
-	case r.Kit != trial.None || r.Priority != 0 || r.Except != nil || r.Landing != "",
+	case r.Kit != trial.None || r.Priority != 0 || r.Except != nil || r.Unranked || r.Landing != "",
 		slices.ContainsFunc(r.allBackends(), func(b Backend) bool { return b.PortName != "" || b.FollowsPod }):
 		return formatNeighbours
 	case r.EntryPointTLS != nil:
@@ -114,7 +116,12 @@ func (r *Revision) unnamed() *Revision {
 
 // Same reports whether r exists and asks for what other does.
 func (r *Revision) Same(other *Revision) bool {
-	return r != nil && reflect.DeepEqual(r.unnamed(), other.unnamed())
+	if r == nil {
+		return false
+	}
+	a, b := r.unnamed(), other.unnamed()
+	a.Unranked = b.Unranked
+	return reflect.DeepEqual(a, b)
 }
 
 // Is reports whether r exists and is the very revision that other is.

@@ -67,6 +67,8 @@ func (w ruleWriter) own() rule {
 	switch {
 	case w.staged:
 		own.match = traefik.StagedRule(w.id.Protocol, w.mark)
+	case w.Kit == trial.Full && w.id.Protocol == route.Passthrough:
+		own.match = and(matchers, "!"+w.asks(w.tokens.Rank()), "!"+w.asks(w.tokens.Past())) + comment
 	case w.Kit == trial.Full:
 		own.match = and(matchers, "!"+w.asks(w.tokens.Rank())) + comment
 	case w.Kit == trial.Badge && w.id.Protocol == route.Passthrough:

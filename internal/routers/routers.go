@@ -71,9 +71,9 @@ func Below(path string) string { return strings.TrimSuffix(path, "/") + "/" }
 // Table is a replica's HTTP routers, or its TCP routers.
 type Table []*Router
 
-// WithRule returns the routers that have a rule: one, or one for each entry point.
-func (t Table) WithRule(rule string) Table {
-	return t.Where(func(r *Router) bool { return r.Rule == rule })
+// Serving returns the routers that have a rule and get traffic: one, or one for each entry point.
+func (t Table) Serving(rule string) Table {
+	return t.Where(func(r *Router) bool { return r.Rule == rule && r.Uses(r.Using) })
 }
 
 // On returns the routers that take plain or TLS connections on one of the entry points.

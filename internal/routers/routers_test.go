@@ -50,6 +50,16 @@ func TestRivalReadsThePathAsOurRuleDoes(t *testing.T) {
 	}
 }
 
+func TestRouterWithoutTrafficDoesNotServe(t *testing.T) {
+	web := []string{"web"}
+	table := Table{{Rule: "a", Using: web, Status: "disabled"}, {Rule: "b"}, {Rule: "c", Using: web, Status: "enabled"}}
+	for rule, want := range map[string]int{"a": 0, "b": 0, "c": 1} {
+		if got := len(table.Serving(rule)); got != want {
+			t.Errorf("%s: %d routers serve, want %d", rule, got, want)
+		}
+	}
+}
+
 func TestWhoTakesAConnection(t *testing.T) {
 	on := []string{"websecure"}
 	router := func(rule string, tls *TLS) *Router { return &Router{Name: rule, Rule: rule, Using: on, TLS: tls} }

@@ -66,6 +66,9 @@ func (t Tokens) Loaded() string { return string(t) }
 // Rank is for the rule just below the route's own, which loses to any that ties with that.
 func (t Tokens) Rank() string { return string(t) + "-rank" }
 
+// Past is for no rule: a passthrough route leaves that connection to whatever else would take it.
+func (t Tokens) Past() string { return string(t) + "-past" }
+
 // Servers is for the rule that shows a destination's servers, and reaches none.
 func (t Tokens) Servers(destination int) string { return fmt.Sprintf("%s-servers-%d", t, destination) }
 

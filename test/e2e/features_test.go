@@ -17,9 +17,13 @@ import (
 
 // tlsPod starts an HTTPS backend on port 8443 with a certificate for a host, which it returns, and a pod for it.
 func (e *env) tlsPod(name, host string) (b backend, certificate []byte) {
-	b = e.pod(name)
 	certificate, key, err := stack.Certificate(host)
 	e.ok(err)
+	return e.podWithCertificate(name, certificate, key), certificate
+}
+
+func (e *env) podWithCertificate(name string, certificate, key []byte) backend {
+	b := e.pod(name)
 	server := &http.Server{
 		Handler: echo(name), ErrorLog: log.New(io.Discard, "", 0),
 		TLSConfig: &tls.Config{Certificates: []tls.Certificate{must(tls.X509KeyPair(certificate, key))(e)}},
@@ -27,7 +31,7 @@ func (e *env) tlsPod(name, host string) (b backend, certificate []byte) {
 	listener := must(stack.Listen(b.ip + ":8443"))(e)
 	go func() { _ = server.ServeTLS(listener, "", "") }()
 	e.Cleanup(func() { _ = server.Close() })
-	return b, certificate
+	return b
 }
 
 // wantCertificate checks whose certificate each replica, asked once, shows for a server name.

@@ -95,6 +95,11 @@ func TestAddressOfAnotherUsersPodIsRefused(t *testing.T) {
 	e.post(to("/job", job.url)).refused(route.Conflict, "pod next", "is not job", "pod/next:PORT")
 	e.pending(id, "pod job has finished")
 	contains(t, e.diagnosis(), "error lost-pod", `"/job"`)
+	done := e.pod("done")
+	e.add(to("/done", done.url))
+	e.finishPod("done")
+	anyAddress := e.startFunction(vars{"LIVEROUTE_TARGET_CIDRS": done.ip + "/32"})
+	anyAddress.post(to("/done", done.url)).refused(route.Conflict, "pod done", "delete the route first")
 	e.add(to("/job", "pod/next:8888"))
 	e.wantServed("/job", next.name)
 
@@ -120,6 +125,18 @@ func TestPodThatFinishesDuringTheWait(t *testing.T) {
 	e.podEvent(e.ns, "a").want(http.StatusNoContent)
 	e.wantServed("/a", "")
 	equal(t, "route.ready events", len(e.sink.Events(events.TypeReady)), 0)
+}
+
+func TestNewRouteToAMovedPodDoesNotHideItsOlderOnes(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1, roles: []string{"liveroute-label-pods"}})
+	before := e.pod("a")
+	e.add(to("/older", "pod/a:8888"))
+	moved := e.backend("moved", sandbox.NewIP(), backendPort)
+	e.setPodIP("a", moved.ip)
+	e.handOn(before, "stranger")
+	e.add(to("/newer", "pod/a:8888"))
+	e.podEvent(e.ns, "a").want(http.StatusNoContent)
+	e.wantServed("/older", "moved")
 }
 
 func TestPodEvents(t *testing.T) {

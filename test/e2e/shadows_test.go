@@ -4,12 +4,17 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/cloudevents/sdk-go/v2/event"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/test/stack"
 )
 
 // The ways in which a route can be confirmed among neighbours. closed is auto where the entry points cannot be reached.
@@ -139,6 +144,80 @@ func TestNewRouteLeavesNeighboursAlone(t *testing.T) {
 		secure := e.startFunction(vars{"LIVEROUTE_ENTRYPOINTS": "websecure", "LIVEROUTE_TLS": "default"})
 		secure.post(at("db.example", "/app", ours.url)).refused(route.Conflict, "their-db")
 		secure.post(at("strict.example", "/app", ours.url)).refused(route.Conflict, "other TLS options")
+	})
+}
+
+func TestRouteWrittenWhileTraefikIsAway(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1, neighbours: true})
+	e.theirs()
+	e.moveIn(e.site("their-site", "example.com"))
+	docs, impatient := e.pod("docs"), e.impatient()
+	e.publishReplicas()
+	adding := inBackground(func() response { return e.post(to("/docs", docs.url)) })
+	e.awaitKinds(oneRoute)
+	e.publishReplicas(e.traefiks...)
+	adding().refused(route.NotConfirmed, "neighbours that it must rank among")
+	e.sweep()
+	e.wantServed("example.com/docs", "theirs")
+	e.wantServed("other.example/docs", "docs")
+
+	// A repeat must not undo that, and a route that might do worse is not written at all.
+	e.publishReplicas()
+	e.service("docs")
+	written := e.versions()
+	impatient.post(to("/docs", docs.url)).refused(route.NotConfirmed)
+	impatient.post(obj{"path": "/split", "destinations": []obj{{"target": "docs"}, {"target": "theirs"}}}).refused(route.Unavailable, "might change")
+	equal(t, "objects", e.versions(), written)
+
+	// One that harms no neighbour carries on, and is then like any other.
+	own := at("own.example", "/", docs.url)
+	impatient.post(own).refused(route.NotConfirmed)
+	e.publishReplicas(e.traefiks...)
+	id := e.add(own).ID
+	equal(t, "a note in the record", strings.Contains(e.object(ingressRoutes, "lr-"+id).GetAnnotations()[kube.RecordAnnotation], "unranked"), false)
+}
+
+func TestNeighbourThatLeavesDuringTheWait(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1, vars: closed})
+	e.theirs()
+	users, ada := ingressRoute("all-users", "PathPrefix(`/user`)", 0), e.pod("ada")
+	e.moveIn(users)
+	adding := inBackground(func() response { return e.post(to("/user/ada", ada.url)) })
+	e.awaitKinds(oneRoute)
+	e.eventually(func() error {
+		return is("shadowed", strings.Contains(e.get(idOf("", "/user/ada")).result().Status.Detail, "all-users"), true)
+	})
+	e.remove(ingressRoutes, users.name)
+	adding().want(http.StatusCreated)
+	e.wantServed("/user/ada", "ada")
+}
+
+func TestTrafficFindsANeighbourInDisguise(t *testing.T) {
+	onBothLines(t, setup{replicas: 1, vars: byTraffic}, func(e *env) {
+		e.theirs()
+		certificate, key, err := stack.Certificate("*.example")
+		e.ok(err)
+		ours := e.podWithCertificate("ours", certificate, key)
+		e.podWithCertificate("twin", certificate, key)
+		e.service("twin", func(s *corev1.Service) { s.Spec.Ports[0].TargetPort = intstr.FromInt32(8443) })
+		e.apply(`{apiVersion: traefik.io/v1alpha1, kind: IngressRouteTCP, metadata: {name: twin}, spec: {entryPoints: [websecure], tls: {passthrough: true},
+  routes: [{match: 'HostSNI("db.example")', priority: 9999, services: [{name: twin, port: 80}]}]}}`)
+		e.eventually(func() error { return is("the backend", e.overTLS("db.example"), "twin") })
+		e.moveIn(ingressRoute("equal", "PathPrefix(`/docs`)", 16))
+		e.allStall(
+			stall{obj{"protocol": "passthrough", "host": "db.example", "target": ours.ip + ":8443"}, []string{"something else"}},
+			stall{to("/docs", ours.url), []string{"something else"}},
+		)
+
+		// Each add has Traefik break the ties anew. A catch-all just below a route is no rival.
+		for i := range 6 {
+			e.add(to(fmt.Sprint("/reload-", i), ours.url))
+			e.pending(idOf("", "/docs"))
+		}
+		e.moveIn(ingressRoute("catch-all", "PathPrefix(`/`)", 0))
+		for i := range 6 {
+			e.wantServed(e.add(to(fmt.Sprint("/above-", i), ours.url)).Status.URL, "ours")
+		}
 	})
 }
 

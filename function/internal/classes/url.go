@@ -39,11 +39,16 @@ func (c *Class) base() url.URL {
 	return url.URL{Scheme: "http"}
 }
 
-func routeURL(base url.URL, host string, r route.Route) string {
-	path := r.Page()
+// URLPath returns the path of a route's URL.
+func URLPath(r route.Route) string {
 	if r.RedirectsToPage() {
-		path = r.Path
+		return r.Path
 	}
+	return r.Page()
+}
+
+func routeURL(base url.URL, host string, r route.Route) string {
+	path := URLPath(r)
 	if host == "" {
 		return path
 	}

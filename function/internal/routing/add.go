@@ -81,6 +81,9 @@ func (s *Service) prepareAdd(ctx context.Context, req Request, in route.Route) (
 		a.want.Origin, a.want.Source = rec.Active.Origin, rec.Active.Source
 	}
 	if err == nil {
+		if known := rec.Active; a.want.Unranked && known != nil {
+			a.want.Priority, a.want.Except, a.want.Unranked = known.Priority, known.Except, known.Unranked
+		}
 		err = resolver.checkHolders(a.want, rec)
 	}
 	if err == nil && matching(rec, a.want) == nil {

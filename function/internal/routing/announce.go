@@ -9,6 +9,7 @@ import (
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/bounded"
+	"github.com/liveroute/liveroute/function/internal/classes"
 	"github.com/liveroute/liveroute/function/internal/metrics"
 	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/kube"
@@ -52,6 +53,9 @@ func (s *Service) announceAll(ctx context.Context, jobs []*job) {
 				j.report = proxy.Report{Detail: j.pending.Error()}
 			}
 			result, known := s.describe(ctx, j.revision)
+			if path := classes.URLPath(j.revision.Route); j.hostless && result.Status.URL != path {
+				result.Status.URL, known = path, false // the address came too late to be asked for
+			}
 			if j.foreign { // it has no redirect to its index
 				result.Status.URL += result.Index
 			}

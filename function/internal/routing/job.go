@@ -35,6 +35,8 @@ type job struct {
 	// pending is set if the job is not waited for, and says why.
 	pending error
 	report  proxy.Report
+	// hostless is set if the report is about a request that names no host.
+	hostless bool
 	// blocked is set if every replica has the revision, but it is not ready, and the request allows that.
 	blocked bool
 	// pruneFailed is set if some retired children may be left.
@@ -174,7 +176,11 @@ func (s *Service) closeRecord(ctx context.Context, j *job) {
 	if j.blocked { // a sweep announces it once its requests reach it
 		next.Unannounced = j.record.Unannounced || (j.changes() && j.req.hasSink())
 	}
-	if len(next.Retired) != len(j.record.Retired) || next.Unannounced != j.record.Unannounced {
+	if !j.blocked && next.Active.Is(j.revision) && next.Active.Unranked { // confirmation has checked its rank
+		ranked := *next.Active
+		ranked.Unranked, next.Active = false, &ranked
+	}
+	if len(next.Retired) != len(j.record.Retired) || next.Unannounced != j.record.Unannounced || next.Active != j.record.Active {
 		_ = s.save(ctx, j, &next) // a retry or the sweep does what fails here
 	}
 	if undelivered && !j.req.IsEvent && !j.record.Unannounced {

@@ -32,14 +32,7 @@ func checkMeant(req Request, r route.Route, errorPage bool, ip string, holder *k
 	if req.Recognize != nil {
 		recognition = req.Recognize(r, errorPage, holder.Annotations)
 	}
-	var before *kube.Pod
-	for _, rev := range rec.Revisions() {
-		for _, b := range rev.WithPods() {
-			if b.IP == ip {
-				before = b.Pod
-			}
-		}
-	}
+	before := recordedPod(rec, ip)
 	name := holder.Metadata.Name
 	named := r.Owner != nil && r.Owner.APIVersion == kube.Pods.APIVersion && strings.EqualFold(r.Owner.Kind, kube.Pods.Kind) && r.Owner.Name == name
 	var why string
@@ -57,6 +50,18 @@ func checkMeant(req Request, r route.Route, errorPage bool, ip string, holder *k
 		return nil
 	}
 	return route.Conflict.Errorf("the address %s now belongs to pod %s, which %s; if you do mean that pod, write the target as pod/%s:PORT", ip, name, why, name)
+}
+
+// recordedPod returns the pod that a record names for an address, or nil.
+func recordedPod(rec *kube.Record, ip string) (pod *kube.Pod) {
+	for _, rev := range rec.Revisions() {
+		for _, b := range rev.WithPods() {
+			if b.IP == ip {
+				pod = b.Pod
+			}
+		}
+	}
+	return pod
 }
 
 // PodFault says why a backend's address is not its pod's, or is nil. pod is what bears that pod's name now.
@@ -95,12 +100,13 @@ func (s *Service) checkPods(ctx context.Context, j *job) error {
 	if err != nil {
 		return err
 	}
-	if j.save {
-		_ = kube.Each(ctx, pods, func(ctx context.Context, _ int, pod *kube.PodState) error {
+	_ = kube.Each(ctx, pods, func(ctx context.Context, _ int, pod *kube.PodState) error {
+		// One route that fits a labelled pod says nothing of its other routes.
+		if fault != nil || !pod.Labelled() {
 			_ = s.Kube.LabelRouted(ctx, j.record.Namespace, pod, fault == nil) // or else the sweep will
-			return nil
-		})
-	}
+		}
+		return nil
+	})
 	if fault != nil {
 		return route.NotConfirmed.Errorf("the route is written, but %w", fault)
 	}

@@ -62,8 +62,13 @@ func (r *resolver) pod(ctx context.Context, field string, t route.ObjectTarget, 
 	return nil
 }
 
-// checkHolders applies checkMeant to each address of a resolved revision.
+// checkHolders refuses a resolved revision with an address that has left the pod which the request meant.
 func (r *resolver) checkHolders(rev *kube.Revision, rec *kube.Record) error {
+	for _, b := range rev.Backends {
+		if before := recordedPod(rec, b.IP); before != nil && b.Pod == nil {
+			return route.Conflict.Errorf("pod %s, which this route was made for, no longer has %s; if you do mean that address, delete the route first", before.Name, b.IP)
+		}
+	}
 	for _, b := range rev.WithPods() {
 		holder, byAddress := r.holders.Load(b.IP)
 		if !byAddress || b.FollowsPod {

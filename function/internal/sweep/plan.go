@@ -132,8 +132,10 @@ func (p *plan) planRoute(s *snapshot, rec *kube.Record) {
 	mayBeOthers := p.planClaim(s, rec)
 
 	// Only a working route is worth keeping until its successor's Service has endpoints.
-	f := fix{Repair: routing.Repair{Record: rec, Want: next.revision, AllowPending: staged.revision == nil || active.lostAddress}, urgent: active.lostAddress}
-	healthy := next.revision == rec.Active && rec.Phase() == kube.Active && len(rec.Retired) == 0 && !rec.Unannounced && !s.drifted[rec.ID]
+	nothingToKeep := staged.revision == nil || (active.lostAddress && active.revision == nil)
+	f := fix{Repair: routing.Repair{Record: rec, Want: next.revision, AllowPending: nothingToKeep}, urgent: active.lostAddress}
+	unfinished := rec.Phase() != kube.Active || len(rec.Retired) > 0 || rec.Unannounced || rec.Active.Unranked
+	healthy := next.revision == rec.Active && !unfinished && !s.drifted[rec.ID]
 	if f.urgent {
 		// With no destination left to spare, nothing is gained by waiting.
 		f.SkipStaging = !slices.ContainsFunc(rec.Active.Backends, func(b kube.Backend) bool { return !s.lost(b) }) && staged.revision == nil

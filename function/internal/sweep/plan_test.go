@@ -248,3 +248,15 @@ func TestOnePlacesWarningsCannotCrowdOutAnothers(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestChangeWaitsBehindARouteThatStillWorks(t *testing.T) {
+	for gone, mayBePending := range map[string]bool{"": false, "a": false, "ab": true} {
+		s, _ := snapshotWith(kube.Staging)
+		for _, name := range gone {
+			delete(s.pods, string(name))
+		}
+		if got := planNamespace(s).fixes[0].AllowPending; got != mayBePending {
+			t.Errorf("without the pods %q, the change may be pending: %t", gone, got)
+		}
+	}
+}

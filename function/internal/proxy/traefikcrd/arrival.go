@@ -17,6 +17,7 @@ import (
 	"github.com/liveroute/liveroute/internal/ask"
 	"github.com/liveroute/liveroute/internal/replicas"
 	"github.com/liveroute/liveroute/internal/routers"
+	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/traefik"
 )
 
@@ -32,8 +33,8 @@ type arrival struct {
 	staged bool
 	client proxy.Client
 	pages  []string
-	// since is when the wait began.
-	since time.Time
+	// unranked is the revision, if it was written without a look at its neighbours.
+	unranked *kube.Revision
 }
 
 func (a arrival) test(shown traefik.Test, patience time.Duration) test {
@@ -41,8 +42,9 @@ func (a arrival) test(shown traefik.Test, patience time.Duration) test {
 		return shownBy(shown)
 	}
 	return test{Patience: patience, Begin: func(r traefik.Replica) replicas.Poll {
-		poll, look := shown(r), &look{arrival: a, replica: r}
+		poll, look := shown(r), &look{arrival: a, replica: r, since: time.Now()}
 		return func(ctx context.Context, last bool) (_ replicas.Seen, err error) {
+			defer func(began time.Time) { look.since = began }(time.Now())
 			if look.entryPoints == nil { // first, so that it is done while Traefik reloads
 				look.entryPoints, err = a.entryPoints(ctx, r)
 			}
@@ -62,13 +64,15 @@ type look struct {
 	arrival
 	replica     traefik.Replica
 	entryPoints map[string]entryPoint
+	// since is when the poll before began. A table that anyone has read since then is recent enough.
+	since time.Time
 	// askedBefore is set once traffic has given an answer that may mean nothing.
 	askedBefore bool
 }
 
 func (l *look) examine(ctx context.Context, last bool) (seen replicas.Seen, err error) {
 	table, err := l.routers(ctx)
-	ours := table.WithRule(l.want.Rule)
+	ours := table.Serving(l.want.Rule)
 	if err != nil || ours == nil {
 		return seen, cmp.Or(err, errors.New("does not have this revision of the router"))
 	}
@@ -78,6 +82,8 @@ func (l *look) examine(ctx context.Context, last bool) (seen replicas.Seen, err 
 	case !l.auto || l.staged:
 	case l.want.TCP:
 		seen, err = l.connections(ctx, table, ours[0], visits)
+	case l.unranked != nil && !rank(l.unranked, l.neighboursIn(table)).isThatOf(l.unranked):
+		err = replicas.Blocked(errors.New("could not be asked when the route was written, and has neighbours that it must rank among; a sweep or an add does that"))
 	default:
 		seen, err = l.requests(ctx, table, ours, visits, last)
 	}

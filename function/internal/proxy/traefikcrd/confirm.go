@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/proxy"
@@ -85,7 +84,7 @@ func (c *byAPI) tests(expectations []proxy.Expectation) []test {
 		case proxy.Lacks:
 			tests[i] = shownBy(c.lacks(e))
 		case proxy.ServesForeign:
-			a := arrival{byAPI: c, want: e.Object.Router, client: e.Client, pages: []string{e.Page}, since: time.Now()}
+			a := arrival{byAPI: c, want: e.Object.Router, client: e.Client, pages: []string{e.Page}}
 			tests[i] = a.test(c.fleet.Serves(a.want), 0)
 		case proxy.LacksForeign:
 			tests[i] = shownBy(c.fleet.LacksObject(e.Protocol != route.HTTP, e.Namespace, e.Name))
@@ -106,8 +105,11 @@ func shownBy(api traefik.Test) test {
 func (c *byAPI) serves(e proxy.Serves) test {
 	edge := c.class.Edge
 	x := newExaminer(c.kube, edge, e.Record, e.Revision)
-	a := arrival{byAPI: c, want: x.want, proof: x.proof(edge), staged: x.staged, client: e.Client, pages: pages(x.Route), since: time.Now()}
+	a := arrival{byAPI: c, want: x.want, proof: x.proof(edge), staged: x.staged, client: e.Client, pages: pages(x.Route)}
 	a.want.Probe = nil // the proof has it
+	if x.Unranked {
+		a.unranked = x.Revision
+	}
 	shown := c.fleet.Serves(a.want)
 	if terminatesTLS(edge, x.Route) {
 		shown = both(shown, func(r traefik.Replica) traefik.Poll {

@@ -40,16 +40,26 @@ func (c *byAPI) Fit(ctx context.Context, revisions ...*kube.Revision) []error {
 			return nil
 		}
 		around, err := surroundings()
-		serving := rev.ID != ""
-		if err == nil || !serving { // a new route is written all the same, and its wait names the fault
-			ranking := rank(rev, around.neighbours)
-			rev.Priority, rev.Except = ranking.priority, ranking.except
-		}
-		if err != nil || serving {
-			return nil
-		}
-		return c.checkHarm(ctx, rev, around)
+		return c.fitAmong(ctx, rev, around, err)
 	})
+}
+
+// fitAmong ranks a revision, and refuses a new one that would do harm. unread says why the other routers are not known.
+func (c *byAPI) fitAmong(ctx context.Context, rev *kube.Revision, around surroundings, unread error) error {
+	isNew := rev.ID == ""
+	switch {
+	case unread != nil && !isNew:
+		return nil
+	case unread != nil && (terminatesTLS(c.class.Edge, rev.Route) || sharedMembers(rev) != nil):
+		return harmUnknown(unread)
+	}
+	// A route that cannot be ranked is written all the same, so that it serves as soon as Traefik is back.
+	ranking := rank(rev, around.neighbours)
+	rev.Priority, rev.Except, rev.Unranked = ranking.priority, ranking.except, unread != nil && rev.Route.Protocol == route.HTTP
+	if unread != nil || !isNew {
+		return nil
+	}
+	return c.checkHarm(ctx, rev, around)
 }
 
 func kitFor(r route.Route, withTraffic bool) trial.Kit {
@@ -96,11 +106,16 @@ func (c *byAPI) surroundings(ctx context.Context) (s surroundings, err error) {
 	if s.replica == (traefik.Replica{}) || err != nil {
 		s, err = fromAny(ctx, c, read)
 	}
-	s.neighbours.Table = s.http.Where(func(r *routers.Router) bool { return !r.Ours() && r.Uses(c.class.Edge.EntryPoints) })
-	if c.class.PublicURL != nil {
-		s.neighbours.publicHost = c.class.PublicURL.Hostname()
-	}
+	s.neighbours = c.neighboursIn(s.http)
 	return s, err
+}
+
+func (c *byAPI) neighboursIn(table routers.Table) (n neighbours) {
+	n.Table = table.Where(func(r *routers.Router) bool { return !r.Ours() && r.Uses(c.class.Edge.EntryPoints) })
+	if c.class.PublicURL != nil {
+		n.publicHost = c.class.PublicURL.Hostname()
+	}
+	return n
 }
 
 const promptTime = 300 * time.Millisecond

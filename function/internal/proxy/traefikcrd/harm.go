@@ -3,6 +3,7 @@ package traefikcrd
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -15,13 +16,15 @@ import (
 	"github.com/liveroute/liveroute/kube/traefik"
 )
 
-// checkHarm refuses a revision that would change what another router does. What cannot be read is no
-// reason to refuse: the route is then not confirmed either.
+// checkHarm refuses a revision that would change what another router does.
 func (c *byAPI) checkHarm(ctx context.Context, rev *kube.Revision, s surroundings) error {
 	r := rev.Route
 	own := s.http
 	if r.Protocol != route.HTTP || terminatesTLS(c.class.Edge, r) {
-		tcp, _ := c.tables.read(ctx, s.replica, true)
+		tcp, err := c.tables.read(ctx, s.replica, true)
+		if err != nil {
+			return harmUnknown(fmt.Errorf("replica %s %w", s.replica, err))
+		}
 		if r.Protocol != route.HTTP {
 			own = tcp
 		} else if err := checkServerName(rev, c.class.Edge, s.http, tcp); err != nil {
@@ -35,6 +38,10 @@ func (c *byAPI) checkHarm(ctx context.Context, rev *kube.Revision, s surrounding
 			"or from another installation; delete lr-%s there", left.Name, id)
 	}
 	return c.checkMembers(ctx, rev, s.replica)
+}
+
+func harmUnknown(cause error) error {
+	return route.Unavailable.Errorf("the route might change what other routers do, and %w", cause)
 }
 
 // LeftBehind returns the routers of routes that liveroute wrote in other namespaces than those of a class's tenants.
@@ -98,7 +105,9 @@ func (c *byAPI) checkMembers(ctx context.Context, rev *kube.Revision, replica tr
 		Name string
 		dynamic.Service
 	}
-	_ = c.fleet.List(ctx, replica, "http/services", "", &list)
+	if err := c.fleet.List(ctx, replica, "http/services", "", &list); err != nil {
+		return harmUnknown(fmt.Errorf("replica %s %w", replica, err))
+	}
 	have, usedBy := map[string]*dynamic.ServersLoadBalancer{}, map[string]string{}
 	for _, s := range list {
 		name, provider, _ := strings.Cut(s.Name, "@")

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/liveroute/liveroute/events/route"
@@ -129,10 +130,19 @@ func (x examiner) unrivalled(ctx context.Context, v *traffic.Visit) error {
 	switch {
 	case astray.Route == id.ID():
 		return replicas.Blocked(errors.New("has this route twice, so that either may take its requests; delete the IngressRoute of this name in the other namespace"))
-	case astray.Route != "" || x.want.Priority-1 == traefik.Priority(root):
+	case astray.Route != "" || (x.want.Priority-1 == traefik.Priority(root) && mayBeCatchAll(ctx, v, astray)):
 		return nil
 	}
 	return replicas.Blocked(fmt.Errorf("has the route, but something else with its priority, or just below, competes for the request on entry point %q", v.Name))
+}
+
+// mayBeCatchAll reports whether what gave an answer may be a neighbour that takes the root too.
+func mayBeCatchAll(ctx context.Context, v *traffic.Visit, astray traffic.Astray) bool {
+	root, err := v.Ask(ctx, "/"+trial.Query(trial.Anyone))
+	ours, _ := trial.ReadBadge(root)
+	unrouted := root.Status == http.StatusNotFound && astray.Status != http.StatusNotFound &&
+		root.Header.Get("Content-Length") == strconv.Itoa(len("404 page not found\n")) // as Traefik words it
+	return err != nil || (ours == "" && !unrouted)
 }
 
 // probe sends the route's probe to each destination, or through the route itself where that is the same.
@@ -181,7 +191,7 @@ func (x examiner) passthrough() *traffic.Passthrough {
 		p.Aliases = []traffic.Alias{{Name: trial.ServerName(x.tokens.Loaded())}}
 		return p
 	}
-	p.Protocol = x.tokens.Rank()
+	p.Protocol, p.Past = x.tokens.Rank(), x.tokens.Past()
 	for i, b := range x.want.Backends {
 		alias := traffic.Alias{Name: trial.ServerName(x.tokens.Servers(i))}
 		if !b.External { // which always has its one server

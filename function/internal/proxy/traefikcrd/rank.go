@@ -36,10 +36,14 @@ type ranking struct {
 	except   []string
 }
 
+func (r ranking) isThatOf(rev *kube.Revision) bool {
+	return r.priority == rev.Priority && slices.Equal(r.except, rev.Except)
+}
+
 // rank places a revision so that it takes no request from a neighbour that is not its own by host
 // and path. One that is serving already gives up nothing that a client of its URL would miss.
 func rank(rev *kube.Revision, others neighbours) ranking {
-	r, serving := rev.Route, rev.ID != ""
+	r, serving := rev.Route, rev.ID != "" && !rev.Unranked
 	if r.Protocol != route.HTTP {
 		return ranking{}
 	}

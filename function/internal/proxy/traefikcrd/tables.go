@@ -38,7 +38,7 @@ func (t *tables) read(ctx context.Context, r traefik.Replica, tcp bool) (routers
 	return t.readWith(ctx, r, tcp, time.Now(), "")
 }
 
-// readWith is read, but also takes a table that was read since an earlier time, if it has a rule.
+// readWith is read, but also takes a table that was read since an earlier time, if a router there serves a rule.
 func (t *tables) readWith(ctx context.Context, r traefik.Replica, tcp bool, since time.Time, rule string) (routers.Table, error) {
 	key, called := tableKey{r, tcp}, time.Now()
 	for rejected := (*reading)(nil); ; {
@@ -53,7 +53,7 @@ func (t *tables) readWith(ctx context.Context, r traefik.Replica, tcp bool, sinc
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
-		if current.err == nil && (current.began.After(called) || (current.began.After(since) && current.table.WithRule(rule) != nil)) {
+		if current.err == nil && (current.began.After(called) || (current.began.After(since) && current.table.Serving(rule) != nil)) {
 			return current.table, nil
 		}
 		rejected = current

@@ -20,7 +20,9 @@ type Passthrough struct {
 	Name string
 	// Protocol, if set, is offered with Name, so that the route loses any tie.
 	Protocol string
-	Aliases  []Alias
+	// Past, if set, is a protocol that the route does not take.
+	Past    string
+	Aliases []Alias
 }
 
 // Alias is a server name that leads to one or all of a revision's destinations.
@@ -82,13 +84,24 @@ func (p *Passthrough) Examine(ctx context.Context, door ask.Door, limit time.Dur
 	if err := cmp.Or(control(), control()); err != nil || p.Name == "" {
 		return err
 	}
+	return p.checkName(door, ours, func(protocol string) (ask.Greeting, error) { return greet(door, limit, p.Name, protocol) })
+}
+
+// checkName compares who answers the route's own name with the greetings of its destinations.
+func (p *Passthrough) checkName(door ask.Door, ours []ask.Greeting, greet func(protocol string) (ask.Greeting, error)) error {
+	taken := replicas.Blocked(fmt.Errorf("has the route, but something else than its backend seems to take the connections for %s on entry point %q", p.Name, door.Name))
+	if p.Past != "" { // another route's backend may have the same certificate, and could then not be told from ours
+		if greeting, err := greet(p.Past); err == nil && slices.Contains(ours, greeting) {
+			return taken
+		}
+	}
 	// Each pod may have a certificate of its own, and they take turns.
 	for range mostServers {
-		if greeting, err := greet(door, limit, p.Name, p.Protocol); err != nil || slices.Contains(ours, greeting) {
+		if greeting, err := greet(p.Protocol); err != nil || slices.Contains(ours, greeting) {
 			return err
 		}
 	}
-	return replicas.Blocked(fmt.Errorf("has the route, but something else than its backend seems to take the connections for %s on entry point %q", p.Name, door.Name))
+	return taken
 }
 
 // checkServers compares what came through the proxy with what the servers say themselves.
