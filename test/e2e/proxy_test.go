@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"sync"
 	"sync/atomic"
+	"testing"
+	"time"
 
 	"k8s.io/client-go/rest"
 )
@@ -17,6 +19,7 @@ type tamper func(w http.ResponseWriter, r *http.Request, forward http.Handler)
 
 // apiProxy stands between a program and the real API server, to watch and disturb its calls.
 type apiProxy struct {
+	t          *testing.T
 	kubeconfig string
 	tamper     atomic.Pointer[tamper]
 
@@ -35,7 +38,7 @@ func (e *env) newAPIProxy(token string) *apiProxy {
 	config.BearerToken = token
 	forward := reverseProxy(config.Host)
 	forward.Transport = must(rest.TransportFor(config))(e)
-	p := &apiProxy{}
+	p := &apiProxy{t: e.T}
 	server := e.serve("127.0.0.1:0", func(w http.ResponseWriter, r *http.Request) {
 		p.mu.Lock()
 		p.calls = append(p.calls, &http.Request{Method: r.Method, URL: r.URL})
@@ -86,6 +89,13 @@ func countWrites(calls []*http.Request) (n int) {
 func (p *apiProxy) hold(matches func(*http.Request) bool) (reached <-chan struct{}, release func()) {
 	arrived, released := make(chan struct{}), make(chan struct{})
 	var taken atomic.Bool
+	deadline := time.AfterFunc(time.Minute, func() {
+		if taken.CompareAndSwap(false, true) {
+			p.t.Error("the call that was to be held never came")
+			close(arrived)
+		}
+	})
+	p.t.Cleanup(func() { deadline.Stop() })
 	p.set(func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
 		if matches(r) && taken.CompareAndSwap(false, true) {
 			close(arrived)

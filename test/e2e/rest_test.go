@@ -44,7 +44,7 @@ func TestLifeOfARoute(t *testing.T) {
 			equal(e, "event id", ready.ID(), e.sink.Events(events.TypeReady)[0].ID())
 		}
 
-		want.Status.State, want.Status.Replicas = "", nil
+		want.Status.State, want.Status.Replicas, want.Status.ConfirmedBy = "", nil, 0
 		e.add(obj{"host": "a.example", "target": a.url})
 		equal(e, "a fresh process's listing", cmp.Diff(e.list(), fresh.list()), "")
 		equal(e, "filtered", cmp.Diff([]route.Result{want}, fresh.list("path=/user/j%C3%B6rg%20b", "namespace="+e.ns)), "")

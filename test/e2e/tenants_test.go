@@ -182,11 +182,12 @@ func TestTenantWithTwoNamespaces(t *testing.T) {
 	}
 	f, proxy := e.proxied(config(e.ns + ", " + second.ns))
 	r := obj{"host": "a.example", "namespace": second.ns, "target": second.pod("a").url}
+	born := time.Now()
 
 	// A delete that names no namespace still beats an older add on its way to the second.
 	reached, release := proxy.hold(writes("ingressroutes"))
 	older := inBackground(func() response {
-		return f.send(events.TypeAdd, r, "Ce-Time", time.Now().Add(-time.Minute).Format(time.RFC3339))
+		return f.send(events.TypeAdd, r, "Ce-Time", born.Format(time.RFC3339Nano))
 	})
 	<-reached
 	f.send(events.TypeDelete, obj{"host": "a.example"}).event(events.TypeDeleted)

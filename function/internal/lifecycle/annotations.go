@@ -124,17 +124,20 @@ func schemeOf(port corev1.ServicePort) string {
 
 // answers returns the annotations that tell of a wish that is live at a URL.
 func (w wish) answers(url string) map[string]string {
-	answers := map[string]string{urlAnnotation + w.Port: url}
-	if w.SparkUI {
-		answers[sparkAnswer] = url
+	if !w.SparkUI {
+		return map[string]string{urlAnnotation + w.Port: url}
 	}
-	return answers
+	url = strings.TrimSuffix(url, "/") + sparkIndex
+	return map[string]string{urlAnnotation + w.Port: url, sparkAnswer: url}
 }
 
 // answersOn is answers for a Service that may have a URL already, which it keeps while today's is not known.
 func (w wish) answersOn(service *corev1.Service, url string, known bool) map[string]string {
 	if old := service.Annotations[urlAnnotation+w.Port]; !known && old != "" {
 		url = old
+		if w.SparkUI {
+			url = strings.TrimSuffix(old, sparkIndex)
+		}
 	}
 	return w.answers(url)
 }

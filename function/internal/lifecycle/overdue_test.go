@@ -29,8 +29,8 @@ func TestSettledService(t *testing.T) {
 		"the URL cannot be read":  {map[string]string{key: old}, "", true, true},
 		"an answer too many":      {map[string]string{key: old, urlAnnotation + "gone": old}, old, true, false},
 		"an error to try again":   {map[string]string{key: old, errorAnnotation: "taken"}, old, true, false},
-		"Spark, answered":         {map[string]string{sparkAsks: "true", key: old + sparkIndex, sparkAnswer: old + sparkIndex}, old + sparkIndex, true, true},
-		"Spark, half answered":    {map[string]string{sparkAsks: "true", key: old + sparkIndex}, old + sparkIndex, true, false},
+		"Spark, answered":         {map[string]string{sparkAsks: "true", key: old + sparkIndex, sparkAnswer: old + sparkIndex}, old, true, true},
+		"Spark, half answered":    {map[string]string{sparkAsks: "true", key: old + sparkIndex}, old, true, false},
 		"Spark, and no known URL": {map[string]string{sparkAsks: "true", key: old + sparkIndex, sparkAnswer: old + sparkIndex}, "", true, true},
 	} {
 		service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: "jobs", Name: "etl", Annotations: map[string]string{portsAnnotation: "ui"}}}

@@ -101,8 +101,8 @@ func (s *Service) checkPods(ctx context.Context, j *job) error {
 		return err
 	}
 	_ = kube.Each(ctx, pods, func(ctx context.Context, _ int, pod *kube.PodState) error {
-		// One route that fits a labelled pod says nothing of its other routes.
-		if fault != nil || !pod.Labelled() {
+		// One route that fits a labelled pod says nothing of its other routes. An unchanged add writes nothing.
+		if (j.save || j.build) && (fault != nil || !pod.Labelled()) {
 			_ = s.Kube.LabelRouted(ctx, j.record.Namespace, pod, fault == nil) // or else the sweep will
 		}
 		return nil
