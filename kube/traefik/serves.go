@@ -33,30 +33,39 @@ type Router struct {
 // Serves returns the test that a replica serves exactly the wanted router.
 func (f *Fleet) Serves(want Router) Test {
 	return func(r Replica) Poll {
-		var entryPoints map[string]EntryPoint
-		var setupErr error
+		find := f.Finder(r, want)
 		return func(ctx context.Context, last bool) error {
-			var wg sync.WaitGroup
-			if setupErr != nil {
-				// No router can make up for a fault of the set-up, so none is looked for.
-				if entryPoints, setupErr = f.checkSetup(ctx, r, want); setupErr != nil {
-					return setupErr
-				}
-			} else if entryPoints == nil {
-				wg.Go(func() { entryPoints, setupErr = f.checkSetup(ctx, r, want) })
-			}
-			routers, err := f.find(ctx, r, want, last)
-			wg.Wait()
-			switch {
-			case setupErr != nil || err != nil:
-				return cmp.Or(setupErr, err)
-			case len(routers) == 0 && last:
-				return want.explainAbsence(ctx)
-			case len(routers) == 0:
-				return errNoRouter
-			}
-			return f.checkLive(ctx, r, want, routers, entryPoints)
+			_, err := find(ctx, last)
+			return err
 		}
+	}
+}
+
+// Finder is Serves for one replica. Its poll also returns the router, or one for each entry point.
+func (f *Fleet) Finder(r Replica, want Router) func(ctx context.Context, last bool) ([]LiveRouter, error) {
+	var entryPoints map[string]EntryPoint
+	var setupErr error
+	return func(ctx context.Context, last bool) ([]LiveRouter, error) {
+		var wg sync.WaitGroup
+		if setupErr != nil {
+			// No router can make up for a fault of the set-up, so none is looked for.
+			if entryPoints, setupErr = f.checkSetup(ctx, r, want); setupErr != nil {
+				return nil, setupErr
+			}
+		} else if entryPoints == nil {
+			wg.Go(func() { entryPoints, setupErr = f.checkSetup(ctx, r, want) })
+		}
+		routers, err := f.find(ctx, r, want, last)
+		wg.Wait()
+		switch {
+		case setupErr != nil || err != nil:
+			return nil, cmp.Or(setupErr, err)
+		case len(routers) == 0 && last:
+			return nil, want.explainAbsence(ctx)
+		case len(routers) == 0:
+			return nil, errNoRouter
+		}
+		return routers, f.checkLive(ctx, r, want, routers, entryPoints)
 	}
 }
 

@@ -65,6 +65,8 @@ type Serves struct {
 	Client   Client
 	// Patience is how long a wait goes on once it is blocked.
 	Patience time.Duration
+	// Asked, if set, is when the request for the revision arrived. What a replica has said since then may count.
+	Asked time.Time
 }
 
 // Client is how the request for a route's URL arrives.

@@ -33,6 +33,7 @@ func (s *Service) Add(ctx context.Context, req Request, in route.Route) (Outcome
 			return err
 		}
 		j := s.newAddJob(req, p)
+		j.asked = a.order.arrived
 		if err := s.writeClaimed(ctx, j, before); err != nil {
 			return err
 		}

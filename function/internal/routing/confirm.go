@@ -125,7 +125,8 @@ func (s *Service) expectation(ctx context.Context, j *job) proxy.Expectation {
 		return proxy.Lacks{Tenant: j.req.Tenant.Name, Record: j.record}
 	}
 	serves := s.serves(ctx, j.record, j.revision)
-	if j.hostless = serves.Client.Host == ""; !j.req.AllowBlocked {
+	serves.Asked, j.hostless = j.asked, serves.Client.Host == ""
+	if !j.req.AllowBlocked {
 		serves.Patience = blockedPatience
 	}
 	return serves

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/cloudevents/sdk-go/v2/event"
 
@@ -25,6 +26,8 @@ type job struct {
 	plan
 	req      Request
 	renderer proxy.Renderer
+	// asked is when a request's add arrived.
+	asked time.Time
 	// confirmers are the classes whose replicas must confirm it.
 	confirmers []*classes.Class
 	// quiet is set if the job is confirmed as usual, but has nothing new to announce.

@@ -19,7 +19,7 @@ type way struct {
 var ways = []way{{"api", trial.None}, {"auto", trial.Badge}, {"traffic", trial.Full}}
 
 // confirms times each way to confirm. Each has a Traefik and a table of its own, so it pays for its own rules.
-// The floor has a table of api's, whose routes are as small as they can be.
+// So does its floor, which api's shows for routes that are as small as they can be.
 func confirms(ctx context.Context, cluster *stack.Cluster) {
 	sites := map[string]*site{}
 	for _, w := range ways {
@@ -37,36 +37,34 @@ func confirms(ctx context.Context, cluster *stack.Cluster) {
 }
 
 func confirmsAt(ctx context.Context, sites map[string]*site, line programs.Program, n int) {
-	adds, deletes := map[string]*samples{"floor": {}}, map[string]*samples{}
+	adds, deletes, floors := map[string]*samples{}, map[string]*samples{}, map[string]*samples{}
 	for name, s := range sites {
 		s.up(ctx, line)
 		defer s.down()
-		adds[name], deletes[name] = &samples{}, &samples{}
+		adds[name], deletes[name], floors[name] = &samples{}, &samples{}, &samples{}
 	}
-	plain := sites["api"]
 	for range n {
 		for _, w := range ways {
-			s, name := sites[w.name], unique("user")
+			s, name, floor := sites[w.name], unique("user"), unique("floor")
 			awaitIdle()
 			adds[w.name].time(func() { s.add(ctx, s.function, name) })
 			awaitIdle()
 			deletes[w.name].time(func() { s.delete(ctx, name) })
+			awaitIdle()
+			floors[w.name].time(func() { s.floor(ctx, floor) })
+			s.removeFloor(ctx, floor)
 		}
-		name := unique("floor")
-		awaitIdle()
-		adds["floor"].time(func() { plain.floor(ctx, name) })
-		plain.removeFloor(ctx, name)
 	}
-	floor, api, auto := adds["floor"].median(), adds["api"].median(), adds["auto"].median()
-	fmt.Printf("%s, %d routes: floor %.1f ms\n", line, plain.size, floor)
+	size, api, auto := sites["api"].size, adds["api"].median(), adds["auto"].median()
+	fmt.Printf("%s, %d routes\n", line, size)
 	for _, w := range ways {
-		add := adds[w.name].median()
-		fmt.Printf("  %s: add %.1f ms, %.2f x the floor; delete %.1f ms\n", w.name, add, add/floor, deletes[w.name].median())
+		add, floor := adds[w.name].median(), floors[w.name].median()
+		fmt.Printf("  %s: add %.1f ms, floor %.1f ms: %.2f x; delete %.1f ms\n", w.name, add, floor, add/floor, deletes[w.name].median())
 	}
-	if plain.size == 0 {
+	if size == 0 {
 		fmt.Printf("  auto takes %.1f ms more than api (at most 5: %s)\n", auto-api, verdict(auto <= api+5))
 	} else {
-		fmt.Printf("  auto within 1.25 x the floor + 5 ms: %s\n", verdict(auto <= 1.25*floor+5))
+		fmt.Printf("  auto within 1.25 x its floor + 5 ms: %s\n", verdict(auto <= 1.25*floors["auto"].median()+5))
 	}
 }
 

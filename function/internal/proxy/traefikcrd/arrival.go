@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/url"
 	"strconv"
 	"time"
 
@@ -35,34 +34,26 @@ type arrival struct {
 	pages  []string
 	// unranked is the revision, if it was written without a look at its neighbours.
 	unranked *kube.Revision
+	// asked is when the route was asked for, if that is known.
+	asked time.Time
+	// also, if set, is what else the API must show.
+	also func(context.Context, traefik.Replica) error
 }
 
-func (a arrival) test(shown traefik.Test, patience time.Duration) test {
-	if (!a.auto || a.staged) && a.proof.Probe == nil {
-		return shownBy(shown)
-	}
+func (a arrival) test(patience time.Duration) test {
 	return test{Patience: patience, Begin: func(r traefik.Replica) replicas.Poll {
-		poll, look := shown(r), &look{arrival: a, replica: r, since: time.Now()}
-		return func(ctx context.Context, last bool) (_ replicas.Seen, err error) {
-			defer func(began time.Time) { look.since = began }(time.Now())
-			if look.entryPoints == nil { // first, so that it is done while Traefik reloads
-				look.entryPoints, err = a.entryPoints(ctx, r)
-			}
-			if err == nil {
-				err = poll(ctx, last)
-			}
-			if err != nil {
-				return replicas.Seen{}, err
-			}
-			return look.examine(ctx, last)
-		}
+		return (&look{arrival: a, replica: r, find: a.fleet.Finder(r, a.want), since: time.Now()}).poll
 	}}
 }
+
+// amongNeighbours reports whether other routers matter.
+func (a arrival) amongNeighbours() bool { return a.auto && !a.staged }
 
 // look is an arrival at one replica.
 type look struct {
 	arrival
 	replica     traefik.Replica
+	find        func(ctx context.Context, last bool) ([]traefik.LiveRouter, error)
 	entryPoints map[string]entryPoint
 	// since is when the poll before began. A table that anyone has read since then is recent enough.
 	since time.Time
@@ -70,22 +61,34 @@ type look struct {
 	askedBefore bool
 }
 
-func (l *look) examine(ctx context.Context, last bool) (seen replicas.Seen, err error) {
-	table, err := l.routers(ctx)
-	ours := table.Serving(l.want.Rule)
-	if err != nil || ours == nil {
-		return seen, cmp.Or(err, errors.New("does not have this revision of the router"))
+func (l *look) poll(ctx context.Context, last bool) (_ replicas.Seen, err error) {
+	defer func(began time.Time) { l.since = began }(time.Now())
+	sendsTraffic := l.amongNeighbours() || l.proof.Probe != nil
+	if sendsTraffic && l.entryPoints == nil { // first, so that it is done while Traefik reloads
+		if l.entryPoints, err = l.byAPI.entryPoints(ctx, l.replica); err != nil {
+			return replicas.Seen{}, err
+		}
 	}
+	found, err := l.find(ctx, last)
+	if err == nil && l.also != nil {
+		err = l.also(ctx, l.replica)
+	}
+	if err != nil || !sendsTraffic {
+		return replicas.Seen{By: route.ByAPI}, err
+	}
+	return l.examine(ctx, tableOf(found), last)
+}
+
+func (l *look) examine(ctx context.Context, ours routers.Table, last bool) (seen replicas.Seen, err error) {
 	visits, err := l.visits(ours)
 	switch {
-	case err != nil:
-	case !l.auto || l.staged:
+	case err != nil || !l.amongNeighbours():
 	case l.want.TCP:
-		seen, err = l.connections(ctx, table, ours[0], visits)
-	case l.unranked != nil && !rank(l.unranked, l.neighboursIn(table)).isThatOf(l.unranked):
-		err = replicas.Blocked(errors.New("could not be asked when the route was written, and has neighbours that it must rank among; a sweep or an add does that"))
+		seen, err = l.connections(ctx, ours[0], visits)
 	default:
-		seen, err = l.requests(ctx, table, ours, visits, last)
+		if err = l.checkRank(ctx); err == nil {
+			seen, err = l.requests(ctx, ours, visits, last)
+		}
 	}
 	if seen.By |= route.ByAPI; err == nil && l.proof.Probe != nil {
 		seen.By, err = seen.By|route.ByProbe, l.proof.Probe.Put(ctx, visits)
@@ -93,12 +96,20 @@ func (l *look) examine(ctx context.Context, last bool) (seen replicas.Seen, err 
 	return seen, err
 }
 
-// routers returns the replica's whole table where the other routers matter, and otherwise little more than ours.
-func (l *look) routers(ctx context.Context) (table routers.Table, err error) {
-	if l.auto && !l.staged {
-		return l.tables.readWith(ctx, l.replica, l.want.TCP, l.since, l.want.Rule)
+// table returns all of the replica's routers of the route's kind, as they are now.
+func (l *look) table(ctx context.Context) (routers.Table, error) {
+	return l.tables.readWith(ctx, l.replica, l.want.TCP, l.since, l.want.Rule)
+}
+
+func (l *look) checkRank(ctx context.Context) error {
+	if l.unranked == nil {
+		return nil
 	}
-	return table, l.fleet.List(ctx, l.replica, section(l.want.TCP)+"/routers", "search="+url.QueryEscape(l.want.Rule[max(len(l.want.Rule)-40, 0):]), &table)
+	table, err := l.table(ctx)
+	if err == nil && !rank(l.unranked, l.neighboursIn(table)).isThatOf(l.unranked) {
+		err = replicas.Blocked(errors.New("could not be asked when the route was written, and has neighbours that it must rank among; a sweep or an add does that"))
+	}
+	return err
 }
 
 // visits returns a client's visits to the router's entry points, but for those that only redirect.
@@ -125,23 +136,26 @@ func (l *look) visits(ours routers.Table) ([]*traffic.Visit, error) {
 }
 
 // requests examines an HTTP router.
-func (l *look) requests(ctx context.Context, table, ours routers.Table, visits []*traffic.Visit, last bool) (replicas.Seen, error) {
+func (l *look) requests(ctx context.Context, ours routers.Table, visits []*traffic.Visit, last bool) (_ replicas.Seen, err error) {
 	seen := replicas.Seen{By: route.ByTraffic}
 	for _, v := range visits {
-		door := []string{v.Name}
 		if e := l.entryPoints[v.Name]; e.escapes != nil && deniedEscape(l.pages[0], e.escapes) != "" {
 			return seen, refusesEscape(v.Name, deniedEscape(l.pages[0], e.escapes))
 		}
-		router := ours.On(door, v.TLS).First()
-		var rival *routers.Router
-		for _, page := range l.pages {
-			rival = cmp.Or(rival, table.Rival(router, door, v.Host, page))
-		}
-		// Traffic overrules our reading of the other rules, but cannot see that a tie was won by chance.
 		fault := errNoBadge
 		if l.proof.Reached != nil {
 			fault = l.unlessSilent(v.Door, func() error { return l.proof.Reached(ctx, v) })
 		}
+		// Traffic overrules our reading of the other rules, but cannot see that a tie was won by chance.
+		// For that, the table which was read to rank the route will do.
+		router := ours.On([]string{v.Name}, v.TLS).First()
+		table := l.tables.justRead(l.replica, l.asked)
+		if fault != nil || table == nil || l.rival(table, router, v) != nil {
+			if table, err = l.table(ctx); err != nil {
+				return seen, err
+			}
+		}
+		rival := l.rival(table, router, v)
 		switch {
 		case rival != nil && (fault != nil || rival.Rank() == router.Rank()):
 			l.silent.Delete(v.Address) // that may have been the rival's backend
@@ -156,6 +170,13 @@ func (l *look) requests(ctx context.Context, table, ours routers.Table, visits [
 		seen.By, seen.WhyNotMore = 0, fmt.Sprintf("replica %s %v", l.replica, fault)
 	}
 	return seen, nil
+}
+
+func (l *look) rival(table routers.Table, ours *routers.Router, v *traffic.Visit) (rival *routers.Router) {
+	for _, page := range l.pages {
+		rival = cmp.Or(rival, table.Rival(ours, []string{v.Name}, v.Host, page))
+	}
+	return rival
 }
 
 var errNoBadge = errors.New("has a router that was not written to be told by traffic")
@@ -187,7 +208,11 @@ func (l *look) judge(ctx context.Context, table routers.Table, v *traffic.Visit,
 }
 
 // connections examines a TCP router. Here the API has the last word, since a backend may answer each name differently.
-func (l *look) connections(ctx context.Context, table routers.Table, ours *routers.Router, visits []*traffic.Visit) (seen replicas.Seen, err error) {
+func (l *look) connections(ctx context.Context, ours *routers.Router, visits []*traffic.Visit) (seen replicas.Seen, err error) {
+	table, err := l.table(ctx)
+	if err != nil {
+		return seen, err
+	}
 	rival := table.RivalByName(ours, ours.Using, l.want.Host)
 	if rival == nil && ours.TLS != nil {
 		var https routers.Table

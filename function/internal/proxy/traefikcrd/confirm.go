@@ -85,7 +85,7 @@ func (c *byAPI) tests(expectations []proxy.Expectation) []test {
 			tests[i] = shownBy(c.lacks(e))
 		case proxy.ServesForeign:
 			a := arrival{byAPI: c, want: e.Object.Router, client: e.Client, pages: []string{e.Page}}
-			tests[i] = a.test(c.fleet.Serves(a.want), 0)
+			tests[i] = a.test(0)
 		case proxy.LacksForeign:
 			tests[i] = shownBy(c.fleet.LacksObject(e.Protocol != route.HTTP, e.Namespace, e.Name))
 		}
@@ -105,24 +105,21 @@ func shownBy(api traefik.Test) test {
 func (c *byAPI) serves(e proxy.Serves) test {
 	edge := c.class.Edge
 	x := newExaminer(c.kube, edge, e.Record, e.Revision)
-	a := arrival{byAPI: c, want: x.want, proof: x.proof(edge), staged: x.staged, client: e.Client, pages: pages(x.Route)}
+	a := arrival{byAPI: c, want: x.want, proof: x.proof(edge), staged: x.staged, client: e.Client, pages: pages(x.Route), asked: e.Asked}
 	a.want.Probe = nil // the proof has it
 	if x.Unranked {
 		a.unranked = x.Revision
 	}
-	shown := c.fleet.Serves(a.want)
 	if terminatesTLS(edge, x.Route) {
-		shown = both(shown, func(r traefik.Replica) traefik.Poll {
-			return func(ctx context.Context, _ bool) error {
-				tls, err := c.fleet.EntryPointTLS(ctx, r, edge.EntryPoints)
-				if err == nil && !reflect.DeepEqual(tls, x.EntryPointTLS) {
-					err = errors.New("has other TLS settings on its entry points than this route assumes; add the route again")
-				}
-				return err
+		a.also = func(ctx context.Context, r traefik.Replica) error {
+			tls, err := c.fleet.EntryPointTLS(ctx, r, edge.EntryPoints)
+			if err == nil && !reflect.DeepEqual(tls, x.EntryPointTLS) {
+				err = errors.New("has other TLS settings on its entry points than this route assumes; add the route again")
 			}
-		})
+			return err
+		}
 	}
-	return a.test(shown, e.Patience)
+	return a.test(e.Patience)
 }
 
 func (c *byAPI) lacks(e proxy.Lacks) traefik.Test {

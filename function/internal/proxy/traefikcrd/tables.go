@@ -60,6 +60,36 @@ func (t *tables) readWith(ctx context.Context, r traefik.Replica, tcp bool, sinc
 	}
 }
 
+// justRead returns a replica's HTTP routers if they were read a moment ago, and after a time that is known.
+func (t *tables) justRead(r traefik.Replica, after time.Time) routers.Table {
+	t.mu.Lock()
+	latest := t.latest[tableKey{replica: r}]
+	t.mu.Unlock()
+	if latest == nil || after.IsZero() || latest.began.Before(after) || time.Since(latest.began) > time.Second {
+		return nil
+	}
+	select {
+	case <-latest.done:
+		if latest.err == nil {
+			return latest.table
+		}
+	default:
+	}
+	return nil
+}
+
+// tableOf returns some routers that the API gave as a table.
+func tableOf(found []traefik.LiveRouter) (table routers.Table) {
+	for _, live := range found {
+		r := &routers.Router{Name: live.Name, Rule: live.Rule, Status: live.Status, Priority: int64(live.Priority), Using: live.Using}
+		if r.RuleSyntax = live.RuleSyntax; live.TLS != nil { //nolint:staticcheck // Deprecated, but still heeded.
+			r.TLS = &routers.TLS{Options: live.TLS.Options}
+		}
+		table = append(table, r)
+	}
+	return table
+}
+
 // join returns the latest reading or, in place of one that will not do, a new one for the caller to make.
 func (t *tables) join(key tableKey, rejected *reading) (_ *reading, mine bool) {
 	t.mu.Lock()
