@@ -42,14 +42,17 @@ type Surroundings struct {
 // Confirmer asks a proxy's replicas. Each method takes many items, asks what they
 // have in common once, and returns one answer for each, in order.
 type Confirmer interface {
-	// Fit changes revisions to suit the replicas that run now, and the other routes that those have.
-	// One that gets an error is left as it was. One that has an ID is serving, and must go on doing so.
-	Fit(ctx context.Context, revisions ...*kube.Revision) []error
+	// Fitter returns a Fit. It may begin to ask at once, while its caller is still busy with the revisions.
+	Fitter(ctx context.Context) Fit
 	// Check asks every replica once.
 	Check(ctx context.Context, expectations ...Expectation) []Report
 	// Await asks until every replica meets every expectation, or ctx ends.
 	Await(ctx context.Context, expectations ...Expectation) []Report
 }
+
+// Fit changes revisions to suit the replicas that run now, and the other routes that those have.
+// One that gets an error is left as it was. One that has an ID is serving, and must go on doing so.
+type Fit func(revisions ...*kube.Revision) []error
 
 // Report is what the replicas said to one expectation. It is Blocked if they all have
 // the revision, but something that is not the route's own keeps a client's request from it.

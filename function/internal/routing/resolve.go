@@ -37,7 +37,7 @@ func (s *Service) resolver(req Request, r route.Route) *resolver {
 
 // resolve returns the revision that the route, which is in normal form, asks for. It is not yet named.
 func (r *resolver) resolve(ctx context.Context) (*kube.Revision, error) {
-	destinations := r.route.Backends()
+	fit, destinations := r.class.Fitter(ctx), r.route.Backends()
 	rev := &kube.Revision{Route: r.route, Origin: r.req.Origin, Source: r.req.Source, Backends: make([]kube.Backend, len(destinations))}
 	err := kube.Each(ctx, destinations, func(ctx context.Context, i int, d route.Destination) (err error) {
 		field := "target"
@@ -66,7 +66,7 @@ func (r *resolver) resolve(ctx context.Context) (*kube.Revision, error) {
 	if err := r.adapt(ctx, rev); err != nil {
 		return nil, err
 	}
-	return rev, r.class.Fit(ctx, rev)[0]
+	return rev, fit(rev)[0]
 }
 
 // CheckErrorPage returns the refusal that an error page would meet in the tenant's default namespace and class.

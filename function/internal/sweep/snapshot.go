@@ -108,7 +108,7 @@ func (p *pass) refit(ctx context.Context, routes []*kube.Record) map[string]look
 			clone := *rev
 			copies[i] = &clone
 		}
-		for i, err := range p.Classes.Get(class).Fit(ctx, copies...) {
+		for i, err := range p.Classes.Get(class).Fitter(ctx)(copies...) {
 			if err != nil || !reflect.DeepEqual(copies[i], revisions[i]) {
 				refitted[revisions[i].ID] = lookUp[kube.Revision]{copies[i], err}
 			}

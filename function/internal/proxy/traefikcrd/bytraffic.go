@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/function/internal/proxy/traffic"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/internal/ask"
@@ -74,9 +75,9 @@ func NewPods(client *kube.Client, c *settings.Class) *replicas.Set[replicas.Pod]
 	}}
 }
 
-// Fit gives each revision the rules that traffic needs, and the TLS of the entry points.
-func (c *byTraffic) Fit(ctx context.Context, revisions ...*kube.Revision) []error {
-	return fitEach(revisions, func(rev *kube.Revision) (err error) {
+// Fitter gives each revision the rules that traffic needs, and the TLS of the entry points.
+func (c *byTraffic) Fitter(ctx context.Context) proxy.Fit {
+	return fitEach(func(rev *kube.Revision) (err error) {
 		if rev.Route.Protocol == route.TCP {
 			return route.Invalid.Errorf("traffic cannot show which router takes a plain tcp connection; the operator can allow such routes with LIVEROUTE_CONFIRM=auto")
 		}

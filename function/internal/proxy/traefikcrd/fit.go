@@ -10,20 +10,24 @@ import (
 	traefikv1 "github.com/traefik/traefik/v3/pkg/provider/kubernetes/crd/traefikio/v1alpha1"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/internal/routers"
 	"github.com/liveroute/liveroute/internal/trial"
 	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/traefik"
 )
 
-// Fit notes in each revision how the replicas read its path, what TLS their entry
+// Fitter notes in each revision how the replicas read its path, what TLS their entry
 // points have, and how it ranks among their other routers. It asks only where that matters.
-func (c *byAPI) Fit(ctx context.Context, revisions ...*kube.Revision) []error {
+func (c *byAPI) Fitter(ctx context.Context) proxy.Fit {
 	edge := c.class.Edge
 	usualDialect := sync.OnceValues(func() (traefik.Dialect, error) { return c.fleet.Dialect(ctx, "/+") })
 	entryPointTLS := sync.OnceValues(func() (*traefik.EntryPointTLS, error) { return c.entryPointTLS(ctx) })
 	surroundings := sync.OnceValues(func() (surroundings, error) { return c.surroundings(ctx) })
-	return fitEach(revisions, func(rev *kube.Revision) (err error) {
+	if c.auto {
+		go func() { _, _ = surroundings() }()
+	}
+	return fitEach(func(rev *kube.Revision) (err error) {
 		if rev.Dialect, err = c.dialect(ctx, rev, usualDialect); err != nil {
 			return err
 		}
@@ -73,16 +77,18 @@ func kitFor(r route.Route, withTraffic bool) trial.Kit {
 }
 
 // fitEach does to each revision what all ways of confirming share, and then fit.
-func fitEach(revisions []*kube.Revision, fit func(*kube.Revision) error) []error {
-	errs := make([]error, len(revisions))
-	for i, rev := range revisions {
-		fitted := *rev
-		fitted.Landing = rev.Route.Index
-		if errs[i] = fit(&fitted); errs[i] == nil {
-			*rev = fitted
+func fitEach(fit func(*kube.Revision) error) proxy.Fit {
+	return func(revisions ...*kube.Revision) []error {
+		errs := make([]error, len(revisions))
+		for i, rev := range revisions {
+			fitted := *rev
+			fitted.Landing = rev.Route.Index
+			if errs[i] = fit(&fitted); errs[i] == nil {
+				*rev = fitted
+			}
 		}
+		return errs
 	}
-	return errs
 }
 
 // surroundings is the HTTP routers of one replica.

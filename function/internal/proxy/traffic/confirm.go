@@ -13,7 +13,7 @@ import (
 	"github.com/liveroute/liveroute/kube"
 )
 
-// Confirmer checks and awaits expectations by traffic alone. With a proxy's Fit, it is a proxy.Confirmer.
+// Confirmer checks and awaits expectations by traffic alone. With a proxy's Fitter, it is a proxy.Confirmer.
 type Confirmer struct {
 	Kube     *kube.Client
 	Replicas *replicas.Set[replicas.Pod]
