@@ -46,7 +46,7 @@ func newSite(ctx context.Context, cluster *stack.Cluster) *site {
 }
 
 func siteIn(ctx context.Context, cluster *stack.Cluster, namespace string) *site {
-	s := &site{cluster: cluster, ns: namespace, ip: sandbox.NewIP(), way: way{"auto", trial.Badge}}
+	s := &site{cluster: cluster, ns: namespace, ip: sandbox.NewIP(), way: way{"api", trial.None}}
 	check(cluster.CreateNamespace(ctx, s.ns))
 	check(cluster.Grant(ctx, s.ns, s.ns, "liveroute-routes"))
 	s.kubeconfig = must(cluster.WriteKubeconfig(cluster.Config.Host, must(cluster.Account(ctx, s.ns)), s.ns))
