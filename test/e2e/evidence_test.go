@@ -108,7 +108,7 @@ func TestAutoWhereTrafficGivesNoEvidence(t *testing.T) {
 			for i := range 3 {
 				equal(e, "behind a silent port", f.add(to(fmt.Sprint("/silent-", i), a.url)).Status.ConfirmedBy, route.ByAPI)
 			}
-			equal(e, "connections to it: the first add's, for its path with and without a final slash", connections.Load(), 2)
+			equal(e, "connections to it", connections.Load(), 1)
 
 			// A listed API need not be on its replica's address, where something else may have the entry point's port.
 			elsewhere := sandbox.NewIP()

@@ -100,13 +100,15 @@ func (s *Service) checkPods(ctx context.Context, j *job) error {
 	if err != nil {
 		return err
 	}
-	_ = kube.Each(ctx, pods, func(ctx context.Context, _ int, pod *kube.PodState) error {
-		// One route that fits a labelled pod says nothing of its other routes. An unchanged add writes nothing.
-		if (j.save || j.build) && (fault != nil || !pod.Labelled()) {
-			_ = s.Kube.LabelRouted(ctx, j.record.Namespace, pod, fault == nil) // or else the sweep will
-		}
-		return nil
-	})
+	if j.save || j.build { // an unchanged add writes nothing
+		_ = kube.Each(ctx, pods, func(ctx context.Context, _ int, pod *kube.PodState) error {
+			// One route that fits a labelled pod says nothing of its other routes.
+			if fault != nil || !pod.Labelled() {
+				_ = s.Kube.LabelRouted(ctx, j.record.Namespace, pod, fault == nil) // or else the sweep will
+			}
+			return nil
+		})
+	}
 	if fault != nil {
 		return route.NotConfirmed.Errorf("the route is written, but %w", fault)
 	}

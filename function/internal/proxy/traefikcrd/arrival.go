@@ -150,12 +150,13 @@ func (l *look) requests(ctx context.Context, ours routers.Table, visits []*traff
 		// For that, the table which was read to rank the route will do.
 		router := ours.On([]string{v.Name}, v.TLS).First()
 		table := l.tables.justRead(l.replica, l.asked)
+		var rival *routers.Router
 		if fault != nil || table == nil || l.rival(table, router, v) != nil {
 			if table, err = l.table(ctx); err != nil {
 				return seen, err
 			}
+			rival = l.rival(table, router, v)
 		}
-		rival := l.rival(table, router, v)
 		switch {
 		case rival != nil && (fault != nil || rival.Rank() == router.Rank()):
 			l.silent.Delete(v.Address) // that may have been the rival's backend

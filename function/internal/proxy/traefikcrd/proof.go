@@ -1,7 +1,6 @@
 package traefikcrd
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/proxy/traffic"
@@ -81,29 +79,22 @@ func pages(r route.Route) []string {
 // badge returns the question that this revision's badge must answer, on each of some paths.
 func (x examiner) badge(token string, paths ...string) traffic.Question {
 	return func(ctx context.Context, v *traffic.Visit) error {
-		faults := make([]error, len(paths))
-		var wg sync.WaitGroup
-		for i, path := range paths[1:] {
-			other := *v // a visit notes what it was shown
-			wg.Go(func() { faults[i+1] = x.askBadge(ctx, &other, token, path) })
+		for _, path := range paths {
+			target := path + trial.Query(token)
+			answer, err := v.Ask(ctx, target)
+			id, revision := trial.ReadBadge(answer)
+			switch {
+			case err != nil:
+				return err
+			case revision == x.ID:
+			case answer.Status == http.StatusBadRequest && answer.Header.Get("Content-Type") == "" && deniedEscape(path, nil) != "":
+				return refusesEscape(v.Name, deniedEscape(path, nil))
+			default:
+				return traffic.Astray{Answer: answer, Door: v.Name, Target: target, Route: id}
+			}
 		}
-		faults[0] = x.askBadge(ctx, v, token, paths[0])
-		wg.Wait()
-		return cmp.Or(faults...)
+		return nil
 	}
-}
-
-func (x examiner) askBadge(ctx context.Context, v *traffic.Visit, token, path string) error {
-	target := path + trial.Query(token)
-	answer, err := v.Ask(ctx, target)
-	id, revision := trial.ReadBadge(answer)
-	switch {
-	case err != nil || revision == x.ID:
-		return err
-	case answer.Status == http.StatusBadRequest && answer.Header.Get("Content-Type") == "" && deniedEscape(path, nil) != "":
-		return refusesEscape(v.Name, deniedEscape(path, nil))
-	}
-	return traffic.Astray{Answer: answer, Door: v.Name, Target: target, Route: id}
 }
 
 // escapeSettings holds the setting by which an entry point allows each escape that a route's path can have.
