@@ -35,13 +35,15 @@ func (f *Fleet) Serves(want Router) Test {
 	return func(r Replica) Poll {
 		find := f.Finder(r, want)
 		return func(ctx context.Context, last bool) error {
-			_, err := find(ctx, last)
-			return err
+			if _, err := find(ctx, last); err != nil || !want.TCP || want.Host == "" {
+				return err
+			}
+			return f.checkServerName(ctx, r, want)
 		}
 	}
 }
 
-// Finder is Serves for one replica. Its poll also returns the router, or one for each entry point.
+// Finder is Serves for one replica, without a look at other routers. Its poll also returns the router, or one for each entry point.
 func (f *Fleet) Finder(r Replica, want Router) func(ctx context.Context, last bool) ([]LiveRouter, error) {
 	var entryPoints map[string]EntryPoint
 	var setupErr error
@@ -100,9 +102,6 @@ func (f *Fleet) checkLive(ctx context.Context, r Replica, want Router, routers [
 	}
 	if err := f.checkService(ctx, r, want, routers[0].Service); err != nil {
 		return err
-	}
-	if want.TCP && want.Host != "" {
-		return f.checkServerName(ctx, r, want)
 	}
 	if want.Probe != nil {
 		return probe(ctx, r, want, routers, entryPoints)

@@ -177,6 +177,29 @@ func TestRouteWrittenWhileTraefikIsAway(t *testing.T) {
 	equal(t, "a note in the record", strings.Contains(e.object(ingressRoutes, "lr-"+id).GetAnnotations()[kube.RecordAnnotation], "unranked"), false)
 }
 
+func TestShadowedRouteIsChangedWithoutLeftovers(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1, neighbours: true})
+	e.theirs()
+	ada, _ := e.tlsPod("ada", "ada")
+	bob, _ := e.tlsPod("bob", "bob")
+	for way, settings := range map[string]vars{"auto": nil, "traffic": byTraffic, "api": {"LIVEROUTE_CONFIRM": "api"}} {
+		f, host := e.startFunction(settings), way+".example"
+		site := ingress("site-"+way, host, "/", true)
+		words := []string{"something else", site.name}
+		if way == "traffic" { // which cannot name it
+			words = words[:1]
+		}
+		e.moveIn(site)
+		for _, backend := range []string{ada.ip, bob.ip} {
+			f.post(obj{"protocol": "passthrough", "host": host, "target": backend + ":8443"}).refused(route.NotConfirmed, words...)
+		}
+		equal(e, way+": the sweep is complete", f.sweep().Complete, true)
+		e.ok(e.strays())
+		e.moveOut(site)
+		e.wantCertificate(host, "bob")
+	}
+}
+
 func TestNeighbourThatLeavesDuringTheWait(t *testing.T) {
 	e := onTraefik3(t, setup{replicas: 1, vars: closed})
 	e.theirs()

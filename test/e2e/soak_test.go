@@ -220,7 +220,7 @@ func (s *soak) settle(number uint64, h *history) {
 	// A request whose caller hung up may still be on its last call, so the first look need not be the final one.
 	var listed map[string]route.Result
 	versions := func() string { return s.teams[0].versions() + s.teams[1].versions() }
-	settled := stack.Poll(s.Context(), 2*time.Minute, func() error {
+	settled := stack.Poll(s.Context(), 30*time.Second, func() error {
 		before := versions()
 		s.sweeper.sweep()
 		listed = map[string]route.Result{}
@@ -292,6 +292,9 @@ func TestSoak(t *testing.T) {
 					s.reshuffle(rng, 0.2)
 					s.round(number, true)
 					e.wantServed("example.com/", "theirs")
+					if s.operations%1000 == 0 && s.operations < *soakOperations {
+						s.print(confirm)
+					}
 				}
 				if s.print(confirm); s.falseReadies+s.lostChanges+s.orphans > 0 || s.readies < s.operations/20 {
 					e.Fail()

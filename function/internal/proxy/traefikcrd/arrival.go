@@ -73,6 +73,9 @@ func (l *look) poll(ctx context.Context, last bool) (_ replicas.Seen, err error)
 	if err == nil && l.also != nil {
 		err = l.also(ctx, l.replica)
 	}
+	if err == nil && l.want.TCP && found[0].TLS != nil && !l.staged {
+		err = l.checkNotTerminated(ctx, found[0].Using)
+	}
 	if err != nil || !sendsTraffic {
 		return replicas.Seen{By: route.ByAPI}, err
 	}
@@ -208,20 +211,23 @@ func (l *look) judge(ctx context.Context, table routers.Table, v *traffic.Visit,
 	return nil
 }
 
+// checkNotTerminated looks for an HTTPS router that keeps a passthrough route from its connections.
+func (l *look) checkNotTerminated(ctx context.Context, entryPoints []string) error {
+	https, err := l.tables.read(ctx, l.replica, false)
+	if rival := https.Terminator(entryPoints, l.want.Host); rival != nil {
+		return fmt.Errorf("%w, since Traefik gives a host to an HTTPS router first", takenBy(rival, "connection"))
+	}
+	return err
+}
+
 // connections examines a TCP router. Here the API has the last word, since a backend may answer each name differently.
 func (l *look) connections(ctx context.Context, ours *routers.Router, visits []*traffic.Visit) (seen replicas.Seen, err error) {
 	table, err := l.table(ctx)
 	if err != nil {
 		return seen, err
 	}
-	rival := table.RivalByName(ours, ours.Using, l.want.Host)
-	if rival == nil && ours.TLS != nil {
-		var https routers.Table
-		https, err = l.tables.read(ctx, l.replica, false)
-		rival = https.Terminator(ours.Using, l.want.Host)
-	}
-	if rival != nil || err != nil {
-		return seen, cmp.Or(err, takenBy(rival, "connection"))
+	if rival := table.RivalByName(ours, ours.Using, l.want.Host); rival != nil {
+		return seen, takenBy(rival, "connection")
 	}
 	fault := errNoBadge
 	for _, v := range visits {
