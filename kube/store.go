@@ -152,13 +152,13 @@ func (c *Client) Inspect(ctx context.Context, children []Child) (Health, error) 
 	return worst, err
 }
 
-// Build creates those of the children that are missing. Services come last:
-// until then Traefik has no router to publish, and so does not start a throttle
-// period on half a route.
+// Build creates those of the children that are missing. Services and Middlewares come last and
+// together. Traefik applies either as soon as it sees it, so it would spend a rebuild, or a
+// throttle period, on half a route. A router that lacks a Middleware takes no request.
 func (c *Client) Build(ctx context.Context, children []Child) error {
-	for _, services := range []bool{false, true} {
+	for _, last := range []bool{false, true} {
 		err := Each(ctx, children, func(ctx context.Context, _ int, child Child) error {
-			if (child.Kind == Services.Kind) != services {
+			if (child.Kind == Services.Kind || child.Kind == Middlewares.Kind) != last {
 				return nil
 			}
 			err := c.createChild(ctx, childResources[child.Kind], child.Object)
