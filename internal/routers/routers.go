@@ -83,7 +83,16 @@ func (t Table) On(entryPoints []string, tls bool) Table {
 
 // Uses reports whether the router gets traffic on one of the entry points.
 func (r *Router) Uses(entryPoints []string) bool {
-	return r.Status != "disabled" && slices.ContainsFunc(r.Using, func(name string) bool { return slices.Contains(entryPoints, name) })
+	return r.Status != "disabled" && r.isOn(entryPoints)
+}
+
+func (r *Router) isOn(entryPoints []string) bool {
+	return slices.ContainsFunc(r.Using, func(name string) bool { return slices.Contains(entryPoints, name) })
+}
+
+// Terminating returns the HTTPS routers on one of the entry points. Even a disabled one decides how its host's TLS is served.
+func (t Table) Terminating(entryPoints []string) Table {
+	return t.Where(func(r *Router) bool { return r.TLS != nil && r.isOn(entryPoints) })
 }
 
 // Where returns the routers that pass a test.
@@ -131,7 +140,7 @@ func (t Table) rival(ours *Router, entryPoints []string, takes func(*Router) boo
 // Terminator returns an HTTPS router that names a host, or nil. Traefik gives it the
 // host's TLS connections before any TCP router, whatever their priorities.
 func (t Table) Terminator(entryPoints []string, host string) *Router {
-	return t.On(entryPoints, true).Where(func(r *Router) bool { return r.Names(host) }).First()
+	return t.Terminating(entryPoints).Where(func(r *Router) bool { return r.Names(host) }).First()
 }
 
 // Interceptor returns the TCP router that takes a connection before any HTTP router

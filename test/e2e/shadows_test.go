@@ -200,6 +200,21 @@ func TestShadowedRouteIsChangedWithoutLeftovers(t *testing.T) {
 	}
 }
 
+func TestBrokenHTTPSRouterStillTakesItsHost(t *testing.T) {
+	onBothLines(t, setup{replicas: 1}, func(e *env) {
+		ada, _ := e.tlsPod("ada", "ada")
+		e.apply("{apiVersion: traefik.io/v1alpha1, kind: IngressRoute, metadata: {name: broken}, spec: {entryPoints: [websecure], tls: {}," +
+			" routes: [{kind: Rule, match: 'Host(`db.example`)', middlewares: [{name: missing}], services: [{name: api@internal, kind: TraefikService}]}]}}")
+		e.eventually(func() error {
+			page, _ := stack.Fetch(e.Context(), "http://"+e.traefiks[0].API+"/api/http/routers?status=disabled", "")
+			return is("whether the router is disabled", strings.Contains(page.Body, "broken"), true)
+		})
+		e.post(obj{"protocol": "passthrough", "host": "db.example", "target": ada.ip + ":8443"}).refused(route.NotConfirmed, "something else", "broken")
+		page := must(stack.Fetch(e.Context(), "https://"+e.traefiks[0].WebSecure, "db.example"))(e)
+		equal(e, "what a client meets", page.Status, http.StatusNotFound)
+	})
+}
+
 func TestNeighbourThatLeavesDuringTheWait(t *testing.T) {
 	e := onTraefik3(t, setup{replicas: 1, vars: closed})
 	e.theirs()

@@ -65,7 +65,7 @@ func namedFor(r *routers.Router, namespace, id string) bool {
 // checkServerName refuses an HTTPS route that would change how Traefik takes TLS connections for other paths than its own.
 func checkServerName(rev *kube.Revision, edge kube.Edge, http, tcp routers.Table) error {
 	host := rev.Route.Host
-	sharing := http.On(edge.EntryPoints, true).Where(func(r *routers.Router) bool {
+	sharing := http.Terminating(edge.EntryPoints).Where(func(r *routers.Router) bool {
 		return r.Names(host) || (host == "" && !r.HasHost())
 	})
 	if sharing == nil {
