@@ -129,7 +129,7 @@ func (x examiner) unrivalled(ctx context.Context, v *traffic.Visit) error {
 	root := route.Identity{Protocol: route.HTTP, Host: id.Host, Path: "/"}
 	switch {
 	case astray.Route == id.ID():
-		return replicas.Blocked(errors.New("has this route twice, so that either may take its requests; delete the IngressRoute of this name in the other namespace"))
+		return replicas.Blocked(errors.New("has the route, but has it twice, so that either may take its requests; delete the IngressRoute of this name in the other namespace"))
 	case astray.Route != "" || (x.want.Priority-1 == traefik.Priority(root) && mayBeCatchAll(ctx, v, astray)):
 		return nil
 	}
