@@ -158,16 +158,11 @@ func (want Router) compare(have LiveRouter) error {
 	return nil
 }
 
-// checkServerName looks for an HTTPS router with the same host, which Traefik
-// prefers to a passthrough router whatever their priorities.
+// checkServerName looks for an HTTPS router that keeps a passthrough router from its connections.
 func (f *Fleet) checkServerName(ctx context.Context, r Replica, want Router) error {
-	routers, err := f.Routers(ctx, r, false, want.Host)
-	for _, have := range routers {
-		shared := slices.ContainsFunc(have.Using, func(name string) bool { return slices.Contains(want.EntryPoints, name) })
-		rule := strings.ToLower(strings.ReplaceAll(have.Rule, "`", `"`))
-		if shared && have.TLS != nil && strings.Contains(rule, `host("`+want.Host+`"`) {
-			return fmt.Errorf("gives TLS connections for %s to an HTTPS router with that host", want.Host)
-		}
+	live, err := f.Routers(ctx, r, false, want.Host)
+	if tableOf(live).Terminator(want.EntryPoints, want.Host) != nil {
+		return fmt.Errorf("gives TLS connections for %s to an HTTPS router with that host", want.Host)
 	}
 	return err
 }

@@ -11,11 +11,7 @@ type Table struct {
 // NewTable leaves out Traefik's own routers.
 func NewTable(live []LiveRouter) Table {
 	t := Table{ours: map[string]routers.Table{}}
-	for _, l := range live {
-		r := &routers.Router{Name: l.Name, Rule: l.Rule, Status: l.Status, Priority: int64(l.Priority), Using: l.Using}
-		if l.TLS != nil {
-			r.TLS = &routers.TLS{}
-		}
+	for _, r := range tableOf(live) {
 		if tenant, id := r.Route(); id != "" {
 			t.ours[tenant+"/"+id] = append(t.ours[tenant+"/"+id], r)
 		} else if !r.Internal() {
@@ -23,6 +19,17 @@ func NewTable(live []LiveRouter) Table {
 		}
 	}
 	return t
+}
+
+func tableOf(live []LiveRouter) (table routers.Table) {
+	for _, l := range live {
+		r := &routers.Router{Name: l.Name, Rule: l.Rule, Status: l.Status, Priority: int64(l.Priority), Using: l.Using}
+		if l.TLS != nil {
+			r.TLS = &routers.TLS{}
+		}
+		table = append(table, r)
+	}
+	return table
 }
 
 // Shadow returns the name of someone else's router that would get a plain GET
