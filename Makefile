@@ -1,10 +1,12 @@
 # Programs that a target needs are installed on first use; see docs/developing.md.
 STACK := go -C test tool stack
+NODE := go -C test tool node
+ACCEPTANCE = go -C test test -count=1 -timeout=1h -v ./acceptance -registry "$(or $(REGISTRY),$(error set REGISTRY to where the cluster pulls images from))" -traefik-image "$(TRAEFIK_IMAGE)"
 DIST ?= dist
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 BINDIR ?= $(or $(shell go env GOBIN),$(shell go env GOPATH)/bin)
 
-.PHONY: run demo test lint soak fuzz bench baseline install image dist
+.PHONY: run demo test test-cluster acceptance lint soak fuzz bench bench-cluster baseline install image dist
 
 run: ## Start a local stack, make a route, and stay up
 	@$(STACK) run
@@ -15,6 +17,12 @@ demo: ## The same, and exit
 test: lint ## Lint, and run every test
 	go test -race ./...
 	go -C test test -race -count=1 -timeout=40m -parallel=3 ./...
+
+test-cluster: ## Start a real node in private namespaces, and run the acceptance suite on it. It needs root
+	@$(NODE) make acceptance
+
+acceptance: ## Run the acceptance suite on the cluster in KUBECONFIG, with images in REGISTRY
+	$(ACCEPTANCE) $(FLAGS)
 
 lint:
 	go vet ./...
@@ -46,3 +54,6 @@ fuzz: ## Fuzz each parser for FUZZTIME
 
 bench: ## Measure speed, as ratios within one run
 	go -C test run ./cmd/bench $(BENCH)
+
+bench-cluster: ## On the real node, time a first add from zero beside an empty app. It needs root
+	@$(NODE) make acceptance FLAGS='-run Nothing -bench . -benchtime $(or $(ROUNDS),21)x'

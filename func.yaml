@@ -20,6 +20,8 @@ run:
 deploy:
   serviceAccountName: liveroute
   labels:
+    - key: app.kubernetes.io/name
+      value: liveroute
     - key: networking.knative.dev/visibility
       value: cluster-local
   healthEndpoints:

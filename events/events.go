@@ -23,6 +23,8 @@ const (
 	TypeDelete = "route.request.delete"
 	// TypeInvoke is the default type of `kn func invoke`. It adds a route.
 	TypeInvoke = "boson.fn"
+	// TypeEcho is what the doctor sends through a broker, to see it come back as a request would.
+	TypeEcho = "route.request.echo"
 	// TypeAPIServer begins the types of an ApiServerSource's events.
 	TypeAPIServer = "dev.knative.apiserver."
 )
@@ -56,6 +58,8 @@ type Cause struct {
 	CorrelationID string
 	TraceParent   string
 	TraceState    string
+
+	spelling spelling
 }
 
 // CauseOf returns the cause that a request is. Its event may be nil.
@@ -65,6 +69,7 @@ func CauseOf(header http.Header, e *event.Event) Cause {
 		return c
 	}
 	c.ID, c.Key, c.CorrelationID = e.ID(), e.Source()+"\x00"+e.ID(), Extension(*e, CorrelationID)
+	c.spelling = spellingOf(header, c)
 	// The attribute names the trace in which the event began; the header, only this hop.
 	if parent := Extension(*e, TraceParent); parent != "" {
 		c.TraceParent, c.TraceState = parent, Extension(*e, TraceState)

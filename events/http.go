@@ -14,6 +14,7 @@ import (
 	"github.com/cloudevents/sdk-go/v2/binding"
 	"github.com/cloudevents/sdk-go/v2/event"
 	cehttp "github.com/cloudevents/sdk-go/v2/protocol/http"
+	"golang.org/x/net/http/httpguts"
 
 	"github.com/liveroute/liveroute/events/route"
 )
@@ -81,6 +82,35 @@ func Header(e event.Event) (http.Header, error) {
 		}
 	}
 	return req.Header, nil
+}
+
+// spelling is how the attributes that an outcome repeats stood in the request. Knative and
+// most SDKs neither encode nor decode headers, so their filters match only the same spelling.
+type spelling struct{ id, correlationID string }
+
+func spellingOf(header http.Header, c Cause) spelling {
+	of := func(name, value string) string {
+		// A structured event's attributes are in its body, as plain text.
+		for _, text := range []string{header.Get(headerPrefix + name), value} {
+			if unescape(text) == value && httpguts.ValidHeaderFieldValue(text) && text == strings.TrimSpace(text) {
+				return text
+			}
+		}
+		return ""
+	}
+	return spelling{of("id", c.ID), of(CorrelationID, c.CorrelationID)}
+}
+
+// Header is like the function of that name, for an outcome of this cause. It spells
+// the causationid and correlationid as the request did.
+func (c Cause) Header(e event.Event) (http.Header, error) {
+	header, err := Header(e)
+	for name, text := range map[string]string{CausationID: c.spelling.id, CorrelationID: c.spelling.correlationID} {
+		if err == nil && text != "" && unescape(text) == Extension(e, name) {
+			header.Set(headerPrefix+name, text)
+		}
+	}
+	return header, err
 }
 
 // The HTTP binding asks for percent-encoded attributes, which the SDK neither writes nor reads.

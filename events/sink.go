@@ -10,8 +10,10 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"strings"
+	"sync/atomic"
 
 	"github.com/cloudevents/sdk-go/v2/event"
 
@@ -20,6 +22,10 @@ import (
 
 // ErrUndelivered is in the error of an event that the sink did not take.
 var ErrUndelivered = errors.New("the sink did not take the event")
+
+// ErrUnanswered is in the error too if the sink had the whole event, but gave no answer in time.
+// A synchronous broker does that while one of its subscribers is dead or slow.
+var ErrUnanswered = errors.New("it gave no answer in time")
 
 // Sink is where events go, usually a Broker.
 type Sink struct {
@@ -52,23 +58,37 @@ func NewSink(sinkURL, caCerts, tokenFile string) (*Sink, error) {
 }
 
 // Send delivers an event once. Retrying is left to whoever made the request.
-func (s *Sink) Send(ctx context.Context, e event.Event) error {
-	if err := s.send(ctx, e); err != nil {
-		var urlErr *url.Error
-		if errors.As(err, &urlErr) {
-			err = urlErr.Err // the URL may hold a token
-		}
+func (s *Sink) Send(ctx context.Context, e event.Event) error { return s.SendFor(ctx, Cause{}, e) }
+
+// SendFor is Send for the outcome of a request, with the headers that Cause.Header gives.
+func (s *Sink) SendFor(ctx context.Context, cause Cause, e event.Event) error {
+	var written atomic.Bool
+	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: func(info httptrace.WroteRequestInfo) { written.Store(info.Err == nil) }})
+	err := s.send(traced, cause, e)
+	if errors.Is(err, context.DeadlineExceeded) && written.Load() {
+		err = ErrUnanswered
+	}
+	if err != nil {
 		return fmt.Errorf("%w %s: %w", ErrUndelivered, e.Type(), err)
 	}
 	return nil
 }
 
-func (s *Sink) send(ctx context.Context, e event.Event) error {
+// Reach asks the sink for its options, which delivers nothing. It fails if the sink is down.
+func (s *Sink) Reach(ctx context.Context) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodOptions, s.url, nil)
+	if err != nil {
+		return err
+	}
+	return s.do(req, func(status int) bool { return status < http.StatusBadGateway })
+}
+
+func (s *Sink) send(ctx context.Context, cause Cause, e event.Event) error {
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, s.url, bytes.NewReader(e.Data()))
 	if err != nil {
 		return err
 	}
-	if req.Header, err = Header(e); err != nil {
+	if req.Header, err = cause.Header(e); err != nil {
 		return err
 	}
 	if parent := Extension(e, TraceParent); parent != "" {
@@ -80,13 +100,17 @@ func (s *Sink) send(ctx context.Context, e event.Event) error {
 	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+	return s.do(req, func(status int) bool { return status/100 == 2 })
+}
+
+func (s *Sink) do(req *http.Request, good func(status int) bool) error {
 	resp, err := s.client.Do(req)
 	if err != nil {
-		return err
+		return errors.Unwrap(err) // without the URL, which may hold a token
 	}
 	defer func() { _ = resp.Body.Close() }()
 	_, _ = io.Copy(io.Discard, io.LimitReader(resp.Body, 64<<10))
-	if resp.StatusCode/100 != 2 {
+	if !good(resp.StatusCode) {
 		return fmt.Errorf("it answered %d", resp.StatusCode)
 	}
 	return nil

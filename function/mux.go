@@ -11,6 +11,7 @@ import (
 	"github.com/liveroute/liveroute/function/internal/claims"
 	"github.com/liveroute/liveroute/function/internal/classes"
 	"github.com/liveroute/liveroute/function/internal/doctor"
+	"github.com/liveroute/liveroute/function/internal/echo"
 	"github.com/liveroute/liveroute/function/internal/eventapi"
 	"github.com/liveroute/liveroute/function/internal/hubapi"
 	"github.com/liveroute/liveroute/function/internal/lifecycle"
@@ -38,18 +39,19 @@ func newMux(client *kube.Client, s *settings.Settings, log *zap.Logger) http.Han
 	sweeper := &sweep.Sweeper{Kube: client, Settings: s, Classes: classSet, Claims: registry, Routing: service, Follower: lifecycleDoor}
 	lifecycleDoor.SweepPod = sweeper.SweepPod
 	restDoor := rest.Door{Routing: service, Claims: registry, Sweeper: sweeper, Gate: gate}
-	eventDoor := eventapi.Door{Routing: service, Gate: gate, Lifecycle: lifecycleDoor.Handle}
+	echoes := new(echo.Waiters)
+	eventDoor := eventapi.Door{Routing: service, Gate: gate, Echoes: echoes, Lifecycle: lifecycleDoor.Handle}
 
 	mux := http.NewServeMux()
 	for pattern, handler := range restDoor.Handlers() {
 		mux.Handle(pattern, gate.Guard(rest.Name, handler))
 	}
 	mux.Handle("POST /v1/sweep", gate.Admit(rest.Name, restDoor.Sweep))
-	mux.Handle("POST /v1/doctor", gate.Guard(doctor.Name, doctor.Door{Routing: service, Kube: client, Settings: s}.Serve))
+	mux.Handle("POST /v1/doctor", gate.Guard(doctor.Name, doctor.Door{Routing: service, Kube: client, Settings: s, Echoes: echoes}.Serve))
 	hub := gate.Guard(hubapi.Name, hubapi.Door{Routing: service, Kube: client}.Serve)
 	mux.Handle(hubapi.Path, hub)
 	mux.Handle(hubapi.Path+"/", hub)
-	event, plain := gate.Admit(eventapi.Name, eventDoor.Serve), gate.Guard(rest.Name, restDoor.Add)
+	event, plain := gate.AdmitExplaining(eventapi.Name, eventDoor.Serve, eventDoor.Explain), gate.Guard(rest.Name, restDoor.Add)
 	mux.HandleFunc("POST /{$}", func(w http.ResponseWriter, r *http.Request) {
 		if events.Present(r.Header) {
 			event.ServeHTTP(w, r)

@@ -138,6 +138,9 @@ func (b Backend) slice(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Object 
 
 func (b Backend) transport(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Object {
 	spec := traefikv1.ServersTransportSpec{ServerName: b.ServerName, RootCAsSecrets: []string{b.CA}}
+	if b.RootCAs {
+		spec = traefikv1.ServersTransportSpec{ServerName: b.ServerName, RootCAs: []traefikv1.RootCA{{Secret: &b.CA}}}
+	}
 	return &traefikv1.ServersTransport{TypeMeta: t, ObjectMeta: meta, Spec: spec}
 }
 

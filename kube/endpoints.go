@@ -26,17 +26,18 @@ func (c *Client) slicesOf(ctx context.Context, namespace, service string) ([]dis
 // isTrue reads a condition, of which an unset one counts as true.
 func isTrue(condition *bool) bool { return condition == nil || *condition }
 
-// ReadyPods returns the ready pods behind a proxy's Service, each once. Having none is an error.
+// ReadyPods returns the pods behind a proxy's Service that are ready, or still serve while they
+// are being deleted, each once. Having none is an error.
 func (c *Client) ReadyPods(ctx context.Context, namespace, service string) ([]replicas.Pod, error) {
 	all, err := c.slicesOf(ctx, namespace, service)
-	pods := replicas.PodsIn(all)
+	pods := replicas.Serving(ctx, replicas.PodsIn(all))
 	if err == nil && len(pods) == 0 {
 		err = fmt.Errorf("the Service %s/%s has no ready endpoints", namespace, service)
 	}
 	return pods, err
 }
 
-// Replicas returns the ready pods behind Traefik's Service, each once.
+// Replicas is ReadyPods for Traefik's Service, with each pod's API.
 func (c *Client) Replicas(ctx context.Context, namespace, service string, apiPort int) (all []traefik.Replica, err error) {
 	pods, err := c.ReadyPods(ctx, namespace, service)
 	for _, pod := range pods {

@@ -28,6 +28,8 @@ var addedFields = map[string]string{
 	"kube.Revision.except":        "a record with it has format 3",
 	"kube.Revision.unranked":      "a record with it has format 3",
 	"kube.Revision.landing":       "a record with it has format 3",
+	"kube.Revision.classField":    "a record with it has format 3",
+	"kube.Backend.rootCAs":        "a record with it has format 3",
 	"kube.Backend.portName":       "a record with it has format 3",
 	"kube.Backend.followsPod":     "a record with it has format 3",
 	"route.Status.confirmedBy":    "a marker's route never has it",

@@ -113,6 +113,10 @@ func (r *Record) Current(e Edge) bool {
 	if !owned || !covers(&have.ObjectMeta, &want) || have.ownKeys().leftOn(&have.ObjectMeta, &want) {
 		return false
 	}
+	var class classField
+	if json.Unmarshal(have.Spec, &class) != nil || (class.Name != e.IngressClass && (class.Name != "" || r.needsClassField())) {
+		return false
+	}
 	if r.Resource() == IngressRouteTCPs {
 		var spec traefikv1.IngressRouteTCPSpec
 		return json.Unmarshal(have.Spec, &spec) == nil && equality.Semantic.DeepEqual(spec, r.tcpSpec(e))
@@ -129,11 +133,26 @@ func (r *Record) Current(e Edge) bool {
 	return equality.Semantic.DeepEqual(spec, r.httpSpec(e))
 }
 
+// classField is in Traefik's CRDs from 3.7. Earlier ones drop it, and earlier versions read only the annotation.
+type classField struct {
+	Name string `json:"ingressClassName,omitempty"`
+}
+
+func (r *Record) needsClassField() bool {
+	return slices.ContainsFunc(r.Revisions(), func(rev *Revision) bool { return rev.ClassField })
+}
+
 func (r *Record) spec(e Edge) any {
 	if r.Resource() == IngressRouteTCPs {
-		return r.tcpSpec(e)
+		return struct {
+			traefikv1.IngressRouteTCPSpec
+			classField
+		}{r.tcpSpec(e), classField{e.IngressClass}}
 	}
-	return r.httpSpec(e)
+	return struct {
+		traefikv1.IngressRouteSpec
+		classField
+	}{r.httpSpec(e), classField{e.IngressClass}}
 }
 
 func (r *Record) httpSpec(e Edge) traefikv1.IngressRouteSpec {

@@ -44,6 +44,8 @@ type Revision struct {
 	Unranked bool `json:"unranked,omitempty"`
 	// Landing is the route's index. Without it, the redirect there drops a request's query, as in format 1.
 	Landing string `json:"landing,omitempty"`
+	// ClassField is set if the CRD has ingressClassName, which then joins the deprecated annotation.
+	ClassField bool `json:"classField,omitempty"`
 }
 
 // Backend is a resolved destination: a Service of the namespace, or else an
@@ -65,8 +67,10 @@ type Backend struct {
 	// CA is the Secret that verifies an https backend's certificate, for ServerName.
 	CA         string `json:"ca,omitempty"`
 	ServerName string `json:"serverName,omitempty"`
-	Weight     int    `json:"weight,omitempty"`
-	Pod        *Pod   `json:"pod,omitempty"`
+	// RootCAs names CA in the field of that name, in place of the deprecated rootCAsSecrets.
+	RootCAs bool `json:"rootCAs,omitempty"`
+	Weight  int  `json:"weight,omitempty"`
+	Pod     *Pod `json:"pod,omitempty"`
 	// FollowsPod is set if the target names Pod, and not its address.
 	FollowsPod bool `json:"followsPod,omitempty"`
 }
@@ -80,8 +84,8 @@ type Pod struct {
 // lowestFormat is the first format that has all of the revision's fields.
 func (r *Revision) lowestFormat() int {
 	switch {
-	case r.Kit != trial.None || r.Priority != 0 || r.Except != nil || r.Unranked || r.Landing != "",
-		slices.ContainsFunc(r.allBackends(), func(b Backend) bool { return b.PortName != "" || b.FollowsPod }):
+	case r.Kit != trial.None || r.Priority != 0 || r.Except != nil || r.Unranked || r.Landing != "" || r.ClassField,
+		slices.ContainsFunc(r.allBackends(), func(b Backend) bool { return b.PortName != "" || b.FollowsPod || b.RootCAs }):
 		return formatNeighbours
 	case r.EntryPointTLS != nil:
 		return formatEntryPointTLS

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/rest"
+	"knative.dev/pkg/ptr"
 )
 
 // Service returns a Service, or nil if there is none.
@@ -38,16 +39,32 @@ func (c *Client) ServiceAt(ctx context.Context, namespace string, ip netip.Addr)
 // Annotate sets a Service's annotations, and removes those that are nil. It
 // never touches a later Service of the same name.
 func (c *Client) Annotate(ctx context.Context, service *corev1.Service, annotations map[string]*string) error {
-	return annotate(ctx, service, annotations, c.request("PATCH", Services, service.Namespace, service.Name))
+	return patchService(ctx, service, "annotations", annotations, c.request("PATCH", Services, service.Namespace, service.Name))
 }
 
 // MayAnnotate returns the error that Annotate would, and changes nothing.
 func (c *Client) MayAnnotate(ctx context.Context, service *corev1.Service) error {
-	return annotate(ctx, service, map[string]*string{}, c.request("PATCH", Services, service.Namespace, service.Name).Param("dryRun", "All"))
+	return patchService(ctx, service, "annotations", map[string]*string{}, c.request("PATCH", Services, service.Namespace, service.Name).Param("dryRun", "All"))
 }
 
-func annotate(ctx context.Context, service *corev1.Service, annotations map[string]*string, req *rest.Request) error {
-	patch := map[string]any{"metadata": map[string]any{"uid": service.UID, "annotations": annotations}}
+// WaitingLabel is on a Service whose routes wait for its endpoints. Kubernetes copies
+// it to the Service's EndpointSlices, so that a source of events can select those alone.
+const WaitingLabel = Prefix + "waiting"
+
+// LabelWaiting sets or removes WaitingLabel.
+func (c *Client) LabelWaiting(ctx context.Context, service *corev1.Service, waiting bool) error {
+	if _, labelled := service.Labels[WaitingLabel]; labelled == waiting {
+		return nil
+	}
+	labels := map[string]*string{WaitingLabel: nil}
+	if waiting {
+		labels[WaitingLabel] = ptr.String("true")
+	}
+	return patchService(ctx, service, "labels", labels, c.request("PATCH", Services, service.Namespace, service.Name))
+}
+
+func patchService(ctx context.Context, service *corev1.Service, field string, values map[string]*string, req *rest.Request) error {
+	patch := map[string]any{"metadata": map[string]any{"uid": service.UID, field: values}}
 	return do(ctx, req.SetHeader("Content-Type", "application/merge-patch+json"), "annotate Service "+service.Name, patch, nil)
 }
 

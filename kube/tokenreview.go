@@ -14,17 +14,23 @@ var TokenReviews = Resource{"authentication.k8s.io/v1", "TokenReview", "tokenrev
 // ServiceAccount returns the namespace/name of the ServiceAccount to which a
 // token was issued for an audience, or nothing.
 func (c *Client) ServiceAccount(ctx context.Context, token, audience string) (string, error) {
+	account, _, err := c.ReviewToken(ctx, token, audience)
+	return account, err
+}
+
+// ReviewToken is ServiceAccount, and also returns what the API server has against a token, if it says.
+func (c *Client) ReviewToken(ctx context.Context, token, audience string) (account, objection string, err error) {
 	review := authenticationv1.TokenReview{
 		TypeMeta: TokenReviews.typeMeta(),
 		Spec:     authenticationv1.TokenReviewSpec{Token: token, Audiences: []string{audience}},
 	}
 	if err := c.Create(ctx, TokenReviews, "", review, &review); err != nil {
-		return "", err
+		return "", "", err
 	}
 	account, ok := strings.CutPrefix(review.Status.User.Username, "system:serviceaccount:")
 	// An authenticator that knows no audiences vouches for the token without naming ours.
 	if !ok || !review.Status.Authenticated || !slices.Contains(review.Status.Audiences, audience) {
-		return "", nil
+		return "", review.Status.Error, nil
 	}
-	return strings.Replace(account, ":", "/", 1), nil
+	return strings.Replace(account, ":", "/", 1), "", nil
 }

@@ -3,3 +3,11 @@ kind: Kustomization
 resources:
   - support
   - service.yaml
+patches:
+  # Without the namespace, `kubectl delete -k` leaves the routes in it serving.
+  - patch: |
+      $patch: delete
+      apiVersion: v1
+      kind: Namespace
+      metadata: {name: liveroute}
+  - path: sweep.yaml

@@ -5,6 +5,7 @@ metadata:
   name: liveroute
   namespace: liveroute
   labels:
+    app.kubernetes.io/name: liveroute # by which the command line finds it
     networking.knative.dev/visibility: cluster-local
 spec:
   template:

@@ -30,3 +30,12 @@ hub:
         from:
           - namespaceSelector:
               matchLabels: {kubernetes.io/metadata.name: knative-eventing}
+    # By namespace, since on some networks, such as Cilium, the chart's rules for addresses match no pod.
+    egress:
+      - to:
+          - namespaceSelector:
+              matchExpressions:
+                # Where Knative's ingress for cluster-local Services may be, and the broker. Name yours if it is elsewhere.
+                - key: kubernetes.io/metadata.name
+                  operator: In
+                  values: [knative-serving, kourier-system, istio-system, contour-internal, traefik, liveroute, knative-eventing]

@@ -38,6 +38,13 @@ type SweepReport struct {
 type Diagnosis struct {
 	Findings []Finding `json:"findings"`
 	Canaries []Canary  `json:"canaries"`
+	// Echo is set if an event went through the broker and came back.
+	Echo *Echo `json:"echo,omitempty"`
+}
+
+// Echo is how long an event took from the function, through its broker, to the function.
+type Echo struct {
+	Milliseconds int64 `json:"ms"`
 }
 
 // Finding is something that makes routes fail or crawl.

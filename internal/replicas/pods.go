@@ -2,7 +2,11 @@ package replicas
 
 import (
 	"cmp"
+	"context"
+	"net"
 	"slices"
+	"strconv"
+	"time"
 
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"knative.dev/pkg/ptr"
@@ -14,6 +18,8 @@ type Pod struct {
 	IP   string
 	// Ports holds the numbers on the pod, by the names of the Service's ports.
 	Ports map[string]int
+	// Draining is set if it is being deleted, but still passes its readiness probe.
+	Draining bool
 }
 
 func (p Pod) String() string {
@@ -23,7 +29,7 @@ func (p Pod) String() string {
 	return p.Name + " (" + p.IP + ")"
 }
 
-// PodsIn returns the ready pods in a Service's EndpointSlices, each once.
+// PodsIn returns the ready and the draining pods in a Service's EndpointSlices, each once.
 func PodsIn(all []discoveryv1.EndpointSlice) (pods []Pod) {
 	// A dual-stack pod is in two slices. Always take the same one of its addresses.
 	slices.SortFunc(all, func(a, b discoveryv1.EndpointSlice) int { return cmp.Compare(a.AddressType, b.AddressType) })
@@ -33,10 +39,12 @@ func PodsIn(all []discoveryv1.EndpointSlice) (pods []Pod) {
 			ports[ptr.StringValue(port.Name)] = int(ptr.Int32Value(port.Port))
 		}
 		for _, e := range slice.Endpoints {
-			if ready := e.Conditions.Ready; (ready != nil && !*ready) || len(e.Addresses) == 0 {
+			ready := e.Conditions.Ready == nil || *e.Conditions.Ready
+			draining := !ready && ptr.BoolValue(e.Conditions.Serving) && ptr.BoolValue(e.Conditions.Terminating)
+			if (!ready && !draining) || len(e.Addresses) == 0 {
 				continue
 			}
-			pod := Pod{IP: e.Addresses[0], Ports: ports}
+			pod := Pod{IP: e.Addresses[0], Ports: ports, Draining: draining}
 			if e.TargetRef != nil {
 				pod.Name = e.TargetRef.Name
 			}
@@ -46,4 +54,21 @@ func PodsIn(all []discoveryv1.EndpointSlice) (pods []Pod) {
 		}
 	}
 	return pods
+}
+
+// Serving leaves out the draining pods that have stopped listening. The others still get
+// requests, from clients that are connected and from load balancers that lag.
+func Serving(ctx context.Context, pods []Pod) []Pod {
+	ctx, cancel := context.WithTimeout(ctx, 250*time.Millisecond)
+	defer cancel()
+	return slices.DeleteFunc(pods, func(p Pod) bool { return p.Draining && !p.listens(ctx) })
+}
+
+func (p Pod) listens(ctx context.Context) bool {
+	for _, port := range p.Ports {
+		if conn, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(p.IP, strconv.Itoa(port))); err == nil {
+			return conn.Close() == nil
+		}
+	}
+	return false
 }

@@ -1,13 +1,40 @@
 package e2e
 
 import (
+	"io"
+	"log"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"testing"
 
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/registry"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/layout"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/validate"
+
 	"github.com/liveroute/liveroute/test/stack"
 )
+
+const platform = "linux/" + runtime.GOARCH
+
+func runMake(t *testing.T, args ...string) string {
+	t.Helper()
+	return must(stack.Output(exec.CommandContext(t.Context(), "make", append([]string{"-C", stack.Root()}, args...)...)))(t)
+}
+
+func TestImage(t *testing.T) {
+	t.Parallel()
+	server := must(stack.Serve("127.0.0.1:0", registry.New(registry.Logger(log.New(io.Discard, "", 0)))))(t)
+	t.Cleanup(func() { _ = server.Close() })
+	dist, tag := t.TempDir(), server.Address+"/liveroute:test"
+	contains(t, runMake(t, "image", "IMAGE="+tag, "DIST="+dist, "PLATFORMS="+platform), "pushed "+server.Address+"/liveroute@sha256:")
+	equal(t, "faults in the layout", validate.Index(must(layout.ImageIndexFromPath(filepath.Join(dist, "image")))(t)), nil)
+	image := must(remote.Image(must(name.ParseReference(tag))(t), remote.WithPlatform(*must(v1.ParsePlatform(platform))(t))))(t)
+	equal(t, "the image's user", must(image.ConfigFile())(t).Config.User, "65532:65532")
+}
 
 func TestInstalling(t *testing.T) {
 	e := onTraefik3(t, setup{replicas: 1})

@@ -21,14 +21,15 @@ var cluster *stack.Cluster
 
 func TestMain(m *testing.M) {
 	plan := stack.Plan{
-		Programs:   append(programs.ControlPlane, programs.Traefik2, programs.Traefik3, programs.Python),
+		Programs:   append(programs.ControlPlane, programs.Traefik2, programs.Traefik3, programs.Python, programs.Helm),
 		BuildFlags: []string{"-race"},
 		Prepare: func(ctx context.Context) ([]*os.File, error) {
 			// The tests build these again, without a network, and must not starve each other by compiling.
 			_, toolErr := stack.Go(ctx, stack.Root(), "-C", "test", "build", "-o", os.DevNull, "./cmd/release")
 			_, err := release.Build(ctx, platform)
 			_, crdErr := stack.Go(ctx, gatewayAPIDir(), "mod", "download", "sigs.k8s.io/gateway-api")
-			return nil, errors.Join(toolErr, crdErr, err, serving.Build(ctx), buildScaffold(ctx))
+			_, servingErr := serving.CRDs(ctx)
+			return nil, errors.Join(toolErr, crdErr, err, servingErr, buildScaffold(ctx))
 		},
 	}
 	os.Exit(stack.Main(plan, func() int {
@@ -50,4 +51,11 @@ func startCluster(ctx context.Context, manifests ...string) (*stack.Cluster, err
 	}
 	roles, _ := fs.Glob(os.DirFS(filepath.Join(stack.Root(), "config")), "components/*/rbac.yaml")
 	return c, c.InstallRoles(ctx, append(roles, "base/support/rbac.yaml")...)
+}
+
+// ownCluster is for a test that would disturb the others.
+func ownCluster(t *testing.T, manifests ...string) *stack.Cluster {
+	c := must(startCluster(t.Context(), manifests...))(t)
+	t.Cleanup(c.Stop)
+	return c
 }

@@ -46,6 +46,10 @@ var (
 		"https://github.com/etcd-io/etcd/releases/download/v{v}/etcd-v{v}-{os}-{arch}.tar.gz",
 		"https://github.com/etcd-io/etcd/releases/download/v{v}/SHA256SUMS",
 	}
+	Helm = Program{
+		"helm", "4.2.0", []string{"kubernetes-helm=4.2.0"},
+		"https://get.helm.sh/helm-v{v}-{os}-{arch}.tar.gz", "https://get.helm.sh/helm-v{v}-{os}-{arch}.tar.gz.sha256sum",
+	}
 	Linter = Program{
 		"golangci-lint", "2.12.2", []string{"golangci-lint=2.12.2"},
 		"https://github.com/golangci/golangci-lint/releases/download/v{v}/golangci-lint-{v}-{os}-{arch}.tar.gz",
@@ -65,8 +69,19 @@ var (
 	}
 )
 
+// The programs of the real node, besides a control plane and NodeSystem.
+var (
+	Scheduler = kubernetes("kube-scheduler", "kubernetes-server")
+	Kubelet   = kubernetes("kubelet", "kubernetes-server")
+	KubeProxy = kubernetes("kube-proxy", "kubernetes-server")
+	CoreDNS   = Program{Name: "coredns", Version: "1.8.4", Conda: []string{"coredns=1.8.4"}}
+)
+
+// NodeSystem lists the Debian packages of the real node.
+var NodeSystem = []string{"containerd", "runc", "containernetworking-plugins", "iptables"}
+
 // ControlPlane lists what any stack needs besides a Traefik.
 var ControlPlane = []Program{Etcd, APIServer, ControllerManager, Kubectl}
 
 // Tools lists the programs that the Makefile runs itself.
-var Tools = []Program{Linter, Python}
+var Tools = []Program{Linter, Python, Helm}

@@ -30,9 +30,9 @@ func Archives(ctx context.Context, dir, version string, platforms []string) erro
 			return err
 		}
 		name := "liveroute_" + version + "_" + strings.ReplaceAll(platform, "/", "_")
-		files := append([]file{{"liveroute", 0o755, program}}, shared...)
+		files := append([]File{{"liveroute", 0o755, program}}, shared...)
 		for i := range files {
-			files[i].name = path.Join(name, files[i].name)
+			files[i].Name = path.Join(name, files[i].Name)
 		}
 		archive, err := zipped(files)
 		if err = errors.Join(err, os.WriteFile(filepath.Join(dir, name+".tar.gz"), archive, 0o644)); err != nil {
@@ -44,7 +44,7 @@ func Archives(ctx context.Context, dir, version string, platforms []string) erro
 	return os.WriteFile(filepath.Join(dir, "liveroute_"+version+"_checksums.txt"), sums, 0o644)
 }
 
-func sourceFiles(roots ...string) (files []file, err error) {
+func sourceFiles(roots ...string) (files []File, err error) {
 	source := os.DirFS(stack.Root())
 	for _, root := range roots {
 		err = errors.Join(err, fs.WalkDir(source, root, func(name string, entry fs.DirEntry, err error) error {
@@ -52,15 +52,15 @@ func sourceFiles(roots ...string) (files []file, err error) {
 				return err
 			}
 			content, err := fs.ReadFile(source, name)
-			files = append(files, file{name, 0o644, content})
+			files = append(files, File{name, 0o644, content})
 			return err
 		}))
 	}
 	return files, err
 }
 
-func zipped(files []file) ([]byte, error) {
-	packed, err := tarOf(files...)
+func zipped(files []File) ([]byte, error) {
+	packed, err := Tar(files...)
 	var buf bytes.Buffer
 	w := gzip.NewWriter(&buf)
 	_, writeErr := w.Write(packed)

@@ -8,14 +8,15 @@ import (
 	"time"
 )
 
-type file struct {
-	name    string
-	mode    int64
-	content []byte
+// File is one file of an archive or an image.
+type File struct {
+	Name    string
+	Mode    int64
+	Content []byte
 }
 
-// tarOf packs files and their folders without times or owners, so that equal input gives equal bytes.
-func tarOf(files ...file) ([]byte, error) {
+// Tar packs files and their folders without times or owners, so that equal input gives equal bytes.
+func Tar(files ...File) ([]byte, error) {
 	var buf bytes.Buffer
 	w, made := tar.NewWriter(&buf), map[string]bool{".": true}
 	var folder func(string) error
@@ -27,11 +28,11 @@ func tarOf(files ...file) ([]byte, error) {
 		return errors.Join(folder(path.Dir(name)), w.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name + "/", Mode: 0o755, ModTime: time.Unix(0, 0)}))
 	}
 	for _, f := range files {
-		header := &tar.Header{Name: f.name, Mode: f.mode, Size: int64(len(f.content)), ModTime: time.Unix(0, 0)}
-		if err := errors.Join(folder(path.Dir(f.name)), w.WriteHeader(header)); err != nil {
+		header := &tar.Header{Name: f.Name, Mode: f.Mode, Size: int64(len(f.Content)), ModTime: time.Unix(0, 0)}
+		if err := errors.Join(folder(path.Dir(f.Name)), w.WriteHeader(header)); err != nil {
 			return nil, err
 		}
-		if _, err := w.Write(f.content); err != nil {
+		if _, err := w.Write(f.Content); err != nil {
 			return nil, err
 		}
 	}

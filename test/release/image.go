@@ -34,17 +34,13 @@ func Index(ctx context.Context, platforms []string) (v1.ImageIndex, error) {
 
 // Image returns an image that holds the program and the public root certificates, and has no base.
 func Image(program []byte, platform string) (v1.Image, error) {
-	parsed, err := v1.ParsePlatform(platform)
-	if err != nil {
-		return nil, err
-	}
 	var roots []byte
 	for root := range bundle.Roots() {
 		if root.Constraint == nil { // a PEM file cannot express a constraint
 			roots = append(roots, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: root.Certificate})...)
 		}
 	}
-	files, err := tarOf(file{"liveroute", 0o755, program}, file{"etc/ssl/certs/ca-certificates.crt", 0o644, roots})
+	files, err := Tar(File{"liveroute", 0o755, program}, File{"etc/ssl/certs/ca-certificates.crt", 0o644, roots})
 	if err != nil {
 		return nil, err
 	}
@@ -53,12 +49,20 @@ func Image(program []byte, platform string) (v1.Image, error) {
 	if err != nil {
 		return nil, err
 	}
+	return FromScratch(layer, platform, v1.Config{
+		Entrypoint: []string{"/liveroute"}, Cmd: []string{"serve"}, ExposedPorts: map[string]struct{}{"8080/tcp": {}},
+	})
+}
+
+// FromScratch returns an image of one layer, which runs as a user other than root.
+func FromScratch(layer v1.Layer, platform string, config v1.Config) (v1.Image, error) {
+	parsed, err := v1.ParsePlatform(platform)
+	if err != nil {
+		return nil, err
+	}
+	config.User = "65532:65532"
 	image, err := mutate.ConfigFile(mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON), &v1.ConfigFile{
-		OS: parsed.OS, Architecture: parsed.Architecture, RootFS: v1.RootFS{Type: "layers"},
-		Config: v1.Config{
-			User: "65532:65532", Entrypoint: []string{"/liveroute"}, Cmd: []string{"serve"},
-			ExposedPorts: map[string]struct{}{"8080/tcp": {}},
-		},
+		OS: parsed.OS, Architecture: parsed.Architecture, RootFS: v1.RootFS{Type: "layers"}, Config: config,
 	})
 	if err != nil {
 		return nil, err

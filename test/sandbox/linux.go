@@ -17,7 +17,7 @@ func start(cmd *exec.Cmd) error {
 	if os.Getenv("LIVEROUTE_NO_SANDBOX") != "" {
 		return errors.New("LIVEROUTE_NO_SANDBOX is set")
 	}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET | syscall.CLONE_NEWNS | syscall.CLONE_NEWPID}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET | syscall.CLONE_NEWNS | syscall.CLONE_NEWPID | syscall.CLONE_NEWUTS | syscall.CLONE_NEWIPC}
 	if os.Geteuid() != 0 {
 		cmd.SysProcAttr.Cloneflags |= syscall.CLONE_NEWUSER
 		cmd.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}
@@ -45,12 +45,8 @@ func Start(cmd *exec.Cmd) error {
 		cmd.SysProcAttr = &syscall.SysProcAttr{}
 	}
 	cmd.SysProcAttr.Pdeathsig = syscall.SIGKILL
-	return onStarter(cmd.Start)
-}
-
-func onStarter(call func() error) error {
 	done := make(chan error)
-	starter() <- func() { done <- call() }
+	starter() <- func() { done <- cmd.Start() }
 	return <-done
 }
 

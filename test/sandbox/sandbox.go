@@ -40,7 +40,7 @@ func Run(env []string, files ...*os.File) (int, error) {
 	}
 	cmd := &exec.Cmd{
 		Path: self, Args: os.Args, Env: append(append(os.Environ(), env...), insideVariable+"=1"),
-		Stdout: os.Stdout, Stderr: os.Stderr, ExtraFiles: files,
+		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, ExtraFiles: files,
 	}
 	if err := start(cmd); err != nil {
 		return 0, fmt.Errorf("%w: %w", ErrNotAllowed, err)
@@ -74,7 +74,13 @@ func Setup() {
 		fmt.Fprintln(os.Stderr, "cannot set up the sandbox:", err)
 		os.Exit(exitNotAllowed)
 	}
+	hasAddresses = true
 }
+
+var hasAddresses bool
+
+// HasAddresses reports whether Setup has run, so that NewIP's addresses are local.
+func HasAddresses() bool { return hasAddresses }
 
 var lastHost atomic.Uint32
 

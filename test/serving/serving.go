@@ -1,118 +1,98 @@
-// Package serving runs Knative Serving's real controller, autoscaler, activator
-// and queue-proxy without containers. A small loop stands in for the kubelet.
-// There is no webhook and no ingress: requests go straight to the activator.
+// Package serving installs Knative Serving from its Go module, with a Traefik as its ingress.
 package serving
 
 import (
 	"context"
+	_ "embed"
 	"errors"
-	"fmt"
+	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
 
+	"github.com/liveroute/liveroute/test/images"
 	"github.com/liveroute/liveroute/test/programs"
-	"github.com/liveroute/liveroute/test/sandbox"
 	"github.com/liveroute/liveroute/test/stack"
 )
 
-// SystemNamespace is where Serving's own objects are.
-const SystemNamespace = "knative-serving"
-
 func module() string { return filepath.Join(stack.Root(), "test", "knative") }
 
-func program(name string) string {
-	return filepath.Join(programs.FromEnvironment().Cache, "knative", name)
-}
+func built() string { return filepath.Join(programs.FromEnvironment().Cache, "knative") }
 
 // Build builds Serving's programs into the cache. It needs the network the first time.
 func Build(ctx context.Context) error {
-	_, err := stack.Go(ctx, module(), "build", "-o", program("")+"/", "tool")
-	return err
+	return images.Build(ctx, runtime.GOARCH, module(), built()+"/", "tool")
 }
 
-// Manifests returns Serving's CRDs and configuration, to start a cluster with.
-func Manifests(ctx context.Context) ([]string, error) {
-	var documents []string
-	for _, source := range [][2]string{
-		{"knative.dev/serving", "config/core/100-namespace.yaml"},
-		{"knative.dev/serving", "config/core/300-resources/*.yaml"},
-		{"knative.dev/serving", "config/core/configmaps/*.yaml"},
-		{"knative.dev/networking", "config/*.yaml"},
-		{"knative.dev/caching", "config/*.yaml"},
+// CRDs returns Serving's CRDs. It needs the network the first time.
+func CRDs(ctx context.Context) (all []string, err error) {
+	for name, pattern := range map[string]string{
+		"knative.dev/serving": "config/core/300-resources/*.yaml", "knative.dev/networking": "config/*.yaml", "knative.dev/caching": "config/*.yaml",
 	} {
-		dir, err := stack.ModuleDir(ctx, module(), source[0])
-		if err != nil {
-			return nil, err
-		}
-		files, _ := filepath.Glob(filepath.Join(dir, source[1]))
-		for _, file := range files {
-			text, err := os.ReadFile(file)
-			if err != nil {
-				return nil, err
-			}
-			documents = append(documents, string(text))
-		}
+		documents, readErr := read(ctx, name, pattern)
+		all, err = append(all, documents...), errors.Join(err, readErr)
 	}
-	return documents, nil
+	return all, err
 }
 
-// Serving is a running Knative Serving.
-type Serving struct {
-	// Activator is the URL that requests go to, with the headers that Route gives.
-	Activator string
-	Kubelet   *Kubelet
-	Processes []*stack.Process
-
-	cluster *stack.Cluster
+// read returns files of a module, but for autoscalers that would need a metrics server.
+func read(ctx context.Context, name string, patterns ...string) (documents []string, err error) {
+	if _, err := stack.Go(ctx, module(), "mod", "download", name); err != nil {
+		return nil, err
+	}
+	dir, err := stack.ModuleDir(ctx, module(), name)
+	for _, pattern := range patterns {
+		files, _ := fs.Glob(os.DirFS(dir), pattern)
+		for _, file := range slices.DeleteFunc(files, func(file string) bool { return strings.HasSuffix(file, "-hpa.yaml") }) {
+			text, readErr := os.ReadFile(filepath.Join(dir, file))
+			documents, err = append(documents, string(text)), errors.Join(err, readErr)
+		}
+	}
+	return documents, err
 }
 
-// With these, an idle revision reaches zero in seconds, and the activator stays
-// in the path, so that no cluster IP has to work.
-const settings = `
-{apiVersion: v1, kind: ConfigMap, metadata: {name: config-autoscaler, namespace: knative-serving}, data: {
-  stable-window: 6s, scale-to-zero-grace-period: 1s, target-burst-capacity: "-1"}}
----
-{apiVersion: v1, kind: Service, metadata: {name: activator-service, namespace: knative-serving}, spec: {ports: [{name: http, port: 80, targetPort: 8012}]}}
----
-{apiVersion: v1, kind: Endpoints, metadata: {name: activator-service, namespace: knative-serving},
- subsets: [{addresses: [{ip: %s}], ports: [{name: http, port: 8012}]}]}`
+//go:embed ingress.yaml
+var ingress string
 
-// Start runs Serving on a cluster that was started with its Manifests. There can be one in a sandbox.
-func Start(ctx context.Context, cluster *stack.Cluster) (*Serving, error) {
-	s := &Serving{cluster: cluster, Kubelet: startKubelet(cluster)}
-	hosts := map[string]*sandbox.Host{}
-	for _, name := range []string{"autoscaler", "controller", "activator"} {
-		host, err := sandbox.NewHost()
-		if err != nil {
-			return s, err
-		}
-		hosts[name] = host
-	}
-	s.Activator = "http://" + hosts["activator"].IP + ":8012"
-	err := errors.Join(
-		sandbox.AddName("autoscaler.knative-serving.svc.cluster.local", hosts["autoscaler"].IP),
-		cluster.Apply(ctx, fmt.Sprintf(settings, hosts["activator"].IP)))
-	if err != nil {
-		return s, err
-	}
-	for name, host := range hosts {
-		p, err := stack.StartOn(host, &exec.Cmd{Path: program(name), Args: []string{name}, Env: []string{
-			"KUBECONFIG=" + cluster.Kubeconfig, "SYSTEM_NAMESPACE=" + SystemNamespace, "METRICS_DOMAIN=knative.dev/serving",
-			"POD_NAME=" + name, "POD_IP=" + host.IP,
-		}})
-		if err != nil {
-			return s, err
-		}
-		s.Processes = append(s.Processes, p)
-	}
-	return s, nil
+// settings let an idle revision reach zero in seconds, and leave room for all pods on two cores.
+var settings = map[string]string{
+	"config-autoscaler": `{"scale-to-zero-grace-period": "1s"}`,
+	"config-network":    `{"ingress-class": "traefik.ingress.networking.knative.dev"}`,
+	"config-deployment": `{"registries-skipping-tag-resolving": "REGISTRY", "queue-sidecar-cpu-request": "5m"}`,
 }
 
-// Stop ends Serving's programs and the pods.
-func (s *Serving) Stop() {
-	for _, p := range s.Processes {
-		p.Kill()
+var cpuRequest = regexp.MustCompile(`(requests:\s+cpu:) \w+`)
+
+// Install runs Serving on a cluster with a real node, which pulls from the registry.
+func Install(ctx context.Context, cluster *stack.Cluster, registry string) error {
+	traefik, err := programs.FromEnvironment().Path(ctx, programs.Traefik3)
+	err = errors.Join(err, images.Push(ctx, runtime.GOARCH, traefik, registry+"/knative/ingress"))
+	for _, name := range []string{"activator", "autoscaler", "controller", "queue", "webhook"} {
+		err = errors.Join(err, images.Push(ctx, runtime.GOARCH, filepath.Join(built(), name), registry+"/knative/"+name))
 	}
-	s.Kubelet.stop()
+	crds, crdErr := CRDs(ctx)
+	core, coreErr := read(ctx, "knative.dev/serving", "config/core/100-*.yaml", "config/core/200-*.yaml", "config/core/200-roles/*.yaml",
+		"config/core/configmaps/*.yaml", "config/core/deployments/*.yaml")
+	webhooks, webhookErr := read(ctx, "knative.dev/serving", "config/core/webhooks/*.yaml")
+	if err = errors.Join(err, crdErr, coreErr, webhookErr); err != nil {
+		return err
+	}
+	fill := strings.NewReplacer("ko://knative.dev/serving/cmd/", registry+"/knative/", "REGISTRY", registry)
+	manifests := cpuRequest.ReplaceAllString(fill.Replace(strings.Join(slices.Concat(core, crds, []string{ingress}), "\n---\n")), "$1 10m")
+	if err := cluster.Apply(ctx, manifests); err != nil {
+		return err
+	}
+	for name, data := range settings {
+		if _, err := cluster.Kubectl(ctx, "", "-n", "knative-serving", "patch", "configmap", name, "-p", `{"data": `+fill.Replace(data)+"}"); err != nil {
+			return err
+		}
+	}
+	if err := cluster.Apply(ctx, webhooks...); err != nil {
+		return err
+	}
+	_, err = cluster.Kubectl(ctx, "", "-n", "knative-serving", "wait", "--for=condition=Available", "--timeout=5m", "deployments", "--all")
+	return err
 }

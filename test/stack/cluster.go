@@ -33,30 +33,38 @@ type Cluster struct {
 
 	APIServer, Controllers *Process
 
-	dir  string
-	etcd *Process
+	options Options
+	dir     string
+	etcd    *Process
+}
+
+// APIServiceIP is the address at which pods reach the API server.
+const APIServiceIP = "198.19.0.1"
+
+// Options change a control plane.
+type Options struct {
+	// Etcd is the path of an etcd to run in place of the pinned one.
+	Etcd string
+	// NodeIP, if set, makes it a whole control plane for a real node at that address.
+	NodeIP string
 }
 
 // StartCluster returns a cluster with Traefik's CRDs and any others given as YAML.
 func StartCluster(ctx context.Context, crds ...string) (*Cluster, error) {
-	etcd, err := programs.FromEnvironment().Path(ctx, programs.Etcd)
-	if err != nil {
-		return nil, err
-	}
-	return StartClusterOn(ctx, etcd, crds...)
+	return Options{}.Start(ctx, crds...)
 }
 
-// StartClusterOn is StartCluster with the etcd at a path.
-func StartClusterOn(ctx context.Context, etcd string, crds ...string) (*Cluster, error) {
-	c := &Cluster{}
-	if err := c.start(ctx, etcd, crds); err != nil {
+// Start is StartCluster with options. The control plane for a real node gets no CRDs.
+func (o Options) Start(ctx context.Context, crds ...string) (*Cluster, error) {
+	c := &Cluster{options: o}
+	if err := c.start(ctx, crds); err != nil {
 		c.Stop()
 		return nil, err
 	}
 	return c, nil
 }
 
-func (c *Cluster) start(ctx context.Context, etcdPath string, crds []string) (err error) {
+func (c *Cluster) start(ctx context.Context, crds []string) (err error) {
 	if c.dir, err = os.MkdirTemp(Dir(), "cluster-"); err != nil {
 		return err
 	}
@@ -64,37 +72,56 @@ func (c *Cluster) start(ctx context.Context, etcdPath string, crds []string) (er
 	if err != nil {
 		return err
 	}
-	c.Address = listen[0]
-	etcd, peer := "http://"+listen[1], "http://"+listen[2]
-	c.etcd, err = Start(&exec.Cmd{Path: etcdPath, Env: []string{"ETCD_UNSUPPORTED_ARCH=arm64"}, Args: []string{
-		"etcd", "--data-dir=" + c.file("etcd"), "--listen-client-urls=" + etcd, "--advertise-client-urls=" + etcd,
-		"--listen-peer-urls=" + peer, "--initial-advertise-peer-urls=" + peer, "--initial-cluster=default=" + peer,
-	}})
-	if err != nil {
+	if c.Address = listen[0]; c.options.NodeIP != "" {
+		c.Address = c.options.NodeIP + ":6443"
+	}
+	etcd := "http://" + listen[1]
+	if err := c.startEtcd(ctx, etcd, "http://"+listen[2]); err != nil {
 		return err
 	}
 	if err := c.startAPIServer(ctx, etcd); err != nil {
 		return err
 	}
+	if c.options.NodeIP != "" {
+		return c.startControllers(ctx, "--root-ca-file="+c.file("tls.crt"), "--flex-volume-plugin-dir="+c.file("volume-plugins"))
+	}
+	// The collector comes after the CRDs, as it is slow to notice new kinds.
 	if err := c.installCRDs(ctx, crds); err != nil {
 		return err
 	}
-	// The collector comes after the CRDs, as it is slow to notice new kinds.
-	c.Controllers, err = startProgram(ctx, programs.ControllerManager, nil,
-		"--kubeconfig="+c.Kubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=200", "--kube-api-burst=200",
-		"--controllers=garbage-collector-controller,endpoints-controller,endpointslice-controller,"+
-			"endpointslice-mirroring-controller,deployment-controller,replicaset-controller")
+	err = c.startControllers(ctx, "--controllers=garbage-collector-controller,endpoints-controller,endpointslice-controller,"+
+		"endpointslice-mirroring-controller,deployment-controller,replicaset-controller")
 	if err != nil {
 		return err
 	}
 	return c.Apply(ctx, "{apiVersion: v1, kind: Node, metadata: {name: "+NodeName+"}}")
 }
 
+func (c *Cluster) startEtcd(ctx context.Context, client, peer string) (err error) {
+	path := c.options.Etcd
+	if path == "" {
+		if path, err = programs.FromEnvironment().Path(ctx, programs.Etcd); err != nil {
+			return err
+		}
+	}
+	c.etcd, err = Start(&exec.Cmd{Path: path, Env: []string{"ETCD_UNSUPPORTED_ARCH=arm64"}, Args: []string{
+		"etcd", "--data-dir=" + c.file("etcd"), "--listen-client-urls=" + client, "--advertise-client-urls=" + client,
+		"--listen-peer-urls=" + peer, "--initial-advertise-peer-urls=" + peer, "--initial-cluster=default=" + peer,
+	}})
+	return err
+}
+
+func (c *Cluster) startControllers(ctx context.Context, flags ...string) (err error) {
+	c.Controllers, err = StartProgram(ctx, programs.ControllerManager, nil, append(flags,
+		"--kubeconfig="+c.Kubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=200", "--kube-api-burst=200")...)
+	return err
+}
+
 func (c *Cluster) file(name string) string { return filepath.Join(c.dir, name) }
 
 func (c *Cluster) startAPIServer(ctx context.Context, etcd string) error {
 	host, port, _ := net.SplitHostPort(c.Address)
-	certificate, key, err := cert.GenerateSelfSignedCertKey(host, []net.IP{net.IPv4(127, 0, 0, 1)}, nil)
+	certificate, key, err := cert.GenerateSelfSignedCertKey(host, []net.IP{net.IPv4(127, 0, 0, 1), net.ParseIP(APIServiceIP)}, []string{"kubernetes.default.svc"})
 	if err != nil {
 		return err
 	}
@@ -120,14 +147,18 @@ func (c *Cluster) startAPIServer(ctx context.Context, etcd string) error {
 		return err
 	}
 	c.Client, c.Dynamic = kubernetes.NewForConfigOrDie(c.Config), dynamic.NewForConfigOrDie(c.Config)
-	c.APIServer, err = startProgram(ctx, programs.APIServer, nil,
+	flags := []string{"--advertise-address=198.18.0.1", "--endpoint-reconciler-type=none", "--disable-admission-plugins=ServiceAccount"}
+	if c.options.NodeIP != "" {
+		flags = []string{"--advertise-address=" + c.options.NodeIP, "--kubelet-preferred-address-types=InternalIP"}
+	}
+	c.APIServer, err = StartProgram(ctx, programs.APIServer, nil, append(flags,
 		"--etcd-servers="+etcd, "--bind-address="+host, "--secure-port="+port,
-		"--advertise-address=198.18.0.1", "--endpoint-reconciler-type=none", "--service-cluster-ip-range="+sandbox.ServiceRange,
+		"--service-cluster-ip-range="+sandbox.ServiceRange,
 		"--tls-cert-file="+c.file("tls.crt"), "--tls-private-key-file="+c.file("tls.key"),
 		"--token-auth-file="+c.file("tokens.csv"), "--authorization-mode=RBAC",
 		"--service-account-key-file="+c.file("signing.key"), "--service-account-signing-key-file="+c.file("signing.key"),
 		"--service-account-issuer=https://kubernetes.default.svc",
-		"--disable-admission-plugins=ServiceAccount", "--enable-admission-plugins=OwnerReferencesPermissionEnforcement")
+		"--enable-admission-plugins=OwnerReferencesPermissionEnforcement")...)
 	if err != nil {
 		return err
 	}
@@ -148,18 +179,24 @@ func (c *Cluster) RestartAPIServer(ctx context.Context, meanwhile func()) (err e
 	return c.awaitAPIServer(ctx)
 }
 
-func (c *Cluster) installCRDs(ctx context.Context, others []string) error {
+// TraefikCRDs returns the CRDs of the Traefik module that liveroute is built with.
+func TraefikCRDs(ctx context.Context) (string, error) {
 	dir, err := ModuleDir(ctx, Root(), "github.com/traefik/traefik/v3")
 	if err != nil {
-		return err
+		return "", err
 	}
 	crds, err := os.ReadFile(filepath.Join(dir, "docs/content/reference/dynamic-configuration/kubernetes-crd-definition-v1.yml"))
+	return string(crds), err
+}
+
+func (c *Cluster) installCRDs(ctx context.Context, others []string) error {
+	crds, err := TraefikCRDs(ctx)
 	if err != nil {
 		return err
 	}
 	// Traefik 2.11 waits forever unless its former group is there too.
-	former := strings.ReplaceAll(string(crds), "traefik.io", "traefik.containo.us")
-	if err := c.Apply(ctx, append(others, string(crds), former)...); err != nil {
+	former := strings.ReplaceAll(crds, "traefik.io", "traefik.containo.us")
+	if err := c.Apply(ctx, append(others, crds, former)...); err != nil {
 		return err
 	}
 	_, err = c.Kubectl(ctx, "", "wait", "--for=condition=Established", "crd", "--all")

@@ -33,12 +33,7 @@ func Command(ctx context.Context, p programs.Program, args ...string) (*exec.Cmd
 }
 
 // Start starts a command in a process group of its own.
-func Start(cmd *exec.Cmd) (*Process, error) { return startWith(sandbox.Start, cmd) }
-
-// StartOn is Start in the network of another host.
-func StartOn(host *sandbox.Host, cmd *exec.Cmd) (*Process, error) { return startWith(host.Start, cmd) }
-
-func startWith(start func(*exec.Cmd) error, cmd *exec.Cmd) (*Process, error) {
+func Start(cmd *exec.Cmd) (*Process, error) {
 	log, err := os.CreateTemp(Dir(), filepath.Base(cmd.Path)+"-*.log")
 	if err != nil {
 		return nil, err
@@ -49,7 +44,7 @@ func startWith(start func(*exec.Cmd) error, cmd *exec.Cmd) (*Process, error) {
 		cmd.SysProcAttr = &syscall.SysProcAttr{}
 	}
 	cmd.SysProcAttr.Setpgid = true
-	if err := start(cmd); err != nil {
+	if err := sandbox.Start(cmd); err != nil {
 		return nil, err
 	}
 	p := &Process{Cmd: cmd, log: log.Name(), done: make(chan struct{})}
@@ -60,7 +55,8 @@ func startWith(start func(*exec.Cmd) error, cmd *exec.Cmd) (*Process, error) {
 	return p, nil
 }
 
-func startProgram(ctx context.Context, program programs.Program, env []string, args ...string) (*Process, error) {
+// StartProgram starts a pinned program with env as its whole environment.
+func StartProgram(ctx context.Context, program programs.Program, env []string, args ...string) (*Process, error) {
 	cmd, err := Command(ctx, program, args...)
 	if err != nil {
 		return nil, err

@@ -30,6 +30,9 @@ func Root() string {
 // Dir returns the folder for this run's files. It is removed afterwards.
 func Dir() string { return os.Getenv(dirVariable) }
 
+// SetDir makes a folder the one for this run's files.
+func SetDir(dir string) error { return os.Setenv(dirVariable, dir) }
+
 // Binary returns the path of the liveroute program built for this run.
 func Binary() string { return filepath.Join(Dir(), "liveroute") }
 
@@ -67,7 +70,7 @@ func Main(plan Plan, run func() int) int {
 }
 
 func (p Plan) prepare(ctx context.Context, dir string) ([]*os.File, error) {
-	if err := os.Setenv(dirVariable, dir); err != nil {
+	if err := SetDir(dir); err != nil {
 		return nil, err
 	}
 	if err := programs.FromEnvironment().Ensure(ctx, p.Programs...); err != nil {
@@ -131,7 +134,7 @@ func Poll(ctx context.Context, within time.Duration, check func() error) error {
 // its own inside a sandbox, and otherwise on free ports of loopback.
 func addresses(ports ...int) ([]string, error) {
 	all := make([]string, len(ports))
-	if sandbox.Inside() {
+	if sandbox.HasAddresses() {
 		ip := sandbox.NewIP()
 		for i, port := range ports {
 			all[i] = net.JoinHostPort(ip, strconv.Itoa(port))

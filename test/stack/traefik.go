@@ -41,7 +41,7 @@ func StartTraefik(ctx context.Context, program programs.Program, kubeconfig stri
 		"--providers.kubernetescrd.namespaces=" + strings.Join(namespaces, ","),
 		"--global.checknewversion=false", "--global.sendanonymoususage=false",
 	}, flags...)
-	t.Process, err = startProgram(ctx, program, []string{"KUBECONFIG=" + kubeconfig}, lastFlags(args)...)
+	t.Process, err = StartProgram(ctx, program, []string{"KUBECONFIG=" + kubeconfig}, lastFlags(args)...)
 	return t, err
 }
 

@@ -58,3 +58,28 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: liveroute-self}
 subjects:
   - {kind: ServiceAccount, name: liveroute, namespace: liveroute}
+---
+# Whoever may ask for this account's tokens acts as the tenant default. It has no rights in Kubernetes.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: liveroute-as-default
+  namespace: liveroute
+---
+# To check the tokens of people and of Triggers.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: liveroute-token-review
+rules:
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: liveroute-token-review
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: liveroute-token-review}
+subjects:
+  - {kind: ServiceAccount, name: liveroute, namespace: liveroute}

@@ -1,3 +1,4 @@
+# An image that `kn func` builds has no command line, so this asks with curl. config/base replaces that.
 apiVersion: batch/v1
 kind: CronJob
 metadata:
@@ -37,8 +38,8 @@ spec:
                   valueFrom:
                     secretKeyRef: {name: liveroute, key: sweep-token}
               resources:
-                requests: {cpu: 10m, memory: 16Mi}
-                limits: {memory: 64Mi}
+                requests: {cpu: 10m, memory: 32Mi}
+                limits: {memory: 128Mi}
               securityContext:
                 runAsNonRoot: true
                 runAsUser: 65532

@@ -3,6 +3,16 @@ kind: Broker
 metadata:
   name: liveroute
   namespace: liveroute
+spec:
+  # For each Trigger that has no delivery of its own. The default broker answers a sender only when
+  # all subscribers have, so a dead one must be given up within the 10 s that the function waits.
+  delivery:
+    retry: 2
+    backoffPolicy: exponential
+    backoffDelay: PT0.1S
+    timeout: PT3S
+    deadLetterSink:
+      ref: {apiVersion: eventing.knative.dev/v1, kind: Broker, name: dead-letters}
 ---
 # Takes what could not be delivered. It keeps nothing: add a Trigger that stores or alerts.
 apiVersion: eventing.knative.dev/v1
@@ -10,6 +20,12 @@ kind: Broker
 metadata:
   name: dead-letters
   namespace: liveroute
+spec:
+  delivery:
+    retry: 1
+    backoffPolicy: exponential
+    backoffDelay: PT0.1S
+    timeout: PT3S
 ---
 apiVersion: sources.knative.dev/v1
 kind: SinkBinding
@@ -51,6 +67,10 @@ spec:
   broker: liveroute
   filters:
     - prefix: {type: dev.knative.apiserver.}
+    # Of a record, only the end is news.
+    - any:
+        - not: {prefix: {kind: IngressRoute}}
+        - suffix: {type: .delete}
   subscriber:
     ref: {apiVersion: serving.knative.dev/v1, kind: Service, name: liveroute}
     audience: liveroute

@@ -32,6 +32,9 @@ spec:
         - exact: {type: route.ready}
         - exact: {type: route.deleted}
         - exact: {type: route.failed}
+        # What the doctor sends round. The function does nothing for them but note their arrival.
+        - exact: {type: route.request.echo}
+        - exact: {type: dev.knative.apiserver.echo}
 ---
 apiVersion: eventing.knative.dev/v1alpha1
 kind: EventPolicy

@@ -1,17 +1,21 @@
-# To check the tokens of Triggers.
+# For `liveroute doctor` to check the way that events take.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: liveroute-token-review
+  name: liveroute-eventing
 rules:
-  - apiGroups: [authentication.k8s.io]
-    resources: [tokenreviews]
-    verbs: [create]
+  - apiGroups: [eventing.knative.dev]
+    resources: [triggers]
+    verbs: [list]
+  - apiGroups: [sources.knative.dev]
+    resources: [apiserversources]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
+kind: RoleBinding
 metadata:
-  name: liveroute-token-review
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: liveroute-token-review}
+  name: liveroute-eventing
+  namespace: liveroute
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: liveroute-eventing}
 subjects:
   - {kind: ServiceAccount, name: liveroute, namespace: liveroute}

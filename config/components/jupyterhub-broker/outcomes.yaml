@@ -23,7 +23,3 @@ spec:
         prefix: {type: route.request.}
   subscriber:
     uri: http://hub-outcomes.jhub.svc.cluster.local/
-  delivery:
-    retry: 5
-    backoffPolicy: exponential
-    backoffDelay: PT0.2S

@@ -16,3 +16,16 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: liveroute-claims}
 subjects:
   - {kind: ServiceAccount, name: liveroute, namespace: liveroute}
+---
+# For the command line's --tenant.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: liveroute-as-team-a
+  namespace: liveroute
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: liveroute-as-team-b
+  namespace: liveroute

@@ -13,7 +13,7 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/client"
-	"github.com/liveroute/liveroute/internal/tokenlist"
+	"github.com/liveroute/liveroute/function/internal/access"
 )
 
 // version is set by the Makefile.
@@ -52,11 +52,12 @@ func main() {
 
 // cli holds the flags that all commands share.
 type cli struct {
-	url, token       string
-	namespace, class string
-	output           format
-	retries          int
-	parsed           bool // cobra found no fault with the command line
+	url, token, tokenFile string
+	cluster               access.Options
+	namespace, class      string
+	output                format
+	retries               int
+	parsed                bool // cobra found no fault with the command line
 }
 
 func (c *cli) root() *cobra.Command {
@@ -65,6 +66,7 @@ func (c *cli) root() *cobra.Command {
 		Short: "Traefik routes that are live when they say so",
 		Long: `Traefik routes that are live when they say so.
 
+It finds the function through your kubeconfig, unless LIVEROUTE_URL says where it is.
 A ROUTE is its id, /path, host.example/path, or :port for a tcp route.
 The exit code is 1 for a refusal, 2 for a wrong command, and 3 for an outage.`,
 		SilenceUsage:  true,
@@ -77,8 +79,17 @@ The exit code is 1 for a refusal, 2 for a wrong command, and 3 for an outage.`,
 	}
 	c.output = table
 	flags := root.PersistentFlags()
-	flags.StringVar(&c.url, "url", "", "the function's URL (default $LIVEROUTE_URL)")
+	flags.StringVar(&c.cluster.Kubeconfig, "kubeconfig", "", "the kubeconfig file (default $KUBECONFIG, or ~/.kube/config)")
+	flags.StringVar(&c.cluster.Context, "context", "", "the context to use in it")
+	flags.StringVar(&c.cluster.Function, "function", "", "the function's Knative Service as namespace/name, if there are several")
+	flags.StringVar(&c.cluster.Tenant, "tenant", "", "the tenant to act as (default \"default\")")
+	flags.StringVar(&c.url, "url", "", "the function's URL, to do without a kubeconfig (default $LIVEROUTE_URL)")
 	flags.StringVar(&c.token, "token", "", "its token (default $LIVEROUTE_TOKEN)")
+	flags.StringVar(&c.tokenFile, "token-file", "", "a file that holds its token")
+	root.MarkFlagsMutuallyExclusive("token", "token-file", "tenant")
+	for _, name := range []string{"kubeconfig", "context", "function", "tenant"} {
+		root.MarkFlagsMutuallyExclusive("url", name)
+	}
 	flags.StringVarP(&c.namespace, "namespace", "n", "", "the routes' namespace")
 	flags.StringVar(&c.class, "class", "", "the routes' class")
 	flags.VarP(&c.output, "output", "o", "table, json or yaml")
@@ -88,26 +99,10 @@ The exit code is 1 for a refusal, 2 for a wrong command, and 3 for an outage.`,
 	return root
 }
 
-func (c *cli) connect() (*client.Client, error) {
-	url := cmp.Or(c.url, os.Getenv("LIVEROUTE_URL"))
-	if url == "" {
-		return nil, usagef("say where the function is, with LIVEROUTE_URL or --url")
-	}
-	tokens, err := tokenlist.FromVariable(cmp.Or(c.token, os.Getenv("LIVEROUTE_TOKEN")))
-	if err != nil {
-		return nil, usagef("--token or LIVEROUTE_TOKEN: %w", err)
-	}
-	api, err := client.New(url, cmp.Or(tokens...), client.WithRetries(c.retries))
-	if err != nil {
-		return nil, usageError{err}
-	}
-	return api, nil
-}
-
 // calling makes a command's RunE from a function that needs the client.
 func (c *cli) calling(run func(*cobra.Command, *client.Client, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		api, err := c.connect()
+		api, err := c.connect(cmd.Context())
 		if err != nil {
 			return err
 		}

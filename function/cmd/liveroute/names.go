@@ -76,7 +76,7 @@ func dryRunFlag(cmd *cobra.Command) *bool {
 // completeRoutes offers the routes that there are.
 func (c *cli) completeRoutes(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
 	c.retries = 0
-	if api, err := c.connect(); err == nil {
+	if api, err := c.connect(cmd.Context()); err == nil {
 		listing, _ := api.List(cmd.Context(), route.Ref{Namespace: c.namespace, Class: c.class})
 		for _, r := range listing.Routes {
 			names = append(names, name(r.Route)+"\t"+targets(r.Route))

@@ -114,6 +114,9 @@ func (c *cli) doctor() *cobra.Command {
 					rows = append(rows, []any{"evidence", evidence})
 				}
 			}
+			if d.Echo != nil {
+				rows = append(rows, []any{"events", fmt.Sprintf("an event went through the broker and came back in %d ms", d.Echo.Milliseconds)})
+			}
 			return cmp.Or(c.print(d, rows), err)
 		}),
 	}

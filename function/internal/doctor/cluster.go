@@ -45,7 +45,7 @@ func (v *visit) checkRights(ctx context.Context) bool {
 		if err != nil {
 			ok = v.fail("api-server", fixAPIServer, "%v", err)
 		} else if len(denied) > 0 {
-			ok = v.fail("rights", "Bind the ClusterRole "+role+" to the function's ServiceAccount in that namespace.",
+			ok = v.fail("rights", "Name that namespace in the chart's values, or bind the ClusterRole "+role+" to the function's ServiceAccount there.",
 				"in namespace %s, the function may not %s", namespace, strings.Join(denied, ", "))
 		}
 	}

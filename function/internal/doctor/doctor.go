@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/echo"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/function/internal/web"
@@ -26,6 +27,7 @@ type Door struct {
 	Routing  *routing.Service
 	Kube     *kube.Client
 	Settings *settings.Settings
+	Echoes   *echo.Waiters
 }
 
 // visit is one examination, of what one tenant uses.
@@ -52,6 +54,7 @@ func (d Door) Serve(ctx context.Context, call *web.Call) error {
 			}
 		})
 	}
+	wg.Go(func() { v.checkEvents(ctx) })
 	v.checkPods(ctx)
 	wg.Wait()
 	slices.SortFunc(v.Findings, func(a, b route.Finding) int {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/echo"
 	"github.com/liveroute/liveroute/function/internal/kubespawner"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/web"
@@ -22,6 +23,9 @@ import (
 // Name is the door's name in logs and metrics.
 const Name = "event"
 
+// invokeSource is the default source of `func invoke`.
+const invokeSource = "/boson/fn"
+
 // maxAhead bounds how long an event from a wrong clock can block its route's later events.
 const maxAhead = 5 * time.Minute
 
@@ -29,6 +33,7 @@ const maxAhead = 5 * time.Minute
 type Door struct {
 	Routing *routing.Service
 	Gate    *web.Gate
+	Echoes  *echo.Waiters
 	// Lifecycle acts on an ApiServerSource's event.
 	Lifecycle func(context.Context, routing.Request, *event.Event) error
 }
@@ -36,6 +41,7 @@ type Door struct {
 // Serve authenticates the call and acts on its event.
 func (d Door) Serve(ctx context.Context, call *web.Call) error {
 	if err := d.Gate.Authenticate(ctx, call); err != nil {
+		d.Echoes.Arrived(call.Header.Get("Ce-Id"), err)
 		return d.reject(ctx, call, err)
 	}
 	e, err := read(call)
@@ -48,6 +54,13 @@ func (d Door) Serve(ctx context.Context, call *web.Call) error {
 	reply := call.Prefers("reply") // the broker then takes the outcome from the response
 	req := routing.Request{Tenant: call.Tenant, Origin: route.OriginAPI, Cause: call.Cause, KeepOriginIfUnchanged: true, Recognize: kubespawner.Recognize, NoSink: reply}
 
+	if echo.Is(e) {
+		d.Echoes.Arrived(e.ID(), nil)
+		if next, ok := echo.Reply(e); ok && reply {
+			return answer(call, http.StatusOK, next)
+		}
+		return call.Answer(http.StatusNoContent, nil)
+	}
 	if strings.HasPrefix(e.Type(), events.TypeAPIServer) {
 		call.Door = "lifecycle"
 		if err := d.Lifecycle(ctx, routing.Request{Tenant: req.Tenant, Cause: req.Cause}, e); err != nil {
@@ -135,8 +148,16 @@ func (d Door) fail(ctx context.Context, call *web.Call, req routing.Request, abo
 	return answer(call, status, e)
 }
 
+// Explain answers a passing fault. `func invoke` prints nothing but events, so it gets the problem as one.
+func (d Door) Explain(call *web.Call, problem *route.Problem) error {
+	if call.Header.Get("Ce-Type") != events.TypeInvoke && call.Header.Get("Ce-Source") != invokeSource {
+		return call.Problem(problem)
+	}
+	return answer(call, problem.Status, d.Routing.Settings.Author.Failure(problem, "", route.Result{}, call.Cause))
+}
+
 func answer(call *web.Call, status int, e event.Event) error {
-	header, err := events.Header(e)
+	header, err := call.Cause.Header(e)
 	if err != nil {
 		return err
 	}

@@ -71,6 +71,8 @@ func (d Door) Handle(ctx context.Context, req routing.Request, e *event.Event) e
 		}
 	case s.is(kube.Services):
 		act = d.serviceChanged
+	case s.is(kube.EndpointSlices):
+		act = d.endpointsChanged
 	case (s.is(kube.IngressRoutes) || s.is(kube.IngressRouteTCPs)) && strings.HasSuffix(e.Type(), ".delete"):
 		act = d.recordDeleted
 	default:
@@ -131,11 +133,10 @@ func (d Door) Overdue(ctx context.Context, t *settings.Tenant, namespace string,
 
 // Follow acts as if an event had named the object.
 func (d Door) Follow(ctx context.Context, req routing.Request, object sweep.Object) (done sweep.Changes, err error) {
-	req.AllowBlocked = true
 	if object.Kind == daskClusters.Kind {
+		req.AllowBlocked = true
 		err = d.followDask(ctx, req, daskCluster{}.named(object.Namespace, object.Name), &done)
 	} else {
-		req.AllowPending = true // a Service without endpoints is no fault of the sweep's
 		err = d.followService(ctx, req, &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: object.Namespace, Name: object.Name}}, &done)
 	}
 	return done, err

@@ -9,7 +9,9 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/routing"
@@ -54,9 +56,21 @@ func (d Door) serviceChanged(ctx context.Context, req routing.Request, s subject
 	return d.followService(ctx, req, &last, &sweep.Changes{})
 }
 
+// endpointsChanged looks at the Service of an EndpointSlice, which may have been waiting for its first pod.
+func (d Door) endpointsChanged(ctx context.Context, req routing.Request, s subject) error {
+	var slice metav1.PartialObjectMetadata
+	_, err := d.Kube.Get(ctx, kube.EndpointSlices, s.Namespace, s.Name, &slice)
+	name := slice.Labels[discoveryv1.LabelServiceName]
+	if err != nil || name == "" {
+		return err
+	}
+	return d.followService(ctx, req, &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: name}}, &sweep.Changes{})
+}
+
 // followService makes a Service's routes what it asks for now. last is the Service as last seen.
 func (d Door) followService(ctx context.Context, req routing.Request, last *corev1.Service, done *sweep.Changes) error {
-	req.Origin, req.Source = route.OriginService, last.Name
+	// A source sends one event at a time, so what keeps one Service from being served must not be waited for.
+	req.Origin, req.Source, req.AllowPending, req.AllowBlocked = route.OriginService, last.Name, true, true
 	var service *corev1.Service
 	read := func() (state serviceState, err error) {
 		service, err = d.Kube.Service(ctx, last.Namespace, last.Name)
@@ -89,20 +103,31 @@ func (d Door) followService(ctx context.Context, req routing.Request, last *core
 
 // grant adds the routes, and writes back the URLs of those that are live.
 func (d Door) grant(ctx context.Context, req routing.Request, service *corev1.Service, all []wish, done *sweep.Changes) error {
-	answers := map[string]string{}
+	answers, vacant := map[string]string{}, false
+	var passing error
 	for _, w := range all {
+		told := service.Annotations[urlAnnotation+w.Port] != ""
+		req.QuietIfUnchanged = told
 		out, err := d.add(ctx, req, w.Route, done)
-		switch {
-		case err == nil && out.Result.Status.State != route.Ready && service.Annotations[urlAnnotation+w.Port] == "":
+		status := out.Result.Status
+		// A live route has its URL even while the sink is down.
+		if status.State == route.Ready || (err == nil && told) {
+			maps.Copy(answers, w.answersOn(service, status.URL, !out.AddressUnknown))
+		}
+		switch vacant = vacant || out.Vacant; {
+		case err == nil && status.State != route.Ready && !out.Vacant:
+			answers[errorAnnotation] = "port " + w.Port + ": not ready: " + status.Detail
 		case err == nil:
-			maps.Copy(answers, w.answersOn(service, out.Result.Status.URL, !out.AddressUnknown))
 		case route.AsProblem(err).Lasting() && !route.Is(err, route.Superseded):
 			answers[errorAnnotation] = "port " + w.Port + ": " + err.Error()
 		default:
-			return cmp.Or(err, d.answer(ctx, service, answers, false))
+			passing = cmp.Or(passing, err)
 		}
 	}
-	return d.answer(ctx, service, answers, true)
+	if err := cmp.Or(passing, d.answer(ctx, service, answers, passing == nil)); err != nil {
+		return err
+	}
+	return d.Kube.LabelWaiting(ctx, service, vacant)
 }
 
 // answer writes annotations that differ. Writing nothing when nothing differs ends the chain of update events.
@@ -145,7 +170,7 @@ func settled(t *settings.Tenant, service *corev1.Service, routes []route.Route, 
 		url, known := urlOf(w.Route)
 		maps.Copy(want, w.answersOn(service, url, known))
 	}
-	return len(routes) == len(state.Wishes) && len(patchFor(service, want, true)) == 0
+	return len(routes) == len(state.Wishes) && service.Labels[kube.WaitingLabel] == "" && len(patchFor(service, want, true)) == 0
 }
 
 func (d Door) overdueServices(ctx context.Context, t *settings.Tenant, namespace string, written map[string][]route.Route) ([]sweep.Object, error) {

@@ -39,12 +39,16 @@ paths:
         "204": {description: The event needs no answer.}
         4XX:
           description: A problem, or for an event a route.failed that holds it.
-          content:
+          content: &problemOrEvent
             application/problem+json:
               schema: {$ref: "../../../events/schema.json#/$defs/Problem"}
             application/json:
               schema: {$ref: "../../../events/schema.json#/$defs/Problem"}
-        "503": {$ref: "#/components/responses/Fault"}
+        "503":
+          description: A passing fault, which a retry may mend. For `func invoke`, a route.failed holds the problem.
+          headers:
+            Retry-After: {schema: {type: integer}}
+          content: *problemOrEvent
   /v1/routes:
     post:
       operationId: addRoute
@@ -234,6 +238,11 @@ paths:
                         confirmedBy: {type: array, items: {type: string}}
                         detail: {type: string, description: Why the class gets no more evidence.}
                       additionalProperties: {type: integer}
+                  echo:
+                    description: Present if an event went through the broker and came back.
+                    type: object
+                    properties:
+                      ms: {type: integer}
         4XX: {$ref: "#/components/responses/Refusal"}
         "503": {$ref: "#/components/responses/Fault"}
   /metrics:

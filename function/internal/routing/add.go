@@ -33,7 +33,7 @@ func (s *Service) Add(ctx context.Context, req Request, in route.Route) (Outcome
 			return err
 		}
 		j := s.newAddJob(req, p)
-		j.asked = a.order.arrived
+		j.asked, j.quiet = a.order.arrived, req.QuietIfUnchanged && !p.changes() && !p.record.Unannounced
 		if err := s.writeClaimed(ctx, j, before); err != nil {
 			return err
 		}
@@ -43,8 +43,9 @@ func (s *Service) Add(ctx context.Context, req Request, in route.Route) (Outcome
 		s.confirmAndAnnounce(ctx, untilAnswer, j)
 		if j.described {
 			out.Result, out.AddressUnknown, out.WhyNotMore, out.Event = j.result, j.addressUnknown, j.report.WhyNotMore, j.event
+			out.Vacant = j.pending != nil
 		}
-		return j.err
+		return excuseSlowSink(&out.Result, j.err)
 	})
 	return out, err
 }

@@ -2,6 +2,7 @@ package routing
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/cloudevents/sdk-go/v2/event"
@@ -77,7 +78,17 @@ func (s *Service) AnnounceReady(ctx context.Context, req Request, r route.Route,
 	j := &job{req: req, plan: plan{revision: &kube.Revision{ID: revision, Route: r, Origin: req.Origin}}, report: report, err: unconfirmed(report)}
 	j.foreign = true
 	s.announceAll(ctx, []*job{j})
-	return j.err
+	return excuseSlowSink(&j.result, j.err)
+}
+
+// excuseSlowSink keeps a broker's dead or slow subscriber from failing a request. Sending
+// again at once would only repeat the event for the others, so that is left to the sweep.
+func excuseSlowSink(result *route.Result, err error) error {
+	if !errors.Is(err, events.ErrUnanswered) {
+		return err
+	}
+	result.Status.Warnings = result.Status.Warnings.With("the sink has the event but gave no answer in time, so one of its subscribers may be down; the next sweep sends it again")
+	return nil
 }
 
 // Refuse makes the route.failed for a request event, and sends it unless the caller is unknown.
@@ -92,7 +103,7 @@ func (s *Service) Refuse(ctx context.Context, req Request, about route.Result, p
 	e := s.Settings.Author.Failure(problem, req.Tenant.Name, about, req.Cause)
 	ctx, cancel := bounded.Time(ctx, sendTime)
 	defer cancel()
-	return e, s.send(ctx, req, e)
+	return e, excuseSlowSink(&about, s.send(ctx, req, e))
 }
 
 func (s *Service) send(ctx context.Context, req Request, e event.Event) error {
@@ -100,7 +111,7 @@ func (s *Service) send(ctx context.Context, req Request, e event.Event) error {
 		return nil
 	}
 	defer s.Metrics.Time(metrics.Emit)()
-	if err := req.Tenant.Sink.Send(ctx, e); err != nil {
+	if err := req.Tenant.Sink.SendFor(ctx, req.Cause, e); err != nil {
 		return route.Unavailable.Errorf("%w; send the request again to emit it", err)
 	}
 	return nil

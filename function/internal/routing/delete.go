@@ -53,7 +53,8 @@ func (s *Service) delete(ctx context.Context, req Request, about route.Result) (
 	if kube.Lost(j.err) {
 		return out, superseded()
 	}
-	return out, j.err
+	err = excuseSlowSink(&out.Result, j.err)
+	return out, err
 }
 
 func newDeletion(req Request, about route.Result) *deletion {
@@ -132,5 +133,5 @@ func (s *Service) AnnounceRemoved(ctx context.Context, req Request, last *kube.R
 	if s.confirmAndAnnounce(ctx, untilAnswer, j); Yielded(j.err) {
 		return nil
 	}
-	return j.err
+	return excuseSlowSink(&j.result, j.err)
 }

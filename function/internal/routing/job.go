@@ -173,7 +173,8 @@ func (s *Service) closeRecord(ctx context.Context, j *job) {
 		next.Retired = nil
 	}
 	// A broker repeats its event until the sink has the outcome, which has another id than the sweep's would.
-	if told := !j.quiet && (!undelivered || j.req.IsEvent); told && next.Staged == nil {
+	repeated := j.req.IsEvent && !errors.Is(j.err, events.ErrUnanswered)
+	if told := !j.quiet && (!undelivered || repeated); told && next.Staged == nil {
 		next.Unannounced = false
 	}
 	if j.blocked { // a sweep announces it once its requests reach it
@@ -186,7 +187,7 @@ func (s *Service) closeRecord(ctx context.Context, j *job) {
 	if len(next.Retired) != len(j.record.Retired) || next.Unannounced != j.record.Unannounced || next.Active != j.record.Active {
 		_ = s.save(ctx, j, &next) // a retry or the sweep does what fails here
 	}
-	if undelivered && !j.req.IsEvent && !j.record.Unannounced {
+	if undelivered && !repeated && !j.record.Unannounced {
 		s.noteUnannounced(ctx, j)
 	}
 }

@@ -71,6 +71,8 @@ type Request struct {
 	// QuietIfAbsent announces nothing for the delete of a route that has no record.
 	QuietIfAbsent bool
 
+	// QuietIfUnchanged announces nothing for an add that changes nothing, unless the record owes its event.
+	QuietIfUnchanged bool
 	// NoSink keeps the outcome from the sink.
 	NoSink bool
 	// AnnounceEventually is for a request that nobody may repeat. The record owes
@@ -100,6 +102,8 @@ type Outcome struct {
 	Existed bool
 	// AddressUnknown is set if the result's URL lacks its start only because that could not be read just now.
 	AddressUnknown bool
+	// Vacant is set if the route is pending because it has nothing to send requests to yet.
+	Vacant bool
 	// WhyNotMore says why some evidence for ready could not be had.
 	WhyNotMore string
 	Event      *event.Event

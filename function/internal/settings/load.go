@@ -20,7 +20,7 @@ import (
 func Load(values map[string]string, namespace string) (*Settings, error) {
 	env := &environment{values: values}
 	s := &Settings{
-		Namespace: namespace, KnativeService: values["K_SERVICE"], Timeout: 25 * time.Second, MaxRequests: 256, Audience: "liveroute",
+		Namespace: namespace, KnativeService: values["K_SERVICE"], Timeout: 25 * time.Second, MaxRequests: 256, Audience: DefaultAudience,
 		Author:  events.Author{Source: "/liveroute/" + namespace + "/" + cmp.Or(values["K_SERVICE"], "liveroute")},
 		Classes: map[string]*Class{}, Tenants: map[string]*Tenant{},
 	}

@@ -11,6 +11,9 @@ import (
 // DefaultName names the one tenant and the one class that the environment describes.
 const DefaultName = "default"
 
+// DefaultAudience is what a ServiceAccount's token must be issued for, unless the operator says otherwise.
+const DefaultAudience = "liveroute"
+
 // Settings is all that the operator chose.
 type Settings struct {
 	// Namespace is the function's own.

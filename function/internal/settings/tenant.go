@@ -20,7 +20,9 @@ type Tenant struct {
 	Tokens          Tokens
 	EventTokens     Tokens
 	ServiceAccounts []string // as namespace/name
-	Anonymous       bool
+	// UserAccount is the ServiceAccount whose tokens people ask for, to act as the tenant. Only a Knative Service has one.
+	UserAccount string
+	Anonymous   bool
 
 	Namespaces []string
 	Classes    []string
@@ -30,6 +32,8 @@ type Tenant struct {
 	TargetCIDRs   []netip.Prefix
 	TargetDomains []string
 	Sink          *events.Sink // may be nil
+	// OwnSink is set if that is not the operator's.
+	OwnSink bool
 
 	HubHostRouting bool
 	// DaskWrite has routes written even for a cluster whose controller wrote its own.
@@ -73,6 +77,15 @@ func (t *Tenant) AllowsHost(host string) bool {
 	})
 }
 
+// HasAccount reports whether a ServiceAccount, as namespace/name, stands for the tenant.
+func (t *Tenant) HasAccount(account string) bool {
+	return account != "" && (account == t.UserAccount || slices.Contains(t.ServiceAccounts, account))
+}
+
+// UserAccount returns the name of a tenant's UserAccount, which is in the namespace of the Knative Service.
+// Whoever may make tokens there could read the function's own credentials too, so it needs no setting.
+func UserAccount(service, tenant string) string { return service + "-as-" + tenant }
+
 // HasCredential reports whether there is a way to prove being the tenant.
 func (t *Tenant) HasCredential() bool {
 	return t.Tokens.Set() || t.EventTokens.Set() || len(t.ServiceAccounts) > 0
@@ -101,6 +114,7 @@ func (all *Settings) readTenant(s source, name string, sink *events.Sink, caCert
 		}
 		return events.NewSink(url, caCerts, tokenFile)
 	})
+	t.OwnSink = t.Sink != sink
 	return t
 }
 
@@ -111,6 +125,9 @@ func (all *Settings) readCredentials(s source, t *Tenant) {
 	read(s, "", "tokenFile", &t.Tokens.file, parseTokenFile)
 	read(s, "", "eventTokenFile", &t.EventTokens.file, parseTokenFile)
 	read(s, "LIVEROUTE_SERVICE_ACCOUNTS", "serviceAccounts", &t.ServiceAccounts, listOf(parseServiceAccount))
+	if all.KnativeService != "" {
+		t.UserAccount = all.Namespace + "/" + UserAccount(all.KnativeService, t.Name)
+	}
 	token := s.lookup("LIVEROUTE_TOKEN", "tokenFile")
 	where := token.where
 	if !t.HasCredential() && !t.Anonymous && !token.set() { // one that is set was refused above, with the cause

@@ -1,7 +1,10 @@
 package web
 
 import (
+	"cmp"
 	"context"
+	"encoding/base64"
+	"encoding/json"
 	"maps"
 	"net/http"
 	"slices"
@@ -68,20 +71,34 @@ func (g *Gate) tenant(is func(*settings.Tenant) bool) (found *settings.Tenant) {
 }
 
 func (g *Gate) byServiceAccount(ctx context.Context, token string) (*settings.Tenant, error) {
-	isJWT, tenants := strings.Count(token, ".") == 2, slices.Collect(maps.Values(g.settings.Tenants))
-	if !isJWT || !slices.ContainsFunc(tenants, func(t *settings.Tenant) bool { return len(t.ServiceAccounts) > 0 }) {
+	// Only the API server's review counts. The claim just spares it the tokens that could be nobody's.
+	claimed, isJWT := claimedAccount(token)
+	worthAsking := func(t *settings.Tenant) bool { return len(t.ServiceAccounts) > 0 || t.HasAccount(claimed) }
+	if !isJWT || !slices.ContainsFunc(slices.Collect(maps.Values(g.settings.Tenants)), worthAsking) {
 		return nil, nil
 	}
-	account, err := g.kube.ServiceAccount(ctx, token, g.settings.Audience)
+	account, objection, err := g.kube.ReviewToken(ctx, token, g.settings.Audience)
 	if err != nil {
 		return nil, err
 	}
 	if account == "" {
-		return nil, route.Unauthenticated.Errorf("the token is not a ServiceAccount's for the audience %q, or has expired", g.settings.Audience)
+		return nil, route.Unauthenticated.Errorf("the token is not a ServiceAccount's for the audience %q, or is no longer valid; the API server says: %.300s",
+			g.settings.Audience, cmp.Or(objection, "nothing"))
 	}
-	t := g.tenant(func(t *settings.Tenant) bool { return slices.Contains(t.ServiceAccounts, account) })
+	t := g.tenant(func(t *settings.Tenant) bool { return t.HasAccount(account) })
 	if t == nil {
 		return nil, route.Forbidden.Errorf("ServiceAccount %s is not among those the operator named (LIVEROUTE_SERVICE_ACCOUNTS)", account)
 	}
 	return t, nil
+}
+
+// claimedAccount returns the ServiceAccount that a token says it is for, as namespace/name.
+func claimedAccount(token string) (account string, isJWT bool) {
+	if strings.Count(token, ".") != 2 {
+		return "", false
+	}
+	var claims struct{ Sub string }
+	payload, _ := base64.RawURLEncoding.DecodeString(strings.Split(token, ".")[1])
+	_ = json.Unmarshal(payload, &claims)
+	return strings.Replace(strings.TrimPrefix(claims.Sub, "system:serviceaccount:"), ":", "/", 1), true
 }

@@ -82,6 +82,11 @@ func (c *Call) ReadBody() ([]byte, error) {
 // JSON answers with a value.
 func (c *Call) JSON(status int, v any) error { return c.write(status, "application/json", v) }
 
+// Problem answers with a problem.
+func (c *Call) Problem(p *route.Problem) error {
+	return c.write(p.Status, "application/problem+json", p)
+}
+
 func (c *Call) write(status int, contentType string, v any) error {
 	body, err := route.Marshal(v)
 	if err != nil {

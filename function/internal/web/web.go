@@ -46,12 +46,17 @@ func (g *Gate) Guard(door string, serve Handler) http.Handler {
 
 // Admit returns a handler that leaves authentication to serve.
 func (g *Gate) Admit(door string, serve Handler) http.Handler {
+	return g.AdmitExplaining(door, serve, (*Call).Problem)
+}
+
+// AdmitExplaining is Admit for a door that has its own way to answer with a problem.
+func (g *Gate) AdmitExplaining(door string, serve Handler, explain func(*Call, *route.Problem) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		start := time.Now()
 		call := &Call{Request: r, Response: w, Door: door, Cause: events.CauseOf(r.Header, nil)}
 		if err := g.run(call, serve); err != nil {
 			call.Fail(route.AsProblem(err))
-			_ = call.write(call.problem.Status, "application/problem+json", call.problem)
+			_ = explain(call, call.problem)
 		}
 		g.record(call, time.Since(start))
 	})

@@ -6,7 +6,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,7 +13,6 @@ import (
 	"slices"
 
 	"github.com/liveroute/liveroute/test/programs"
-	"github.com/liveroute/liveroute/test/serving"
 	"github.com/liveroute/liveroute/test/stack"
 )
 
@@ -34,7 +32,6 @@ var parts = []part{
 	{"read-new-etcd", reads, true},
 	{"split", splits, false},
 	{"cold", coldStart, false},
-	{"knative", fromZero, false},
 }
 
 var lines = []programs.Program{programs.Traefik3, programs.Traefik2}
@@ -49,7 +46,7 @@ func main() {
 		Programs: slices.Concat(programs.ControlPlane, lines, []programs.Program{programs.Python}),
 		Prepare: func(ctx context.Context) ([]*os.File, error) {
 			_, err := stack.Go(ctx, filepath.Join(stack.Root(), "test", "etcd"), "build", "-o", newEtcd, "go.etcd.io/etcd/server/v3")
-			return nil, errors.Join(err, serving.Build(ctx))
+			return nil, err
 		},
 	}
 	os.Exit(stack.Main(plan, func() int {
@@ -57,12 +54,12 @@ func main() {
 		fmt.Printf("%d cores, %s/%s. Times are medians.\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
 		for _, p := range chosen {
 			// A cluster of its own, so that no part pays for another's objects.
-			etcd := must(programs.FromEnvironment().Path(ctx, programs.Etcd))
+			var options stack.Options
 			if p.newEtcd {
-				etcd = newEtcd
+				options.Etcd = newEtcd
 			}
 			fmt.Printf("\n== %s\n", p.name)
-			cluster := must(stack.StartClusterOn(ctx, etcd))
+			cluster := must(options.Start(ctx))
 			check(cluster.InstallRoles(ctx, "base/support/rbac.yaml"))
 			p.run(ctx, cluster)
 			cluster.Stop()

@@ -1,0 +1,2 @@
+# For an app platform whose pods run in the namespace apps.
+namespaces: [apps]

@@ -1,0 +1,2 @@
+# With a Broker, for Knative Eventing with OIDC.
+eventing: {enabled: true}

@@ -1,0 +1,38 @@
+# The rules of each ClusterRole. They are bound one namespace at a time, but for token-review.
+routes:
+  - {apiGroups: [traefik.io], resources: [ingressroutes, ingressroutetcps], verbs: [get, list, create, update, delete]}
+  - {apiGroups: [traefik.io], resources: [middlewares, serverstransports], verbs: [get, list, create, delete]}
+  - {apiGroups: [""], resources: [services, endpoints], verbs: [get, list, create, delete]}
+  - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list, create, delete]}
+  - {apiGroups: [""], resources: [pods], verbs: [get, list]}
+traefik:
+  - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list]}
+  - {apiGroups: [""], resources: [services], verbs: [get]}
+self:
+  - {apiGroups: [serving.knative.dev], resources: [services], resourceNames: [liveroute], verbs: [get]}
+token-review:
+  - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+claims:
+  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, create, update, delete]}
+eventing:
+  - {apiGroups: [eventing.knative.dev], resources: [triggers], verbs: [list]}
+  - {apiGroups: [sources.knative.dev], resources: [apiserversources], verbs: [list]}
+warn:
+  - {apiGroups: [""], resources: [events], verbs: [create]}
+dask:
+  - {apiGroups: [gateway.dask.org], resources: [daskclusters], verbs: [get, list]}
+annotate:
+  - {apiGroups: [""], resources: [services], verbs: [patch]}
+label-pods:
+  - {apiGroups: [""], resources: [pods], verbs: [patch]}
+
+# These are the sources'.
+watch-records:
+  - {apiGroups: [traefik.io], resources: [ingressroutes, ingressroutetcps], verbs: [get, list, watch]}
+watch-dask:
+  - {apiGroups: [gateway.dask.org], resources: [daskclusters], verbs: [get, list, watch]}
+watch-services:
+  - {apiGroups: [""], resources: [services], verbs: [get, list, watch]}
+  - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list, watch]}
+watch-pods:
+  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}

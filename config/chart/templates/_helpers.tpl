@@ -1,0 +1,89 @@
+{{/* Objects outside the release's namespace say whose they are, unless it is the usual one. */}}
+{{- define "liveroute.suffix" -}}
+{{ if ne .Release.Namespace "liveroute" }}-for-{{ .Release.Namespace }}{{ end }}
+{{- end }}
+
+{{- define "liveroute.image" -}}
+{{- $tag := required "set image.tag" .Values.image.tag -}}
+{{ required "set image.repository" .Values.image.repository }}:{{ ternary (int64 $tag) $tag (kindIs "float64" $tag) }}
+{{- end }}
+
+{{- define "liveroute.url" -}}
+http://liveroute.{{ .Release.Namespace }}.svc.{{ .Values.clusterDomain }}
+{{- end }}
+
+{{- define "liveroute.secret" -}}
+{{ .Values.existingSecret | default "liveroute" | quote }}
+{{- end }}
+
+{{- define "liveroute.audience" -}}
+{{ .Values.settings.oidcAudience | default "liveroute" | quote }}
+{{- end }}
+
+{{/* All tenants as JSON, each with its namespaces. */}}
+{{- define "liveroute.tenants" -}}
+{{- $default := dict "namespaces" (.Values.namespaces | default (list .Release.Namespace)) "users" .Values.users }}
+{{- $tenants := merge (deepCopy .Values.tenants) (dict "default" $default) }}
+{{- range $name, $tenant := $tenants }}
+  {{- if not $tenant.namespaces }}{{ fail (printf "set tenants.%s.namespaces" $name) }}{{ end }}
+{{- end }}
+{{- toJson $tenants }}
+{{- end }}
+
+{{/* The namespaces of the tenant default, as JSON. Events act as that tenant. */}}
+{{- define "liveroute.namespaces" -}}
+{{ (include "liveroute.tenants" . | fromJson).default.namespaces | toJson }}
+{{- end }}
+
+{{/* The file of tenants and classes, or nothing where variables can say it all. */}}
+{{- define "liveroute.config" -}}
+{{- if or .Values.tenants .Values.classes (gt (len .Values.namespaces) 1) }}
+  {{- $tenants := dict }}
+  {{- range $name, $tenant := include "liveroute.tenants" . | fromJson }}
+    {{- $token := ternary dict (dict "tokenFile" (printf "/secrets/tenant-%s" $name)) (eq $name "default") }}
+    {{- $_ := set $tenants $name (merge (omit $tenant "users") $token) }}
+  {{- end }}
+  {{- toYaml (dict "tenants" $tenants "classes" (merge (deepCopy .Values.classes) (dict "default" dict))) }}
+{{- end }}
+{{- end }}
+
+{{/* The Secret's data as JSON. New tokens are drawn once, for all templates. */}}
+{{- define "liveroute.tokens" -}}
+{{- if not .Values._tokens }}
+  {{- $data := (lookup "v1" "Secret" .Release.Namespace (.Values.existingSecret | default "liveroute")).data | default dict }}
+  {{- if not .Values.existingSecret }}
+    {{- $kept := $data }}
+    {{- $data = dict }}
+    {{- $keys := list "token" "event-token" "sweep-token" }}
+    {{- range without (keys .Values.tenants) "default" }}{{ $keys = append $keys (printf "tenant-%s" .) }}{{ end }}
+    {{- range $keys }}{{ $_ := set $data . (get $kept . | default (randAlphaNum 43 | b64enc)) }}{{ end }}
+  {{- end }}
+  {{- $_ := set .Values "_tokens" $data }}
+{{- end }}
+{{- toJson .Values._tokens }}
+{{- end }}
+
+{{- define "liveroute.securityContext" -}}
+runAsNonRoot: true
+readOnlyRootFilesystem: true
+allowPrivilegeEscalation: false
+capabilities: {drop: [ALL]}
+seccompProfile: {type: RuntimeDefault}
+{{- end }}
+
+{{- define "liveroute.pullSecrets" -}}
+{{- with .Values.image.pullSecrets -}}
+imagePullSecrets: [{{ range . }}{name: {{ quote . }}}, {{ end }}]
+{{- end }}
+{{- end }}
+
+{{/* What the sweep's and the test's containers share. */}}
+{{- define "liveroute.commandLine" -}}
+image: {{ include "liveroute.image" . | quote }}
+resources:
+  requests: {cpu: 10m, memory: 32Mi}
+  limits: {memory: 128Mi}
+securityContext:
+  runAsUser: 65532
+  {{- include "liveroute.securityContext" . | nindent 2 }}
+{{- end }}

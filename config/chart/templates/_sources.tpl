@@ -1,0 +1,27 @@
+{{/* The ApiServerSources that are on, as YAML. Only a record is sent whole: other objects may hold users' environments. */}}
+{{- define "liveroute.sources" -}}
+records:
+  mode: Resource
+  resources:
+    - {apiVersion: traefik.io/v1alpha1, kind: IngressRoute, selector: {matchLabels: {app.kubernetes.io/managed-by: liveroute}}}
+    - {apiVersion: traefik.io/v1alpha1, kind: IngressRouteTCP, selector: {matchLabels: {app.kubernetes.io/managed-by: liveroute}}}
+{{- if .Values.dask.enabled }}
+dask:
+  mode: Reference
+  resources:
+    - {apiVersion: gateway.dask.org/v1alpha1, kind: DaskCluster}
+{{- end }}
+{{- if .Values.services.enabled }}
+services:
+  mode: Reference
+  resources:
+    - {apiVersion: v1, kind: Service, selector: {matchExpressions: [{key: app.kubernetes.io/managed-by, operator: NotIn, values: [liveroute]}]}}
+    - {apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, selector: {matchExpressions: [{key: liveroute.dev/waiting, operator: Exists}]}}
+{{- end }}
+{{- if .Values.pods.enabled }}
+pods:
+  mode: Reference
+  resources:
+    - {apiVersion: v1, kind: Pod, selector: {matchExpressions: [{key: liveroute.dev/routed, operator: Exists}]}}
+{{- end }}
+{{- end }}

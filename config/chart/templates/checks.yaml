@@ -1,0 +1,18 @@
+{{- $needEventing := dict "dask.enabled" .Values.dask.enabled "services.enabled" .Values.services.enabled "pods.enabled" .Values.pods.enabled "jupyterhub.broker" .Values.jupyterhub.broker }}
+{{- range $value, $on := $needEventing }}
+  {{- if and $on (not $.Values.eventing.enabled) }}{{ fail (printf "%s needs eventing.enabled" $value) }}{{ end }}
+{{- end }}
+{{- if not (or .Values.settings.traefikService .Values.settings.traefikAPI) }}
+  {{- fail "set settings.traefikService, to say where Traefik's replicas are" }}
+{{- end }}
+{{- range $name, $class := omit .Values.classes "default" }}
+  {{- if not (or $class.traefikService $class.traefikAPI) }}{{ fail (printf "set classes.%s.traefikService" $name) }}{{ end }}
+{{- end }}
+{{- range $name, $tenant := .Values.tenants }}
+  {{- range without ($tenant.classes | default list) "default" }}
+    {{- if not (hasKey $.Values.classes .) }}{{ fail (printf "tenants.%s.classes names %s, which is not under classes" $name .) }}{{ end }}
+  {{- end }}
+{{- end }}
+{{- if dig "default" "serviceAccounts" nil .Values.tenants }}
+  {{- fail "list the accounts of the tenant default in settings.serviceAccounts, where the Triggers' join them" }}
+{{- end }}

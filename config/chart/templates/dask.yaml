@@ -1,0 +1,19 @@
+{{- if and .Values.dask.enabled .Values.dask.networkPolicy }}
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: traefik-api
+  namespace: {{ include "liveroute.namespaces" . | fromJsonArray | first | quote }}
+spec:
+  podSelector:
+    matchLabels: {app.kubernetes.io/name: dask-gateway, app.kubernetes.io/component: traefik}
+  policyTypes: [Ingress]
+  ingress:
+    - ports: [{port: 8000}, {port: 8786}]
+    - ports: [{port: 9000}]
+      from:
+        - namespaceSelector:
+            matchLabels: {kubernetes.io/metadata.name: {{ .Release.Namespace | quote }}}
+          podSelector:
+            matchLabels: {serving.knative.dev/service: liveroute}
+{{- end }}

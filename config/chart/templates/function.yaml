@@ -1,0 +1,80 @@
+{{- $config := include "liveroute.config" . }}
+{{- $oidc := and .Values.eventing.enabled .Values.eventing.oidc (not .Values.settings.sink) }}
+apiVersion: serving.knative.dev/v1
+kind: Service
+metadata:
+  name: liveroute
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    app.kubernetes.io/name: liveroute
+    networking.knative.dev/visibility: cluster-local
+spec:
+  template:
+    metadata:
+      annotations:
+        autoscaling.knative.dev/min-scale: {{ quote .Values.function.minScale }}
+        autoscaling.knative.dev/max-scale: {{ quote .Values.function.maxScale }}
+        {{- if $config }}
+        # Gives each change of the file a new revision.
+        liveroute.dev/config: {{ sha256sum $config | quote }}
+        {{- end }}
+        {{- range $name, $value := .Values.function.annotations }}
+        {{ quote $name }}: {{ quote $value }}
+        {{- end }}
+    spec:
+      serviceAccountName: liveroute
+      {{- include "liveroute.pullSecrets" . | nindent 6 }}
+      containerConcurrency: {{ .Values.function.concurrency }}
+      timeoutSeconds: {{ .Values.function.timeoutSeconds }}
+      containers:
+        - image: {{ include "liveroute.image" . | quote }}
+          env:
+            {{- range $name, $value := include "liveroute.environment" . | fromJson }}
+            - name: {{ $name }}
+              value: {{ replace "$" "$$" $value | quote }}
+            {{- end }}
+            {{- range $name, $key := dict "TOKEN" "token" "SWEEP_TOKEN" "sweep-token" "EVENT_TOKEN" "event-token" }}
+            - name: LIVEROUTE_{{ $name }}
+              valueFrom:
+                secretKeyRef: {name: {{ include "liveroute.secret" $ }}, key: {{ $key }}}
+            {{- end }}
+          # Without periodSeconds, Knative polls this fast during a cold start.
+          readinessProbe:
+            httpGet: {path: /health/readiness}
+          livenessProbe:
+            httpGet: {path: /health/liveness}
+          resources: {{ toJson .Values.function.resources }}
+          securityContext:
+            {{- include "liveroute.securityContext" . | nindent 12 }}
+      {{- if or $config $oidc }}
+          volumeMounts:
+            {{- if $config }}
+            - {name: config, mountPath: /config, readOnly: true}
+            - {name: tokens, mountPath: /secrets, readOnly: true}
+            {{- end }}
+            {{- if $oidc }}
+            - {name: oidc, mountPath: /oidc, readOnly: true}
+            {{- end }}
+      volumes:
+        {{- if $config }}
+        - {name: config, configMap: {name: liveroute-config}}
+        - {name: tokens, secret: {secretName: {{ include "liveroute.secret" . }}}}
+        {{- end }}
+        {{- if $oidc }}
+        - name: oidc
+          projected:
+            sources:
+              - serviceAccountToken: {path: token, expirationSeconds: 3600, audience: eventing.knative.dev/broker/{{ .Release.Namespace }}/liveroute}
+        {{- end }}
+      {{- end }}
+{{- with $config }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: liveroute-config
+  namespace: {{ $.Release.Namespace | quote }}
+data:
+  config.yaml: |
+    {{- nindent 4 . }}
+{{- end }}

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"os"
+
+	"github.com/liveroute/liveroute/function/client"
+	"github.com/liveroute/liveroute/function/internal/access"
+	"github.com/liveroute/liveroute/internal/tokenlist"
+)
+
+// connect returns a client for the function: at its URL if that is given, and otherwise through the cluster.
+func (c *cli) connect(ctx context.Context) (*client.Client, error) {
+	url := cmp.Or(c.url, c.variable("LIVEROUTE_URL"))
+	token, err := c.givenToken()
+	if err != nil {
+		return nil, err
+	}
+	options := []client.Option{client.WithRetries(c.retries)}
+	if url == "" {
+		f, err := access.Find(ctx, c.cluster)
+		if errors.Is(err, access.ErrKubeconfig) {
+			return nil, usageError{err}
+		}
+		if err == nil && token == "" {
+			token, err = f.Token(ctx)
+		}
+		if err != nil {
+			return nil, err
+		}
+		transport, err := f.Transport(ctx)
+		if err != nil {
+			return nil, err
+		}
+		stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+		url, options = f.URL(), append(options, client.WithHTTPClient(&http.Client{Transport: transport, CheckRedirect: stay}))
+	}
+	api, err := client.New(url, token, options...)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	return api, nil
+}
+
+// variable reads the environment, unless a flag chooses among clusters or tenants: a variable that was left set must not override that.
+func (c *cli) variable(name string) string {
+	if c.cluster != (access.Options{}) {
+		return ""
+	}
+	return os.Getenv(name)
+}
+
+func (c *cli) givenToken() (string, error) {
+	if c.tokenFile != "" {
+		tokens, err := tokenlist.FromFile(c.tokenFile)
+		if err == nil && len(tokens) == 0 {
+			err = errors.New("it holds no token")
+		}
+		if err != nil {
+			return "", usagef("--token-file: %w", err)
+		}
+		return tokens[0], nil
+	}
+	tokens, err := tokenlist.FromVariable(cmp.Or(c.token, c.variable("LIVEROUTE_TOKEN")))
+	if err != nil {
+		return "", usagef("--token or LIVEROUTE_TOKEN: %w", err)
+	}
+	return cmp.Or(tokens...), nil
+}

@@ -1,0 +1,5 @@
+// Package acceptance proves liveroute on any cluster with Knative Serving. It installs the
+// product as the manual says, in namespaces of its own, and removes them afterwards.
+//
+// It runs only with the flag -registry, so that no plain `go test` touches a cluster.
+package acceptance

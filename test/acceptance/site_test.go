@@ -1,0 +1,274 @@
+package acceptance
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/liveroute/liveroute/function/client"
+	"github.com/liveroute/liveroute/test/images"
+	"github.com/liveroute/liveroute/test/programs"
+	"github.com/liveroute/liveroute/test/stack"
+)
+
+var (
+	registry     = flag.String("registry", "", "where to push images, which the cluster must be able to pull")
+	traefikImage = flag.String("traefik-image", "", "an image of Traefik 3, in place of one made from this machine's program")
+)
+
+// patience is for whatever the product does not promise, on a cluster that may have to start a node.
+const patience = 5 * time.Minute
+
+// site is one installation: the function, a Traefik, and users' pods, each in a namespace.
+type site struct {
+	testing.TB
+	ctx              context.Context // ends at Ctrl-C
+	config           *rest.Config
+	dir              string
+	own, edge, users string
+	eventing, oidc   bool
+	puppetImage      string
+	token            string
+	// hub is the pod from which the tests call.
+	hub *pod
+	api *client.Client
+}
+
+// in returns the site for a subtest.
+func (s *site) in(t testing.TB) *site {
+	other := *s
+	other.TB = t
+	return &other
+}
+
+func newSite(t testing.TB) *site {
+	if *registry == "" {
+		t.Skip("this needs a cluster; run make test-cluster, or make acceptance REGISTRY=...")
+	}
+	// Ctrl-C fails whatever is under way, and the cleanups still run.
+	ctx, stop := signal.NotifyContext(t.Context(), os.Interrupt, syscall.SIGTERM)
+	t.Cleanup(stop)
+	name := "liveroute-test-" + strings.ToLower(rand.Text()[:5])
+	s := &site{TB: t, ctx: ctx, dir: t.TempDir(), own: name, edge: name + "-edge", users: name + "-users"}
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), nil)
+	s.config = must(loader.ClientConfig())(t)
+	t.Logf("installing into %s* at %s", name, s.config.Host)
+	if !s.hasCRD("services.serving.knative.dev") {
+		t.Fatal("the cluster has no Knative Serving")
+	}
+	if s.eventing = s.hasCRD("brokers.eventing.knative.dev"); s.eventing {
+		s.oidc = s.get("knative-eventing", "configmap/config-features", "{.data.authentication-oidc}") == "enabled"
+	}
+	if !s.hasCRD("ingressroutes.traefik.io") {
+		crds := must(stack.TraefikCRDs(ctx))(t)
+		t.Cleanup(func() { s.tidy(programs.Kubectl, crds, "delete", "--ignore-not-found", "-f", "-") })
+		must(s.try(programs.Kubectl, crds, "create", "-f", "-"))(t)
+	}
+	t.Cleanup(s.remove)
+	for _, namespace := range []string{s.edge, s.users} {
+		s.kubectl("create", "namespace", namespace)
+	}
+	s.pushImages()
+	s.installTraefik()
+	s.hub = s.startPod("hub")
+	s.install()
+	return s
+}
+
+func (s *site) hasCRD(name string) bool {
+	return s.kubectl("get", "crd", name, "--ignore-not-found", "-o", "name") != ""
+}
+
+func (s *site) pushImages() {
+	arch := s.get("", "nodes", "{.items[0].status.nodeInfo.architecture}")
+	s.pushFunction("1")
+	s.make("install", "BINDIR="+s.dir)
+	s.puppetImage = *registry + "/liveroute-test-puppet:" + s.own
+	s.ok(images.BuildPuppet(s.ctx, arch, filepath.Join(s.dir, "puppet")))
+	s.ok(images.Push(s.ctx, arch, filepath.Join(s.dir, "puppet"), s.puppetImage))
+	if *traefikImage != "" {
+		return
+	}
+	if runtime.GOOS != "linux" || runtime.GOARCH != arch {
+		s.Fatalf("this machine's Traefik does not run on the cluster's linux/%s; name an image in TRAEFIK_IMAGE", arch)
+	}
+	*traefikImage = *registry + "/liveroute-test-traefik:" + programs.Traefik3.Version
+	s.ok(images.Push(s.ctx, arch, must(programs.FromEnvironment().Path(s.ctx, programs.Traefik3))(s), *traefikImage))
+}
+
+// pushFunction pushes the image, and returns the value that names it.
+func (s *site) pushFunction(version string) string {
+	arch := s.get("", "nodes", "{.items[0].status.nodeInfo.architecture}")
+	s.make("image", "IMAGE="+*registry+"/liveroute:"+s.tag(version), "PLATFORMS=linux/"+arch, "DIST="+s.dir)
+	return "image.tag=" + s.tag(version)
+}
+
+func (s *site) tag(version string) string { return s.own + "-" + version }
+
+// installTraefik runs a Traefik with the shipped values. An ingress class keeps its routes from the cluster's own.
+func (s *site) installTraefik() {
+	shipped := string(must(os.ReadFile(filepath.Join(stack.Root(), "config/traefik/values.yaml")))(s))
+	values := strings.Replace(shipped, "kubernetes.io/metadata.name: liveroute", "kubernetes.io/metadata.name: "+s.own, 1)
+	must(s.try(programs.Helm, values, "install", "traefik", "test/traefikchart", "-n", s.edge, "-f", "-", "--set", "image="+*traefikImage,
+		"--set", "providers.kubernetesCRD.namespaces={"+s.users+"},providers.kubernetesCRD.ingressClass="+s.own))(s)
+}
+
+func (s *site) install() {
+	values := fmt.Sprintf(`
+namespaces: [%[1]s]
+users: [{kind: ServiceAccount, name: operator, namespace: %[1]s}]
+settings: {traefikService: %[2]s/traefik, publicURL: %[3]q}
+classes: {default: {ingressClass: %[4]s}}
+function: {annotations: {autoscaling.knative.dev/window: 6s}}
+sweep: {suspend: true} # so that it wakes nothing unasked
+eventing: {enabled: %[5]t, oidc: %[6]t, senders: [%[1]s/default]}
+services: {enabled: %[5]t}`, s.users, s.edge, s.front(), s.own, s.eventing, s.oidc)
+	must(s.try(programs.Helm, values, "install", "liveroute", "config/chart", "-n", s.own, "--create-namespace", "-f", "-",
+		"--set", "image.repository="+*registry+"/liveroute", "--set", "image.tag="+s.tag("1"), "--wait"))(s)
+	s.kubectl("-n", s.edge, "rollout", "status", "deployment/traefik", "--timeout="+patience.String())
+	s.token = s.secret("token")
+	s.api = must(client.New(s.functionURL(), s.token, client.WithHTTPClient(s.hub.client), client.WithRetries(0)))(s)
+}
+
+func (s *site) secret(key string) string {
+	return string(must(base64.StdEncoding.DecodeString(s.get(s.own, "secret/liveroute", "{.data."+key+"}")))(s))
+}
+
+func (s *site) functionURL() string { return "http://liveroute." + s.own + ".svc" }
+
+func (s *site) front() string { return "http://traefik." + s.edge + ".svc" }
+
+func (s *site) remove() {
+	if s.Failed() && s.ctx.Err() == nil {
+		s.explain()
+	}
+	// The release has objects outside its namespace.
+	s.tidy(programs.Helm, "", "uninstall", "liveroute", "-n", s.own, "--ignore-not-found")
+	s.tidy(programs.Kubectl, "", "delete", "namespace", s.own, s.edge, s.users, "--ignore-not-found", "--timeout="+patience.String())
+}
+
+// tidy runs a program even after Ctrl-C.
+func (s *site) tidy(p programs.Program, input string, args ...string) string {
+	after := *s
+	after.ctx = context.WithoutCancel(s.ctx)
+	out, err := after.try(p, input, args...)
+	if err != nil {
+		s.Error(err)
+	}
+	return out
+}
+
+func (s *site) explain() {
+	for _, args := range [][]string{
+		{"-n", s.own, "get", "ksvc,pods"}, {"-n", s.own, "logs", "-l", "serving.knative.dev/service=liveroute", "-c", "user-container", "--tail=15"},
+		{"-n", s.edge, "get", "pods"}, {"-n", s.edge, "logs", "-l", "app.kubernetes.io/name=traefik", "--tail=5"},
+	} {
+		out, err := s.try(programs.Kubectl, "", args...)
+		s.Logf("kubectl %s (%v):\n%s", strings.Join(args, " "), err, out)
+	}
+}
+
+func (s *site) try(p programs.Program, input string, args ...string) (string, error) {
+	path, err := programs.FromEnvironment().Path(s.ctx, p)
+	if err != nil {
+		return "", err
+	}
+	cmd := exec.CommandContext(s.ctx, path, args...)
+	cmd.Dir, cmd.Stdin = stack.Root(), strings.NewReader(input)
+	out, err := stack.Output(cmd)
+	if err != nil {
+		err = fmt.Errorf("%w\n%s", err, out)
+	}
+	return out, err
+}
+
+func (s *site) kubectl(args ...string) string {
+	s.Helper()
+	return must(s.try(programs.Kubectl, "", args...))(s)
+}
+
+func (s *site) helm(args ...string) string {
+	s.Helper()
+	return must(s.try(programs.Helm, "", append(args, "-n", s.own)...))(s)
+}
+
+func (s *site) make(args ...string) {
+	s.Helper()
+	must(stack.Output(exec.CommandContext(s.ctx, "make", append([]string{"-C", stack.Root()}, args...)...)))(s)
+}
+
+func (s *site) get(namespace, object, jsonPath string) string {
+	s.Helper()
+	return s.kubectl("-n", namespace, "get", object, "-o", "jsonpath="+jsonPath)
+}
+
+func (s *site) apply(namespace, format string, args ...any) {
+	s.Helper()
+	must(s.try(programs.Kubectl, "---\n"+fmt.Sprintf(format, args...), "-n", namespace, "apply", "-f", "-"))(s)
+}
+
+// cli runs the command line with nothing but a kubeconfig.
+func (s *site) cli(args ...string) (string, error) {
+	cmd := exec.CommandContext(s.ctx, filepath.Join(s.dir, "liveroute"), append(args, "--function="+s.own+"/liveroute")...)
+	return stack.Output(cmd)
+}
+
+// awaitZero waits until each pod of the given Knative Services is gone, or is being deleted and so gets no requests.
+func (s *site) awaitZero(services string) {
+	s.Helper()
+	s.eventually(func() error {
+		running := s.kubectl("-n", s.own, "get", "pods", "-l", "serving.knative.dev/service in ("+services+")", "-o",
+			"go-template={{range .items}}{{if not .metadata.deletionTimestamp}}{{.metadata.name}} {{end}}{{end}}")
+		return is("pods that still run", running, "")
+	})
+}
+
+func (s *site) eventually(check func() error) {
+	s.Helper()
+	s.ok(stack.Poll(s.ctx, patience, check))
+}
+
+func (s *site) ok(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
+	}
+}
+
+func must[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return value
+	}
+}
+
+func is[T comparable](what string, got, want T) error {
+	if got != want {
+		return fmt.Errorf("%s: got %v, want %v", what, got, want)
+	}
+	return nil
+}
+
+func has(text, word string) error {
+	if !strings.Contains(text, word) {
+		return fmt.Errorf("%q is missing from:\n%s", word, text)
+	}
+	return nil
+}
