@@ -51,3 +51,35 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestOutcomesSpellAttributesAsTheRequestDid(t *testing.T) {
+	for _, tc := range []struct {
+		structured bool
+		sent, want string
+	}{
+		{false, "nightly job é", "nightly job é"},
+		{false, "nightly%20job%20%c3%a9", "nightly%20job%20%c3%a9"},
+		{false, `"job 7"`, `"job 7"`},
+		{false, "50% off", "50% off"},
+		{true, "nightly job é", "nightly job é"},
+		{true, "a%20b", "a%2520b"}, // as it stands, it would be read as "a b"
+		{true, "a\r\nX-Evil: 1", "a%0D%0AX-Evil:%201"},
+		{true, " a", "%20a"},
+	} {
+		header := http.Header{"Ce-Specversion": {"1.0"}, "Ce-Type": {"t"}, "Ce-Source": {"/s"}, "Ce-Id": {"1"}, "Ce-Correlationid": {tc.sent}}
+		var body []byte
+		if tc.structured {
+			header = http.Header{"Content-Type": {"application/cloudevents+json"}}
+			body, _ = route.Marshal(map[string]string{"specversion": "1.0", "type": "t", "source": "/s", "id": "1", "correlationid": tc.sent})
+		}
+		request, err := Read(header, body)
+		if err != nil {
+			t.Fatal(err)
+		}
+		cause := CauseOf(header, request)
+		got, err := cause.Header(Author{Source: "/f"}.Outcome(TypeReady, "default", route.Result{}, cause))
+		if err != nil || got.Get("Ce-Correlationid") != tc.want {
+			t.Errorf("%q came back as %q, want %q (%v)", tc.sent, got.Get("Ce-Correlationid"), tc.want, err)
+		}
+	}
+}

@@ -94,12 +94,13 @@ func routeDiesWithPod(s *site) {
 	ada := s.startPod("ada")
 	s.ok(s.add("/user/ada", ada))
 	s.kubectl("-n", s.users, "delete", "pod", ada.name)
-	s.eventually(func() error { return s.lacks("/user/ada") })
-	s.ok(is("routes", len(must(s.api.List(s.ctx, route.Ref{Path: "/user/ada"}))(s).Routes), 0))
+	s.eventually(func() error {
+		return is("routes", len(must(s.api.List(s.ctx, route.Ref{Path: "/user/ada"}))(s).Routes), 0)
+	})
 
 	for i := range 12 {
 		if bob := s.startPod(fmt.Sprint("bob-", i)); bob.ip == ada.ip {
-			s.ok(s.add("/user/bob", bob))
+			s.ok(s.add("/user/bob", bob)) // so each replica has also seen the earlier delete
 			s.ok(s.lacks("/user/ada"))
 			return
 		}

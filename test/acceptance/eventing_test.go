@@ -67,5 +67,4 @@ func throughTheBroker(s *site) {
 	awaitURL(s.startPod("late"))
 
 	s.ok(has(must(s.cli("doctor"))(s), "an event went through the broker and came back"))
-	s.kubectl("-n", s.own, "delete", "trigger", "dead", "listener")
 }

@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"io"
 	"math/rand/v2"
 	"net/http"
@@ -19,15 +21,17 @@ import (
 // broker follows the delivery rules that Knative Eventing publishes. It asks for
 // replies and routes those that come on a 200, retries only some statuses, takes
 // a body that is no event for a failure, and then gives up to a dead-letter list.
-// It keeps no order, and may repeat and delay a delivery.
+// It keeps no order, and may repeat and delay a delivery. Like Knative's default broker,
+// it answers a sender only when all subscribers have, and gives up when the sender does.
 type broker struct {
-	e        *env
-	url      string
-	repeats  int           // at most this many more deliveries
-	delay    time.Duration // at most this long before each
-	noReply  bool          // deliver as a source does, which leaves the outcome to the sink
-	down     atomic.Bool
-	inFlight atomic.Int32
+	e           *env
+	url         string
+	repeats     int           // at most this many more deliveries
+	delay       time.Duration // at most this long before each
+	noReply     bool          // deliver as a source does, which leaves the outcome to the sink
+	dropReplies bool          // as under an EventPolicy that does not let a Trigger post
+	down        atomic.Bool
+	inFlight    atomic.Int32
 
 	mu       sync.Mutex // guards the rest
 	rng      *rand.Rand
@@ -40,6 +44,14 @@ type broker struct {
 type trigger struct {
 	prefix string
 	urls   []string
+	delivery
+}
+
+// delivery is the part of Knative's DeliverySpec that the broker follows.
+type delivery struct {
+	retries          int
+	backoff, timeout time.Duration
+	deadLetters      bool
 }
 
 func (e *env) newBroker(seed uint64) *broker {
@@ -51,8 +63,9 @@ func (e *env) newBroker(seed uint64) *broker {
 			w.WriteHeader(http.StatusServiceUnavailable)
 		case err != nil:
 			http.Error(w, err.Error(), http.StatusBadRequest)
+		case !b.take(r.Context(), *event):
+			w.WriteHeader(http.StatusInternalServerError)
 		default:
-			b.publish(*event)
 			w.WriteHeader(http.StatusAccepted)
 		}
 	}).URL()
@@ -60,49 +73,77 @@ func (e *env) newBroker(seed uint64) *broker {
 }
 
 func (b *broker) subscribe(prefix string, urls ...string) {
+	b.subscribeWith(delivery{retries: 10, backoff: 50 * time.Millisecond, deadLetters: true}, prefix, urls...)
+}
+
+func (b *broker) subscribeWith(d delivery, prefix string, urls ...string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.triggers = append(b.triggers, trigger{prefix, urls})
+	b.triggers = append(b.triggers, trigger{prefix, urls, d})
 }
 
 func (f *function) triggerURL() string { return f.url + "/?access_token=" + eventToken }
 
+// publish posts an event, and does not wait for the answer.
 func (b *broker) publish(e event.Event) {
+	b.inFlight.Add(1)
+	go func() {
+		defer b.inFlight.Add(-1)
+		b.take(b.e.Context(), e)
+	}()
+}
+
+// take delivers an event, and reports whether each subscriber or the dead-letter list has it.
+func (b *broker) take(ctx context.Context, e event.Event) bool {
+	b.inFlight.Add(1)
+	defer b.inFlight.Add(-1)
+	var deliveries sync.WaitGroup
+	var failed atomic.Bool
 	b.mu.Lock()
-	defer b.mu.Unlock()
 	b.accepted = append(b.accepted, e)
 	for _, t := range b.triggers {
 		for i := b.rng.IntN(b.repeats + 1); i >= 0 && strings.HasPrefix(e.Type(), t.prefix); i-- {
-			b.inFlight.Add(1)
-			go b.deliver(e, t.urls[b.rng.IntN(len(t.urls))], time.Duration(b.rng.Int64N(int64(b.delay)+1)))
+			url, wait := t.urls[b.rng.IntN(len(t.urls))], time.Duration(b.rng.Int64N(int64(b.delay)+1))
+			deliveries.Go(func() {
+				if !b.deliver(ctx, e, t.delivery, url, wait) {
+					failed.Store(true)
+				}
+			})
 		}
 	}
+	b.mu.Unlock()
+	deliveries.Wait()
+	return !failed.Load()
 }
 
-func (b *broker) deliver(e event.Event, url string, wait time.Duration) {
-	defer b.inFlight.Add(-1)
-	for retry := range 11 {
+func (b *broker) deliver(ctx context.Context, e event.Event, d delivery, url string, wait time.Duration) bool {
+	for retry := range d.retries + 1 {
 		select {
-		case <-b.e.Context().Done():
-			return
+		case <-ctx.Done():
+			return false
 		case <-time.After(wait):
 		}
-		status := b.attempt(e, url)
+		status := b.attempt(ctx, e, url, cmp.Or(d.timeout, time.Hour))
 		if status/100 == 2 {
-			return
+			return true
 		}
 		if !slices.Contains([]int{http.StatusNotFound, http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests}, status) && status < 500 {
 			break
 		}
-		wait = 50 * time.Millisecond << retry
+		wait = d.backoff << retry
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.dead = append(b.dead, e)
+	if d.deadLetters && ctx.Err() == nil {
+		b.dead = append(b.dead, e)
+	}
+	return d.deadLetters
 }
 
-func (b *broker) attempt(e event.Event, url string) int {
-	req, _ := http.NewRequestWithContext(b.e.Context(), http.MethodPost, url, bytes.NewReader(e.Data()))
+func (b *broker) attempt(ctx context.Context, e event.Event, url string, timeout time.Duration) int {
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	req, _ := http.NewRequestWithContext(limited, http.MethodPost, url, bytes.NewReader(e.Data()))
 	if req.Header, _ = events.Header(e); !b.noReply {
 		req.Header.Set("Prefer", "reply")
 	}
@@ -119,8 +160,8 @@ func (b *broker) attempt(e event.Event, url string) int {
 	if err != nil {
 		return http.StatusBadGateway
 	}
-	if resp.StatusCode == http.StatusOK && !b.noReply {
-		b.publish(*reply)
+	if resp.StatusCode == http.StatusOK && !b.noReply && !b.dropReplies && !b.take(ctx, *reply) {
+		return http.StatusInternalServerError
 	}
 	return resp.StatusCode
 }

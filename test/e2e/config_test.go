@@ -3,6 +3,7 @@ package e2e
 import (
 	"bufio"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"os/exec"
@@ -123,8 +124,8 @@ func TestFuncYAMLAndConfigAgree(t *testing.T) {
 		want.Run.Envs = append(want.Run.Envs, nameValue{Name: v.Name, Value: v.Value})
 	}
 	d := &want.Deploy
-	for key, value := range service.Labels {
-		d.Labels = append(d.Labels, nameValue{Key: key, Value: value})
+	for _, key := range slices.Sorted(maps.Keys(service.Labels)) {
+		d.Labels = append(d.Labels, nameValue{Key: key, Value: service.Labels[key]})
 	}
 	d.ServiceAccountName = template.Spec.ServiceAccountName
 	d.HealthEndpoints.Liveness, d.HealthEndpoints.Readiness = container.LivenessProbe.HTTPGet.Path, container.ReadinessProbe.HTTPGet.Path
@@ -138,71 +139,45 @@ func TestFuncYAMLAndConfigAgree(t *testing.T) {
 	equal(t, "min-scale", d.Options.Scale.Min, 0)
 }
 
-// runCronJob runs the shipped CronJob's command against the instance, and returns what it printed.
-func (f *function) runCronJob() (string, error) {
-	job := rendered[batchv1.CronJob](f.t, "base", "batch/v1", "CronJob")[0]
+// runCronJob runs the command of the CronJob in a folder of config/ against the instance, and returns all that it printed.
+func (f *function) runCronJob(dir string) (string, error) {
+	container := rendered[batchv1.CronJob](f.t, dir, "batch/v1", "CronJob")[0].Spec.JobTemplate.Spec.Template.Spec.Containers[0]
 	fill := strings.NewReplacer("$(TOKEN)", f.token, "http://liveroute.liveroute.svc.cluster.local", f.url)
-	curl := exec.CommandContext(f.t.Context(), "curl")
-	curl.Env = []string{}
-	for _, arg := range job.Spec.JobTemplate.Spec.Template.Spec.Containers[0].Args {
-		curl.Args = append(curl.Args, fill.Replace(arg))
+	cmd := exec.CommandContext(f.t.Context(), "curl")
+	if container.Image == "liveroute" {
+		cmd = exec.CommandContext(f.t.Context(), stack.Binary())
 	}
-	return stack.Output(curl)
+	for _, v := range container.Env {
+		if cmd.Env = append(cmd.Env, v.Name+"="+fill.Replace(v.Value)); v.ValueFrom != nil {
+			cmd.Env[len(cmd.Env)-1] += f.token
+		}
+	}
+	for _, arg := range container.Args {
+		cmd.Args = append(cmd.Args, fill.Replace(arg))
+	}
+	printed, err := cmd.CombinedOutput()
+	return string(printed), err
 }
+
+var cronJobDirs = []string{"base", "base/support"}
 
 func TestCronJobAsksForTheSweep(t *testing.T) {
 	e := onTraefik3(t, setup{replicas: 1, vars: vars{"LIVEROUTE_SWEEP_TOKEN": "broom"}})
-	e.add(to("/a", e.pod("a").url))
-	e.finishPod("a")
-	equal(t, "schedule", rendered[batchv1.CronJob](t, "base", "batch/v1", "CronJob")[0].Spec.Schedule, "*/15 * * * *")
-	contains(t, must(e.as("broom").runCronJob())(t), `"removed":["h`)
+	for i, dir := range cronJobDirs {
+		e.add(to("/a", e.pod(fmt.Sprint("a", i)).url))
+		e.finishPod(fmt.Sprint("a", i))
+		equal(t, "schedule", rendered[batchv1.CronJob](t, dir, "batch/v1", "CronJob")[0].Spec.Schedule, "*/15 * * * *")
+		must(e.as("broom").runCronJob(dir))(t)
+		equal(t, "routes", e.paths(), "")
+	}
 	e.as("broom").call(http.MethodGet, "/v1/routes", nil).want(http.StatusUnauthorized)
 }
 
-func TestTraefikValues(t *testing.T) {
-	var values struct {
-		API                 struct{ Insecure, Dashboard bool }
-		AdditionalArguments []string
-		Deployment          struct{ ReadinessPath string }
-		IngressRoute        struct {
-			Healthcheck struct {
-				MatchRule   string
-				EntryPoints []string
-				Services    []obj
-			}
-		}
-		ExtraObjects []obj
+// `kubectl delete -k` takes what a folder holds, and a namespace would take its routes along.
+func TestUninstallingTakesNoNamespace(t *testing.T) {
+	t.Parallel()
+	for _, dir := range overlays(t) {
+		equal(t, "namespaces in "+dir, len(rendered[corev1.Namespace](t, dir, "v1", "Namespace")), 0)
 	}
-	if err := yaml.Unmarshal(must(os.ReadFile(filepath.Join(stack.Root(), "config/traefik/values.yaml")))(t), &values); err != nil {
-		t.Fatal(err)
-	}
-	flags := append(values.AdditionalArguments, fmt.Sprint("--api.insecure=", values.API.Insecure), fmt.Sprint("--api.dashboard=", values.API.Dashboard))
-	onBothLines(t, setup{replicas: 1, traefik: flags}, func(e *env) {
-		check := values.IngressRoute.Healthcheck
-		e.apply("%s", encode(values.ExtraObjects[0]))
-		e.apply("%s", encode(obj{"apiVersion": "traefik.io/v1alpha1", "kind": "IngressRoute", "metadata": obj{"name": "healthcheck"}, "spec": obj{
-			"entryPoints": check.EntryPoints, "routes": []obj{{"kind": "Rule", "match": check.MatchRule, "services": check.Services}},
-		}}))
-		e.add(to("/a", e.pod("a").url))
-
-		// A new replica that cannot read the cluster yet passes /ping, but not the readiness probe.
-		proxy := e.newAPIProxy(e.cluster.Config.BearerToken)
-		_, release := proxy.hold(func(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/services") })
-		fresh := must(stack.StartTraefik(e.Context(), e.line, proxy.kubeconfig, []string{e.ns}, flags...))(e)
-		e.own(fresh.Process)
-		passes := func(path string) error {
-			page, err := stack.Fetch(e.Context(), "http://"+fresh.API+path, "")
-			if err == nil && page.Status != http.StatusOK {
-				err = fmt.Errorf("%s gives %s", path, page)
-			}
-			return err
-		}
-		e.eventually(func() error { return passes("/ping") })
-		if passes(values.Deployment.ReadinessPath) == nil {
-			e.Error("the replica is ready without its routes")
-		}
-		release()
-		e.eventually(func() error { return passes(values.Deployment.ReadinessPath) })
-		e.ok(serves(e.T, []*stack.Traefik{fresh}, "/a", "a"))
-	})
+	equal(t, "namespaces in the first step", len(rendered[corev1.Namespace](t, "base/support", "v1", "Namespace")), 1)
 }

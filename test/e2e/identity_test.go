@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/pem"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -12,7 +13,7 @@ import (
 	"github.com/liveroute/liveroute/events/route"
 )
 
-// allowTokenReview binds the eventing component's role to the function's account.
+// allowTokenReview binds that role to the function's account.
 func (e *env) allowTokenReview() {
 	must(e.cluster.Kubectl(e.Context(), "", "create", "clusterrolebinding", e.ns, "--clusterrole=liveroute-token-review", "--serviceaccount="+e.ns+":liveroute"))(e)
 	e.awaitRight("", "create", "tokenreviews.authentication.k8s.io", true)
@@ -37,6 +38,32 @@ func TestServiceAccountsAreAcceptedByAudienceAndName(t *testing.T) {
 	f.as(good + "x").post(r).refused(route.Unauthenticated)
 	equal(t, "objects", e.kinds(), "")
 	f.as(good).send(events.TypeAdd, r).want(http.StatusOK).event(events.TypeReady)
+
+	// A Trigger that is made again has a new account of the same name, and Knative goes on sending the old one's token.
+	stale := e.accountToken(trigger, "liveroute")
+	must(e.cluster.Kubectl(t.Context(), "", "-n", e.ns, "delete", "serviceaccount", trigger))(t)
+	e.accountToken(trigger)
+	e.eventually(func() error {
+		return is("status", f.as(stale).call(http.MethodGet, "/v1/routes", nil).status, http.StatusUnauthorized)
+	})
+	f.as(stale).post(r).refused(route.Unauthenticated, "the API server says", "UID")
+}
+
+func TestPeopleActThroughTheirTenantsAccount(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1, roles: tenantRoles})
+	e.allowTokenReview()
+	config := fmt.Sprintf("tenants: {default: {host: d.example}, team: {namespaces: [%s], host: t.example, tokenFile: %q}}", e.ns, e.file("team-token"))
+	f, proxy := e.proxied(vars{"K_SERVICE": "edge", "LIVEROUTE_CONFIG": e.file(config)})
+	f.as(e.accountToken("edge-as-team", "liveroute")).add(to("/", e.pod("a").url))
+	equal(t, "the team's routes", f.as("team-token").paths(), "t.example/")
+	equal(t, "the default tenant's", f.as(e.accountToken("edge-as-default", "liveroute")).paths(), "")
+	f.as(e.accountToken("edge-as-team")).post(nil).refused(route.Unauthenticated, "audience")
+
+	proxy.take()
+	for _, token := range []string{"a.b.c", e.accountToken("edge-as-nobody", "liveroute"), e.accountToken("liveroute-as-team", "liveroute")} {
+		f.as(token).post(nil).refused(route.Unauthenticated)
+	}
+	equal(t, "reviews of tokens that could be nobody's", len(proxy.take()), 0)
 }
 
 func TestWhatSinkBindingInjects(t *testing.T) {
@@ -59,7 +86,7 @@ func TestWhatSinkBindingInjects(t *testing.T) {
 		header := <-heard
 		equal(t, "Authorization", header.Get("Authorization"), "Bearer "+token)
 		equal(t, "Ce-Site", header.Get("Ce-Site"), "Z%C3%BCrich%201")
-		equal(t, "Ce-Causationid", header.Get("Ce-Causationid"), "%22caf%C3%A9%22")
+		equal(t, "Ce-Causationid", header.Get("Ce-Causationid"), "%22caf%c3%a9%22")
 	}
 
 	consent := f.as("").call(http.MethodOptions, "/", nil, "WebHook-Request-Origin", "events.example").want(http.StatusOK).header

@@ -92,9 +92,11 @@ func TestSweepIsStalledByNoTenant(t *testing.T) {
 
 	a.revoke()
 	proxy.set(nil)
-	printed, err := operator.runCronJob()
-	equal(t, "the Job fails", err != nil, true)
-	contains(t, printed, "namespace "+a.ns, "forbidden")
+	for _, dir := range cronJobDirs {
+		printed, err := operator.runCronJob(dir)
+		equal(t, "the Job fails", err != nil, true)
+		contains(t, printed, "namespace "+a.ns, "forbidden")
+	}
 }
 
 var roleBindings = schema.GroupVersionResource{Group: "rbac.authorization.k8s.io", Version: "v1", Resource: "rolebindings"}

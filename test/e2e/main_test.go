@@ -45,7 +45,7 @@ func TestMain(m *testing.M) {
 }
 
 func startCluster(ctx context.Context, manifests ...string) (*stack.Cluster, error) {
-	c, err := stack.StartCluster(ctx, append(manifests, daskCRD)...)
+	c, err := stack.StartCluster(ctx, append(manifests, daskCRD, eventingCRDs)...)
 	if err != nil {
 		return nil, err
 	}

@@ -112,6 +112,8 @@ func TestKnFuncInvoke(t *testing.T) {
 	// It prints an error's body only if that is an event.
 	printed := invoke("cloudevent", `{"message":"Hello World"}`).want(http.StatusBadRequest).event(events.TypeFailed).String()
 	contains(t, printed, `unknown field \"message\"`, "target")
+	e.sink.fail(http.StatusBadGateway)
+	contains(t, invoke("cloudevent", to("/outage", a.url)).want(http.StatusServiceUnavailable).event(events.TypeFailed).String(), "Unavailable", "sink")
 }
 
 func TestOverloadAndShutdown(t *testing.T) {

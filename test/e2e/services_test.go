@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/test/sandbox"
 )
@@ -68,11 +70,21 @@ func TestRealSparkDriver(t *testing.T) {
 func TestAnnotatedService(t *testing.T) {
 	onBothLines(t, setup{roles: annotateRoles, vars: vars{"LIVEROUTE_SERVICE_ROUTE": "{name}.apps.example/{port}"}}, func(e *env) {
 		e.driverService("app", `{liveroute.dev/ports: " Upload, 4040,8888 "}`)
-		e.impatient().apiServerEvent("ref", "add", e.object(services, "app").Object).want(http.StatusServiceUnavailable)
-		equal(e, "the URL before there is a pod", e.object(services, "app").GetAnnotations()["liveroute.dev/url-upload"], "")
+		equal(e, "the URL before there is a pod", e.serviceEvent("app")["liveroute.dev/url-upload"], "")
+		equal(e, "events before there is a pod", len(e.sink.Events()), 0)
 
+		// The source of events selects only the slices with this label.
 		e.pod("app")
-		equal(e, "url", e.serviceEvent("app")["liveroute.dev/url-upload"], "http://app.apps.example/upload/")
+		e.eventually(func() error {
+			waiting, err := cluster.Dynamic.Resource(endpointSlices).Namespace(e.ns).List(e.Context(), metav1.ListOptions{LabelSelector: "liveroute.dev/waiting"})
+			e.ok(err)
+			for _, slice := range waiting.Items {
+				e.apiServerEvent("ref", "update", slice.Object).want(http.StatusNoContent)
+			}
+			return is("url", e.object(services, "app").GetAnnotations()["liveroute.dev/url-upload"], "http://app.apps.example/upload/")
+		})
+		equal(e, "labels once it is served", len(e.object(services, "app").GetLabels()), 0)
+		e.annotate("app", obj{"note": "of no concern to its routes"})
 		e.wantServed("app.apps.example/upload", "app")
 		equal(e, "routes", e.paths(), "app.apps.example/spark-ui app.apps.example/upload")
 		equal(e, "owner", e.ownerOf(e.list()[0].ID), "[Service/app]")
@@ -80,6 +92,8 @@ func TestAnnotatedService(t *testing.T) {
 		e.serviceEvent("app") // the event that our own annotation causes
 		equal(e, "a sweep's work", fmt.Sprint(e.sweep()), fmt.Sprint(sweepReport{Complete: true, Checked: 2}))
 		equal(e, "versions", e.versions()+e.object(services, "app").GetResourceVersion(), before)
+
+		equal(e, "route.ready events", len(e.sink.Events(events.TypeReady)), 2)
 
 		e.annotate("app", obj{"liveroute.dev/ports": "uplaod"})
 		contains(e, e.serviceEvent("app")["liveroute.dev/error"], `"uplaod", which is not a TCP port`)
@@ -113,4 +127,25 @@ func TestServicesTakeNothingOver(t *testing.T) {
 	e.annotate("app", obj{"liveroute.dev/ports": nil})
 	equal(t, "routes that the sweep removed", len(e.sweep().Removed), 1)
 	e.wantServed("/svc/"+e.ns+"/app/upload", "mine")
+}
+
+func TestShadowedServiceHoldsNoEventUp(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1, roles: annotateRoles, vars: vars{"LIVEROUTE_PUBLIC_URL": "http://apps.example"}})
+	e.pod("app")
+	e.pod("other")
+	e.service("other")
+	e.foreignRoute("greedy", "Host(`apps.example`)", "other")
+	e.eventually(func() error { return e.serves("apps.example/", "other") })
+	e.driverService("app", `{liveroute.dev/ports: upload}`)
+	e.eventually(func() error {
+		return is("the cause is written back", strings.Contains(e.serviceEvent("app")["liveroute.dev/error"], "greedy"), true)
+	})
+	equal(t, "the URL and events", fmt.Sprint(e.serviceEvent("app")["liveroute.dev/url-upload"], len(e.sink.Events())), "0")
+
+	e.remove(ingressRoutes, "greedy")
+	e.eventually(func() error { return e.serves("apps.example/svc/"+e.ns+"/app/upload", "app") })
+	e.sweepUntilComplete()
+	annotations := e.object(services, "app").GetAnnotations()
+	equal(t, "error and URL", annotations["liveroute.dev/error"]+annotations["liveroute.dev/url-upload"], "http://apps.example/svc/"+e.ns+"/app/upload/")
+	e.wantFacts(events.TypeReady, 1)
 }

@@ -80,23 +80,19 @@ func isolateFiles(system string, cgroups []hierarchy) (err error) {
 	return err
 }
 
-// makeNetwork makes the bridge that pods join. No route leads out.
+// makeNetwork gives the node its address. Each pod gets a link of its own, so no
+// neighbour remembers an address's last holder. No route leads out.
 func makeNetwork() error {
 	lo, err := netlink.LinkByName("lo")
 	if err != nil {
 		return err
 	}
-	// A bridge without an address of its own changes it as pods come and go.
-	bridge := &netlink.Bridge{LinkAttrs: netlink.LinkAttrs{Name: "pods", HardwareAddr: net.HardwareAddr{2, 0, 0, 0, 0, 1}}}
-	address, _ := netlink.ParseAddr(IP + "/24")
+	address, _ := netlink.ParseAddr(IP + "/32")
 	services, _ := netlink.ParseIPNet(sandbox.ServiceRange)
-	// A bridge without a port has no carrier, and so no routes.
-	port := &netlink.Veth{LinkAttrs: netlink.LinkAttrs{Name: "carrier", Flags: net.FlagUp}, PeerName: "carrier-peer"}
-	err = errors.Join(syscall.Sethostname([]byte(stack.NodeName)), netlink.LinkSetUp(lo), netlink.LinkAdd(bridge), netlink.AddrAdd(bridge, address),
-		netlink.LinkSetUp(bridge), netlink.LinkAdd(port), netlink.LinkSetMaster(port, bridge), netlink.LinkSetUp(&netlink.Veth{LinkAttrs: netlink.LinkAttrs{Name: port.PeerName}}),
-		netlink.RouteAdd(&netlink.Route{LinkIndex: bridge.Index, Dst: services, Scope: netlink.SCOPE_LINK}))
-	for _, name := range []string{"ipv4/ip_forward", "bridge/bridge-nf-call-iptables"} {
-		err = errors.Join(err, os.WriteFile("/proc/sys/net/"+name, []byte("1"), 0))
-	}
-	return err
+	// kube-proxy's rules apply only to a packet that has some route.
+	link := &netlink.Veth{LinkAttrs: netlink.LinkAttrs{Name: "services", Flags: net.FlagUp}, PeerName: "nowhere"}
+	return errors.Join(syscall.Sethostname([]byte(stack.NodeName)), netlink.LinkSetUp(lo),
+		netlink.LinkAdd(link), netlink.LinkSetUp(&netlink.Veth{LinkAttrs: netlink.LinkAttrs{Name: link.PeerName}}), netlink.AddrAdd(link, address),
+		netlink.RouteAdd(&netlink.Route{LinkIndex: link.Index, Dst: services, Scope: netlink.SCOPE_LINK}),
+		os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0))
 }

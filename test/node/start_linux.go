@@ -91,7 +91,7 @@ func (n *Node) enforcePolicies(ctx context.Context) error {
 	err := errors.Join(os.MkdirAll(account, 0o700),
 		os.WriteFile(account+"/token", []byte(n.Config.BearerToken), 0o600), os.WriteFile(account+"/ca.crt", n.Config.CAData, 0o600))
 	// Its own rules need the queue of nftables, which not every kernel has.
-	_, ruleErr := stack.Output(exec.CommandContext(ctx, stateDir+"/bin/iptables", "-t", "mangle", "-A", "POSTROUTING", "!", "-s", IP, "-o", "pods",
+	_, ruleErr := stack.Output(exec.CommandContext(ctx, stateDir+"/bin/iptables", "-t", "mangle", "-A", "FORWARD",
 		"-m", "conntrack", "--ctstate", "NEW", "-j", "NFQUEUE", "--queue-num", "98", "--queue-bypass"))
 	cmd := exec.CommandContext(ctx, built("netpol"), "--nfqueue-id=98", "--disable-nri", "--netfilter-bug-1766-fix=false", "--metrics-bind-address=127.0.0.1:9080")
 	cmd.Env = []string{"KUBERNETES_SERVICE_HOST=" + IP, "KUBERNETES_SERVICE_PORT=6443"}

@@ -95,7 +95,7 @@ The exit code is 1 for a refusal, 2 for a wrong command, and 3 for an outage.`,
 	flags.VarP(&c.output, "output", "o", "table, json or yaml")
 	flags.IntVar(&c.retries, "retries", 2, "how often to retry during an outage")
 	_ = root.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"table", "json", "yaml"}, cobra.ShellCompDirectiveNoFileComp))
-	root.AddCommand(c.add(), c.get(), c.list(), c.delete(), c.apply(), c.claim(), c.sweep(), c.doctor(), c.version(), serveCommand())
+	root.AddCommand(c.add(), c.get(), c.list(), c.delete(), c.apply(), c.claim(), c.sweep(), c.doctor(), c.version(), serveCommand(), listenCommand())
 	return root
 }
 

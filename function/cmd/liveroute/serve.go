@@ -33,19 +33,23 @@ func environment() map[string]string {
 	return env
 }
 
-// serve runs until ctx ends, and then lets open requests finish.
 func serve(ctx context.Context, env map[string]string) error {
 	f := function.New()
 	if err := f.Start(ctx, env); err != nil {
 		return usageError{err}
 	}
+	return serveHTTP(ctx, env, http.HandlerFunc(f.Handle))
+}
+
+// serveHTTP runs until ctx ends, and then lets open requests finish.
+func serveHTTP(ctx context.Context, env map[string]string, handler http.Handler) error {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", cmp.Or(env["LISTEN_ADDRESS"], ":"+cmp.Or(env["PORT"], "8080")))
 	if err != nil {
 		return err
 	}
 	log := function.NewLogger()
 	server := &http.Server{
-		Handler:           http.HandlerFunc(f.Handle),
+		Handler:           handler,
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,
 		ErrorLog:          zap.NewStdLog(log),

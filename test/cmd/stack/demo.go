@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	namespace = "demo"
-	token     = "demo-token"
+	namespace  = "demo"
+	token      = "demo-token"
+	eventToken = "demo-event-token"
 )
 
 type demo struct {
@@ -55,7 +56,7 @@ func (d *demo) run(ctx context.Context) (err error) {
 		return err
 	}
 	function, err := stack.StartFunction(ctx, map[string]string{
-		"KUBECONFIG": kubeconfig, "K_SINK": sink.URL(), "LIVEROUTE_TOKEN": token,
+		"KUBECONFIG": kubeconfig, "K_SINK": sink.URL(), "LIVEROUTE_TOKEN": token, "LIVEROUTE_EVENT_TOKEN": eventToken,
 		"LIVEROUTE_TRAEFIK_API": "http://" + traefik.API, "LIVEROUTE_PUBLIC_URL": d.traefikURL(),
 	})
 	if err != nil {
@@ -143,6 +144,7 @@ func (d *demo) invite(ctx context.Context) error {
 		kubectl + " get ingressroutes.traefik.io,services,endpointslices",
 		kubectl + " delete pod jupyter-ada   # its routes go with it",
 	}, "\n"))
+	section("Or with Knative's func, from this checkout", fmt.Sprintf(`kn func invoke --format cloudevent --target '%s/?access_token=%s' --data '{"path": "/invoked", "target": %q}'`, d.functionURL(), eventToken, d.target))
 	fmt.Println("\nRunning. Ctrl-C stops everything.")
 	return err
 }

@@ -95,7 +95,9 @@ func TestRunInvitesCommandsThatWork(t *testing.T) {
 	}
 	readme, _ := os.ReadFile(filepath.Join(stack.Root(), "README.md"))
 	wantText(t, run(string(readme), "such as:\n\n```sh", "```"), `"state":"ready"`, "Hello from Ada's server, at /hello")
-	wantText(t, run(p.Log(), "another terminal", "Running."), `"state":"ready"`, "Hello from Ada's server, at /hello", `"routes":\[`, "service/lr-", `"jupyter-ada" deleted`)
+	target := regexp.MustCompile(`func invoke .*--target ('.*') (--data .*)`).FindStringSubmatch(p.Log())
+	wantText(t, run("$curl "+target[1]+" "+target[2]+" # as func would\n", "$", "#"), `"state":"ready"`)
+	wantText(t, run(p.Log(), "another terminal", "== Or with"), `"state":"ready"`, "Hello from Ada's server, at /hello", `"routes":\[`, "service/lr-", `"jupyter-ada" deleted`)
 
 	_ = syscall.Kill(-p.Cmd.Process.Pid, syscall.SIGINT) // as a terminal does
 	ended()

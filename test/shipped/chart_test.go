@@ -1,0 +1,280 @@
+package shipped
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"github.com/liveroute/liveroute/test/programs"
+	"github.com/liveroute/liveroute/test/stack"
+)
+
+type obj = map[string]any
+
+// objects are manifests by "kind namespace/name".
+type objects map[string]obj
+
+func run(t *testing.T, p programs.Program, input string, args ...string) (string, error) {
+	t.Helper()
+	cmd, err := stack.Command(t.Context(), p, args...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	cmd.Dir, cmd.Stdin = stack.Root(), strings.NewReader(input)
+	return stack.Output(cmd)
+}
+
+func template(t *testing.T, values string, more ...string) (string, error) {
+	t.Helper()
+	return run(t, programs.Helm, values, append([]string{"template", "liveroute", "config/chart", "-n", "liveroute", "--skip-tests",
+		"--set", "image.repository=liveroute,image.tag=1", "-f", "-"}, more...)...)
+}
+
+func parse(text string, err error) func(*testing.T) objects {
+	return func(t *testing.T) objects {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		all := objects{}
+		for document := range strings.SplitSeq(text, "\n---\n") {
+			var u unstructured.Unstructured
+			if err := yaml.UnmarshalStrict([]byte(document), &u.Object); err != nil {
+				t.Fatalf("%v in:\n%s", err, document)
+			}
+			key := u.GetKind() + " " + u.GetNamespace() + "/" + u.GetName()
+			if all[key] != nil {
+				t.Errorf("%s stands twice", key)
+			}
+			all[key] = u.Object
+		}
+		return all
+	}
+}
+
+// at follows keys and indexes into a manifest.
+func at(value any, path ...any) any {
+	for _, step := range path {
+		if i, ok := step.(int); ok {
+			value = value.([]any)[i]
+		} else {
+			value = value.(obj)[step.(string)]
+		}
+	}
+	return value
+}
+
+func (o objects) template() obj {
+	return at(o["Service liveroute/liveroute"], "spec", "template").(obj)
+}
+
+func (o objects) container() obj { return at(o.template(), "spec", "containers", 0).(obj) }
+
+func (o objects) env() obj {
+	env := obj{}
+	for _, v := range o.container()["env"].([]any) {
+		if env[at(v, "name").(string)] = at(v, "value"); at(v, "valueFrom") != nil {
+			env[at(v, "name").(string)] = at(v, "valueFrom")
+		}
+	}
+	return env
+}
+
+// common takes out of either install what is meant to differ, each with its reason.
+func (o objects) common(t *testing.T) objects {
+	env, pod := o.env(), o.template()["spec"].(obj)
+	o.container()["env"] = env // kustomize appends to the list, so its order is another
+
+	// The chart names the sink and mounts its token, where kustomize has a SinkBinding do both.
+	if o["SinkBinding liveroute/liveroute"] != nil {
+		delete(o, "SinkBinding liveroute/liveroute")
+		env["K_SINK"] = "http://broker-ingress.knative-eventing.svc.cluster.local/liveroute/liveroute"
+		if policy := o["EventPolicy liveroute/outcomes"]; policy != nil {
+			at(policy, "spec", "from").([]any)[0] = obj{"sub": "system:serviceaccount:liveroute:liveroute"}
+			pod["volumes"] = []any{obj{"name": "oidc", "projected": obj{"sources": []any{obj{"serviceAccountToken": obj{
+				"path": "token", "expirationSeconds": 3600.0, "audience": "eventing.knative.dev/broker/liveroute/liveroute"}}}}}}
+			o.container()["volumeMounts"] = []any{obj{"name": "oidc", "mountPath": "/oidc", "readOnly": true}}
+		} else {
+			delete(env, "LIVEROUTE_SERVICE_ACCOUNTS") // without OIDC, the component's list is of no use
+		}
+	}
+	delete(o, "Secret liveroute/liveroute") // with kustomize, the operator makes it
+	delete(at(o.template(), "metadata", "annotations").(obj), "liveroute.dev/config")
+	if env["LIVEROUTE_NAMESPACE"] != nil { // a component leaves the base's rights for routes in place
+		delete(o, "RoleBinding liveroute/liveroute-routes")
+		delete(o, "RoleBinding liveroute/liveroute-watch-records")
+	}
+	for key, object := range o {
+		switch kind, _, _ := strings.Cut(key, " "); {
+		case kind == "ApiServerSource":
+			// One names a namespace by matchLabels, the other by matchExpressions, and the namespace
+			// of the routes is always the last word.
+			words := regexp.MustCompile(`[\w-]+`).FindAllString(fmt.Sprint(at(object, "spec", "namespaceSelector")), -1)
+			object["spec"].(obj)["namespaceSelector"] = words[len(words)-1]
+		case key == "EventPolicy liveroute/lifecycle":
+			slices.SortFunc(at(object, "spec", "from").([]any), func(a, b any) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
+		case kind == "ConfigMap":
+			delete(o, key)
+			o["ConfigMap"] = configOf(t, object)
+		}
+	}
+	return o
+}
+
+func configOf(t *testing.T, configMap obj) (config obj) {
+	if err := yaml.Unmarshal([]byte(at(configMap, "data", "config.yaml").(string)), &config); err != nil {
+		t.Fatal(err)
+	}
+	config["tenants"].(obj)["default"] = nil // the chart spells out its namespace
+	return config
+}
+
+// spelled evens out the names that the two give to the same things.
+var spelled = []*regexp.Regexp{
+	regexp.MustCompile(`(image: "?liveroute):1`), regexp.MustCompile(`(access_token=)[\w-]+`), regexp.MustCompile(`(liveroute-config)-\w+`),
+	regexp.MustCompile(`(/secrets/)tenant-`), regexp.MustCompile(`(secretName: liveroute)-tenants`),
+}
+
+func evened(text string, err error) (string, error) {
+	for _, pattern := range spelled {
+		text = pattern.ReplaceAllString(text, "$1")
+	}
+	return text, err
+}
+
+func TestChartAndKustomizeAgree(t *testing.T) {
+	overlays, _ := filepath.Glob(filepath.Join(stack.Root(), "config/overlays/*"))
+	examples, _ := filepath.Glob(filepath.Join(stack.Root(), "config/chart/examples/*"))
+	if len(overlays) == 0 || len(overlays) != len(examples) {
+		t.Fatalf("%d overlays, but %d examples", len(overlays), len(examples))
+	}
+	for _, dir := range append(overlays, "config/base") {
+		t.Run(filepath.Base(dir), func(t *testing.T) {
+			var values string
+			if dir != "config/base" {
+				values = read(t, "config/chart/examples/"+filepath.Base(dir)+".yaml")
+			}
+			chart := parse(evened(template(t, values)))(t).common(t)
+			kustomized := parse(evened(run(t, programs.Kubectl, "", "kustomize", dir)))(t).common(t)
+			if filepath.Base(dir) == "tenants" { // that component leaves these to the operator
+				for _, key := range []string{"team-a/liveroute-routes", "team-b/liveroute-routes", "traefik-internal/liveroute-traefik"} {
+					kustomized["RoleBinding "+key] = maps.Clone(chart["RoleBinding "+key])
+					if chart["RoleBinding "+key] == nil {
+						t.Errorf("the chart lacks the RoleBinding %s", key)
+					}
+				}
+			}
+			if diff := cmp.Diff(kustomized, chart); diff != "" {
+				t.Errorf("- kustomize, + chart:\n%s", diff)
+			}
+		})
+	}
+}
+
+func sourceMatches(t *testing.T, pattern string) (all []string) {
+	files, _ := filepath.Glob(filepath.Join(stack.Root(), "function/internal/settings/*.go"))
+	for _, file := range files {
+		if text, _ := os.ReadFile(file); !strings.HasSuffix(file, "_test.go") {
+			for _, match := range regexp.MustCompile(pattern).FindAllSubmatch(text, -1) {
+				all = append(all, string(match[1]))
+			}
+		}
+	}
+	if len(all) < 20 {
+		t.Fatalf("only %v match %s", all, pattern)
+	}
+	return all
+}
+
+func TestValuesCoverEverySetting(t *testing.T) {
+	// The comments in values.yaml hold a value for each.
+	_, commented, _ := strings.Cut(read(t, "config/chart/values.yaml"), "\nsettings:\n")
+	commented, _, _ = strings.Cut(commented, "\n\n")
+	env := parse(template(t, "settings:\n"+strings.ReplaceAll(commented, "  # ", "  ")))(t).env()
+	maps.Copy(env, parse(template(t, "namespaces: [a]"))(t).env())
+	maps.Copy(env, parse(template(t, "namespaces: [a, b]"))(t).env())
+	for _, variable := range sourceMatches(t, `"((?:LIVEROUTE|K)_[A-Z_]+)"`) {
+		if env[variable] == nil && variable != "K_SERVICE" {
+			t.Errorf("no value sets %s", variable)
+		}
+	}
+	for variable, want := range map[string]string{
+		"LIVEROUTE_TRAEFIK_API_PORT": "8080", "LIVEROUTE_ENTRYPOINT_PORTS": "web=8000", "LIVEROUTE_TARGET_CIDRS": "10.1.0.0/16",
+		"LIVEROUTE_ALLOW_ANONYMOUS": "false", "K_CE_OVERRIDES": `{"extensions":{"site":"zurich"}}`,
+	} {
+		if env[variable] != want {
+			t.Errorf("%s is %v, want %s", variable, env[variable], want)
+		}
+	}
+
+	schema := values[obj](t, "config/chart/values.schema.json")
+	fields := at(schema, "properties", "tenants", "additionalProperties", "properties").(obj)
+	maps.Copy(fields, at(schema, "properties", "classes", "additionalProperties", "properties").(obj))
+	for _, field := range sourceMatches(t, `"(?:LIVEROUTE_[A-Z_]+)?", "([a-z]\w+)"`) {
+		if fields[field] == nil {
+			t.Errorf("the schema lacks the field %s", field)
+		}
+	}
+}
+
+func TestChartRefusesMistakes(t *testing.T) {
+	for values, want := range map[string]string{
+		"namespace: jhub":                                             "namespace",
+		"settings: {entrypoints: [web]}":                              "entrypoints",
+		"settings: {confirm: trafic}":                                 "confirm",
+		"settings: {tls: 'on'}":                                       "tls",
+		"settings: {traefikService: null}":                            "set settings.traefikService",
+		"eventing: {enable: true}":                                    "enable",
+		"tenants: {a: {namespaces: [a], host_: x}}":                   "host_",
+		"tenants: {a: {}}":                                            "set tenants.a.namespaces",
+		"tenants: {a: {namespaces: [a], classes: [gone]}}":            "names gone",
+		"classes: {b: {ingressClass: b}}":                             "set classes.b.traefikService",
+		"services: {enabled: true}":                                   "services.enabled needs eventing.enabled",
+		"{existingSecret: s, eventing: {enabled: true, oidc: false}}": "event-token of existingSecret",
+	} {
+		if _, err := template(t, values); err == nil || !strings.Contains(strings.SplitN(err.Error(), "\n", 2)[1], want) {
+			t.Errorf("%s gave %v, want an error with %q", values, err, want)
+		}
+	}
+}
+
+func TestChartsTokens(t *testing.T) {
+	made := parse(template(t, "{tenants: {a: {namespaces: [a]}}, eventing: {enabled: true, oidc: false}}"))(t)
+	data := made["Secret liveroute/liveroute"]["data"].(obj)
+	distinct := map[any]bool{}
+	for _, key := range []string{"token", "event-token", "sweep-token", "tenant-a"} {
+		distinct[data[key].(string)] = true
+	}
+	var secret struct{ Data map[string][]byte }
+	text, _ := yaml.Marshal(obj{"data": data})
+	_ = yaml.Unmarshal(text, &secret)
+	if uri := at(made["Trigger liveroute/requests"], "spec", "subscriber", "uri"); len(distinct) != 4 || uri != "/?access_token="+string(secret.Data["event-token"]) {
+		t.Errorf("%d distinct tokens, and the Trigger has %v", len(distinct), uri)
+	}
+
+	// GitOps renders again and again, and must get the same each time.
+	const own = "{existingSecret: mine, tenants: {a: {namespaces: [a]}}, eventing: {enabled: true}}"
+	first, second := parse(template(t, own))(t), parse(template(t, own))(t)
+	if diff := cmp.Diff(first, second); diff != "" || first["Secret liveroute/liveroute"] != nil || at(first.env()["LIVEROUTE_TOKEN"], "secretKeyRef", "name") != "mine" {
+		t.Errorf("with existingSecret, the chart still has tokens of its own: %s", diff)
+	}
+}
+
+func TestTwoReleasesShareNoObject(t *testing.T) {
+	const values = "{namespaces: [shared], users: [{kind: Group, name: g}], eventing: {enabled: true}, services: {enabled: true}}"
+	other := parse(template(t, values, "-n", "other"))(t)
+	for key := range parse(template(t, values))(t) {
+		if other[key] != nil {
+			t.Errorf("both have %s", key)
+		}
+	}
+}
