@@ -124,7 +124,7 @@ func (o objects) common(t *testing.T) objects {
 			slices.SortFunc(at(object, "spec", "from").([]any), func(a, b any) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
 		case kind == "ConfigMap":
 			delete(o, key)
-			o["ConfigMap"] = configOf(t, object)
+			o["the file of tenants"] = configOf(t, object)
 		}
 	}
 	return o
@@ -199,7 +199,7 @@ func TestValuesCoverEverySetting(t *testing.T) {
 	// The comments in values.yaml hold a value for each.
 	_, commented, _ := strings.Cut(read(t, "config/chart/values.yaml"), "\nsettings:\n")
 	commented, _, _ = strings.Cut(commented, "\n\n")
-	env := parse(template(t, "settings:\n"+strings.ReplaceAll(commented, "  # ", "  ")))(t).env()
+	env := parse(template(t, "settings:\n"+strings.ReplaceAll(commented, "\n  # ", "\n  ")))(t).env()
 	maps.Copy(env, parse(template(t, "namespaces: [a]"))(t).env())
 	maps.Copy(env, parse(template(t, "namespaces: [a, b]"))(t).env())
 	for _, variable := range sourceMatches(t, `"((?:LIVEROUTE|K)_[A-Z_]+)"`) {

@@ -2,7 +2,14 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - ../../base
+  - rbac.yaml
 components:
   - ../../components/eventing
   - ../../components/jupyterhub
   - ../../components/pods
+patches:
+  - target: {kind: ApiServerSource, name: records}
+    patch: |
+      - op: add
+        path: /spec/namespaceSelector/matchExpressions/0/values/-
+        value: jhub
