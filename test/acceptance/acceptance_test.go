@@ -32,9 +32,9 @@ func TestAcceptance(t *testing.T) {
 		{"a user's pod reaches neither Traefik's API nor the function", isolation},
 		{"a route dies with its pod", routeDiesWithPod},
 		{"the CronJob's sweep", cronJob},
-		{"events", throughTheBroker},
 		{"a rolling restart of Traefik loses nothing", restartTraefik},
 		{"an upgrade loses nothing", upgrade},
+		{"events go through the Broker", throughTheBroker},
 		{"uninstalling leaves routes serving", uninstall},
 	} {
 		if s.ctx.Err() == nil {

@@ -70,7 +70,8 @@ func TestSubscriberThatHoldsTheBrokerFailsNoRequest(t *testing.T) {
 	inFlight(len(calls), len(calls), func(i int) { calls[i]() })
 
 	// The broker may not have delivered them, so they are still owed.
-	healthy.sweepUntilComplete()
+	e.function = healthy
+	e.sweepUntilComplete()
 	e.wantFacts(events.TypeReady, 4)
 	e.wantFacts(events.TypeDeleted, 1)
 }

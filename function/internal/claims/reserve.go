@@ -121,5 +121,5 @@ func explain(err error) error {
 		return err
 	}
 	return route.Forbidden.Errorf("claims are not set up: the operator must name a file in LIVEROUTE_CONFIG, and bind the ClusterRole "+
-		"liveroute-claims in the function's namespace, as the kustomize component tenants does (%w)", err)
+		"liveroute-claims in the function's namespace, as the chart and the component tenants do (%w)", err)
 }
