@@ -33,7 +33,7 @@ func (r *Record) recordMeta(e Edge) metav1.ObjectMeta {
 	}
 	meta.Labels[ClaimLabel] = ClaimOf(r.Active.Route.Identity()).hash()
 	meta.Labels[SourceLabel] = digest(string(r.Active.Origin), r.Active.Source)
-	if e.IngressClass != "" {
+	if e.IngressClass != "" && r.annotatesClass() {
 		meta.Annotations[ingressClassAnnotation] = e.IngressClass
 	}
 	// During a change the route lives as long as either revision would.

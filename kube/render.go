@@ -114,7 +114,7 @@ func (r *Record) Current(e Edge) bool {
 		return false
 	}
 	var class classField
-	if json.Unmarshal(have.Spec, &class) != nil || (class.Name != e.IngressClass && (class.Name != "" || r.needsClassField())) {
+	if json.Unmarshal(have.Spec, &class) != nil || class != r.classField(e) {
 		return false
 	}
 	if r.Resource() == IngressRouteTCPs {
@@ -133,13 +133,20 @@ func (r *Record) Current(e Edge) bool {
 	return equality.Semantic.DeepEqual(spec, r.httpSpec(e))
 }
 
-// classField is in Traefik's CRDs from 3.7. Earlier ones drop it, and earlier versions read only the annotation.
+// classField is in Traefik's CRDs from 3.7, and replaces the annotation.
 type classField struct {
 	Name string `json:"ingressClassName,omitempty"`
 }
 
-func (r *Record) needsClassField() bool {
-	return slices.ContainsFunc(r.Revisions(), func(rev *Revision) bool { return rev.ClassField })
+func (r *Record) classField(e Edge) classField {
+	if r.annotatesClass() || len(r.Revisions()) == 0 {
+		return classField{}
+	}
+	return classField{e.IngressClass}
+}
+
+func (r *Record) annotatesClass() bool {
+	return slices.ContainsFunc(r.Revisions(), func(rev *Revision) bool { return !rev.ClassField })
 }
 
 func (r *Record) spec(e Edge) any {
@@ -147,12 +154,12 @@ func (r *Record) spec(e Edge) any {
 		return struct {
 			traefikv1.IngressRouteTCPSpec
 			classField
-		}{r.tcpSpec(e), classField{e.IngressClass}}
+		}{r.tcpSpec(e), r.classField(e)}
 	}
 	return struct {
 		traefikv1.IngressRouteSpec
 		classField
-	}{r.httpSpec(e), classField{e.IngressClass}}
+	}{r.httpSpec(e), r.classField(e)}
 }
 
 func (r *Record) httpSpec(e Edge) traefikv1.IngressRouteSpec {

@@ -44,7 +44,7 @@ type Revision struct {
 	Unranked bool `json:"unranked,omitempty"`
 	// Landing is the route's index. Without it, the redirect there drops a request's query, as in format 1.
 	Landing string `json:"landing,omitempty"`
-	// ClassField is set if the CRD has ingressClassName, which then joins the deprecated annotation.
+	// ClassField names the ingress class in the field ingressClassName, in place of the deprecated annotation.
 	ClassField bool `json:"classField,omitempty"`
 }
 

@@ -45,6 +45,7 @@ settings:
   # oidcTokenFile: /oidc/token
   # timeout: 25s
   # maxRequests: 256
+  # allowSlowSink: false                 # with eventing, the default is true
   # sink: http://listener.example.svc    # K_SINK. With eventing, the default is the chart's Broker
   # sinkCACerts: PEM                     # K_CA_CERTS
   # eventExtensions: {site: zurich}      # K_CE_OVERRIDES

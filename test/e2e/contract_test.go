@@ -83,7 +83,9 @@ func validateData(eventType string, data []byte) error {
 
 func checkEventSchema(t *testing.T, e event.Event) {
 	t.Helper()
-	if err := validateData(e.Type(), e.Data()); err != nil {
+	if strings.HasSuffix(e.Type(), ".echo") {
+		equal(t, "an echo's data", string(e.Data()), "{}")
+	} else if err := validateData(e.Type(), e.Data()); err != nil {
 		t.Errorf("%s holds %s against its schema: %v", e.Type(), e.Data(), err)
 	}
 }

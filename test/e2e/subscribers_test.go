@@ -53,7 +53,7 @@ func TestSubscriberThatHoldsTheBrokerFailsNoRequest(t *testing.T) {
 	a, b := e.pod("a"), e.newBroker(1)
 	b.subscribeWith(delivery{retries: 10, backoff: time.Second}, "route.", deadSubscriber())
 	healthy := e.function
-	e.function = e.startFunction(vars{"K_SINK": b.url, "LIVEROUTE_TIMEOUT": "10s"})
+	e.function = e.startFunction(vars{"K_SINK": b.url, "LIVEROUTE_TIMEOUT": "10s", "LIVEROUTE_ALLOW_SLOW_SINK": "true"})
 	healthy.add(to("/old", a.url))
 	e.driverService("a", `{liveroute.dev/ports: upload}`)
 	calls := []func(){

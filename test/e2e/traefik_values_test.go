@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"path/filepath"
@@ -90,9 +91,15 @@ func TestCurrentFieldsAreUsedWhereTheyWork(t *testing.T) {
 			// This is the field that Traefik 3.7 adds to its CRDs.
 			must(c.Kubectl(t.Context(), "", "patch", "crd", "ingressroutes.traefik.io", "--type=json", "-p",
 				`[{"op": "add", "path": "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/ingressClassName", "value": {"type": "string"}}]`))(t)
+			// As in an upgrade, new replicas follow the new CRDs.
 			e.eventually(func() error {
-				return is("routes that a sweep brought up to date", len(e.startFunction(settings).sweep().Repaired), 1)
+				stored, err := c.Kubectl(t.Context(), `{"apiVersion": "traefik.io/v1alpha1", "kind": "IngressRoute", "metadata": {"name": "x"}, "spec": {"routes": [], "ingressClassName": "x"}}`,
+					"create", "--dry-run=server", "-o=name", "-f", "-")
+				return errors.Join(err, is("the CRD has the field", stored != "", true))
 			})
+			e.traefiks = e.startTraefiks(1, flags...)
+			e.publishReplicas(e.traefiks...)
+			equal(t, "routes that a sweep brought up to date", len(e.startFunction(settings).sweep().Repaired), 1)
 		}
 
 		f := e.startFunction(settings)

@@ -27,8 +27,9 @@ func Build(ctx context.Context) error {
 	return images.Build(ctx, runtime.GOARCH, module(), built()+"/", "tool")
 }
 
-// CRDs returns Serving's CRDs. It needs the network the first time.
+// CRDs returns Serving's CRDs, and the settings that come with them. It needs the network the first time.
 func CRDs(ctx context.Context) (all []string, err error) {
+	all = []string{"{apiVersion: v1, kind: Namespace, metadata: {name: knative-serving}}"}
 	for name, pattern := range map[string]string{
 		"knative.dev/serving": "config/core/300-resources/*.yaml", "knative.dev/networking": "config/*.yaml", "knative.dev/caching": "config/*.yaml",
 	} {
@@ -74,14 +75,14 @@ func Install(ctx context.Context, cluster *stack.Cluster, registry string) error
 		err = errors.Join(err, images.Push(ctx, runtime.GOARCH, filepath.Join(built(), name), registry+"/knative/"+name))
 	}
 	crds, crdErr := CRDs(ctx)
-	core, coreErr := read(ctx, "knative.dev/serving", "config/core/100-*.yaml", "config/core/200-*.yaml", "config/core/200-roles/*.yaml",
+	core, coreErr := read(ctx, "knative.dev/serving", "config/core/200-*.yaml", "config/core/200-roles/*.yaml",
 		"config/core/configmaps/*.yaml", "config/core/deployments/*.yaml")
 	webhooks, webhookErr := read(ctx, "knative.dev/serving", "config/core/webhooks/*.yaml")
 	if err = errors.Join(err, crdErr, coreErr, webhookErr); err != nil {
 		return err
 	}
 	fill := strings.NewReplacer("ko://knative.dev/serving/cmd/", registry+"/knative/", "REGISTRY", registry)
-	manifests := cpuRequest.ReplaceAllString(fill.Replace(strings.Join(slices.Concat(core, crds, []string{ingress}), "\n---\n")), "$1 10m")
+	manifests := cpuRequest.ReplaceAllString(fill.Replace(strings.Join(slices.Concat(crds, core, []string{ingress}), "\n---\n")), "$1 10m")
 	if err := cluster.Apply(ctx, manifests); err != nil {
 		return err
 	}

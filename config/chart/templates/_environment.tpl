@@ -11,6 +11,7 @@
 {{- if .Values.eventing.enabled }}
   {{- /* A SinkBinding would add the sink only to a second revision, and the first would add routes without an event. */}}
   {{- $_ := set $settings "sink" ($settings.sink | default (printf "%s/%s/liveroute" (trimSuffix "/" .Values.eventing.ingress) $namespace)) }}
+  {{- if not (hasKey $settings "allowSlowSink") }}{{ $_ := set $settings "allowSlowSink" true }}{{ end }}
   {{- if .Values.eventing.oidc }}
     {{- $accounts := $settings.serviceAccounts | default list }}
     {{- range list "requests" "lifecycle" }}{{ $accounts = append $accounts (printf "%s/%s-oidc-eventing.knative.dev-trigger" $namespace .) }}{{ end }}

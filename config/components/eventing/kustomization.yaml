@@ -16,3 +16,7 @@ patches:
         value:
           name: LIVEROUTE_SERVICE_ACCOUNTS
           value: liveroute/requests-oidc-eventing.knative.dev-trigger,liveroute/lifecycle-oidc-eventing.knative.dev-trigger
+      # A subscriber that holds the broker up then fails no request.
+      - op: add
+        path: /spec/template/spec/containers/0/env/-
+        value: {name: LIVEROUTE_ALLOW_SLOW_SINK, value: "true"}

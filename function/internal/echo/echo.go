@@ -54,6 +54,7 @@ func newEvent(source, trip string, leg Leg, number string) event.Event {
 	e.SetID(trip + "." + string(leg) + "." + number)
 	e.SetType(leg.Type())
 	e.SetSource(source)
+	_ = e.SetData(event.ApplicationJSON, struct{}{})
 	return e
 }
 

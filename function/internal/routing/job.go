@@ -173,7 +173,7 @@ func (s *Service) closeRecord(ctx context.Context, j *job) {
 		next.Retired = nil
 	}
 	// A broker repeats its event until the sink has the outcome, which has another id than the sweep's would.
-	repeated := j.req.IsEvent && !errors.Is(j.err, events.ErrUnanswered)
+	repeated := j.req.IsEvent && !s.leftToSweep(j.err)
 	if told := !j.quiet && (!undelivered || repeated); told && next.Staged == nil {
 		next.Unannounced = false
 	}

@@ -27,7 +27,9 @@ type Class struct {
 	BackendCA string
 	// Tenants are those that may use the class.
 	Tenants []*Tenant
-	Edge    kube.Edge
+	// Others are the other classes.
+	Others []*Class
+	Edge   kube.Edge
 }
 
 // Confirm is where the evidence for ready comes from.

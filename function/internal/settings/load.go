@@ -27,6 +27,7 @@ func Load(values map[string]string, namespace string) (*Settings, error) {
 	read(env, "LIVEROUTE_TIMEOUT", "", &s.Timeout, parseDuration)
 	read(env, "LIVEROUTE_MAX_REQUESTS", "", &s.MaxRequests, parseCount)
 	read(env, "LIVEROUTE_OIDC_AUDIENCE", "", &s.Audience, parseText)
+	read(env, "LIVEROUTE_ALLOW_SLOW_SINK", "", &s.AllowSlowSink, parseBool)
 	readTokens(env, "LIVEROUTE_SWEEP_TOKEN", &s.SweepTokens)
 	read(env, "K_CE_OVERRIDES", "", &s.Author.Overrides, parseOverrides)
 	oidcTokenFile := "/oidc/token"
@@ -46,6 +47,9 @@ func Load(values map[string]string, namespace string) (*Settings, error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(classes)) {
 		s.Classes[name] = readClass(classes[name], name)
+	}
+	for _, c := range s.Classes {
+		c.Others = slices.DeleteFunc(slices.Collect(maps.Values(s.Classes)), func(other *Class) bool { return other == c })
 	}
 	for _, name := range slices.Sorted(maps.Keys(tenants)) {
 		s.Tenants[name] = s.readTenant(tenants[name], name, sink, values["K_CA_CERTS"])

@@ -23,6 +23,8 @@ type Settings struct {
 	Timeout        time.Duration
 	MaxRequests    int
 	Author         events.Author
+	// AllowSlowSink lets a request succeed whose event the sink has, but gave no answer to in time.
+	AllowSlowSink bool
 	// Audience is what a ServiceAccount's token must be issued for.
 	Audience string
 	// SweepTokens are valid only for a sweep, which then covers all tenants.

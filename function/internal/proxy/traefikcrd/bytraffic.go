@@ -25,7 +25,6 @@ import (
 type byTraffic struct {
 	*traffic.Confirmer
 	edge    kube.Edge
-	fields  fields
 	learned atomic.Pointer[learnedTLS]
 }
 
@@ -42,7 +41,7 @@ const learnedFor = 10 * time.Minute
 func newByTraffic(client *kube.Client, c *settings.Class) *byTraffic {
 	bare := c.Edge
 	bare.TLS, bare.Middlewares = nil, nil
-	return &byTraffic{edge: c.Edge, fields: fields{kube: client}, Confirmer: &traffic.Confirmer{
+	return &byTraffic{edge: c.Edge, Confirmer: &traffic.Confirmer{
 		Kube: client, Replicas: NewPods(client, c), Sentinels: Renderer{bare},
 		Prove: func(rec *kube.Record, rev *kube.Revision) (traffic.Proof, error) {
 			switch {
@@ -82,8 +81,6 @@ func (c *byTraffic) Fitter(ctx context.Context) proxy.Fit {
 		if rev.Route.Protocol == route.TCP {
 			return route.Invalid.Errorf("traffic cannot show which router takes a plain tcp connection; the operator can allow such routes with LIVEROUTE_CONFIRM=auto")
 		}
-		c.fields.fitClass(ctx, rev, c.edge)
-		c.fields.fitCAs(ctx, rev, func() (bool, error) { return false, nil }) // traffic does not tell Traefik's version
 		// What was learned for a serving route stays, so that a sweep has nothing to write for it.
 		if rev.ID == "" || (rev.Kit != trial.Full && rev.EntryPointTLS == nil) {
 			if rev.EntryPointTLS, err = c.entryPointTLS(ctx, rev.Route); err != nil {

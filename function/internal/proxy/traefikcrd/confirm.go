@@ -20,7 +20,7 @@ func NewConfirmer(client *kube.Client, class *settings.Class) proxy.Confirmer {
 	if class.Confirm == settings.ConfirmTraffic {
 		return newByTraffic(client, class)
 	}
-	c := &byAPI{kube: client, class: class, auto: class.Confirm == settings.ConfirmAuto, fleet: NewFleet(client, class), fields: fields{kube: client}}
+	c := &byAPI{kube: client, class: class, auto: class.Confirm == settings.ConfirmAuto, fleet: NewFleet(client, class)}
 	c.tables = tables{fleet: c.fleet, latest: map[tableKey]*reading{}}
 	c.replicas = replicas.Set[traefik.Replica]{Proxy: "Traefik", Discover: func(ctx context.Context) ([]traefik.Replica, error) {
 		found, err := discover(ctx, client, class)
@@ -41,7 +41,8 @@ type byAPI struct {
 	fleet    *traefik.Fleet
 	replicas replicas.Set[traefik.Replica]
 	tables   tables
-	fields   fields
+	// usable holds, by the kind of object, the verdict on its newField.
+	usable sync.Map
 	// lastFound spares Fit a look-up, where any replica's word will do.
 	lastFound atomic.Pointer[[]traefik.Replica]
 	// silent holds, by address, when an entry point last let a request time out.

@@ -3,96 +3,102 @@ package traefikcrd
 import (
 	"context"
 	"slices"
-	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/traefik"
 )
 
-// fields finds out which of Traefik's newer fields the cluster's CRDs have. Traefik logs a warning
-// for each use of the older ones at every change. Both work, so where it cannot tell, nothing changes.
-type fields struct {
-	kube  *kube.Client
-	known sync.Map // kube.Resource to knownField
+// newField is a field of a CRD that replaces a deprecated one, for each use of which Traefik logs a warning at every change.
+type newField struct {
+	kind kube.Resource
+	name string
+	// spec is a valid one that has the field.
+	spec map[string]any
+	// since is the version that the Traefiks of all the readers need. CRDs are upgraded before them.
+	since   string
+	readers []*settings.Class
 }
 
-type knownField struct {
-	kept bool
-	at   time.Time
-}
-
-// fieldsKnownFor is how soon an upgrade of the CRDs is noticed.
-const fieldsKnownFor = time.Minute
-
-func (f *fields) keeps(ctx context.Context, res kube.Resource, namespace string, spec map[string]any, field string) (bool, error) {
-	if value, ok := f.known.Load(res); ok && time.Since(value.(knownField).at) < fieldsKnownFor {
-		return value.(knownField).kept, nil
-	}
-	kept, err := f.kube.Keeps(ctx, res, namespace, spec, field)
-	if err == nil {
-		f.known.Store(res, knownField{kept: kept, at: time.Now()})
-	}
-	return kept, err
-}
-
-func (f *fields) fitClass(ctx context.Context, rev *kube.Revision, edge kube.Edge) {
-	if edge.IngressClass == "" {
-		rev.ClassField = false
-		return
-	}
-	res := kube.IngressRouteTCPs
-	if rev.Route.Protocol == route.HTTP {
-		res = kube.IngressRoutes
-	}
-	spec := map[string]any{"routes": []any{}, "ingressClassName": edge.IngressClass}
-	if kept, err := f.keeps(ctx, res, rev.Route.Namespace, spec, "ingressClassName"); err == nil {
-		rev.ClassField = kept
-	}
-}
-
-// fitCAs also needs Traefik to read the field, since CRDs are upgraded first.
-func (f *fields) fitCAs(ctx context.Context, rev *kube.Revision, traefikReads func() (bool, error)) {
-	fit := func(b *kube.Backend) {
-		if b.CA == "" {
-			return
+// fitFields chooses between the old and the new fields. Where it cannot tell, a revision stays as it is.
+func (c *byAPI) fitFields(ctx context.Context, rev *kube.Revision) {
+	choose := func(dst *bool, f newField) {
+		if usable, err := c.canUse(ctx, rev.Route.Namespace, f); err == nil {
+			*dst = usable
 		}
-		current, err := traefikReads()
-		if current {
-			current, err = f.keeps(ctx, kube.ServersTransports, rev.Route.Namespace, map[string]any{"rootCAs": []any{map[string]any{"secret": b.CA}}}, "rootCAs")
+	}
+	if class := c.class.Edge.IngressClass; class != "" {
+		kind := kube.IngressRouteTCPs
+		if rev.Route.Protocol == route.HTTP {
+			kind = kube.IngressRoutes
 		}
-		if err == nil {
-			b.RootCAs = current
+		// Another class's older Traefik would see a route without any class, and serve it.
+		readers := append(slices.Clone(c.class.Others), c.class)
+		choose(&rev.ClassField, newField{kind, "ingressClassName", map[string]any{"routes": []any{}, "ingressClassName": class}, "3.7.0", readers})
+	}
+
+	fitCA := func(b *kube.Backend) {
+		if b.CA != "" {
+			spec := map[string]any{"rootCAs": []any{map[string]any{"secret": b.CA}}}
+			choose(&b.RootCAs, newField{kube.ServersTransports, "rootCAs", spec, "3.4.0", []*settings.Class{c.class}})
 		}
 	}
 	rev.Backends = slices.Clone(rev.Backends)
 	for i := range rev.Backends {
-		fit(&rev.Backends[i])
+		fitCA(&rev.Backends[i])
 	}
 	if rev.ErrorPage != nil {
 		page := *rev.ErrorPage
+		fitCA(&page)
 		rev.ErrorPage = &page
-		fit(rev.ErrorPage)
 	}
 }
 
-var rootCAsSince = version.MustParseGeneric("3.4.0")
+type verdict struct {
+	usable bool
+	err    error
+	until  time.Time
+}
 
-func (c *byAPI) readsRootCAs(ctx context.Context) (bool, error) {
-	all, err := c.replicas.Ready(ctx)
+// canUse remembers its verdict for a minute, and a failure for a few seconds, so that a dead replica slows few requests.
+func (c *byAPI) canUse(ctx context.Context, namespace string, f newField) (bool, error) {
+	if known, ok := c.usable.Load(f.kind); ok && time.Now().Before(known.(verdict).until) {
+		return known.(verdict).usable, known.(verdict).err
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	v := verdict{until: time.Now().Add(time.Minute)}
+	v.usable, v.err = c.kube.Keeps(ctx, f.kind, namespace, f.spec, f.name)
+	for _, class := range f.readers {
+		if v.usable {
+			v.usable, v.err = c.runsAtLeast(ctx, class, version.MustParseGeneric(f.since))
+		}
+	}
+	if v.err != nil {
+		v.until = time.Now().Add(5 * time.Second)
+	}
+	c.usable.Store(f.kind, v)
+	return v.usable, v.err
+}
+
+func (c *byAPI) runsAtLeast(ctx context.Context, class *settings.Class, since *version.Version) (bool, error) {
+	if class.Confirm == settings.ConfirmTraffic {
+		return false, nil // only the API tells the version
+	}
+	fleet := NewFleet(c.kube, class)
+	all, err := fleet.Replicas(ctx)
 	if err != nil {
 		return false, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-	defer cancel()
-	reads := make([]bool, len(all))
+	recent := make([]bool, len(all))
 	err = kube.Each(ctx, all, func(ctx context.Context, i int, r traefik.Replica) error {
-		v, err := c.fleet.Version(ctx, r)
-		reads[i] = err == nil && v.AtLeast(rootCAsSince)
+		v, err := fleet.Version(ctx, r)
+		recent[i] = err == nil && v.AtLeast(since)
 		return err
 	})
-	return !slices.Contains(reads, false), err
+	return !slices.Contains(recent, false), err
 }

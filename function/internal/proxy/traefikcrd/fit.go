@@ -27,10 +27,8 @@ func (c *byAPI) Fitter(ctx context.Context) proxy.Fit {
 	if c.auto {
 		go func() { _, _ = surroundings() }()
 	}
-	readsRootCAs := sync.OnceValues(func() (bool, error) { return c.readsRootCAs(ctx) })
 	return fitEach(func(rev *kube.Revision) (err error) {
-		c.fields.fitClass(ctx, rev, edge)
-		c.fields.fitCAs(ctx, rev, readsRootCAs)
+		c.fitFields(ctx, rev)
 		if rev.Dialect, err = c.dialect(ctx, rev, usualDialect); err != nil {
 			return err
 		}
