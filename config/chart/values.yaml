@@ -3,7 +3,7 @@
 image:
   # Both are required. `make image IMAGE=repository:tag` builds and pushes it.
   repository: ""
-  tag: ""
+  tag: "" # in quotes, or YAML reads 1.0 as 1
   pullSecrets: []
 
 # A Secret of yours with the keys token, event-token, sweep-token, and tenant-NAME for each further tenant.
@@ -46,7 +46,7 @@ settings:
   # timeout: 25s
   # maxRequests: 256
   # allowSlowSink: false                 # with eventing, the default is true
-  # sink: http://listener.example.svc    # K_SINK. With eventing, the default is the chart's Broker
+  # sink: http://listener.example.svc    # K_SINK, for a sink other than the chart's Broker
   # sinkCACerts: PEM                     # K_CA_CERTS
   # eventExtensions: {site: zurich}      # K_CE_OVERRIDES
 
@@ -65,7 +65,7 @@ eventing:
   # For a broker other than the default: its class, its `config`, and where its ingress is.
   brokerClass: ""
   brokerConfig: {}
-  ingress: http://broker-ingress.knative-eventing.svc.cluster.local
+  ingress: "" # such as http://kafka-broker-ingress.knative-eventing.svc.cluster.local
   # For each Trigger that has no delivery of its own. The default broker answers a sender only when
   # all subscribers have, so a dead one must be given up within the 10 s that the function waits.
   delivery:

@@ -6,6 +6,8 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -58,17 +60,28 @@ func PodsIn(all []discoveryv1.EndpointSlice) (pods []Pod) {
 
 // Serving leaves out the draining pods that have stopped listening. The others still get
 // requests, from clients that are connected and from load balancers that lag.
-func Serving(ctx context.Context, pods []Pod) []Pod {
+func Serving(ctx context.Context, pods []Pod) (serving []Pod) {
 	ctx, cancel := context.WithTimeout(ctx, 250*time.Millisecond)
 	defer cancel()
-	return slices.DeleteFunc(pods, func(p Pod) bool { return p.Draining && !p.listens(ctx) })
-}
-
-func (p Pod) listens(ctx context.Context) bool {
-	for _, port := range p.Ports {
-		if conn, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(p.IP, strconv.Itoa(port))); err == nil {
-			return conn.Close() == nil
+	listens := make([]atomic.Bool, len(pods))
+	var dials sync.WaitGroup
+	for i, pod := range pods {
+		for _, port := range pod.Ports {
+			if pod.Draining {
+				dials.Go(func() {
+					if conn, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(pod.IP, strconv.Itoa(port))); err == nil {
+						listens[i].Store(true)
+						_ = conn.Close()
+					}
+				})
+			}
 		}
 	}
-	return false
+	dials.Wait()
+	for i, pod := range pods {
+		if !pod.Draining || listens[i].Load() {
+			serving = append(serving, pod)
+		}
+	}
+	return serving
 }

@@ -20,6 +20,9 @@ import (
 	"github.com/liveroute/liveroute/test/programs"
 )
 
+// onOwnNode is set under `make test-cluster`, where the cluster is known.
+var onOwnNode = os.Getenv("LIVEROUTE_NODE") != ""
+
 func TestAcceptance(t *testing.T) {
 	s := newSite(t)
 	for _, step := range []struct {
@@ -58,7 +61,8 @@ func (s *site) kubeconfigOf(account string) string {
 	s.kubectl("-n", s.users, "create", "serviceaccount", account)
 	config := must(clientcmd.Load([]byte(s.kubectl("config", "view", "--minify", "--flatten"))))(s)
 	config.AuthInfos = map[string]*clientcmdapi.AuthInfo{account: {Token: s.kubectl("-n", s.users, "create", "token", account)}}
-	config.Contexts[config.CurrentContext].AuthInfo = account
+	current := config.Contexts[config.CurrentContext]
+	current.AuthInfo, current.Namespace = account, s.own
 	path := filepath.Join(s.dir, account)
 	s.ok(os.WriteFile(path, must(clientcmd.Write(*config))(s), 0o600))
 	return "--kubeconfig=" + path
@@ -69,7 +73,9 @@ func commandLine(s *site) {
 	s.awaitZero("liveroute")
 	s.ok(has(must(s.cli("add", "/by-hand", "pod/hub:8080", operator))(s), "ready"))
 	s.ok(s.serves("/by-hand", s.hub))
-	s.ok(has(must(s.cli("list"))(s), "/by-hand"))
+	if listing, err := s.cli("list"); onOwnNode { // another cluster may have more functions
+		s.ok(errors.Join(err, has(listing, "/by-hand")))
+	}
 	_, err := s.cli("list", s.kubeconfigOf("stranger"))
 	s.ok(has(fmt.Sprint(err), "Forbidden: you may not"))
 }
@@ -94,16 +100,18 @@ func routeDiesWithPod(s *site) {
 	ada := s.startPod("ada")
 	s.ok(s.add("/user/ada", ada))
 	s.kubectl("-n", s.users, "delete", "pod", ada.name)
-	s.eventually(func() error {
-		return is("routes", len(must(s.api.List(s.ctx, route.Ref{Path: "/user/ada"}))(s).Routes), 0)
-	})
-
 	for i := range 12 {
-		if bob := s.startPod(fmt.Sprint("bob-", i)); bob.ip == ada.ip {
-			s.ok(s.add("/user/bob", bob)) // so each replica has also seen the earlier delete
-			s.ok(s.lacks("/user/ada"))
+		bob := s.startPod(fmt.Sprint("bob-", i))
+		// Nothing here waits for the garbage collector: it must have been faster than a new pod.
+		s.ok(s.lacks("/user/ada"))
+		s.ok(is("routes", len(must(s.api.List(s.ctx, route.Ref{Path: "/user/ada"}))(s).Routes), 0))
+		if bob.ip == ada.ip {
+			s.ok(s.add("/user/bob", bob))
 			return
 		}
+	}
+	if onOwnNode {
+		s.Fatal("the node gave no new pod the IP")
 	}
 	s.Skip("the route is gone, but this network gave none of 12 new pods its IP")
 }

@@ -66,5 +66,5 @@ func throughTheBroker(s *site) {
 	awaitURL(s.hub)
 	awaitURL(s.startPod("late"))
 
-	s.ok(has(must(s.cli("doctor"))(s), "an event went through the broker and came back"))
+	s.ok(has(must(s.cli("doctor", "--function="+s.own+"/liveroute"))(s), "an event went through the broker and came back"))
 }

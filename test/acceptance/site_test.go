@@ -60,7 +60,7 @@ func newSite(t testing.TB) *site {
 		t.Skip("this needs a cluster; run make test-cluster, or make acceptance REGISTRY=...")
 	}
 	// Ctrl-C fails whatever is under way, and the cleanups still run.
-	ctx, stop := signal.NotifyContext(t.Context(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	t.Cleanup(stop)
 	name := "liveroute-test-" + strings.ToLower(rand.Text()[:5])
 	s := &site{TB: t, ctx: ctx, dir: t.TempDir(), own: name, edge: name + "-edge", users: name + "-users"}
@@ -73,11 +73,7 @@ func newSite(t testing.TB) *site {
 	if s.eventing = s.hasCRD("brokers.eventing.knative.dev"); s.eventing {
 		s.oidc = s.get("knative-eventing", "configmap/config-features", "{.data.authentication-oidc}") == "enabled"
 	}
-	if !s.hasCRD("ingressroutes.traefik.io") {
-		crds := must(stack.TraefikCRDs(ctx))(t)
-		t.Cleanup(func() { s.tidy(programs.Kubectl, crds, "delete", "--ignore-not-found", "-f", "-") })
-		must(s.try(programs.Kubectl, crds, "create", "-f", "-"))(t)
-	}
+	s.addTraefikCRDs()
 	t.Cleanup(s.remove)
 	for _, namespace := range []string{s.edge, s.users} {
 		s.kubectl("create", "namespace", namespace)
@@ -91,6 +87,20 @@ func newSite(t testing.TB) *site {
 
 func (s *site) hasCRD(name string) bool {
 	return s.kubectl("get", "crd", name, "--ignore-not-found", "-o", "name") != ""
+}
+
+// addTraefikCRDs touches none that the cluster has, and takes none away that someone else has begun to use.
+func (s *site) addTraefikCRDs() {
+	if strings.Contains(s.kubectl("get", "crd", "-o", "name")+"\n", ".traefik.io\n") {
+		return
+	}
+	crds := must(stack.TraefikCRDs(s.ctx))(s)
+	s.Cleanup(func() {
+		if s.tidy(programs.Kubectl, "", "get", "ingressroutes.traefik.io", "--all-namespaces", "-o", "name") == "" {
+			s.tidy(programs.Kubectl, crds, "delete", "--ignore-not-found", "-f", "-")
+		}
+	})
+	s.tidy(programs.Kubectl, crds, "create", "-f", "-")
 }
 
 func (s *site) pushImages() {
@@ -132,7 +142,7 @@ func (s *site) install() {
 namespaces: [%[1]s]
 users: [{kind: ServiceAccount, name: operator, namespace: %[1]s}]
 settings: {traefikService: %[2]s/traefik, publicURL: %[3]q}
-classes: {default: {ingressClass: %[4]s}}
+classes: {default: {ingressClass: %[4]s, annotations: {kubernetes.io/ingress.class: %[4]s}}}
 function: {annotations: {autoscaling.knative.dev/window: 6s}}
 sweep: {suspend: true} # so that it wakes nothing unasked
 eventing: {enabled: %[5]t, oidc: %[6]t, senders: [%[1]s/default]}
@@ -223,7 +233,8 @@ func (s *site) apply(namespace, format string, args ...any) {
 
 // cli runs the command line with nothing but a kubeconfig.
 func (s *site) cli(args ...string) (string, error) {
-	cmd := exec.CommandContext(s.ctx, filepath.Join(s.dir, "liveroute"), append(args, "--function="+s.own+"/liveroute")...)
+	cmd := exec.CommandContext(s.ctx, filepath.Join(s.dir, "liveroute"), args...)
+	cmd.Env = append(os.Environ(), "LIVEROUTE_URL=", "LIVEROUTE_TOKEN=")
 	return stack.Output(cmd)
 }
 

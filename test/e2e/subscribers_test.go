@@ -61,7 +61,9 @@ func TestSubscriberThatHoldsTheBrokerFailsNoRequest(t *testing.T) {
 			contains(t, string(e.add(to("/http", a.url)).Status.Warnings), "one of its subscribers may be down")
 		},
 		func() { e.send(events.TypeAdd, to("/event", a.url)).want(http.StatusOK).event(events.TypeReady) },
-		func() { e.send(events.TypeAdd, obj{}).want(http.StatusBadRequest).refused(route.Invalid) },
+		// No record owes these, so only their sender can repeat them.
+		func() { e.send(events.TypeAdd, obj{}).refused(route.Unavailable, "sink") },
+		func() { e.send(events.TypeDelete, obj{"path": "/absent"}).refused(route.Unavailable, "sink") },
 		func() { e.deletePath("/old").want(http.StatusNoContent) },
 		func() {
 			e.eventually(func() error { return is("has a URL", e.serviceEvent("a")["liveroute.dev/url-upload"] != "", true) })
@@ -132,7 +134,7 @@ func TestDoctorNamesTheBreakInTheWayOfEvents(t *testing.T) {
 		want    string
 		arrange func(*broker, *function)
 	}{
-		{"error sink: the sink did not take the event route.request.echo: it answered 503", func(b *broker, _ *function) { b.down.Store(true) }},
+		{"error sink: the sink cannot be reached: it answered 503", func(b *broker, _ *function) { b.down.Store(true) }},
 		{"error trigger: an event went to the broker, but no Trigger for route.request.* brought it back", func(*broker, *function) {}},
 		{"error trigger: the function refuses the credential of the Trigger for route.request.*: the token is not known", func(b *broker, f *function) {
 			b.subscribe("route.request.", f.url+"/?access_token=YOUR-EVENT-TOKEN")

@@ -53,7 +53,7 @@ func Main(prepare func(context.Context) error, run func(context.Context, *Node) 
 		return stack.Report(errors.New(`the test node runs containerd and a kubelet, which need root; try: sudo env "PATH=$PATH" make test-cluster`))
 	}
 	// From here on, a signal must not keep this process from cleaning up.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 	defer stop()
 	signal.Ignore(syscall.SIGPIPE)
 	system, err := install(ctx)

@@ -108,7 +108,9 @@ func (o objects) common(t *testing.T) objects {
 		}
 	}
 	delete(o, "Secret liveroute/liveroute") // with kustomize, the operator makes it
-	delete(at(o.template(), "metadata", "annotations").(obj), "liveroute.dev/config")
+	if env["LIVEROUTE_CONFIG"] != nil {
+		o["the file of tenants"] = o.takeConfig(t)
+	}
 	if env["LIVEROUTE_NAMESPACE"] != nil { // a component leaves the base's rights for routes in place
 		delete(o, "RoleBinding liveroute/liveroute-routes")
 		delete(o, "RoleBinding liveroute/liveroute-watch-records")
@@ -122,16 +124,23 @@ func (o objects) common(t *testing.T) objects {
 			object["spec"].(obj)["namespaceSelector"] = words[len(words)-1]
 		case key == "EventPolicy liveroute/lifecycle":
 			slices.SortFunc(at(object, "spec", "from").([]any), func(a, b any) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
-		case kind == "ConfigMap":
-			delete(o, key)
-			o["the file of tenants"] = configOf(t, object)
 		}
 	}
 	return o
 }
 
-func configOf(t *testing.T, configMap obj) (config obj) {
-	if err := yaml.Unmarshal([]byte(at(configMap, "data", "config.yaml").(string)), &config); err != nil {
+// takeConfig removes the file of tenants, which the chart keeps in an annotation and kustomize in a ConfigMap.
+func (o objects) takeConfig(t *testing.T) (config obj) {
+	const annotation, configMap = "liveroute.dev/config", "ConfigMap liveroute/liveroute-config"
+	annotations := at(o.template(), "metadata", "annotations").(obj)
+	text := annotations[annotation]
+	if text == nil {
+		text = at(o[configMap], "data", "config.yaml")
+	}
+	delete(annotations, annotation)
+	delete(o, configMap)
+	at(o.template(), "spec", "volumes").([]any)[0] = nil
+	if err := yaml.Unmarshal([]byte(text.(string)), &config); err != nil {
 		t.Fatal(err)
 	}
 	config["tenants"].(obj)["default"] = nil // the chart spells out its namespace
@@ -238,6 +247,9 @@ func TestChartRefusesMistakes(t *testing.T) {
 		"tenants: {a: {}}":                                            "set tenants.a.namespaces",
 		"tenants: {a: {namespaces: [a], classes: [gone]}}":            "names gone",
 		"classes: {b: {ingressClass: b}}":                             "set classes.b.traefikService",
+		"settings: {labels: {v: 20250101}}":                           "want string",
+		"eventing: {enabled: true, brokerClass: Kafka}":               "set eventing.ingress",
+		"{eventing: {enabled: true}, settings: {sink: 'http://a'}}":   "leave settings.sink out",
 		"services: {enabled: true}":                                   "services.enabled needs eventing.enabled",
 		"{existingSecret: s, eventing: {enabled: true, oidc: false}}": "event-token of existingSecret",
 	} {

@@ -3,14 +3,11 @@
 {{- $namespace := .Release.Namespace }}
 {{- $settings := deepCopy .Values.settings }}
 {{- if $settings.traefikAPI }}{{ $_ := unset $settings "traefikService" }}{{ end }}
-{{- with $settings.eventExtensions }}
-  {{- $extensions := dict }}
-  {{- range $name, $value := . }}{{ $_ := set $extensions $name (toString $value) }}{{ end }}
-  {{- $_ := set $settings "eventExtensions" (toJson (dict "extensions" $extensions)) }}
-{{- end }}
+{{- with $settings.eventExtensions }}{{ $_ := set $settings "eventExtensions" (toJson (dict "extensions" .)) }}{{ end }}
 {{- if .Values.eventing.enabled }}
   {{- /* A SinkBinding would add the sink only to a second revision, and the first would add routes without an event. */}}
-  {{- $_ := set $settings "sink" ($settings.sink | default (printf "%s/%s/liveroute" (trimSuffix "/" .Values.eventing.ingress) $namespace)) }}
+  {{- $ingress := .Values.eventing.ingress | default (printf "http://broker-ingress.knative-eventing.svc.%s" .Values.clusterDomain) }}
+  {{- $_ := set $settings "sink" (printf "%s/%s/liveroute" (trimSuffix "/" $ingress) $namespace) }}
   {{- if not (hasKey $settings "allowSlowSink") }}{{ $_ := set $settings "allowSlowSink" true }}{{ end }}
   {{- if .Values.eventing.oidc }}
     {{- $accounts := $settings.serviceAccounts | default list }}

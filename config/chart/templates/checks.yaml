@@ -16,3 +16,12 @@
 {{- if dig "default" "serviceAccounts" nil .Values.tenants }}
   {{- fail "list the accounts of the tenant default in settings.serviceAccounts, where the Triggers' join them" }}
 {{- end }}
+{{- if and .Values.eventing.enabled .Values.settings.sink }}
+  {{- fail "with eventing.enabled the sink is the chart's Broker; leave settings.sink out, and subscribe with a Trigger" }}
+{{- end }}
+{{- if not (or .Values.eventing.ingress (has .Values.eventing.brokerClass (list "" "MTChannelBasedBroker"))) }}
+  {{- fail "set eventing.ingress, to say where brokers of that class take events" }}
+{{- end }}
+{{- if and (kindIs "float64" .Values.image.tag) (gt (float64 .Values.image.tag) 1e15) }}
+  {{- fail "put image.tag in quotes, since YAML reads it as a number" }}
+{{- end }}

@@ -1,5 +1,5 @@
 {{- $config := include "liveroute.config" . }}
-{{- $oidc := and .Values.eventing.enabled .Values.eventing.oidc (not .Values.settings.sink) }}
+{{- $oidc := and .Values.eventing.enabled .Values.eventing.oidc }}
 apiVersion: serving.knative.dev/v1
 kind: Service
 metadata:
@@ -15,8 +15,9 @@ spec:
         autoscaling.knative.dev/min-scale: {{ quote .Values.function.minScale }}
         autoscaling.knative.dev/max-scale: {{ quote .Values.function.maxScale }}
         {{- if $config }}
-        # Gives each change of the file a new revision.
-        liveroute.dev/config: {{ sha256sum $config | quote }}
+        # The file is part of the revision, so a mistake in it cannot stop the revision before from starting.
+        liveroute.dev/config: |
+          {{- nindent 10 $config }}
         {{- end }}
         {{- range $name, $value := .Values.function.annotations }}
         {{ quote $name }}: {{ quote $value }}
@@ -57,7 +58,11 @@ spec:
             {{- end }}
       volumes:
         {{- if $config }}
-        - {name: config, configMap: {name: liveroute-config}}
+        - name: config
+          projected:
+            sources:
+              - downwardAPI:
+                  items: [{path: config.yaml, fieldRef: {fieldPath: "metadata.annotations['liveroute.dev/config']"}}]
         - {name: tokens, secret: {secretName: {{ include "liveroute.secret" . }}}}
         {{- end }}
         {{- if $oidc }}
@@ -67,14 +72,3 @@ spec:
               - serviceAccountToken: {path: token, expirationSeconds: 3600, audience: eventing.knative.dev/broker/{{ .Release.Namespace }}/liveroute}
         {{- end }}
       {{- end }}
-{{- with $config }}
----
-apiVersion: v1
-kind: ConfigMap
-metadata:
-  name: liveroute-config
-  namespace: {{ $.Release.Namespace | quote }}
-data:
-  config.yaml: |
-    {{- nindent 4 . }}
-{{- end }}

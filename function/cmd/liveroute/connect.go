@@ -15,6 +15,9 @@ import (
 // connect returns a client for the function: at its URL if that is given, and otherwise through the cluster.
 func (c *cli) connect(ctx context.Context) (*client.Client, error) {
 	url := cmp.Or(c.url, c.variable("LIVEROUTE_URL"))
+	if url != "" && c.cluster != (access.Options{}) {
+		return nil, usagef("--tenant and --function go with a kubeconfig, but LIVEROUTE_URL is set; unset it, or name the cluster with --context")
+	}
 	token, err := c.givenToken()
 	if err != nil {
 		return nil, err
@@ -45,15 +48,18 @@ func (c *cli) connect(ctx context.Context) (*client.Client, error) {
 	return api, nil
 }
 
-// variable reads the environment, unless a flag chooses among clusters or tenants: a variable that was left set must not override that.
+// variable reads the environment, unless a flag names a cluster: a variable that was left set must not override that.
 func (c *cli) variable(name string) string {
-	if c.cluster != (access.Options{}) {
+	if c.cluster.Kubeconfig != "" || c.cluster.Context != "" {
 		return ""
 	}
 	return os.Getenv(name)
 }
 
 func (c *cli) givenToken() (string, error) {
+	if c.cluster.Tenant != "" {
+		return "", nil
+	}
 	if c.tokenFile != "" {
 		tokens, err := tokenlist.FromFile(c.tokenFile)
 		if err == nil && len(tokens) == 0 {

@@ -36,11 +36,7 @@ func (v *visit) checkEvents(ctx context.Context) {
 	case sink == nil && throughBroker && !v.tenant.OwnSink:
 		v.fail("sink", "Wait until the SinkBinding is Ready, or set K_SINK.", "the function has no sink, so it emits no events")
 	case sink == nil:
-	case !throughBroker:
-		if err := sink.Reach(ctx); err != nil {
-			v.fail("sink", fixSink, "the sink cannot be reached: %v", err)
-		}
-	default:
+	case v.checkSinkIsUp(ctx) && throughBroker:
 		legs := []echo.Leg{echo.Request, echo.Replied}
 		if sourceCount > 0 {
 			legs = append(legs, echo.Lifecycle)
@@ -48,6 +44,15 @@ func (v *visit) checkEvents(ctx context.Context) {
 		trip := v.Echoes.Send(ctx, sink, v.Settings.Author.Source, legs...)
 		v.noteTrip(trip, legs)
 	}
+}
+
+func (v *visit) checkSinkIsUp(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, 4*time.Second)
+	defer cancel()
+	if err := v.tenant.Sink.Reach(ctx); err != nil {
+		return v.fail("sink", fixSink, "the sink cannot be reached: %v", err)
+	}
+	return true
 }
 
 // checkReady notes the objects of a kind that are not Ready. It returns their number, and whether they could be listed.

@@ -106,13 +106,13 @@ func (d Door) grant(ctx context.Context, req routing.Request, service *corev1.Se
 	answers, vacant := map[string]string{}, false
 	var passing error
 	for _, w := range all {
-		told := service.Annotations[urlAnnotation+w.Port] != ""
-		req.QuietIfUnchanged = told
+		told := service.Annotations[urlAnnotation+w.Port]
+		req.QuietIfUnchanged = told != ""
 		out, err := d.add(ctx, req, w.Route, done)
 		status := out.Result.Status
-		// A live route has its URL even while the sink is down.
-		if status.State == route.Ready || (err == nil && told) {
-			maps.Copy(answers, w.answersOn(service, status.URL, !out.AddressUnknown))
+		// A live route has its URL even while the sink is down. A pending one only keeps the URL that it had.
+		if own := w.answersOn(service, status.URL, !out.AddressUnknown); status.State == route.Ready || (err == nil && own[urlAnnotation+w.Port] == told) {
+			maps.Copy(answers, own)
 		}
 		switch vacant = vacant || out.Vacant; {
 		case err == nil && status.State != route.Ready && !out.Vacant:

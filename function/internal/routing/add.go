@@ -45,7 +45,7 @@ func (s *Service) Add(ctx context.Context, req Request, in route.Route) (Outcome
 			out.Result, out.AddressUnknown, out.WhyNotMore, out.Event = j.result, j.addressUnknown, j.report.WhyNotMore, j.event
 			out.Vacant = j.pending != nil
 		}
-		return s.excuseSlowSink(&out.Result, j.err)
+		return s.excuseSlowSink(&out.Result, j.err, j.record.Unannounced)
 	})
 	return out, err
 }

@@ -78,7 +78,7 @@ func (s *Service) AnnounceReady(ctx context.Context, req Request, r route.Route,
 	j := &job{req: req, plan: plan{revision: &kube.Revision{ID: revision, Route: r, Origin: req.Origin}}, report: report, err: unconfirmed(report)}
 	j.foreign = true
 	s.announceAll(ctx, []*job{j})
-	return s.excuseSlowSink(&j.result, j.err)
+	return s.excuseSlowSink(&j.result, j.err, true) // each sweep announces such routes again
 }
 
 func (s *Service) leftToSweep(err error) bool {
@@ -87,8 +87,9 @@ func (s *Service) leftToSweep(err error) bool {
 
 // excuseSlowSink keeps a broker's dead or slow subscriber from failing a request. Sending
 // again at once would only repeat the event for the others, so that is left to the sweep.
-func (s *Service) excuseSlowSink(result *route.Result, err error) error {
-	if !s.leftToSweep(err) {
+// owed says that the sweep will know of it.
+func (s *Service) excuseSlowSink(result *route.Result, err error, owed bool) error {
+	if !owed || !s.leftToSweep(err) {
 		return err
 	}
 	result.Status.Warnings = result.Status.Warnings.With("the sink has the event but gave no answer in time, so one of its subscribers may be down; the next sweep sends it again")
@@ -107,7 +108,7 @@ func (s *Service) Refuse(ctx context.Context, req Request, about route.Result, p
 	e := s.Settings.Author.Failure(problem, req.Tenant.Name, about, req.Cause)
 	ctx, cancel := bounded.Time(ctx, sendTime)
 	defer cancel()
-	return e, s.excuseSlowSink(&about, s.send(ctx, req, e))
+	return e, s.send(ctx, req, e)
 }
 
 func (s *Service) send(ctx context.Context, req Request, e event.Event) error {

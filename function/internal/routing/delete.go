@@ -53,7 +53,7 @@ func (s *Service) delete(ctx context.Context, req Request, about route.Result) (
 	if kube.Lost(j.err) {
 		return out, superseded()
 	}
-	err = s.excuseSlowSink(&out.Result, j.err)
+	err = s.excuseSlowSink(&out.Result, j.err, j.record.Phase() == kube.Deleting)
 	return out, err
 }
 
@@ -133,5 +133,5 @@ func (s *Service) AnnounceRemoved(ctx context.Context, req Request, last *kube.R
 	if s.confirmAndAnnounce(ctx, untilAnswer, j); Yielded(j.err) {
 		return nil
 	}
-	return s.excuseSlowSink(&j.result, j.err)
+	return j.err
 }

@@ -64,10 +64,13 @@ type verdict struct {
 	until  time.Time
 }
 
-// canUse remembers its verdict for a minute, and a failure for a few seconds, so that a dead replica slows few requests.
+// canUse remembers its verdict for a minute. If it cannot get one, the last holds for a few seconds
+// more, so that a dead replica slows few requests and changes no route.
 func (c *byAPI) canUse(ctx context.Context, namespace string, f newField) (bool, error) {
-	if known, ok := c.usable.Load(f.kind); ok && time.Now().Before(known.(verdict).until) {
-		return known.(verdict).usable, known.(verdict).err
+	stored, _ := c.usable.Load(f.kind)
+	last, known := stored.(verdict)
+	if time.Now().Before(last.until) {
+		return last.usable, last.err
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
@@ -79,6 +82,9 @@ func (c *byAPI) canUse(ctx context.Context, namespace string, f newField) (bool,
 		}
 	}
 	if v.err != nil {
+		if known {
+			v = last
+		}
 		v.until = time.Now().Add(5 * time.Second)
 	}
 	c.usable.Store(f.kind, v)
