@@ -97,6 +97,7 @@ linters:
           allow:
             - github.com/liveroute/liveroute/function/internal/routing
             - github.com/liveroute/liveroute/function/internal/settings
+            - github.com/liveroute/liveroute/function/internal/bounded
             - github.com/liveroute/liveroute/function/internal/echo
             - github.com/liveroute/liveroute/function/internal/kubespawner
             - github.com/liveroute/liveroute/function/internal/metrics

@@ -20,6 +20,7 @@ test: lint ## Lint, and run every test
 
 test-cluster: ## Start a real node in private namespaces, and run the acceptance suite on it. It needs root
 	@$(NODE) make acceptance
+	go -C test test -count=1 -timeout=1h ./cmd/node -node
 
 acceptance: ## Run the acceptance suite on the cluster in KUBECONFIG, with images in REGISTRY
 	$(ACCEPTANCE) $(FLAGS)
@@ -56,4 +57,4 @@ bench: ## Measure speed, as ratios within one run
 	go -C test run ./cmd/bench $(BENCH)
 
 bench-cluster: ## On the real node, time a first add from zero beside an empty app. It needs root
-	@$(NODE) make acceptance FLAGS='-run Nothing -bench . -benchtime $(or $(ROUNDS),21)x'
+	@$(NODE) make acceptance FLAGS='-run Nothing -bench . -benchtime $(or $(ROUNDS),41)x'

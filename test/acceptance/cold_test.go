@@ -1,10 +1,16 @@
 package acceptance
 
 import (
+	"encoding/json"
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
+
+	"gonum.org/v1/gonum/stat"
 )
 
 const emptyApp = `{apiVersion: serving.knative.dev/v1, kind: Service, metadata: {name: empty, labels: {networking.knative.dev/visibility: cluster-local}},
@@ -27,7 +33,11 @@ func BenchmarkFromZero(b *testing.B) {
 		return err
 	}
 	starts := []func(){
-		func() { timed("cold", add); timed("warm", add) },
+		func() {
+			timed("cold", add)
+			samples["in-function"] = append(samples["in-function"], s.lastRequestTime())
+			timed("warm", add)
+		},
 		func() {
 			timed("empty", func() error { return is("the answer", s.fetch("http://empty."+s.own+".svc"), "200 empty") })
 		},
@@ -36,17 +46,28 @@ func BenchmarkFromZero(b *testing.B) {
 		s.awaitZero("liveroute,empty")
 		slices.Reverse(starts) // neither always goes first
 		for _, start := range starts {
+			// The kubelet looks at its containers once a second. Each start meets an idle node, anywhere in that second.
+			time.Sleep(2*time.Second + rand.N(time.Second))
 			start()
 		}
 	}
-	medians := map[string]float64{}
+	// That second spreads the times evenly, so means say more than medians.
+	means, variances := map[string]float64{}, map[string]float64{}
 	for name, all := range samples {
-		slices.Sort(all)
-		medians[name] = all[len(all)/2]
-		b.Logf("%s: %.0f", name, all)
-		b.ReportMetric(medians[name], name+"-ms")
+		means[name], variances[name] = stat.MeanVariance(all, nil)
+		b.Logf("%s: %.0f", name, slices.Sorted(slices.Values(all)))
+		b.ReportMetric(means[name], name+"-ms")
 	}
-	b.ReportMetric(medians["cold"]-medians["empty"], "over-empty-ms")
-	b.ReportMetric(medians["cold"]/medians["empty"], "cold/empty")
+	b.ReportMetric(means["cold"]-means["empty"], "over-empty-ms")
+	b.ReportMetric(math.Sqrt((variances["cold"]+variances["empty"])/float64(b.N)), "its-standard-error-ms")
+	b.ReportMetric(means["cold"]/means["empty"], "cold/empty")
 	b.ReportMetric(0, "ns/op")
+}
+
+// lastRequestTime returns the milliseconds that the newest instance logged for its last request.
+func (s *site) lastRequestTime() float64 {
+	pods := strings.Fields(s.kubectl("-n", s.own, "get", "pods", "-l", "serving.knative.dev/service=liveroute", "--sort-by=.metadata.creationTimestamp", "-o", "name"))
+	var line struct{ MS float64 }
+	s.ok(json.Unmarshal([]byte(s.kubectl("-n", s.own, "logs", pods[len(pods)-1], "-c", "user-container", "--tail=1")), &line))
+	return line.MS
 }
