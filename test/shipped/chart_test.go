@@ -239,7 +239,7 @@ func TestChartRefusesMistakes(t *testing.T) {
 	for values, want := range map[string]string{
 		"namespace: jhub":                                             "namespace",
 		"settings: {entrypoints: [web]}":                              "entrypoints",
-		"settings: {confirm: trafic}":                                 "confirm",
+		"settings: {confirm: metrics}":                                "confirm",
 		"settings: {tls: 'on'}":                                       "tls",
 		"settings: {traefikService: null}":                            "set settings.traefikService",
 		"eventing: {enable: true}":                                    "enable",

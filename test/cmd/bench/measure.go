@@ -42,20 +42,17 @@ func verdict(met bool) string {
 var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 32}, Timeout: 5 * time.Minute}
 
 // call returns a response's status and body. headers are names and values in turn.
-func call(ctx context.Context, method, url, body string, headers ...string) (int, string) {
+func call(ctx context.Context, method, url, body string) (int, string) {
 	req := must(http.NewRequestWithContext(ctx, method, url, strings.NewReader(body)))
 	req.Header.Set("Authorization", "token "+token)
-	for pair := range slices.Chunk(headers, 2) {
-		req.Header.Set(pair[0], pair[1])
-	}
 	resp, err := client.Do(req)
 	check(err)
 	defer func() { _ = resp.Body.Close() }()
 	return resp.StatusCode, string(must(io.ReadAll(resp.Body)))
 }
 
-func mustCall(ctx context.Context, method, url, body string, headers ...string) string {
-	status, answer := call(ctx, method, url, body, headers...)
+func mustCall(ctx context.Context, method, url, body string) string {
+	status, answer := call(ctx, method, url, body)
 	if status/100 != 2 {
 		check(fmt.Errorf("%s %s: %d %s", method, url, status, answer))
 	}
