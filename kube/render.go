@@ -113,16 +113,12 @@ func (r *Record) Current(e Edge) bool {
 	if !owned || !covers(&have.ObjectMeta, &want) || have.ownKeys().leftOn(&have.ObjectMeta, &want) {
 		return false
 	}
-	var class classField
-	if json.Unmarshal(have.Spec, &class) != nil || class != r.classField(e) {
-		return false
-	}
 	if r.Resource() == IngressRouteTCPs {
-		var spec traefikv1.IngressRouteTCPSpec
-		return json.Unmarshal(have.Spec, &spec) == nil && equality.Semantic.DeepEqual(spec, r.tcpSpec(e))
+		var spec classedTCPSpec
+		return json.Unmarshal(have.Spec, &spec) == nil && spec.classField == r.classField(e) && equality.Semantic.DeepEqual(spec.IngressRouteTCPSpec, r.tcpSpec(e))
 	}
-	var spec traefikv1.IngressRouteSpec
-	if json.Unmarshal(have.Spec, &spec) != nil {
+	var spec classedHTTPSpec
+	if json.Unmarshal(have.Spec, &spec) != nil || spec.classField != r.classField(e) {
 		return false
 	}
 	for _, rule := range spec.Routes {
@@ -130,12 +126,22 @@ func (r *Record) Current(e Edge) bool {
 			rule.Services[i].Strategy = "" // some versions of the CRD fill in a default
 		}
 	}
-	return equality.Semantic.DeepEqual(spec, r.httpSpec(e))
+	return equality.Semantic.DeepEqual(spec.IngressRouteSpec, r.httpSpec(e))
 }
 
 // classField is in Traefik's CRDs from 3.7, and replaces the annotation.
 type classField struct {
 	Name string `json:"ingressClassName,omitempty"`
+}
+
+type classedHTTPSpec struct {
+	traefikv1.IngressRouteSpec
+	classField
+}
+
+type classedTCPSpec struct {
+	traefikv1.IngressRouteTCPSpec
+	classField
 }
 
 func (r *Record) classField(e Edge) classField {
@@ -151,15 +157,9 @@ func (r *Record) annotatesClass() bool {
 
 func (r *Record) spec(e Edge) any {
 	if r.Resource() == IngressRouteTCPs {
-		return struct {
-			traefikv1.IngressRouteTCPSpec
-			classField
-		}{r.tcpSpec(e), r.classField(e)}
+		return classedTCPSpec{r.tcpSpec(e), r.classField(e)}
 	}
-	return struct {
-		traefikv1.IngressRouteSpec
-		classField
-	}{r.httpSpec(e), r.classField(e)}
+	return classedHTTPSpec{r.httpSpec(e), r.classField(e)}
 }
 
 func (r *Record) httpSpec(e Edge) traefikv1.IngressRouteSpec {
