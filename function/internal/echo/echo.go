@@ -7,7 +7,6 @@ package echo
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -123,7 +122,7 @@ func (w *Waiters) Send(ctx context.Context, sink *events.Sink, source string, le
 			for _, leg := range t.toSend(legs) {
 				// A synchronous broker answers only after the echo is back.
 				sending.Go(func() {
-					if err := sink.Send(ctx, newEvent(source, name, leg, fmt.Sprint(n))); ctx.Err() == nil && !errors.Is(err, events.ErrUnanswered) {
+					if err := sink.Send(ctx, newEvent(source, name, leg, fmt.Sprint(n))); ctx.Err() == nil {
 						post(inbox, news{leg: leg, err: err})
 					}
 				})

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/cloudevents/sdk-go/v2/event"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -137,7 +136,7 @@ func (d Door) Follow(ctx context.Context, req routing.Request, object sweep.Obje
 		req.AllowBlocked = true
 		err = d.followDask(ctx, req, daskCluster{}.named(object.Namespace, object.Name), &done)
 	} else {
-		err = d.followService(ctx, req, &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: object.Namespace, Name: object.Name}}, &done)
+		err = d.followService(ctx, req, serviceNamed(object.Namespace, object.Name), &done)
 	}
 	return done, err
 }

@@ -64,7 +64,12 @@ func (d Door) endpointsChanged(ctx context.Context, req routing.Request, s subje
 	if err != nil || name == "" {
 		return err
 	}
-	return d.followService(ctx, req, &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: name}}, &sweep.Changes{})
+	return d.followService(ctx, req, serviceNamed(s.Namespace, name), &sweep.Changes{})
+}
+
+// serviceNamed stands for a Service of which nothing else is known.
+func serviceNamed(namespace, name string) *corev1.Service {
+	return &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
 }
 
 // followService makes a Service's routes what it asks for now. last is the Service as last seen.
@@ -114,7 +119,8 @@ func (d Door) grant(ctx context.Context, req routing.Request, service *corev1.Se
 		if own := w.answersOn(service, status.URL, !out.AddressUnknown); status.State == route.Ready || (err == nil && own[urlAnnotation+w.Port] == told) {
 			maps.Copy(answers, own)
 		}
-		switch vacant = vacant || out.Vacant; {
+		vacant = vacant || out.Vacant
+		switch {
 		case err == nil && status.State != route.Ready && !out.Vacant:
 			answers[errorAnnotation] = "port " + w.Port + ": not ready: " + status.Detail
 		case err == nil:

@@ -33,7 +33,8 @@ func (s *Service) Add(ctx context.Context, req Request, in route.Route) (Outcome
 			return err
 		}
 		j := s.newAddJob(req, p)
-		j.asked, j.quiet = a.order.arrived, req.QuietIfUnchanged && !p.changes() && !p.record.Unannounced
+		j.asked = a.order.arrived
+		j.quiet = req.QuietIfUnchanged && !p.changes() && !p.record.Unannounced
 		if err := s.writeClaimed(ctx, j, before); err != nil {
 			return err
 		}
