@@ -39,6 +39,7 @@ type site struct {
 	ctx              context.Context // ends at Ctrl-C
 	config           *rest.Config
 	dir              string
+	arch             string // of the nodes
 	own, edge, users string
 	eventing, oidc   bool
 	puppetImage      string
@@ -73,6 +74,7 @@ func newSite(t testing.TB) *site {
 	if s.eventing = s.hasCRD("brokers.eventing.knative.dev"); s.eventing {
 		s.oidc = s.get("knative-eventing", "configmap/config-features", "{.data.authentication-oidc}") == "enabled"
 	}
+	s.arch = s.get("", "nodes", "{.items[0].status.nodeInfo.architecture}")
 	s.addTraefikCRDs()
 	t.Cleanup(s.remove)
 	for _, namespace := range []string{s.edge, s.users} {
@@ -104,26 +106,24 @@ func (s *site) addTraefikCRDs() {
 }
 
 func (s *site) pushImages() {
-	arch := s.get("", "nodes", "{.items[0].status.nodeInfo.architecture}")
 	s.pushFunction("1")
 	s.make("install", "BINDIR="+s.dir)
 	s.puppetImage = *registry + "/liveroute-test-puppet:" + s.own
-	s.ok(images.BuildPuppet(s.ctx, arch, filepath.Join(s.dir, "puppet")))
-	s.ok(images.Push(s.ctx, arch, filepath.Join(s.dir, "puppet"), s.puppetImage))
+	s.ok(images.BuildPuppet(s.ctx, s.arch, filepath.Join(s.dir, "puppet")))
+	s.ok(images.Push(s.ctx, s.arch, filepath.Join(s.dir, "puppet"), s.puppetImage))
 	if *traefikImage != "" {
 		return
 	}
-	if runtime.GOOS != "linux" || runtime.GOARCH != arch {
-		s.Fatalf("this machine's Traefik does not run on the cluster's linux/%s; name an image in TRAEFIK_IMAGE", arch)
+	if runtime.GOOS != "linux" || runtime.GOARCH != s.arch {
+		s.Fatalf("this machine's Traefik does not run on the cluster's linux/%s; name an image in TRAEFIK_IMAGE", s.arch)
 	}
 	*traefikImage = *registry + "/liveroute-test-traefik:" + programs.Traefik3.Version
-	s.ok(images.Push(s.ctx, arch, must(programs.FromEnvironment().Path(s.ctx, programs.Traefik3))(s), *traefikImage))
+	s.ok(images.Push(s.ctx, s.arch, must(programs.FromEnvironment().Path(s.ctx, programs.Traefik3))(s), *traefikImage))
 }
 
 // pushFunction pushes the image, and returns the value that names it.
 func (s *site) pushFunction(version string) string {
-	arch := s.get("", "nodes", "{.items[0].status.nodeInfo.architecture}")
-	s.make("image", "IMAGE="+*registry+"/liveroute:"+s.tag(version), "PLATFORMS=linux/"+arch, "DIST="+s.dir)
+	s.make("image", "IMAGE="+*registry+"/liveroute:"+s.tag(version), "PLATFORMS=linux/"+s.arch, "DIST="+s.dir)
 	return "image.tag=" + s.tag(version)
 }
 

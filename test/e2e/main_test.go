@@ -25,11 +25,10 @@ func TestMain(m *testing.M) {
 		BuildFlags: []string{"-race"},
 		Prepare: func(ctx context.Context) ([]*os.File, error) {
 			// The tests build these again, without a network, and must not starve each other by compiling.
-			_, toolErr := stack.Go(ctx, stack.Root(), "-C", "test", "build", "-o", os.DevNull, "./cmd/release")
-			_, err := release.Build(ctx, platform)
+			err := release.Prebuild(ctx)
 			_, crdErr := stack.Go(ctx, gatewayAPIDir(), "mod", "download", "sigs.k8s.io/gateway-api")
 			_, servingErr := serving.CRDs(ctx)
-			return nil, errors.Join(toolErr, crdErr, err, servingErr, buildScaffold(ctx))
+			return nil, errors.Join(crdErr, err, servingErr, buildScaffold(ctx))
 		},
 	}
 	os.Exit(stack.Main(plan, func() int {

@@ -84,4 +84,4 @@ var NodeSystem = []string{"containerd", "runc", "containernetworking-plugins", "
 var ControlPlane = []Program{Etcd, APIServer, ControllerManager, Kubectl}
 
 // Tools lists the programs that the Makefile runs itself.
-var Tools = []Program{Linter, Python, Helm}
+var Tools = []Program{Linter, Python}

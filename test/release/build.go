@@ -3,10 +3,12 @@ package release
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"github.com/liveroute/liveroute/test/stack"
@@ -30,4 +32,11 @@ func Build(ctx context.Context, platform string) ([]byte, error) {
 		return nil, err
 	}
 	return os.ReadFile(filepath.Join(dir, "liveroute"))
+}
+
+// Prebuild fills Go's caches for `make install` and `make image` on this machine's architecture, for a run that will have no network.
+func Prebuild(ctx context.Context) error {
+	_, err := Build(ctx, "linux/"+runtime.GOARCH)
+	_, toolErr := stack.Go(ctx, stack.Root(), "-C", "test", "build", "-o", os.DevNull, "./cmd/release")
+	return errors.Join(err, toolErr)
 }

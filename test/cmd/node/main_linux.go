@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"time"
 
 	"github.com/liveroute/liveroute/test/node"
@@ -44,8 +43,6 @@ func main() {
 
 // prepare builds what the acceptance suite will build again, since the node has no network to download from.
 func prepare(ctx context.Context) error {
-	_, err := release.Build(ctx, "linux/"+runtime.GOARCH)
-	_, toolErr := stack.Go(ctx, stack.Root(), "-C", "test", "build", "-o", os.DevNull, "./cmd/release")
 	_, suiteErr := stack.Go(ctx, stack.Root(), "-C", "test", "list", "-deps", "-test", "./acceptance")
-	return errors.Join(err, toolErr, suiteErr, programs.FromEnvironment().Ensure(ctx, programs.Helm))
+	return errors.Join(release.Prebuild(ctx), suiteErr, programs.FromEnvironment().Ensure(ctx, programs.Helm))
 }
