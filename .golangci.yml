@@ -52,7 +52,7 @@ linters:
           deny:
             - {pkg: github.com/liveroute/liveroute/function, desc: imports run one way}
         middle:
-          files: ["**/internal/routing/*.go", "**/internal/claims/*.go", "**/internal/sweep/*.go", "**/internal/classes/*.go", "**/internal/proxy/*.go"]
+          files: ["**/internal/routing/*.go", "**/internal/claims/*.go", "**/internal/sweep/*.go", "**/internal/classes/*.go", "**/internal/activity/*.go", "**/internal/notes/*.go", "**/internal/proxy/*.go"]
           list-mode: lax
           deny:
             - {pkg: github.com/liveroute/liveroute/function, desc: the middle knows no front door and no particular proxy}
@@ -60,11 +60,13 @@ linters:
             - {pkg: github.com/liveroute/liveroute/internal/routers, desc: Traefik is behind the seam}
             - {pkg: github.com/traefik, desc: Traefik is behind the seam}
           allow:
+            - github.com/liveroute/liveroute/function/internal/activity
             - github.com/liveroute/liveroute/function/internal/bounded
             - github.com/liveroute/liveroute/function/internal/cas
             - github.com/liveroute/liveroute/function/internal/claims
             - github.com/liveroute/liveroute/function/internal/classes
             - github.com/liveroute/liveroute/function/internal/metrics
+            - github.com/liveroute/liveroute/function/internal/notes
             - github.com/liveroute/liveroute/function/internal/proxy$
             - github.com/liveroute/liveroute/function/internal/routing
             - github.com/liveroute/liveroute/function/internal/settings
@@ -99,7 +101,9 @@ linters:
             - github.com/liveroute/liveroute/function/internal/settings
             - github.com/liveroute/liveroute/function/internal/bounded
             - github.com/liveroute/liveroute/function/internal/echo
+            - github.com/liveroute/liveroute/function/internal/held
             - github.com/liveroute/liveroute/function/internal/kubespawner
+            - github.com/liveroute/liveroute/function/internal/notes
             - github.com/liveroute/liveroute/function/internal/metrics
             - github.com/liveroute/liveroute/function/internal/web
             - github.com/liveroute/liveroute/function/internal/claims

@@ -17,6 +17,8 @@ run:
       value: '{{ secret:liveroute:sweep-token }}'
     - name: LIVEROUTE_EVENT_TOKEN
       value: '{{ secret:liveroute:event-token }}'
+    - name: LIVEROUTE_TRAEFIK_METRICS_PORT
+      value: "9100"
 deploy:
   serviceAccountName: liveroute
   labels:

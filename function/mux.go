@@ -3,16 +3,19 @@ package function
 import (
 	"context"
 	"net/http"
+	"strings"
 
 	"go.uber.org/zap"
 
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/activity"
 	"github.com/liveroute/liveroute/function/internal/claims"
 	"github.com/liveroute/liveroute/function/internal/classes"
 	"github.com/liveroute/liveroute/function/internal/doctor"
 	"github.com/liveroute/liveroute/function/internal/echo"
 	"github.com/liveroute/liveroute/function/internal/eventapi"
+	"github.com/liveroute/liveroute/function/internal/held"
 	"github.com/liveroute/liveroute/function/internal/hubapi"
 	"github.com/liveroute/liveroute/function/internal/lifecycle"
 	"github.com/liveroute/liveroute/function/internal/metrics"
@@ -30,15 +33,16 @@ import (
 func newMux(client *kube.Client, s *settings.Settings, log *zap.Logger) http.Handler {
 	m := metrics.New()
 	gate := web.NewGate(client, s, log, m)
-	classSet := classes.NewSet(client, s, func(c *settings.Class) (proxy.Renderer, proxy.Confirmer) {
-		return traefikcrd.Renderer{Edge: c.Edge}, traefikcrd.NewConfirmer(client, c)
+	classSet := classes.NewSet(client, s, func(c *settings.Class) (proxy.Renderer, proxy.Confirmer, proxy.Meter) {
+		return traefikcrd.Renderer{Edge: c.Edge}, traefikcrd.NewConfirmer(client, c), traefikcrd.NewMeter(client, c)
 	})
 	registry := &claims.Registry{Kube: client, Settings: s, Classes: classSet}
-	service := &routing.Service{Kube: client, Settings: s, Classes: classSet, Claims: registry, Metrics: m}
+	keeper, heldRoutes := &activity.Keeper{Kube: client, Settings: s, Classes: classSet}, held.Register{Kube: client, Namespace: s.Namespace}
+	service := &routing.Service{Kube: client, Settings: s, Classes: classSet, Claims: registry, Activity: keeper, Metrics: m}
 	lifecycleDoor := lifecycle.Door{Routing: service, Kube: client, Classes: classSet}
-	sweeper := &sweep.Sweeper{Kube: client, Settings: s, Classes: classSet, Claims: registry, Routing: service, Follower: lifecycleDoor}
+	sweeper := &sweep.Sweeper{Kube: client, Settings: s, Classes: classSet, Claims: registry, Routing: service, Activity: keeper, Follower: lifecycleDoor}
 	lifecycleDoor.SweepPod = sweeper.SweepPod
-	restDoor := rest.Door{Routing: service, Claims: registry, Sweeper: sweeper, Gate: gate}
+	restDoor := rest.Door{Routing: service, Claims: registry, Sweeper: sweeper, Held: heldRoutes, Gate: gate}
 	echoes := new(echo.Waiters)
 	eventDoor := eventapi.Door{Routing: service, Gate: gate, Echoes: echoes, Lifecycle: lifecycleDoor.Handle}
 
@@ -47,10 +51,8 @@ func newMux(client *kube.Client, s *settings.Settings, log *zap.Logger) http.Han
 		mux.Handle(pattern, gate.Guard(rest.Name, handler))
 	}
 	mux.Handle("POST /v1/sweep", gate.Admit(rest.Name, restDoor.Sweep))
-	mux.Handle("POST /v1/doctor", gate.Guard(doctor.Name, doctor.Door{Routing: service, Kube: client, Settings: s, Echoes: echoes}.Serve))
-	hub := gate.Guard(hubapi.Name, hubapi.Door{Routing: service, Kube: client}.Serve)
-	mux.Handle(hubapi.Path, hub)
-	mux.Handle(hubapi.Path+"/", hub)
+	mux.Handle("POST /v1/doctor", gate.Guard(doctor.Name, doctor.Door{Routing: service, Kube: client, Settings: s, Echoes: echoes, Held: heldRoutes}.Serve))
+	hub := gate.Guard(hubapi.Name, hubapi.Door{Routing: service, Kube: client, Held: heldRoutes}.Serve)
 	event, plain := gate.AdmitExplaining(eventapi.Name, eventDoor.Serve, eventDoor.Explain), gate.Guard(rest.Name, restDoor.Add)
 	mux.HandleFunc("POST /{$}", func(w http.ResponseWriter, r *http.Request) {
 		if events.Present(r.Header) {
@@ -65,7 +67,14 @@ func newMux(client *kube.Client, s *settings.Settings, log *zap.Logger) http.Han
 	mux.HandleFunc("GET /health/readiness", healthy)
 	mux.HandleFunc("GET /health/liveness", healthy)
 	mux.Handle("/", gate.Admit(rest.Name, unknown(mux)))
-	return mux
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// The mux would redirect a key with // or .. in it, and a Hub would follow, and store a route that it did not mean.
+		if strings.HasPrefix("/"+strings.TrimLeft(r.URL.Path, "/")+"/", hubapi.Path+"/") {
+			hub.ServeHTTP(w, r)
+		} else {
+			mux.ServeHTTP(w, r)
+		}
+	})
 }
 
 func healthy(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) }

@@ -1,9 +1,7 @@
 package kube
 
 import (
-	"net/netip"
 	"slices"
-	"strconv"
 
 	traefikv1 "github.com/traefik/traefik/v3/pkg/provider/kubernetes/crd/traefikio/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
@@ -31,6 +29,7 @@ var childResources = map[string]Resource{
 	EndpointSlices.Kind:    EndpointSlices,
 	Middlewares.Kind:       Middlewares,
 	ServersTransports.Kind: ServersTransports,
+	TraefikServices.Kind:   TraefikServices,
 }
 
 // Child is an object that a record owns.
@@ -40,8 +39,6 @@ type Child struct {
 
 	record *stored // nil unless this is what a stored record wants
 }
-
-const portName = "backend"
 
 // Children returns the objects that one of the record's revisions needs.
 func (r *Record) Children(rev *Revision, e Edge) []Child {
@@ -63,17 +60,27 @@ func (r *Record) Children(rev *Revision, e Edge) []Child {
 	if rev.Kit == trial.Full && rev.Route.Protocol == route.HTTP {
 		add(ServersTransports, r.deadEndName(rev), deadEnd)
 	}
+	if rev.hasSplit() {
+		add(TraefikServices, r.splitName(rev), func(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Object {
+			return &traefikv1.TraefikService{TypeMeta: t, ObjectMeta: meta, Spec: r.split(rev)}
+		})
+	}
 	for _, b := range rev.allBackends() {
-		name := b.childName(r.Name())
-		if b.CA != "" {
+		name, own := b.childName(r.Name()), ownService{b.childName(r.Name()), []Backend{b}}
+		if rev.sharesService() {
+			own = ownService{rev.Backends[0].childName(r.Name()), rev.allBackends()}
+		}
+		if b.hasTransport() {
 			add(ServersTransports, name, b.transport)
 		}
-		if b.IP != "" {
-			add(Endpoints, name, b.endpoints)
-			add(EndpointSlices, name, b.slice)
+		if b.IP != "" && own.name == name {
+			add(Endpoints, name, own.endpoints)
 		}
-		if b.Service == "" {
-			add(Services, name, b.service)
+		if b.IP != "" {
+			add(EndpointSlices, name, own.slice(b))
+		}
+		if b.Service == "" && own.name == name {
+			add(Services, name, own.service)
 		}
 	}
 	return children
@@ -92,54 +99,16 @@ func (r *Record) ChildRefs() []ChildRef {
 	return append(refs, r.Retired...)
 }
 
-func (b Backend) targetPort() intstr.IntOrString { return intstr.Parse(strconv.Itoa(b.Port)) }
-
-// service is headless, so that it takes no cluster IP, no proxy rules on the
-// nodes, and no environment variables in the namespace's pods.
-func (b Backend) service(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Object {
-	port := corev1.ServicePort{Name: portName, Protocol: corev1.ProtocolTCP, Port: b.targetPort().IntVal, TargetPort: b.targetPort()}
-	spec := corev1.ServiceSpec{Type: corev1.ServiceTypeClusterIP, ClusterIP: corev1.ClusterIPNone, Selector: b.Selector}
-	if b.External != "" {
-		spec = corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: b.External}
-	}
-	spec.Ports = []corev1.ServicePort{port}
-	return &corev1.Service{TypeMeta: t, ObjectMeta: meta, Spec: spec}
-}
-
-// endpoints is for Traefik up to 3.0. The slice is ours to write too, since
-// waiting for Kubernetes to mirror it is several times slower.
-//
-//nolint:staticcheck // Endpoints is deprecated, but those versions read nothing else.
-func (b Backend) endpoints(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Object {
-	meta.Labels[discoveryv1.LabelSkipMirror] = "true"
-	return &corev1.Endpoints{TypeMeta: t, ObjectMeta: meta, Subsets: []corev1.EndpointSubset{{
-		Addresses: []corev1.EndpointAddress{{IP: b.IP}},
-		Ports:     []corev1.EndpointPort{{Name: portName, Protocol: corev1.ProtocolTCP, Port: b.targetPort().IntVal}},
-	}}}
-}
-
-func (b Backend) slice(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Object {
-	meta.Labels[discoveryv1.LabelServiceName] = meta.Name
-	meta.Labels[discoveryv1.LabelManagedBy] = "liveroute.dev"
-	family, protocol := discoveryv1.AddressTypeIPv4, corev1.ProtocolTCP
-	if ip, _ := netip.ParseAddr(b.IP); ip.Is6() {
-		family = discoveryv1.AddressTypeIPv6
-	}
-	return &discoveryv1.EndpointSlice{
-		TypeMeta: t, ObjectMeta: meta, AddressType: family,
-		// Which condition Traefik reads depends on its version.
-		Endpoints: []discoveryv1.Endpoint{{
-			Addresses:  []string{b.IP},
-			Conditions: discoveryv1.EndpointConditions{Ready: ptr.Bool(true), Serving: ptr.Bool(true)},
-		}},
-		Ports: []discoveryv1.EndpointPort{{Name: ptr.String(portName), Protocol: &protocol, Port: ptr.Int32(b.targetPort().IntVal)}},
-	}
-}
-
 func (b Backend) transport(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Object {
-	spec := traefikv1.ServersTransportSpec{ServerName: b.ServerName, RootCAsSecrets: []string{b.CA}}
-	if b.RootCAs {
-		spec = traefikv1.ServersTransportSpec{ServerName: b.ServerName, RootCAs: []traefikv1.RootCA{{Secret: &b.CA}}}
+	spec := traefikv1.ServersTransportSpec{ServerName: b.ServerName}
+	switch {
+	case b.RootCAs:
+		spec.RootCAs = []traefikv1.RootCA{{Secret: &b.CA}}
+	case b.CA != "":
+		spec.RootCAsSecrets = []string{b.CA}
+	}
+	if b.ClientCertificate != "" {
+		spec.CertificatesSecrets = []string{b.ClientCertificate}
 	}
 	return &traefikv1.ServersTransport{TypeMeta: t, ObjectMeta: meta, Spec: spec}
 }
@@ -191,6 +160,14 @@ func essence(object metav1.Object) any {
 		return spec
 	case *traefikv1.ServersTransport:
 		return o.Spec
+	case *traefikv1.TraefikService:
+		spec := o.Spec.DeepCopy()
+		if spec.Weighted != nil {
+			for i := range spec.Weighted.Services {
+				spec.Weighted.Services[i].Strategy = ""
+			}
+		}
+		return spec
 	default:
 		return nil
 	}
@@ -209,6 +186,8 @@ func newChild(kind string) (metav1.Object, runtime.Object) {
 		return &discoveryv1.EndpointSlice{}, &discoveryv1.EndpointSliceList{}
 	case Middlewares.Kind:
 		return &traefikv1.Middleware{}, &traefikv1.MiddlewareList{}
+	case TraefikServices.Kind:
+		return &traefikv1.TraefikService{}, &traefikv1.TraefikServiceList{}
 	default:
 		return &traefikv1.ServersTransport{}, &traefikv1.ServersTransportList{}
 	}

@@ -59,7 +59,7 @@ type Claim struct {
 	// Paths holds the tenant of each path at Depth.
 	Paths   map[string]string `json:"paths,omitempty"`
 	Tickets map[string]Ticket `json:"tickets,omitempty"`
-	// Namespaces are where its routes are, which the settings may stop saying.
+	// Namespaces are where its routes are, which the settings may stop saying. One may be a pattern.
 	Namespaces []string `json:"namespaces,omitempty"`
 
 	stored *corev1.ConfigMap // nil until the claim exists

@@ -88,7 +88,7 @@ func (c *Client) SaveClaim(ctx context.Context, namespace string, claim *Claim, 
 	case claim.stored != nil:
 		object := claim.stored.DeepCopy()
 		object.Data[claimField] = claim.encode()
-		if err := c.update(ctx, ConfigMaps, object, nil); !apierrors.IsNotFound(err) {
+		if err := c.Update(ctx, ConfigMaps, object, nil); !apierrors.IsNotFound(err) {
 			return err
 		}
 		return ErrLost

@@ -35,6 +35,7 @@ var (
 	IngressRouteTCPs  = Resource{"traefik.io/v1alpha1", "IngressRouteTCP", "ingressroutetcps"}
 	Middlewares       = Resource{"traefik.io/v1alpha1", "Middleware", "middlewares"}
 	ServersTransports = Resource{"traefik.io/v1alpha1", "ServersTransport", "serverstransports"}
+	TraefikServices   = Resource{"traefik.io/v1alpha1", "TraefikService", "traefikservices"}
 	Services          = Resource{"v1", "Service", "services"}
 	Endpoints         = Resource{"v1", "Endpoints", "endpoints"}
 	EndpointSlices    = Resource{"discovery.k8s.io/v1", "EndpointSlice", "endpointslices"}
@@ -155,7 +156,8 @@ func (c *Client) createChild(ctx context.Context, res Resource, object metav1.Ob
 	return do(ctx, req, "create "+res.Plural, nil, nil)
 }
 
-func (c *Client) update(ctx context.Context, res Resource, object metav1.Object, out any) error {
+// Update replaces an object. Its error is Lost if that has changed since it was read.
+func (c *Client) Update(ctx context.Context, res Resource, object metav1.Object, out any) error {
 	req := c.request("PUT", res, object.GetNamespace(), object.GetName())
 	return refusal(do(ctx, req, "update "+res.Kind+" "+object.GetName(), object, out))
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	discoveryv1 "k8s.io/api/discovery/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -21,6 +22,9 @@ func (c *Client) Inventory(ctx context.Context, namespace string) (Inventory, er
 	err := Each(ctx, slices.Collect(maps.Values(childResources)), func(ctx context.Context, _ int, res Resource) error {
 		_, list := newChild(res.Kind)
 		objects, err := c.listAs(ctx, list, res, namespace, Query{Labels: managed})
+		if res == TraefikServices && apierrors.IsForbidden(err) {
+			return nil // a role from before sticky routes, with which there are none
+		}
 		mu.Lock()
 		defer mu.Unlock()
 		for _, object := range objects {

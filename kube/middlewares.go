@@ -8,6 +8,7 @@ import (
 
 	"github.com/traefik/traefik/v3/pkg/config/dynamic"
 	traefikv1 "github.com/traefik/traefik/v3/pkg/provider/kubernetes/crd/traefikio/v1alpha1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/internal/trial"
@@ -100,6 +101,12 @@ func (r *Revision) errorPage(record string) *traefikv1.ErrorPage {
 		StatusRewrites: map[string]int{"502-504": http.StatusServiceUnavailable},
 		Service:        r.ErrorPage.reference(record),
 		Query:          r.ErrorPage.Path + "/" + strings.TrimPrefix(r.Route.ErrorPage.Path, "/"),
+	}
+	if r.Passes503 {
+		page.Status = []string{"502", "504"}
+	}
+	if r.sharesService() {
+		page.Service.Name, page.Service.Port = r.Backends[0].serviceName(record), intstr.FromString(r.ErrorPage.ownPortName())
 	}
 	if r.Route.ErrorPage.Path == "/" && r.ErrorPage.Path != "" {
 		page.Query = r.ErrorPage.Path

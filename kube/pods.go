@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"net/netip"
@@ -27,6 +28,9 @@ type PodState struct {
 		PodIPs []corev1.PodIP  `json:"podIPs"`
 	} `json:"status"`
 
+	Namespace string `json:"-"`
+	// Hostname and Subdomain begin its own name in the cluster's DNS.
+	Hostname, Subdomain string            `json:"-"`
 	Created             time.Time         `json:"-"`
 	Labels, Annotations map[string]string `json:"-"`
 	// Ports holds its containers' TCP ports by name.
@@ -38,14 +42,15 @@ type PodState struct {
 func (p *PodState) UnmarshalJSON(text []byte) error {
 	var pod struct {
 		Metadata struct {
-			Name, ResourceVersion string
-			UID                   types.UID
-			CreationTimestamp     metav1.Time
-			DeletionTimestamp     *metav1.Time
-			Labels, Annotations   map[string]string
+			Name, Namespace, ResourceVersion string
+			UID                              types.UID
+			CreationTimestamp                metav1.Time
+			DeletionTimestamp                *metav1.Time
+			Labels, Annotations              map[string]string
 		}
 		Spec struct {
 			HostNetwork                bool
+			Hostname, Subdomain        string
 			Containers, InitContainers []struct{ Ports []corev1.ContainerPort }
 		}
 		Status struct {
@@ -57,6 +62,7 @@ func (p *PodState) UnmarshalJSON(text []byte) error {
 	meta := pod.Metadata
 	*p = PodState{Created: meta.CreationTimestamp.Time, Labels: meta.Labels, Annotations: meta.Annotations, Ports: map[string]int{}, version: meta.ResourceVersion}
 	p.Metadata.Name, p.Metadata.UID, p.Metadata.DeletionTimestamp = meta.Name, meta.UID, meta.DeletionTimestamp
+	p.Namespace, p.Hostname, p.Subdomain = meta.Namespace, cmp.Or(pod.Spec.Hostname, meta.Name), pod.Spec.Subdomain
 	p.Spec.HostNetwork, p.Status.Phase, p.Status.PodIPs = pod.Spec.HostNetwork, pod.Status.Phase, pod.Status.PodIPs
 	for _, container := range append(pod.Spec.InitContainers, pod.Spec.Containers...) {
 		for _, port := range container.Ports {

@@ -37,6 +37,11 @@ const (
 	DeletedLabel     = Prefix + "deleted" // on a marker
 	RecordAnnotation = Prefix + "record"
 
+	// These are for people, to find a record with kubectl.
+	hostLabel = Prefix + "host"
+	pathLabel = Prefix + "path"
+	userLabel = Prefix + "user"
+
 	managed      = ManagedByLabel + "=" + Manager
 	recordPrefix = "lr-"
 )
@@ -126,6 +131,9 @@ func (r *Record) Name() string { return recordPrefix + r.ID }
 // Exists reports whether the record was read from the cluster.
 func (r *Record) Exists() bool { return r.stored != nil }
 
+// Created returns when the record's object was made, to the second. It must exist.
+func (r *Record) Created() time.Time { return r.stored.CreationTimestamp.Time }
+
 // Terminating reports whether the record's deletion has begun.
 func (r *Record) Terminating() bool { return r.stored != nil && r.stored.DeletionTimestamp != nil }
 
@@ -195,6 +203,9 @@ func (s *stored) record() (*Record, error) {
 // lowestFormat is what a record is stored as, so that older instances keep away only where they must.
 func (r *Record) lowestFormat() int {
 	format := Format
+	if slices.ContainsFunc(r.Retired, func(ref ChildRef) bool { return ref.Kind == TraefikServices.Kind }) {
+		format = formatNeighbours
+	}
 	for _, rev := range r.Revisions() {
 		format = max(format, rev.lowestFormat())
 	}

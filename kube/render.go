@@ -108,6 +108,11 @@ func Manifests(record metav1.Object, children []Child) (manifests []json.RawMess
 // Current reports whether the stored object is what the record and its class call for.
 func (r *Record) Current(e Edge) bool {
 	want, have := r.recordMeta(e), r.stored
+	for _, key := range []string{hostLabel, pathLabel, userLabel} {
+		if _, has := have.Labels[key]; !has { // no traffic depends on them, so they wait for the next write
+			delete(want.Labels, key)
+		}
+	}
 	// While a change is staged, the collector takes a dead first owner off the list.
 	owned := (r.Staged != nil && len(have.OwnerReferences) > 0) || slices.Equal(want.OwnerReferences, have.OwnerReferences)
 	if !owned || !covers(&have.ObjectMeta, &want) || have.ownKeys().leftOn(&have.ObjectMeta, &want) {
@@ -172,19 +177,37 @@ func (r *Record) httpSpec(e Edge) traefikv1.IngressRouteSpec {
 		if traefik.HasBraces(rule.revision.Route.Path) {
 			out.Syntax = "v3" //nolint:staticcheck // Only this overrides a Traefik 3 that defaults to the v2 syntax.
 		}
-		for _, b := range rule.backends {
-			service := b.reference(r.Name())
-			service.Weight = &b.Weight
-			if rule.purpose == toShowServers {
-				// The cookie names the server that was picked. Traefik 2 would dial h2c without the transport.
-				service.Scheme, service.ServersTransport = "http", r.deadEndName(rule.revision)
-				service.Sticky = &dynamic.Sticky{Cookie: &dynamic.Cookie{Name: rule.token}}
-			}
-			out.Services = append(out.Services, service)
-		}
+		out.Services = r.services(rule)
 		spec.Routes = append(spec.Routes, out)
 	}
 	return spec
+}
+
+// services returns where an HTTP rule sends its requests.
+func (r *Record) services(of rule) (all []traefikv1.Service) {
+	if of.purpose == toServe && of.revision.hasSplit() {
+		return []traefikv1.Service{{LoadBalancerSpec: traefikv1.LoadBalancerSpec{Kind: TraefikServices.Kind, Name: r.splitName(of.revision)}}}
+	}
+	for _, b := range of.backends {
+		service := r.member(of.revision, b)
+		if of.purpose == toShowServers {
+			// The cookie names the server that was picked. Traefik 2 would dial h2c without the transport.
+			service.Scheme, service.ServersTransport = "http", r.deadEndName(of.revision)
+			service.Sticky = &dynamic.Sticky{Cookie: &dynamic.Cookie{Name: of.token}}
+		}
+		all = append(all, service)
+	}
+	return all
+}
+
+// member is reference for one of a revision's destinations.
+func (r *Record) member(rev *Revision, b Backend) traefikv1.Service {
+	service := b.reference(r.Name())
+	if service.Weight = &b.Weight; rev.Route.Sticky {
+		// Traefik shares a Service among weighted routes, so they must agree on its cookie.
+		service.Sticky = stickyBy("lr-" + digest(r.Namespace, service.Name, service.Port.String()))
+	}
+	return service
 }
 
 func (r *Record) tcpSpec(e Edge) traefikv1.IngressRouteTCPSpec {
@@ -216,7 +239,7 @@ func (b Backend) reference(record string) traefikv1.Service {
 	if b.PortName != "" {
 		spec.Port = intstr.FromString(b.PortName)
 	}
-	if b.CA != "" {
+	if b.hasTransport() {
 		spec.ServersTransport = b.childName(record)
 	}
 	return traefikv1.Service{LoadBalancerSpec: spec}

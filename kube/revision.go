@@ -46,6 +46,8 @@ type Revision struct {
 	Landing string `json:"landing,omitempty"`
 	// ClassField names the ingress class in the field ingressClassName, in place of the deprecated annotation.
 	ClassField bool `json:"classField,omitempty"`
+	// Passes503 leaves a 503 to the client, where the error page would otherwise replace it.
+	Passes503 bool `json:"passes503,omitempty"`
 }
 
 // Backend is a resolved destination: a Service of the namespace, or else an
@@ -64,6 +66,12 @@ type Backend struct {
 	Path     string `json:"path,omitempty"`
 	// ClusterIP has Traefik dial the Service's own address, which needs no endpoints.
 	ClusterIP bool `json:"clusterIP,omitempty"`
+	// ClusterIPOf is set if IP is that of a Service in another namespace, and names it as namespace/name.
+	ClusterIPOf string `json:"clusterIPOf,omitempty"`
+	// SharesService is set for an error page that is a second port of the one backend's Service.
+	SharesService bool `json:"sharesService,omitempty"`
+	// ClientCertificate is the Secret that an https backend is shown.
+	ClientCertificate string `json:"clientCertificate,omitempty"`
 	// CA is the Secret that verifies an https backend's certificate, for ServerName.
 	CA         string `json:"ca,omitempty"`
 	ServerName string `json:"serverName,omitempty"`
@@ -84,8 +92,10 @@ type Pod struct {
 // lowestFormat is the first format that has all of the revision's fields.
 func (r *Revision) lowestFormat() int {
 	switch {
-	case r.Kit != trial.None || r.Priority != 0 || r.Except != nil || r.Unranked || r.Landing != "" || r.ClassField,
-		slices.ContainsFunc(r.allBackends(), func(b Backend) bool { return b.PortName != "" || b.FollowsPod || b.RootCAs }):
+	case r.Kit != trial.None || r.Priority != 0 || r.Except != nil || r.Unranked || r.Landing != "" || r.ClassField || r.Passes503 || r.Route.Sticky,
+		slices.ContainsFunc(r.allBackends(), func(b Backend) bool {
+			return b.PortName != "" || b.FollowsPod || b.RootCAs || b.ClusterIPOf != "" || b.SharesService || b.ClientCertificate != ""
+		}):
 		return formatNeighbours
 	case r.EntryPointTLS != nil:
 		return formatEntryPointTLS
@@ -100,6 +110,16 @@ func nonce(length int) string { return strings.ToLower(rand.Text()[:length]) }
 func (b Backend) content() Backend {
 	b.Suffix, b.Weight, b.Pod, b.FollowsPod = "", 0, nil, false
 	return b
+}
+
+func (b Backend) sameContent(other Backend) bool {
+	return reflect.DeepEqual(b.content(), other.content())
+}
+
+func (b Backend) hasTransport() bool { return b.CA != "" || b.ClientCertificate != "" }
+
+func (r *Revision) sharesService() bool {
+	return r != nil && r.ErrorPage != nil && r.ErrorPage.SharesService
 }
 
 // unnamed returns a copy of the revision without its random names.
@@ -141,8 +161,12 @@ func (r *Revision) After(prev *Revision) (next *Revision, staged bool) {
 	if prev != nil {
 		spare = prev.allBackends()
 	}
+	if (prev.sharesService() || next.sharesService()) && !slices.EqualFunc(spare, next.allBackends(), Backend.sameContent) {
+		spare = nil // a Service with two ports is kept whole, or not at all
+	}
+	staged = next.hasSplit()
 	name := func(b *Backend) {
-		i := slices.IndexFunc(spare, func(old Backend) bool { return reflect.DeepEqual(old.content(), b.content()) })
+		i := slices.IndexFunc(spare, b.sameContent)
 		if i < 0 {
 			b.Suffix, staged = nonce(10), true
 			return

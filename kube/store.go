@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -36,7 +37,7 @@ func (c *Client) Save(ctx context.Context, r *Record, e Edge) (*Record, error) {
 func (c *Client) Put(ctx context.Context, r *Record, object metav1.Object) (_ *Record, err error) {
 	var saved stored
 	if r.Exists() {
-		err = c.update(ctx, r.Resource(), object, &saved)
+		err = c.Update(ctx, r.Resource(), object, &saved)
 	} else {
 		err = c.Create(ctx, r.Resource(), r.Namespace, object, &saved)
 	}
@@ -58,6 +59,7 @@ func (c *Client) Erase(ctx context.Context, r *Record) error {
 
 // Selection picks the records to list. An empty field picks all.
 type Selection struct {
+	ID     string
 	Tenant string
 	Claim  *ClaimKey
 	Origin route.Origin // together with Source
@@ -85,6 +87,11 @@ func (s Selection) labels() string {
 
 func (c *Client) selected(ctx context.Context, res Resource, namespace string, s Selection) ([]*stored, error) {
 	q := Query{Labels: s.labels()}
+	if one := (&Record{ID: s.ID}); s.ID != "" {
+		if q.Fields = "metadata.name=" + one.Name(); one.Resource() != res {
+			return nil, nil
+		}
+	}
 	if s.Whole {
 		return List[*stored](ctx, c, res, namespace, q)
 	}
@@ -98,12 +105,13 @@ func (c *Client) selected(ctx context.Context, res Resource, namespace string, s
 
 // Unreadable is a record that this build cannot read, and so leaves alone.
 type Unreadable struct {
-	ID     string
-	Tenant string
-	Err    error
+	ID        string
+	Tenant    string
+	Err       error
+	Namespace string
 }
 
-// Records returns the selected records of a namespace.
+// Records returns the selected records of a namespace or, without one, of all.
 func (c *Client) Records(ctx context.Context, namespace string, s Selection) ([]*Record, []Unreadable, error) {
 	kinds := []Resource{IngressRoutes, IngressRouteTCPs}
 	lists := make([][]*stored, len(kinds))
@@ -117,7 +125,7 @@ func (c *Client) Records(ctx context.Context, namespace string, s Selection) ([]
 		if r, err := object.record(); err == nil {
 			records = append(records, r)
 		} else {
-			unreadable = append(unreadable, Unreadable{object.Labels[IDLabel], object.Labels[TenantLabel], err})
+			unreadable = append(unreadable, Unreadable{object.Labels[IDLabel], object.Labels[TenantLabel], err, object.Namespace})
 		}
 	}
 	return records, unreadable, err
@@ -158,7 +166,7 @@ func (c *Client) Inspect(ctx context.Context, children []Child) (Health, error) 
 func (c *Client) Build(ctx context.Context, children []Child) error {
 	for _, last := range []bool{false, true} {
 		err := Each(ctx, children, func(ctx context.Context, _ int, child Child) error {
-			if (child.Kind == Services.Kind || child.Kind == Middlewares.Kind) != last {
+			if slices.Contains([]string{Services.Kind, Middlewares.Kind, TraefikServices.Kind}, child.Kind) != last {
 				return nil
 			}
 			err := c.createChild(ctx, childResources[child.Kind], child.Object)

@@ -33,6 +33,8 @@ spec:
             - name: LIVEROUTE_EVENT_TOKEN
               valueFrom:
                 secretKeyRef: {name: liveroute, key: event-token}
+            - name: LIVEROUTE_TRAEFIK_METRICS_PORT
+              value: "9100"
           # Without periodSeconds, Knative polls this fast during a cold start.
           readinessProbe:
             httpGet: {path: /health/readiness}

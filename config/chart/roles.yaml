@@ -1,7 +1,7 @@
-# The rules of each ClusterRole. They are bound one namespace at a time, but for token-review.
+# The rules of each ClusterRole. They are bound one namespace at a time, but for token-review, and for what patterns need.
 routes:
   - {apiGroups: [traefik.io], resources: [ingressroutes, ingressroutetcps], verbs: [get, list, create, update, delete]}
-  - {apiGroups: [traefik.io], resources: [middlewares, serverstransports], verbs: [get, list, create, delete]}
+  - {apiGroups: [traefik.io], resources: [middlewares, serverstransports, traefikservices], verbs: [get, list, create, delete]}
   - {apiGroups: [""], resources: [services, endpoints], verbs: [get, list, create, delete]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list, create, delete]}
   - {apiGroups: [""], resources: [pods], verbs: [get, list]}
@@ -10,6 +10,8 @@ traefik:
   - {apiGroups: [""], resources: [services], verbs: [get]}
 self:
   - {apiGroups: [serving.knative.dev], resources: [services], resourceNames: [liveroute], verbs: [get]}
+notes:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, create, update]}
 token-review:
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
 claims:

@@ -12,7 +12,11 @@ image:
 existingSecret: ""
 
 # The namespaces that get routes, which must exist. The first is for routes that name none. Default: the release's.
+# Patterns such as jhub-* may follow it, here and in a tenant's list.
 namespaces: []
+
+# Patterns need this. It gives the function its rights for routes in every namespace: see docs/security.md.
+allNamespaces: false
 
 # Who may use the command line besides the cluster's administrators, as in a RoleBinding:
 #   - {kind: Group, name: platform}
@@ -21,6 +25,7 @@ users: []
 # The settings of docs/reference.md. One that is left out has its default.
 settings:
   traefikService: traefik/traefik
+  traefikMetricsPort: 9100 # for routes' activity; null turns that off
   # traefikAPIPort: 8080
   # traefikAPI: [http://10.0.0.1:8080]    # replaces traefikService
   # confirm: auto
@@ -30,12 +35,14 @@ settings:
   # tls: default
   # tlsOptions: modern
   # backendCASecret: backend-ca
+  # backendClientSecret: backend-client
   # labels: {edge: public}
   # publicURL: https://apps.example.org
   # host: apps.example.org
   # targetCIDRs: [10.1.0.0/16]
   # targetDomains: [db.svc.cluster.local]
   # hubHostRouting: false
+  # hubOnRefusal: fail
   # daskMode: auto
   # daskPrefix: /services/dask-gateway
   # serviceRoute: /svc/{namespace}/{name}/{port}

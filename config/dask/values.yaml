@@ -5,6 +5,8 @@ traefik:
   additionalArguments:
     # Turns on Traefik's API, on the pod's port 9000. The dask component's NetworkPolicy closes it to all but liveroute.
     - --api.insecure=true
+    # Serves the metrics for routes' activity on that port too.
+    - --metrics.prometheus=true
     # Each of the two throttles adds up to 2 s to a route.
     - --providers.providersThrottleDuration=0s
     - --providers.kubernetescrd.throttleduration=0s

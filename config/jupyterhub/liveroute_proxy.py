@@ -92,6 +92,8 @@ class BrokerProxy(Proxy):
             # The Hub deletes every listed route that it does not know.
             match route.get("data"):
                 case {"routespec": str(spec), "jupyterhub": dict(data)}:
+                    if last_activity := route["status"].get("lastActivity"):
+                        data["last_activity"] = last_activity
                     routes[spec] = {"routespec": spec, "target": route["target"], "data": data}
         return routes
 

@@ -10,6 +10,17 @@ api:
 additionalArguments:
   - --providers.providersThrottleDuration=0s
 
+# By default, Traefik cuts an upload or a gRPC stream after 60 s.
+ports:
+  web: &patient
+    transport:
+      respondingTimeouts: {readTimeout: 24h}
+  websecure: *patient
+
+# liveroute reads routes' activity from these, on port 9100.
+metrics:
+  prometheus: {entryPoint: metrics, addServicesLabels: true}
+
 # Without a default certificate, Traefik makes an RSA key at every change. It reads
 # this one only if `namespaces` and `labelSelector`, where you set them, cover it.
 tlsStore:

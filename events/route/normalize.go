@@ -164,8 +164,8 @@ func (d *Destination) normalize(field string, protocol Protocol) (string, error)
 }
 
 func (r *Route) normalizeOptions() error {
-	if r.Protocol != HTTP && (r.StripPrefix || r.Index != "" || r.ErrorPage != nil || r.Probe != nil) {
-		return Invalid.Errorf("stripPrefix, index, errorPage and probe need protocol http")
+	if r.Protocol != HTTP && (r.StripPrefix || r.Index != "" || r.ErrorPage != nil || r.Probe != nil || r.Sticky) {
+		return Invalid.Errorf("stripPrefix, index, errorPage, probe and sticky need protocol http")
 	}
 	given := r.Index
 	index, err := normalPagePath("index", given)

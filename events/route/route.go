@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"strings"
+	"time"
 )
 
 // Protocol says how Traefik picks the connections that belong to a route.
@@ -48,6 +49,7 @@ type Route struct {
 	Index        string          `json:"index,omitempty"`
 	ErrorPage    *ErrorPage      `json:"errorPage,omitempty"`
 	Probe        *Probe          `json:"probe,omitempty"`
+	Sticky       bool            `json:"sticky,omitempty"`
 	Data         json.RawMessage `json:"data,omitempty"`
 }
 
@@ -118,6 +120,10 @@ type Status struct {
 	// ConfirmedBy is the evidence for the state ready.
 	ConfirmedBy Evidence `json:"confirmedBy,omitempty"`
 	Warnings    Warnings `json:"warnings,omitempty"`
+	// Owner is the object that the route dies with, as Kind/name. It and LastActivity are set only where a route is read.
+	Owner string `json:"owner,omitempty"`
+	// LastActivity is when liveroute last saw that the backend had answered a request.
+	LastActivity time.Time `json:"lastActivity,omitzero"`
 }
 
 // Replicas counts the Traefik replicas that confirmed a route.
@@ -132,6 +138,16 @@ func (r Route) Backends() []Destination {
 		return []Destination{{Target: r.Target}}
 	}
 	return r.Destinations
+}
+
+// User returns whose route it is, where its data says so as a Hub's or a Dask cluster's does.
+func (r Route) User() string {
+	var data struct {
+		User, Username string
+		JupyterHub     struct{ User string }
+	}
+	_ = json.Unmarshal(r.Data, &data) // a field of another type leaves the others as they should be
+	return cmp.Or(data.JupyterHub.User, data.User, data.Username)
 }
 
 // Page returns the path at which a client opens a route in normal form. Without a

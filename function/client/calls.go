@@ -61,6 +61,17 @@ func (c *Client) List(ctx context.Context, filter route.Ref) (route.Listing, err
 	return call[route.Listing](ctx, c, http.MethodGet, "/v1/routes", refQuery(filter), nil)
 }
 
+// Survey is List, with each route's state from one look at each replica. A function that cannot do that gives none.
+func (c *Client) Survey(ctx context.Context, filter route.Ref) (route.Listing, error) {
+	q := refQuery(filter)
+	q.Set("check", "true")
+	listing, err := call[route.Listing](ctx, c, http.MethodGet, "/v1/routes", q, nil)
+	if route.Is(err, route.Invalid) {
+		return c.List(ctx, filter)
+	}
+	return listing, err
+}
+
 // Delete deletes a route. If it succeeds, no replica serves the route, which may have been absent.
 func (c *Client) Delete(ctx context.Context, ref route.Ref) error {
 	_, err := call[nothing](ctx, c, http.MethodDelete, "/v1/routes", refQuery(ref), nil)

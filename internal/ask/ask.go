@@ -15,9 +15,9 @@ import (
 	"time"
 )
 
-// dialTime is long for a network on which another port of the same pod answers.
-// It is short, so that a port behind a NetworkPolicy does not use up a request's time.
-const dialTime = 500 * time.Millisecond
+// Dialer waits long for a network on which another port of the same pod answers, but
+// not so long that a port behind a NetworkPolicy uses up a request's time.
+var Dialer = &net.Dialer{Timeout: 500 * time.Millisecond}
 
 // The failures that asking again soon will not mend.
 var (
@@ -54,9 +54,10 @@ func (d Door) Get(ctx context.Context, host, target string) (Answer, error) {
 		req.Host = "[" + host + "]"
 	}
 	req.Header.Set("User-Agent", "liveroute-probe")
+	// This accepts no more than */* does, but Traefik counts the request apart, so that it is not taken for a route's activity.
+	req.Header.Set("Accept", "*/*, text/event-stream")
 	config, demanded := clientTLS(host)
-	dialer := &net.Dialer{Timeout: dialTime}
-	resp, err := (&http.Transport{DisableKeepAlives: true, DialContext: dialer.DialContext, TLSClientConfig: config}).RoundTrip(req)
+	resp, err := (&http.Transport{DisableKeepAlives: true, DialContext: Dialer.DialContext, TLSClientConfig: config}).RoundTrip(req)
 	if err != nil && demanded.Load() {
 		return Answer{}, ErrClientCertificate
 	}
@@ -93,7 +94,7 @@ func Unreachable(err error) error {
 }
 
 func dial(ctx context.Context, address string) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: dialTime}).DialContext(ctx, "tcp", address)
+	conn, err := Dialer.DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, Unreachable(err)
 	}

@@ -105,6 +105,12 @@ func (t Table) Where(keep func(*Router) bool) (kept Table) {
 	return kept
 }
 
+// Contenders returns the routers that may take requests from one of ours. Of liveroute's
+// own, only one with a host can: from a route without one, whose clients use that host.
+func (t Table) Contenders(clientsHost string) Table {
+	return t.Where(func(r *Router) bool { return !r.Ours() || (clientsHost != "" && r.Names(clientsHost)) })
+}
+
 // First returns the router with the highest rank, or nil.
 func (t Table) First() (first *Router) {
 	for _, r := range t {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -58,36 +57,34 @@ func (b Backend) compare(ctx context.Context, servers []string) error {
 	return nil
 }
 
-// service is what matters of a Traefik service, HTTP or TCP.
-type service struct {
-	servers []string
-	members []string
-	weights []int
-}
-
-func (s *service) add(member string, weight *int) {
-	if weight != nil {
-		s.members, s.weights = append(s.members, member), append(s.weights, *weight)
+// checkService compares the service that a router names with its backends. judge is given each one's servers.
+func (want Router) checkService(name string, read func(name string) (service, error), judge func(Backend, []string) error) error {
+	working := func(name string) (service, error) {
+		if !strings.Contains(name, "@") {
+			name += provider
+		}
+		s, err := read(name)
+		if errors.Is(err, errAbsent) || (err == nil && s.status != runtime.StatusEnabled) {
+			return s, errors.New("has the router without a working service")
+		}
+		return s, err
 	}
-}
-
-func (f *Fleet) checkService(ctx context.Context, r Replica, want Router, name string) error {
-	have, err := f.service(ctx, r, want.TCP, name)
+	have, err := working(name)
 	if err != nil {
 		return err
 	}
 	if len(want.Backends) == 1 {
-		return serverFault(want.Backends[0].compare(ctx, have.servers))
+		return serverFault(judge(want.Backends[0], have.servers))
 	}
 	if !slices.EqualFunc(have.weights, want.Backends, func(weight int, b Backend) bool { return weight == b.Weight }) {
 		return errors.New("does not have all destinations with their weights")
 	}
 	for i, b := range want.Backends {
-		member, err := f.service(ctx, r, want.TCP, have.members[i])
+		member, err := working(have.members[i])
 		if err != nil {
 			return err
 		}
-		if err := b.compare(ctx, member.servers); err != nil {
+		if err := judge(b, member.servers); err != nil {
 			return serverFault(err)
 		}
 	}
@@ -99,57 +96,4 @@ func serverFault(err error) error {
 		return fmt.Errorf("has no server: %w", err)
 	}
 	return err
-}
-
-func (f *Fleet) service(ctx context.Context, r Replica, tcp bool, name string) (service, error) {
-	if !strings.Contains(name, "@") {
-		name += provider
-	}
-	read := f.httpService
-	if tcp {
-		read = f.tcpService
-	}
-	s, status, err := read(ctx, r, section(tcp)+"/services/"+url.PathEscape(name))
-	if errors.Is(err, errAbsent) || (err == nil && status != runtime.StatusEnabled) {
-		return s, errors.New("has the router without a working service")
-	}
-	return s, err
-}
-
-func (f *Fleet) httpService(ctx context.Context, r Replica, path string) (s service, status string, err error) {
-	var info runtime.ServiceInfo
-	if _, err := f.get(ctx, r, path, &info); err != nil || info.Service == nil {
-		return s, "", err
-	}
-	if info.LoadBalancer != nil {
-		for _, server := range info.LoadBalancer.Servers {
-			if !server.Fenced { // a terminating pod gets only the clients that stick to it
-				s.servers = append(s.servers, server.URL)
-			}
-		}
-	}
-	if info.Weighted != nil {
-		for _, member := range info.Weighted.Services {
-			s.add(member.Name, member.Weight)
-		}
-	}
-	return s, info.Status, nil
-}
-
-func (f *Fleet) tcpService(ctx context.Context, r Replica, path string) (s service, status string, err error) {
-	var info runtime.TCPServiceInfo
-	if _, err := f.get(ctx, r, path, &info); err != nil || info.TCPService == nil {
-		return s, "", err
-	}
-	if info.LoadBalancer != nil {
-		for _, server := range info.LoadBalancer.Servers {
-			s.servers = append(s.servers, server.Address)
-		}
-	}
-	if info.Weighted != nil {
-		for _, member := range info.Weighted.Services {
-			s.add(member.Name, member.Weight)
-		}
-	}
-	return s, info.Status, nil
 }

@@ -92,6 +92,18 @@ func (f *Fleet) checkSetup(ctx context.Context, r Replica, want Router) (map[str
 }
 
 func (f *Fleet) checkLive(ctx context.Context, r Replica, want Router, routers []LiveRouter, entryPoints map[string]EntryPoint) error {
+	read := func(name string) (service, error) { return f.service(ctx, r, want.TCP, name) }
+	if err := want.check(routers, read, func(b Backend, servers []string) error { return b.compare(ctx, servers) }); err != nil {
+		return err
+	}
+	if want.Probe != nil {
+		return probe(ctx, r, want, routers, entryPoints)
+	}
+	return nil
+}
+
+// check examines the routers that have the wanted rule, and their service as checkService does.
+func (want Router) check(routers []LiveRouter, read func(name string) (service, error), judge func(Backend, []string) error) error {
 	for _, have := range routers {
 		if err := want.compare(have); err != nil {
 			return err
@@ -100,13 +112,7 @@ func (f *Fleet) checkLive(ctx context.Context, r Replica, want Router, routers [
 	if err := want.covered(routers); err != nil {
 		return err
 	}
-	if err := f.checkService(ctx, r, want, routers[0].Service); err != nil {
-		return err
-	}
-	if want.Probe != nil {
-		return probe(ctx, r, want, routers, entryPoints)
-	}
-	return nil
+	return want.checkService(routers[0].Service, read, judge)
 }
 
 // covered checks that each wanted entry point has one of the routers.

@@ -1,10 +1,12 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -130,13 +132,27 @@ func TestMovingAHubsTable(t *testing.T) {
 	contains(t, complaints, `"/services/x": Invalid`, "the service's url")
 	equal(t, "objects and Events", e.kinds()+e.warnings(), "")
 
-	e.cli(0, string(table), "apply", "-f", "-")
+	_, complaints = e.cli(0, spoiled, "apply", "-f", "-", "--skip-refused")
+	contains(t, complaints, `"/services/x": Invalid`, "1 of 3 routes were refused, and left out")
 	e.wantJupyter(server)
 	before := e.versions()
 	h.process.Kill()
 	h.e = e
 	h.start(stockProxy(e.function)).checkRoutes()
 	equal(t, "versions", e.versions(), before)
+
+	// As in the recipe for Zero to JupyterHub, a proxy without routes keeps the old address, and hands all on.
+	frontIP := sandbox.NewIP()
+	front := e.python(h.dir)
+	front.Path = filepath.Join(filepath.Dir(front.Path), "configurable-http-proxy")
+	front.Args = []string{front.Path, "--ip=" + frontIP, "--api-ip=" + frontIP, "--default-target=http://" + e.traefiks[0].Web}
+	e.run(front, "Route added")
+	viaOld.traefiks, h.e = []*stack.Traefik{{Web: frontIP + ":8000"}}, &viaOld
+	e.eventually(func() error {
+		page, err := stack.Fetch(t.Context(), "http://"+frontIP+":8000/hub/health", "")
+		return errors.Join(err, is("the Hub's status", page.Status, http.StatusOK))
+	})
+	contains(t, h.kernel(server)("6 * 7"), `"42"`)
 }
 
 func TestDryRun(t *testing.T) {

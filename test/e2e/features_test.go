@@ -22,11 +22,14 @@ func (e *env) tlsPod(name, host string) (b backend, certificate []byte) {
 	return e.podWithCertificate(name, certificate, key), certificate
 }
 
-func (e *env) podWithCertificate(name string, certificate, key []byte) backend {
+func (e *env) podWithCertificate(name string, certificate, key []byte, edit ...func(*tls.Config)) backend {
 	b := e.pod(name)
 	server := &http.Server{
 		Handler: echo(name), ErrorLog: log.New(io.Discard, "", 0),
 		TLSConfig: &tls.Config{Certificates: []tls.Certificate{must(tls.X509KeyPair(certificate, key))(e)}},
+	}
+	for _, f := range edit {
+		f(server.TLSConfig)
 	}
 	listener := must(stack.Listen(b.ip + ":8443"))(e)
 	go func() { _ = server.ServeTLS(listener, "", "") }()

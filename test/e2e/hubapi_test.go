@@ -27,10 +27,10 @@ func (f *function) chpAdd(key, target string) response {
 	return f.chp(http.MethodPost, key, obj{"target": target, "user": "ada", "server_name": "", "jupyterhub": true})
 }
 
-func (f *function) chpKeys() string {
+func (f *function) chpKeys(query ...string) string {
 	f.t.Helper()
 	var listing map[string]obj
-	f.chp(http.MethodGet, "", nil).want(http.StatusOK).decode(&listing)
+	f.chp(http.MethodGet, strings.Join(query, ""), nil).want(http.StatusOK).decode(&listing)
 	return strings.Join(slices.Sorted(maps.Keys(listing)), "|")
 }
 
@@ -50,6 +50,10 @@ func TestHubAPI(t *testing.T) {
 		e.chp(http.MethodGet, "?inactiveSince=soon", nil).refused(route.Invalid, "not a date")
 		e.chp(http.MethodPut, "/user/ada", nil).want(http.StatusMethodNotAllowed)
 		e.chp(http.MethodPost, "/x", `{"target": 7}`).refused(route.Invalid, "target")
+		for _, key := range []string{"/x//has%20space", "/x/../has%20space", "/x/./y"} {
+			e.chpAdd(key, a.url).refused(route.Invalid, "segment")
+			e.chp(http.MethodDelete, key, nil).want(http.StatusNotFound)
+		}
 		e.as("wrong").chp(http.MethodGet, "", nil).want(http.StatusUnauthorized)
 
 		e.chp(http.MethodDelete, "/", nil).want(http.StatusNoContent)
@@ -146,6 +150,7 @@ func TestErrorPageFollowsTheHub(t *testing.T) {
 			e.chpAdd(key, dead.url).want(http.StatusCreated)
 			equal(e, "keys", e.chpKeys(), "/jupyter|"+key)
 			contains(e, must(stack.Fetch(e.Context(), "http://"+e.traefiks[0].Web+key, ""))(e).Body, name+" HTTP/1.1 /jupyter/hub/error/503?url=")
+			equal(e, "Services for two routes", len(e.objects(services)), 2)
 		}
 
 		// Such a page would take the user's route down with the Hub, so there is none.

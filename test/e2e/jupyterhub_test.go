@@ -2,8 +2,12 @@ package e2e
 
 import (
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/test/stack"
@@ -67,6 +71,68 @@ func TestStockJupyterHub(t *testing.T) {
 	})
 }
 
+// The servers report no activity themselves, and one of the Hub's services could never be routed.
+func TestJupyterHubSeesActivity(t *testing.T) {
+	e := onTraefik3(t, metered(setup{vars: vars{"LIVEROUTE_HUB_ON_REFUSAL": "hold"}}))
+	var instance atomic.Pointer[function]
+	var listings atomic.Int32
+	instance.Store(e.function)
+	knative := e.serve("127.0.0.1:0", func(w http.ResponseWriter, r *http.Request) {
+		if reverseProxy(instance.Load().url).ServeHTTP(w, r); r.Method == http.MethodGet {
+			listings.Add(1)
+		}
+	})
+	h := e.newHub().start(stockProxy(&function{url: knative.URL(), token: apiToken}), obj{
+		"JupyterHub.last_activity_interval": 1, "Spawner.environment": obj{"JUPYTERHUB_ACTIVITY_INTERVAL": "0"},
+		"JupyterHub.services": []obj{{"name": "test", "api_token": hubAdminToken}, {"name": "local", "url": "http://127.0.0.1:9"}},
+	})
+	contains(t, e.diagnosis(), "warning held", "/services/local", "loopback")
+	busy := h.spawn("busy", "")
+	h.spawn("idle", "")
+	lastActivity := func(user string) time.Time {
+		// The Hub has taken in one listing once it asks for the next.
+		seen := listings.Load()
+		e.eventually(func() error { return is("three more listings", listings.Load() >= seen+3, true) })
+		var model struct {
+			Servers map[string]struct {
+				Last time.Time `json:"last_activity"`
+			}
+		}
+		h.api(http.MethodGet, "/hub/api/users/"+user, nil).want(http.StatusOK).decode(&model)
+		return model.Servers[""].Last
+	}
+	idle := lastActivity("idle")
+	for range 2 {
+		start := time.Now().Truncate(time.Millisecond)
+		e.wantJupyter(busy)
+		equal(t, "the busy server's activity is from before its request", lastActivity("busy").Before(start), false)
+		instance.Swap(e.startFunction(nil)).process.Kill()
+	}
+	equal(t, "the idle server's activity", lastActivity("idle"), idle)
+}
+
+func TestJupyterHubWithInternalSSL(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1, roles: hubRoles, vars: vars{"LIVEROUTE_BACKEND_CA_SECRET": "hub-ssl", "LIVEROUTE_BACKEND_CLIENT_SECRET": "hub-ssl"}})
+	h := e.newHub()
+	generate := h.command(stockProxy(e.function), obj{
+		"JupyterHub.internal_ssl": true, "JupyterHub.trusted_alt_names": []string{"DNS:" + h.name},
+		"JupyterHub.hub_bind_url": "https://" + h.ip + ":8081", "JupyterHub.hub_connect_url": "https://" + h.name + ":8081",
+	})
+	generate.Args = append(generate.Args, "--generate-certs")
+	must(stack.Output(generate))(t)
+	file := func(name string) []byte { return must(os.ReadFile(filepath.Join(h.dir, "internal-ssl", name)))(t) }
+	e.apply(`{apiVersion: v1, kind: Secret, metadata: {name: hub-ssl}, stringData: {tls.crt: %q, tls.key: %q, ca.crt: %q}}`,
+		file("proxy-client/proxy-client.crt"), file("proxy-client/proxy-client.key"), file("proxy-client-ca_trust.crt"))
+	server := h.start().spawn("ada", "")
+	e.wantJupyter(server)
+	contains(t, e.list("path=" + server)[0].Target, "https://")
+	contains(t, h.kernel(server)("6 * 7"), `"42"`)
+	h.api(http.MethodPost, server+"/api/shutdown", nil)
+	e.eventually(func() error {
+		return is("the Hub's page", strings.Contains(e.fetch(server+"/lab").Body, "appears to be down"), true)
+	})
+}
+
 func TestJupyterHubWithHostRouting(t *testing.T) {
 	e := onTraefik3(t, setup{roles: hubRoles, vars: vars{"LIVEROUTE_HUB_HOST_ROUTING": "true"}})
 	h := e.newHub()
@@ -83,7 +149,7 @@ func TestJupyterHubWithHostRouting(t *testing.T) {
 }
 
 func TestJupyterHubOnTheBroker(t *testing.T) {
-	e := onTraefik3(t, setup{})
+	e := onTraefik3(t, metered(setup{}))
 	b, h := e.newBroker(3), e.newHub()
 	b.repeats = 1
 	b.subscribe("route.request.", e.triggerURL())
@@ -99,6 +165,7 @@ func TestJupyterHubOnTheBroker(t *testing.T) {
 	h.checkRoutes()
 	accepted, dead := b.settle()
 	equal(t, "versions", e.versions(), before)
+	contains(t, string(h.api(http.MethodGet, "/hub/api/proxy", nil).want(http.StatusOK).body), "last_activity")
 	equal(t, "dead letters", len(dead), 0)
 	equal(t, "correlationid", events.Extension(accepted[len(accepted)-1], events.CorrelationID), "jupyterhub")
 

@@ -87,7 +87,7 @@ var (
 	pods           = schema.GroupVersionResource{Version: "v1", Resource: "pods"}
 	ourKinds       = []schema.GroupVersionResource{
 		ingressRoutes, stack.TraefikResource("ingressroutetcps"), services, endpoints, endpointSlices,
-		stack.TraefikResource("middlewares"), stack.TraefikResource("serverstransports"),
+		stack.TraefikResource("middlewares"), stack.TraefikResource("serverstransports"), stack.TraefikResource("traefikservices"),
 	}
 )
 

@@ -67,20 +67,22 @@ func used(calls []*http.Request) []string {
 }
 
 func TestEveryRightIsUsed(t *testing.T) {
-	e := onTraefik3(t, setup{replicas: 1, roles: []string{"liveroute-warn", "liveroute-dask", "liveroute-annotate", "liveroute-claims", "liveroute-label-pods", "liveroute-eventing"}})
+	e := onTraefik3(t, setup{replicas: 1, roles: []string{"liveroute-warn", "liveroute-dask", "liveroute-annotate", "liveroute-claims", "liveroute-label-pods", "liveroute-notes", "liveroute-eventing"}})
 	e.allowTokenReview()
 	token := e.accountToken("trigger", "liveroute")
-	f, proxy := e.proxied(vars{"K_SERVICE": "liveroute", "LIVEROUTE_CONFIG": e.file("{}"), "LIVEROUTE_SERVICE_ACCOUNTS": e.ns + "/trigger", "LIVEROUTE_BACKEND_CA_SECRET": "default-certificate"})
+	f, proxy := e.proxied(vars{"K_SERVICE": "liveroute", "LIVEROUTE_CONFIG": e.file("{}"), "LIVEROUTE_SERVICE_ACCOUNTS": e.ns + "/trigger", "LIVEROUTE_BACKEND_CA_SECRET": "default-certificate", "LIVEROUTE_HUB_ON_REFUSAL": "hold"})
 	a := e.pod("a")
 	for _, r := range []obj{
 		{"path": "/a", "target": "https://" + a.ip, "stripPrefix": true},
+		{"path": "/b", "destinations": []obj{{"target": a.url}, {"target": a.ip}}, "sticky": true},
 		{"protocol": "passthrough", "host": "a.example", "target": a.ip + ":443"},
 	} {
 		f.as(token).send(events.TypeAdd, r).want(http.StatusOK)
 		f.call(http.MethodDelete, "/v1/routes/"+f.add(r).ID, nil).want(http.StatusNoContent)
 	}
 	f.diagnosis()
-	f.chpAdd("/", "http://127.0.0.1").want(http.StatusBadRequest)
+	f.chpAdd("/", "http://127.0.0.1").want(http.StatusCreated)
+	f.chpAdd("/", a.url).want(http.StatusCreated)
 	e.newDask().run(false)
 	e.driverService("a", `{liveroute.dev/ports: upload}`)
 	equal(t, "warnings", fmt.Sprint(f.sweep().Warnings), "[]")

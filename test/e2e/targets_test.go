@@ -106,3 +106,24 @@ func TestLabelsReachATraefikWithASelector(t *testing.T) {
 		equal(t, object.GetKind()+"'s label", object.GetLabels()["edge"], "public")
 	}
 }
+
+func TestACertificateForEachHost(t *testing.T) {
+	onBothLines(t, setup{replicas: 1, vars: vars{"LIVEROUTE_TLS": "default", "LIVEROUTE_ENTRYPOINTS": "websecure"}}, func(e *env) {
+		a, hosts := e.pod("a"), []string{"one.example", "two.example"}
+		var list []obj
+		for _, host := range hosts {
+			certificate, key, err := stack.Certificate(host)
+			e.ok(err)
+			e.apply(`{apiVersion: v1, kind: Secret, metadata: {name: %s}, stringData: {tls.crt: %q, tls.key: %q}}`, host, certificate, key)
+			list = append(list, obj{"secretName": host})
+			e.add(at(host, "/", a.url))
+		}
+		e.patch(stack.TraefikResource("tlsstores"), "default", obj{"spec": obj{"certificates": list}})
+		for _, host := range hosts {
+			e.eventually(func() error {
+				page, _ := stack.Fetch(e.Context(), "https://"+e.traefiks[0].WebSecure+"/", host)
+				return is("certificate and backend", page.Certificate+" "+page.Header.Get(backendHeader), host+" a")
+			})
+		}
+	})
+}

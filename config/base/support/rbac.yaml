@@ -5,7 +5,7 @@ metadata:
   namespace: liveroute
 ---
 # What the function does in a namespace that holds routes. Bind it in each such
-# namespace, never cluster-wide.
+# namespace. Only patterns of namespaces need it cluster-wide.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -17,7 +17,7 @@ rules:
     verbs: [get, list, create, update, delete]
   # Their children, which are replaced but never edited.
   - apiGroups: [traefik.io]
-    resources: [middlewares, serverstransports]
+    resources: [middlewares, serverstransports, traefikservices]
     verbs: [get, list, create, delete]
   - apiGroups: [""]
     resources: [services, endpoints]
@@ -56,6 +56,25 @@ metadata:
   name: liveroute-self
   namespace: liveroute
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: liveroute-self}
+subjects:
+  - {kind: ServiceAccount, name: liveroute, namespace: liveroute}
+---
+# For routes' activity, and a Hub's held routes.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: liveroute-notes
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [list, create, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: liveroute-notes
+  namespace: liveroute
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: liveroute-notes}
 subjects:
   - {kind: ServiceAccount, name: liveroute, namespace: liveroute}
 ---

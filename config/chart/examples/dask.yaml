@@ -5,5 +5,6 @@ dask: {enabled: true}
 settings:
   traefikService: dask-gateway/traefik-dask-gateway
   traefikAPIPort: 9000
+  traefikMetricsPort: 9000
   passthroughEntryPoints: [web]
   labels: {gateway.dask.org/instance: dask-gateway}

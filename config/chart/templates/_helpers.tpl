@@ -30,9 +30,21 @@ http://liveroute.{{ .Release.Namespace }}.svc.{{ .Values.clusterDomain }}
 {{- toJson $tenants }}
 {{- end }}
 
-{{/* The namespaces of the tenant default, as JSON. Events act as that tenant. */}}
+{{/* A list of namespaces without its patterns, as JSON. */}}
+{{- define "liveroute.named" -}}
+{{- $named := list }}
+{{- range . }}{{ if not (contains "*" .) }}{{ $named = append $named . }}{{ end }}{{ end }}
+{{- toJson $named }}
+{{- end }}
+
+{{/* The namespaces that the tenant default names, as JSON. Events act as that tenant. */}}
 {{- define "liveroute.namespaces" -}}
-{{ (include "liveroute.tenants" . | fromJson).default.namespaces | toJson }}
+{{ include "liveroute.named" (include "liveroute.tenants" . | fromJson).default.namespaces }}
+{{- end }}
+
+{{/* Text if the tenant default has a pattern. A source cannot select by one, so it then watches every namespace. */}}
+{{- define "liveroute.watchesAll" -}}
+{{ if contains "*" (join "," (include "liveroute.tenants" . | fromJson).default.namespaces) }}yes{{ end }}
 {{- end }}
 
 {{/* The file of tenants and classes, or nothing where variables can say it all. */}}

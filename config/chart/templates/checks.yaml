@@ -13,6 +13,12 @@
     {{- if not (hasKey $.Values.classes .) }}{{ fail (printf "tenants.%s.classes names %s, which is not under classes" $name .) }}{{ end }}
   {{- end }}
 {{- end }}
+{{- range $name, $tenant := include "liveroute.tenants" . | fromJson }}
+  {{- if eq (include "liveroute.named" $tenant.namespaces) "[]" }}{{ fail (printf "the namespaces of the tenant %s need one that is not a pattern" $name) }}{{ end }}
+  {{- if and (contains "*" (join "," $tenant.namespaces)) (not $.Values.allNamespaces) }}
+    {{- fail (printf "the tenant %s has a pattern among its namespaces, which needs allNamespaces; docs/security.md says what that allows" $name) }}
+  {{- end }}
+{{- end }}
 {{- if dig "default" "serviceAccounts" nil .Values.tenants }}
   {{- fail "list the accounts of the tenant default in settings.serviceAccounts, where the Triggers' join them" }}
 {{- end }}

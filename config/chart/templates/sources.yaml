@@ -13,9 +13,13 @@ metadata:
   namespace: {{ $.Release.Namespace | quote }}
 spec:
   serviceAccountName: liveroute-source
+  {{- if include "liveroute.watchesAll" $ }}
+  namespaceSelector: {}
+  {{- else }}
   namespaceSelector:
     matchExpressions:
       - {key: kubernetes.io/metadata.name, operator: In, values: {{ include "liveroute.namespaces" $ }}}
+  {{- end }}
   sink:
     ref: {apiVersion: eventing.knative.dev/v1, kind: Broker, name: liveroute}
   {{- toYaml $source | nindent 2 }}

@@ -18,6 +18,12 @@ patches:
       - op: replace
         path: /spec/template/spec/containers/0/env/0/value
         value: dask-gateway/traefik-dask-gateway
+      - op: test
+        path: /spec/template/spec/containers/0/env/4/name
+        value: LIVEROUTE_TRAEFIK_METRICS_PORT
+      - op: replace
+        path: /spec/template/spec/containers/0/env/4/value
+        value: "9000"
       - op: add
         path: /spec/template/spec/containers/0/env/-
         value: {name: LIVEROUTE_TRAEFIK_API_PORT, value: "9000"}

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -23,24 +24,34 @@ func (c *cli) apply() *cobra.Command {
 		Use: "apply -f FILE", Short: "Add or replace the routes in files",
 		Long: `Add or replace the routes in files of JSON or YAML: one route, a list, the output of
 "liveroute list -o json|yaml", or the listing of configurable-http-proxy, whose
-routes JupyterHub then sees as its own. If any would be refused, none is written.`,
+routes JupyterHub then sees as its own. If any would be refused, none is written,
+unless --skip-refused is given.`,
 		Args: cobra.NoArgs,
 	}
 	files, dryRun := cmd.Flags().StringArrayP("filename", "f", nil, "a file, or - for standard input"), dryRunFlag(cmd)
+	skipRefused := cmd.Flags().Bool("skip-refused", false, "apply the routes that pass, and list those that were left out")
 	_ = cmd.MarkFlagRequired("filename")
 	cmd.RunE = c.calling(func(cmd *cobra.Command, api *client.Client, _ []string) error {
 		items, err := c.readFiles(*files)
 		if err != nil {
 			return err
 		}
-		previews, err := check(cmd.Context(), api, items)
+		passed, previews, err := check(cmd.Context(), api, items)
+		if errors.As(err, new(refusals)) && *skipRefused && len(passed) > 0 {
+			defer fmt.Fprintf(os.Stderr, "%v, and left out: see above\n", err)
+			err = nil
+		} else if errors.As(err, new(refusals)) && len(passed) > 0 {
+			err = fmt.Errorf("%w; nothing was written, but --skip-refused would apply the others", err)
+		} else if err != nil {
+			err = fmt.Errorf("%w; nothing was written", err)
+		}
 		if *dryRun && len(previews) > 0 {
 			return cmp.Or(c.printPreviews(previews...), err)
 		}
 		if err != nil {
 			return err
 		}
-		return c.write(cmd.Context(), api, items, previews)
+		return c.write(cmd.Context(), api, passed, previews)
 	})
 	return cmd
 }
@@ -78,30 +89,39 @@ func (c *cli) readFiles(names []string) (items []item, err error) {
 	return items, nil
 }
 
-// check previews every item. With an error, it returns the previews of those that passed.
-func check(ctx context.Context, api *client.Client, items []item) ([]route.Preview, error) {
+// check previews every item. It returns those that passed, with their previews, even with an error.
+func check(ctx context.Context, api *client.Client, items []item) (passed []item, _ []route.Preview, err error) {
 	previews := make([]route.Preview, len(items))
-	var mu sync.Mutex
-	seen := map[string]bool{}
-	err := forEach(items, "checked", func(i int, it item) (err error) {
+	err = forEach(items, "checked", func(i int, it item) (err error) {
 		if it.hubEntry != nil {
 			previews[i], err = api.PreviewAddForHub(ctx, it.hubKey, it.hubEntry)
 		} else {
 			previews[i], err = api.PreviewAdd(ctx, it.route)
 		}
-		mu.Lock()
-		defer mu.Unlock()
-		if id := previews[i].Route.ID; err == nil && seen[id] {
-			err = route.Invalid.Errorf("this route stands twice in the input")
-		}
-		seen[previews[i].Route.ID] = true
 		return err
 	})
-	if err != nil {
-		err = fmt.Errorf("%w; nothing was written", err)
+	var kept []route.Preview
+	seen, twice := map[string]bool{}, 0
+	for i, p := range previews {
+		switch {
+		case p.Action == "":
+		case seen[p.Route.ID]:
+			twice++
+			fmt.Fprintf(os.Stderr, "%s: %s: this route stands twice in the input\n", items[i], route.Invalid)
+		default:
+			seen[p.Route.ID], passed, kept = true, append(passed, items[i]), append(kept, p)
+		}
 	}
-	return slices.DeleteFunc(previews, func(p route.Preview) bool { return p.Action == "" }), err
+	if errors.As(err, new(refusals)) || (err == nil && twice > 0) {
+		err = route.Invalid.Errorf("%w", refusals{len(items) - len(passed), len(items)})
+	}
+	return passed, kept, err
 }
+
+// refusals is the cause of a problem whose routes are each named on standard error.
+type refusals struct{ refused, of int }
+
+func (r refusals) Error() string { return fmt.Sprintf("%d of %d routes were refused", r.refused, r.of) }
 
 func (c *cli) write(ctx context.Context, api *client.Client, items []item, previews []route.Preview) error {
 	applied, rows := route.Listing{Routes: make([]route.Result, len(items))}, make([][]any, len(items))
@@ -160,7 +180,7 @@ func forEach(items []item, verb string, do func(int, item) error) error {
 		_ = group.Wait()
 	}
 	if stopped == nil && refused > 0 {
-		return route.Invalid.Errorf("%d of %d routes were refused", refused, len(items))
+		return route.Invalid.Errorf("%w", refusals{refused, len(items)})
 	}
 	return stopped
 }

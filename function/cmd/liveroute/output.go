@@ -8,8 +8,13 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"text/tabwriter"
+	"time"
+	"unicode"
+
+	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/liveroute/liveroute/events/route"
 )
@@ -68,6 +73,40 @@ func targets(r route.Route) string {
 		return fmt.Sprint(len(r.Destinations), " destinations")
 	}
 	return r.Target
+}
+
+// cell keeps a caller's text to one column of one line.
+func cell(text string) string {
+	if strings.ContainsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }) {
+		return strconv.Quote(text)
+	}
+	return cmp.Or(text, "-")
+}
+
+// ago writes a time as kubectl writes an age.
+func ago(t time.Time) string {
+	if t.IsZero() {
+		return "-"
+	}
+	return duration.HumanDuration(max(time.Since(t), 0))
+}
+
+// whyPending has one line for each cause.
+func whyPending(routes []route.Result) (lines []string) {
+	names := map[string][]string{}
+	for _, r := range routes {
+		if r.Status.State == route.Pending {
+			names[r.Status.Detail] = append(names[r.Status.Detail], name(r.Route))
+		}
+	}
+	for cause, all := range names {
+		if len(all) > 1 {
+			all[0] += fmt.Sprintf(" and %d more", len(all)-1)
+		}
+		lines = append(lines, all[0]+": pending: "+cause)
+	}
+	slices.Sort(lines)
+	return lines
 }
 
 func (c *cli) printResult(r route.Result) error {

@@ -20,6 +20,7 @@ func (c *cli) add() *cobra.Command {
 	}
 	identity, dryRun := identityFlags(cmd), dryRunFlag(cmd)
 	strip := cmd.Flags().Bool("strip-prefix", false, "remove the path before forwarding")
+	sticky := cmd.Flags().Bool("sticky", false, "keep each client with one of a Service's pods, by cookie")
 	owner := cmd.Flags().String("owner", "", "the object that the route dies with, as [API-VERSION/]KIND/NAME")
 	probe := cmd.Flags().String("probe", "", "a path that the backend must answer before the route is ready")
 	data := cmd.Flags().String("data", "", "JSON to store with the route")
@@ -35,7 +36,7 @@ func (c *cli) add() *cobra.Command {
 		}
 		r := route.Route{
 			Host: ref.Host, Path: ref.Path, Port: ref.Port, Protocol: ref.Protocol, Namespace: ref.Namespace, Class: ref.Class,
-			Target: args[1], StripPrefix: *strip, Data: json.RawMessage(*data),
+			Target: args[1], StripPrefix: *strip, Sticky: *sticky, Data: json.RawMessage(*data),
 		}
 		if *probe != "" {
 			r.Probe = &route.Probe{Path: *probe}
@@ -92,18 +93,21 @@ func (c *cli) get() *cobra.Command {
 }
 
 func (c *cli) list() *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Aliases: []string{"ls"}, Short: "List routes", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "list", Aliases: []string{"ls"}, Short: "List routes, with their state, user, owner and last activity", Args: cobra.NoArgs}
 	filter := identityFlags(cmd)
 	cmd.RunE = c.calling(func(cmd *cobra.Command, api *client.Client, _ []string) error {
 		filter.Namespace, filter.Class = c.namespace, c.class
-		listing, err := api.List(cmd.Context(), *filter)
+		listing, err := api.Survey(cmd.Context(), *filter)
 		if err != nil {
 			return err
 		}
-		warn(listing.Warnings)
-		rows := [][]any{{"ID", "ROUTE", "PROTOCOL", "TARGET", "NAMESPACE", "CLASS", "ORIGIN"}}
+		defer warn(append(listing.Warnings, whyPending(listing.Routes)...))
+		rows := [][]any{{"ID", "ROUTE", "PROTOCOL", "TARGET", "NAMESPACE", "CLASS", "ORIGIN", "STATE", "USER", "OWNER", "ACTIVE"}}
 		for _, r := range listing.Routes {
-			rows = append(rows, []any{r.ID, name(r.Route), r.Protocol, targets(r.Route), r.Namespace, r.Class, r.Status.Origin})
+			rows = append(rows, []any{
+				r.ID, name(r.Route), r.Protocol, targets(r.Route), r.Namespace, r.Class, r.Status.Origin,
+				cell(string(r.Status.State)), cell(r.User()), cell(r.Status.Owner), ago(r.Status.LastActivity),
+			})
 		}
 		return c.print(listing, rows)
 	})

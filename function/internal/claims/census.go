@@ -20,34 +20,38 @@ const othersTime = 2 * time.Second
 
 // countAll looks for a claim's routes wherever there could be any.
 func (g *Registry) countAll(ctx context.Context, claim *kube.Claim, asker *settings.Tenant) (census, error) {
-	namespaces := slices.Concat(settings.Namespaces(g.Classes.Get(claim.Class).Tenants), claim.Namespaces)
-	slices.Sort(namespaces)
-	return g.count(ctx, claim, asker, slices.Compact(namespaces))
+	places := slices.Concat(settings.Places(g.Classes.Get(claim.Class).Tenants...), claim.Namespaces)
+	slices.Sort(places)
+	return g.count(ctx, claim, asker, slices.Compact(places))
 }
 
-// count lists a claim's routes in some namespaces. One that cannot be read is no
+// count lists a claim's routes in some places. One that cannot be read is no
 // error, since that would let one tenant's fault stop the others. asker may be nil.
-func (g *Registry) count(ctx context.Context, claim *kube.Claim, asker *settings.Tenant, namespaces []string) (census, error) {
+func (g *Registry) count(ctx context.Context, claim *kube.Claim, asker *settings.Tenant, places []string) (census, error) {
 	count := census{at: time.Now(), unread: map[string][]string{}}
 	var mu sync.Mutex // guards unread
-	lists := make([][]*kube.Record, len(namespaces))
-	err := kube.Each(ctx, namespaces, func(ctx context.Context, i int, namespace string) error {
-		if asker == nil || !slices.Contains(asker.Namespaces, namespace) {
+	lists := make([][]*kube.Record, len(places))
+	err := kube.Each(ctx, places, func(ctx context.Context, i int, place string) error {
+		if asker == nil || !slices.Contains(asker.Places(), place) {
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithTimeout(ctx, othersTime)
 			defer cancel()
 		}
-		records, unreadable, err := g.Kube.Records(ctx, namespace, kube.Selection{Claim: &claim.ClaimKey})
+		records, unreadable, err := g.Kube.Records(ctx, settings.ScopeOf(place), kube.Selection{Claim: &claim.ClaimKey})
 		switch {
-		case len(unreadable) > 0:
+		case slices.ContainsFunc(unreadable, func(u kube.Unreadable) bool { return g.holds(place, u.Tenant, u.Namespace) }):
 			return route.Conflict.Errorf("%s has a route that this version of liveroute cannot read", claim)
 		case err == nil:
-			lists[i] = slices.DeleteFunc(records, func(rec *kube.Record) bool { return !rec.Phase().Routed() })
-		case slices.Contains(claim.Namespaces, namespace):
-			tenants := g.mayHaveRoutes(ctx, claim, namespace, apierrors.IsForbidden(err))
+			for _, rec := range records {
+				if rec.Phase().Routed() && g.holds(place, rec.Tenant, rec.Namespace) {
+					lists[i] = append(lists[i], inPlace(rec, place))
+				}
+			}
+		case slices.Contains(claim.Namespaces, place):
+			tenants := g.mayHaveRoutes(ctx, claim, place, apierrors.IsForbidden(err))
 			mu.Lock()
 			defer mu.Unlock()
-			count.unread[namespace] = tenants
+			count.unread[place] = tenants
 		}
 		return nil
 	})
@@ -55,29 +59,46 @@ func (g *Registry) count(ctx context.Context, claim *kube.Claim, asker *settings
 	return count, err
 }
 
-// mayHaveRoutes returns those of a claim's tenants that may have routes in a namespace that cannot be read.
+// holds reports whether a tenant's route in a namespace counts for a place, even one that the settings no longer name.
+func (g *Registry) holds(place, tenant, namespace string) bool {
+	t := g.Settings.Tenants[tenant]
+	if settings.IsPattern(place) && t != nil && slices.Contains(t.Patterns, place) {
+		return t.PlaceOf(namespace) == place
+	}
+	return place == namespace || (settings.Matches(place, namespace) && (t == nil || !t.Reaches(namespace)))
+}
+
+// inPlace returns a record as a claim sees it. A claim notes a pattern, and not
+// each namespace that it reaches, so that a user's first route costs it no write.
+func inPlace(rec *kube.Record, place string) *kube.Record {
+	placed := *rec
+	placed.Namespace = place
+	return &placed
+}
+
+// mayHaveRoutes returns those of a claim's tenants that may have routes in a place that cannot be read.
 //
 // The API server forbids a deleted namespace just as it does one whose RoleBinding
 // is gone and whose routes serve on. Only the proxy can tell the two apart.
-func (g *Registry) mayHaveRoutes(ctx context.Context, claim *kube.Claim, namespace string, forbidden bool) []string {
+func (g *Registry) mayHaveRoutes(ctx context.Context, claim *kube.Claim, place string, forbidden bool) []string {
 	holders := slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq([]string{claim.Tenant}, maps.Values(claim.Paths)))))
 	if !forbidden {
-		return g.withinReach(holders, namespace, claim.Class)
+		return g.withinReach(holders, place, claim.Class)
 	}
 	return slices.DeleteFunc(holders, func(name string) bool {
 		// Without the namespace in its settings, the operator has cut the tenant loose from it.
 		t := g.Settings.Tenants[name]
-		return t == nil || !slices.Contains(t.Namespaces, namespace) || g.Classes.Get(claim.Class).Check(ctx, proxy.Lacks{Tenant: name})[0].Passed()
+		return t == nil || !slices.Contains(t.Places(), place) || g.Classes.Get(claim.Class).Check(ctx, proxy.Lacks{Tenant: name})[0].Passed()
 	})
 }
 
-// withinReach returns the tenants that may use a namespace, or all of them if the settings no longer name it.
-func (g *Registry) withinReach(tenants []string, namespace, class string) []string {
-	if !slices.Contains(settings.Namespaces(g.Classes.Get(class).Tenants), namespace) {
+// withinReach returns the tenants that may use a place, or all of them if the settings no longer name it.
+func (g *Registry) withinReach(tenants []string, place, class string) []string {
+	if !slices.Contains(settings.Places(g.Classes.Get(class).Tenants...), place) {
 		return tenants
 	}
 	return slices.DeleteFunc(tenants, func(name string) bool {
 		t := g.Settings.Tenants[name]
-		return t != nil && !slices.Contains(t.Namespaces, namespace)
+		return t != nil && !slices.Contains(t.Places(), place)
 	})
 }

@@ -34,7 +34,7 @@ type Registry struct {
 
 // Needed is false where no other tenant and no second namespace could compete for a route.
 func Needed(s *settings.Settings, t *settings.Tenant, r route.Route) bool {
-	return s.Claims && s.Classes[r.Class] != nil && (r.Host != "" || r.Port != 0 || len(t.Namespaces) > 1)
+	return s.Claims && s.Classes[r.Class] != nil && (r.Host != "" || r.Port != 0 || len(t.Places()) > 1)
 }
 
 // WhileHolding calls write, which creates a route's record, while the tenant holds the
@@ -132,7 +132,7 @@ func (g *Registry) take(ctx context.Context, t *settings.Tenant, r route.Route) 
 }
 
 func (g *Registry) decideTake(ctx context.Context, claim *kube.Claim, t *settings.Tenant, r route.Route) (taking, error) {
-	if Covers(claim, t.Name, r) {
+	if r.Namespace = g.Settings.PlaceOf(t.Name, r.Namespace); covers(claim, t.Name, r) {
 		return taking{claim: claim}, nil
 	}
 	expires := time.Now().Add(g.Settings.Timeout + ticketGrace).UTC()

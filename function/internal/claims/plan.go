@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
 )
 
@@ -13,12 +14,18 @@ import (
 type census struct {
 	at      time.Time
 	records []*kube.Record
-	// unread holds, for each namespace that could not be read, the tenants that may have routes there.
+	// unread holds, for each place that could not be read, the tenants that may have routes there.
 	unread map[string][]string
 }
 
 // Covers reports whether a claim already gives a tenant all that a route needs.
-func Covers(c *kube.Claim, tenant string, r route.Route) bool {
+func Covers(s *settings.Settings, c *kube.Claim, tenant string, r route.Route) bool {
+	r.Namespace = s.PlaceOf(tenant, r.Namespace)
+	return covers(c, tenant, r)
+}
+
+// covers takes a route with its place for a namespace.
+func covers(c *kube.Claim, tenant string, r route.Route) bool {
 	id := r.Identity().ID()
 	for _, ticket := range c.Tickets {
 		if ticket.ID == id && ticket.Namespace != r.Namespace {
@@ -29,8 +36,12 @@ func Covers(c *kube.Claim, tenant string, r route.Route) bool {
 }
 
 // Outdated reports whether a claim would change if the given records were all its routes.
-func Outdated(c *kube.Claim, records []*kube.Record, now time.Time) bool {
-	next, _ := fitToRoutes(c, census{at: now, records: records})
+func Outdated(s *settings.Settings, c *kube.Claim, records []*kube.Record, now time.Time) bool {
+	count := census{at: now}
+	for _, rec := range records {
+		count.records = append(count.records, inPlace(rec, s.PlaceOf(rec.Tenant, rec.Namespace)))
+	}
+	next, _ := fitToRoutes(c, count)
 	return next.Changed()
 }
 

@@ -144,14 +144,14 @@ func TestCovers(t *testing.T) {
 		"a rival":            {"b", routeAt("a", "/a"), [6]bool{}},
 	} {
 		for i, state := range states {
-			if got := Covers(claimIn(state), tc.tenant, tc.route); got != tc.want[i] {
+			if got := covers(claimIn(state), tc.tenant, tc.route); got != tc.want[i] {
 				t.Errorf("%s, %s: got %t", name, state, got)
 			}
 		}
 	}
 	both := claimIn("being taken")
 	both.Namespaces = append(both.Namespaces, second.Namespace)
-	if Covers(both, "a", second) {
+	if covers(both, "a", second) {
 		t.Error("a route is covered that is being added in another namespace")
 	}
 }

@@ -13,6 +13,8 @@ type Class struct {
 	*settings.Class
 	proxy.Renderer
 	proxy.Confirmer
+	// Meter is nil unless the class keeps its routes' activity.
+	Meter proxy.Meter
 
 	kube         *kube.Client
 	loadBalancer loadBalancer
@@ -25,12 +27,12 @@ type Set struct {
 }
 
 // NewSet returns the configured classes, each with the proxy that choose gives it.
-func NewSet(client *kube.Client, s *settings.Settings, choose func(*settings.Class) (proxy.Renderer, proxy.Confirmer)) *Set {
+func NewSet(client *kube.Client, s *settings.Settings, choose func(*settings.Class) (proxy.Renderer, proxy.Confirmer, proxy.Meter)) *Set {
 	set := &Set{byName: map[string]*Class{}}
-	set.fallback, _ = choose(&settings.Class{})
+	set.fallback, _, _ = choose(&settings.Class{})
 	for name, c := range s.Classes {
-		renderer, confirmer := choose(c)
-		set.byName[name] = &Class{Class: c, Renderer: renderer, Confirmer: confirmer, kube: client}
+		renderer, confirmer, meter := choose(c)
+		set.byName[name] = &Class{Class: c, Renderer: renderer, Confirmer: confirmer, Meter: meter, kube: client}
 	}
 	return set
 }

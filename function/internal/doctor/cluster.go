@@ -13,6 +13,7 @@ import (
 	"knative.dev/serving/pkg/apis/serving"
 	servingv1 "knative.dev/serving/pkg/apis/serving/v1"
 
+	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
 )
 
@@ -51,6 +52,13 @@ func (v *visit) checkRights(ctx context.Context) bool {
 	}
 	for _, namespace := range v.tenant.Namespaces {
 		need(namespace, "liveroute-routes", kube.RouteRights())
+	}
+	if v.tenant.Patterns != nil {
+		denied, _ := v.Kube.Denied(ctx, settings.ByPattern, kube.RouteRights())
+		if len(denied) > 0 {
+			ok = v.fail("rights", "Set the chart's value allNamespaces, or add the component all-namespaces.",
+				"for the pattern %s, the function must be able to %s in all namespaces", v.tenant.Patterns[0], strings.Join(denied, ", "))
+		}
 	}
 	for _, name := range v.tenant.Classes {
 		if c := v.Settings.Classes[name]; c.ServiceName != "" {

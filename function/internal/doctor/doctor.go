@@ -13,6 +13,7 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/echo"
+	"github.com/liveroute/liveroute/function/internal/held"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/function/internal/web"
@@ -28,6 +29,7 @@ type Door struct {
 	Kube     *kube.Client
 	Settings *settings.Settings
 	Echoes   *echo.Waiters
+	Held     held.Register
 }
 
 // visit is one examination, of what one tenant uses.
@@ -55,6 +57,8 @@ func (d Door) Serve(ctx context.Context, call *web.Call) error {
 		})
 	}
 	wg.Go(func() { v.checkEvents(ctx) })
+	wg.Go(func() { v.checkHub(ctx) })
+	wg.Go(func() { v.checkActivity(ctx) })
 	v.checkPods(ctx)
 	wg.Wait()
 	slices.SortFunc(v.Findings, func(a, b route.Finding) int {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/proxy/traefikcrd"
+	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/internal/routers"
 	"github.com/liveroute/liveroute/kube/traefik"
@@ -29,7 +30,7 @@ func (v *visit) checkPods(ctx context.Context) {
 
 // checkRouters compares the tenant's routes with all that one replica has.
 func (v *visit) checkRouters(ctx context.Context, c *settings.Class, fleet *traefik.Fleet, r traefik.Replica) {
-	listing, err := v.Routing.List(ctx, v.tenant, route.Ref{Class: c.Name, Protocol: route.HTTP})
+	listing, err := v.Routing.List(ctx, v.tenant, route.Ref{Class: c.Name, Protocol: route.HTTP}, routing.Bare)
 	if err != nil {
 		return // the cause is a finding already
 	}
@@ -50,13 +51,12 @@ func (v *visit) checkRouters(ctx context.Context, c *settings.Class, fleet *trae
 		publicHost = c.PublicURL.Hostname()
 	}
 	ours := map[string]routers.Table{}
-	// Of liveroute's own routes, only one with a host can take another's requests: those of a route without one.
-	candidates := http.Where(func(router *routers.Router) bool {
+	for _, router := range http {
 		if tenant, id := router.Route(); tenant == v.tenant.Name {
 			ours[id] = append(ours[id], router)
 		}
-		return (!router.Ours() && !router.Internal()) || (router.Ours() && router.Names(publicHost))
-	})
+	}
+	candidates := http.Contenders(publicHost).Where(func(router *routers.Router) bool { return !router.Internal() })
 	for _, result := range listing.Routes {
 		for _, router := range ours[result.ID] {
 			if rival := candidates.Rival(router, router.Using, cmp.Or(result.Host, publicHost), routers.Below(result.Path)); rival != nil {

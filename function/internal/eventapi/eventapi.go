@@ -52,7 +52,7 @@ func (d Door) Serve(ctx context.Context, call *web.Call) error {
 	call.Note("event_type", e.Type())
 	call.Note("event_id", e.ID())
 	reply := call.Prefers("reply") // the broker then takes the outcome from the response
-	req := routing.Request{Tenant: call.Tenant, Origin: route.OriginAPI, Cause: call.Cause, KeepOriginIfUnchanged: true, Recognize: kubespawner.Recognize, NoSink: reply}
+	req := routing.Request{Tenant: call.Tenant, Origin: route.OriginAPI, Cause: call.Cause, KeepOriginIfUnchanged: true, Recognize: kubespawner.Recognize, Treat: kubespawner.Treat, NoSink: reply}
 
 	if echo.Is(e) {
 		d.Echoes.Arrived(e.ID(), nil)

@@ -40,11 +40,14 @@ func parseEntry(ref route.Ref, body []byte) (route.Route, error) {
 	return r, err
 }
 
-// entryOf has no last_activity. Traefik does not tell it, and one made up would stop the Hub from culling.
-func entryOf(req routing.Request, r route.Route) entry {
+// entryOf has a last_activity only from evidence, since one made up would stop the Hub from culling.
+func entryOf(req routing.Request, r routing.Listed) entry {
 	e := entry{}
 	_ = json.Unmarshal(r.Data, &e) // parseEntry wrote it
 	e["target"], _ = route.Marshal(r.Target)
+	if !r.LastActivity.IsZero() {
+		e["last_activity"], _ = route.Marshal(r.LastActivity.Format("2006-01-02T15:04:05.000Z"))
+	}
 	if host := refOf(req).Host; host != "" {
 		e["host"], _ = route.Marshal(host)
 	}

@@ -33,7 +33,7 @@ func FuzzEntry(f *testing.F) {
 		req.Tenant.HubHostRouting = false
 		var sent, listed map[string]any
 		text, _ := route.Text([]byte(body))
-		encoded, _ := json.Marshal(entryOf(req, r))
+		encoded, _ := json.Marshal(entryOf(req, routing.Listed{Route: r}))
 		if json.Unmarshal(text, &sent) == nil && json.Unmarshal(encoded, &listed) == nil {
 			if sent["target"] = r.Target; !reflect.DeepEqual(sent, listed) {
 				t.Fatalf("%s is listed as %s", body, encoded)

@@ -15,11 +15,17 @@ type pageFinder struct {
 	door Door
 	// hubs holds the routes that were looked up, by key. One whose pod is gone is nil: its address may be a user's by now.
 	hubs   map[string]*route.Route
-	usable map[route.ErrorPage]bool
+	usable map[pageUse]bool
+}
+
+// pageUse is an error page, for routes in the Hub's own namespace or for those in any other.
+type pageUse struct {
+	route.ErrorPage
+	besideHub bool
 }
 
 func (d Door) pageFinder() pageFinder {
-	return pageFinder{d, map[string]*route.Route{}, map[route.ErrorPage]bool{}}
+	return pageFinder{d, map[string]*route.Route{}, map[pageUse]bool{}}
 }
 
 func (f pageFinder) lookUp(ctx context.Context, req routing.Request) (r *route.Route, err error) {
@@ -55,11 +61,12 @@ func (f pageFinder) find(ctx context.Context, req routing.Request, r route.Route
 		return nil, passing(err)
 	}
 	page := route.ErrorPage{Target: hub.Target, Path: path}
-	if _, checked := f.usable[page]; !checked {
-		err = f.door.Routing.CheckErrorPage(ctx, req, page)
-		f.usable[page] = err == nil
+	use := pageUse{page, r.Namespace == hub.Namespace}
+	if _, checked := f.usable[use]; !checked {
+		err = f.door.Routing.CheckErrorPage(ctx, req, r.Namespace, page)
+		f.usable[use] = err == nil
 	}
-	if !f.usable[page] {
+	if !f.usable[use] {
 		return nil, passing(err)
 	}
 	return &page, nil

@@ -15,6 +15,7 @@ import (
 
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/held"
 	"github.com/liveroute/liveroute/function/internal/kubespawner"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/web"
@@ -30,23 +31,24 @@ const Path = "/api/routes"
 // Together these keep an answer within 8 s, which leaves the rest for a cold start.
 const (
 	workTime = 7 * time.Second
-	warnTime = 700 * time.Millisecond
+	warnTime = 500 * time.Millisecond // for an Event, and again for a held route
 )
 
 // Door serves the API.
 type Door struct {
 	Routing *routing.Service
 	Kube    *kube.Client
+	Held    held.Register
 }
 
 // Serve serves any call at or below Path.
 func (d Door) Serve(ctx context.Context, call *web.Call) error {
 	ctx, cancel := context.WithTimeout(ctx, workTime)
 	defer cancel()
-	key := "/" + strings.Trim(strings.TrimPrefix(call.URL.Path, Path), "/")
+	key := "/" + strings.Trim(strings.TrimPrefix("/"+strings.TrimLeft(call.URL.Path, "/"), Path), "/")
 	req := routing.Request{
 		Tenant: call.Tenant, Origin: route.OriginJupyterHub, Source: key, Cause: call.Cause,
-		AllowPending: true, AllowBlocked: true, Recognize: kubespawner.Recognize, BestEffortDelete: true, DeleteOnlyOwn: true,
+		AllowPending: true, AllowBlocked: true, Recognize: kubespawner.Recognize, Treat: kubespawner.Treat, BestEffortDelete: true, DeleteOnlyOwn: true,
 	}
 	options, err := call.Options()
 	switch {
@@ -66,38 +68,15 @@ func (d Door) Serve(ctx context.Context, call *web.Call) error {
 		return call.OnlyMethods(http.MethodGet, http.MethodPost, http.MethodDelete)
 	}
 	if err = inHubsTerms(err); err != nil && !options.DryRun && !route.Is(err, route.NotFound) {
-		d.warn(ctx, call, key, err)
+		d.warn(ctx, call, "Route"+string(route.AsProblem(err).Reason), fmt.Sprintf("JupyterHub's %s of route %s failed: %v", call.Method, route.Quote(key), err))
 	}
 	return err
-}
-
-func (d Door) add(ctx context.Context, call *web.Call, req routing.Request, dryRun bool) error {
-	body, err := call.ReadBody()
-	if err != nil {
-		return err
-	}
-	r, err := parseEntry(refOf(req), body)
-	if err != nil {
-		return err
-	}
-	if r.ErrorPage, err = d.pageFinder().find(ctx, req, r); err != nil {
-		return err
-	}
-	if dryRun {
-		return call.Reply(d.Routing.PreviewAdd(ctx, req, r))
-	}
-	out, err := d.Routing.Add(ctx, req, r)
-	call.NoteRoute(out.Result)
-	call.Note("pending", out.Result.Status.Detail)
-	if err = despiteSink(call, err); err != nil {
-		return err
-	}
-	return call.Answer(http.StatusCreated, nil)
 }
 
 func (d Door) delete(ctx context.Context, call *web.Call, req routing.Request) error {
 	out, err := d.Routing.Delete(ctx, req, refOf(req))
 	call.NoteRoute(out.Result)
+	d.noteHeld(ctx, call, held.Route{Key: req.Source})
 	// The Hub deletes a route whose add was refused too, and leaves the server running unless that gives 404.
 	switch err = despiteSink(call, err); {
 	case route.Is(err, route.Invalid) || route.Is(err, route.TooLarge) || (err == nil && !out.Existed):
@@ -133,11 +112,10 @@ func inHubsTerms(err error) error {
 }
 
 // warn leaves a failure as a Kubernetes Event, where the Hub's operator can read it.
-func (d Door) warn(ctx context.Context, call *web.Call, key string, failure error) {
+func (d Door) warn(ctx context.Context, call *web.Call, reason, message string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), warnTime)
 	defer cancel()
-	message := fmt.Sprintf("JupyterHub's %s of route %s failed: %v", call.Method, route.Quote(key), failure)
-	if err := d.Kube.Warn(ctx, call.Tenant.Defaults().Namespace, "Route"+string(route.AsProblem(failure).Reason), message); err != nil {
+	if err := d.Kube.Warn(ctx, call.Tenant.Defaults().Namespace, reason, message); err != nil {
 		call.Note("unreported", err.Error())
 	}
 }

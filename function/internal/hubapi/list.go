@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"slices"
+	"net/url"
 	"strings"
 	"time"
 
@@ -15,7 +15,7 @@ import (
 )
 
 func (d Door) get(ctx context.Context, call *web.Call, req routing.Request) error {
-	r, err := d.Routing.OwnRoute(ctx, req, refOf(req))
+	r, err := d.Routing.OwnRouteWithActivity(ctx, req, refOf(req))
 	if err != nil && !route.AsProblem(err).Lasting() {
 		return err
 	}
@@ -28,11 +28,9 @@ func (d Door) get(ctx context.Context, call *web.Call, req routing.Request) erro
 // list leaves out a route that needs writing again, since the Hub adds what it misses.
 func (d Door) list(ctx context.Context, call *web.Call, req routing.Request) error {
 	listing := map[string]entry{}
-	if since := cmp.Or(call.URL.Query().Get("inactive_since"), call.URL.Query().Get("inactiveSince")); since != "" {
-		if !isDate(since) {
-			return route.Invalid.Errorf("inactive_since %s is not a date such as 2026-01-31T12:00:00Z", route.Quote(since))
-		}
-		return call.JSON(http.StatusOK, listing) // no route is known to be inactive
+	since, err := inactiveSince(call.URL.Query())
+	if err != nil {
+		return err
 	}
 	routes, err := d.Routing.IntactRoutes(ctx, req)
 	if err != nil {
@@ -40,15 +38,18 @@ func (d Door) list(ctx context.Context, call *web.Call, req routing.Request) err
 	}
 	pages := d.pageFinder()
 	for key, r := range routes {
-		if req.Source = key; kubespawner.RoleOf(r).Hub {
+		if since != nil && (r.IdleSince.IsZero() || !r.IdleSince.Before(*since)) {
+			continue
+		}
+		if req.Source = key; kubespawner.RoleOf(r.Route).Hub {
 			// A Hub that has the address of the one before it must make the route its own.
-			if held, err := pages.lookUp(ctx, req); passing(err) != nil {
+			if holding, err := pages.lookUp(ctx, req); passing(err) != nil {
 				return err
-			} else if held == nil {
+			} else if holding == nil {
 				continue
 			}
 		}
-		page, err := pages.find(ctx, req, r)
+		page, err := pages.find(ctx, req, r.Route)
 		if err != nil {
 			return err
 		}
@@ -61,10 +62,16 @@ func (d Door) list(ctx context.Context, call *web.Call, req routing.Request) err
 	return call.JSON(http.StatusOK, listing)
 }
 
-func isDate(text string) bool {
-	text = strings.Replace(text, " ", "+", 1) // an offset's + that was not encoded
-	return slices.ContainsFunc([]string{time.RFC3339, "2006-01-02T15:04:05", time.DateOnly}, func(layout string) bool {
-		_, err := time.Parse(layout, text)
-		return err == nil
-	})
+// inactiveSince returns the time before which a listed route must have been last used, or nil.
+func inactiveSince(query url.Values) (*time.Time, error) {
+	text := cmp.Or(query.Get("inactive_since"), query.Get("inactiveSince"))
+	if text == "" {
+		return nil, nil
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateOnly} {
+		if since, err := time.Parse(layout, strings.Replace(text, " ", "+", 1)); err == nil { // an offset's + may not have been encoded
+			return &since, nil
+		}
+	}
+	return nil, route.Invalid.Errorf("inactive_since %s is not a date such as 2026-01-31T12:00:00Z", route.Quote(text))
 }

@@ -35,6 +35,18 @@ func RoleOf(r route.Route) Role {
 	return data.Role
 }
 
+// FromHub reports whether a route's data bears the key by which a Hub knows its own.
+func FromHub(r route.Route) bool {
+	var data struct{ JupyterHub json.RawMessage }
+	return json.Unmarshal(r.Data, &data) == nil && data.JupyterHub != nil
+}
+
+// Treat is a routing.Request's option of that name. A Hub can send only a target, and expects what configurable-http-proxy does.
+func Treat(r route.Route) routing.Treatment {
+	fromHub := FromHub(r)
+	return routing.Treatment{DiesWithTarget: fromHub && RoleOf(r).User != "", Passes503: fromHub}
+}
+
 // Recognize is a routing.Request's option of that name.
 func Recognize(r route.Route, errorPage bool, annotations map[string]string) routing.Recognition {
 	role := RoleOf(r)

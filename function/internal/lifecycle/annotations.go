@@ -17,10 +17,11 @@ import (
 
 // The annotations by which a Service asks for routes, and those that answer it.
 const (
-	portsAnnotation = kube.Prefix + "ports"
-	stripAnnotation = kube.Prefix + "strip-prefix"
-	urlAnnotation   = kube.Prefix + "url-" // and the port
-	errorAnnotation = kube.Prefix + "error"
+	portsAnnotation  = kube.Prefix + "ports"
+	stripAnnotation  = kube.Prefix + "strip-prefix"
+	stickyAnnotation = kube.Prefix + "sticky"
+	urlAnnotation    = kube.Prefix + "url-" // and the port
+	errorAnnotation  = kube.Prefix + "error"
 
 	sparkAsks   = "spark/provideExternalIp"
 	sparkAnswer = "spark/resolvedExternalIp"
@@ -42,8 +43,9 @@ func wishes(t *settings.Tenant, service *corev1.Service) ([]wish, error) {
 	if service == nil || service.DeletionTimestamp != nil || service.Labels[kube.ManagedByLabel] == kube.Manager {
 		return nil, nil
 	}
-	strip, err := flag(service, stripAnnotation)
-	if err != nil {
+	strip, stripErr := flag(service, stripAnnotation, true)
+	sticky, err := flag(service, stickyAnnotation, false)
+	if err = cmp.Or(stripErr, err); err != nil {
 		return nil, err
 	}
 	ports, ui, err := askedPorts(service)
@@ -55,6 +57,7 @@ func wishes(t *settings.Tenant, service *corev1.Service) ([]wish, error) {
 		}
 		w.Route = t.RouteForService(service.Namespace, service.Name, w.Port)
 		w.Route.Target, w.Route.StripPrefix = fmt.Sprintf("%s://%s:%d", schemeOf(port), service.Name, port.Port), strip
+		w.Route.Sticky = sticky
 		w.Route.Owner = &route.Owner{APIVersion: "v1", Kind: "Service", Name: service.Name, UID: string(service.UID)}
 		if w.SparkUI {
 			w.Route.Index = sparkIndex
@@ -68,9 +71,9 @@ func wishes(t *settings.Tenant, service *corev1.Service) ([]wish, error) {
 	return all, err
 }
 
-// flag reads an annotation that is true unless it says otherwise.
-func flag(service *corev1.Service, key string) (bool, error) {
-	on, err := strconv.ParseBool(strings.ToLower(cmp.Or(strings.TrimSpace(service.Annotations[key]), "true")))
+// flag reads an annotation that is true or false.
+func flag(service *corev1.Service, key string, otherwise bool) (bool, error) {
+	on, err := strconv.ParseBool(strings.ToLower(cmp.Or(strings.TrimSpace(service.Annotations[key]), strconv.FormatBool(otherwise))))
 	if err != nil {
 		return false, route.Invalid.Errorf("%s must be true or false", key)
 	}
@@ -85,7 +88,7 @@ func askedPorts(service *corev1.Service) (ports []corev1.ServicePort, ui int32, 
 	}
 	_, spark := service.Annotations[sparkAsks]
 	if spark {
-		if spark, err = flag(service, sparkAsks); err != nil {
+		if spark, err = flag(service, sparkAsks, true); err != nil {
 			return nil, 0, err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/proxy"
@@ -201,30 +202,31 @@ func (d Door) daskStopped(ctx context.Context, req routing.Request, c daskCluste
 // The object stays for a day.
 const retellFor = time.Hour
 
-func (d Door) overdueClusters(ctx context.Context, t *settings.Tenant, namespace string, written map[string][]route.Route) ([]sweep.Object, error) {
-	clusters, err := kube.List[daskCluster](ctx, d.Kube, daskClusters, namespace, kube.Query{})
+func (d Door) overdueClusters(ctx context.Context, t *settings.Tenant, scope string, written map[types.NamespacedName][]route.Route) ([]sweep.Object, error) {
+	clusters, err := kube.List[daskCluster](ctx, d.Kube, daskClusters, scope, kube.Query{})
 	if unwatched(err) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
+	clusters = slices.DeleteFunc(clusters, func(c daskCluster) bool { return !t.InScope(scope, c.Metadata.Namespace) })
 	var overdue []sweep.Object
 	for _, name := range dueClusters(t, clusters, written, time.Now()) {
-		overdue = append(overdue, sweep.Object{Kind: daskClusters.Kind, Namespace: namespace, Name: name})
+		overdue = append(overdue, sweep.Object{Kind: daskClusters.Kind, Namespace: name.Namespace, Name: name.Name})
 	}
 	return overdue, nil
 }
 
 // dueClusters names each cluster that may have missed its event. Confirming leaves
 // no trace, so those clusters are announced again, under the same event ids.
-func dueClusters(t *settings.Tenant, clusters []daskCluster, written map[string][]route.Route, now time.Time) []string {
-	due := map[string]bool{}
+func dueClusters(t *settings.Tenant, clusters []daskCluster, written map[types.NamespacedName][]route.Route, now time.Time) []types.NamespacedName {
+	due := map[types.NamespacedName]bool{}
 	for name := range written {
 		due[name] = true
 	}
 	for _, c := range clusters {
-		switch name := c.Metadata.Name; {
+		switch name := (types.NamespacedName{Namespace: c.Metadata.Namespace, Name: c.Metadata.Name}); {
 		case c.running():
 			due[name] = !c.writes(t) || len(written[name]) < len(c.routes(t))
 		case c.stopped():
@@ -232,5 +234,5 @@ func dueClusters(t *settings.Tenant, clusters []daskCluster, written map[string]
 			due[name] = due[name] || err != nil || now.Sub(ended) < retellFor
 		}
 	}
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(due)), func(name string) bool { return !due[name] })
+	return slices.DeleteFunc(slices.Collect(maps.Keys(due)), func(name types.NamespacedName) bool { return !due[name] })
 }

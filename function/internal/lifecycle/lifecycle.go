@@ -14,6 +14,7 @@ import (
 	"github.com/cloudevents/sdk-go/v2/event"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/liveroute/liveroute/events/route"
@@ -80,6 +81,9 @@ func (d Door) Handle(ctx context.Context, req routing.Request, e *event.Event) e
 	if s.Namespace == "" || len(validation.IsDNS1123Subdomain(s.Name)) > 0 {
 		return route.Invalid.Errorf("the event's %s has no valid name and namespace", s.Kind)
 	}
+	if req.Tenant.Patterns != nil && !req.Tenant.Reaches(s.Namespace) {
+		return nil // a source cannot select namespaces by a pattern, so it tells of all
+	}
 	if err := req.Tenant.CheckPlace(s.Namespace, ""); err != nil {
 		return err
 	}
@@ -124,9 +128,9 @@ func (d Door) DeletionKey(ctx context.Context, req routing.Request, rev *kube.Re
 }
 
 // Overdue returns the DaskClusters and Services that may have missed an event.
-func (d Door) Overdue(ctx context.Context, t *settings.Tenant, namespace string, routes []*kube.Record) ([]sweep.Object, error) {
-	clusters, daskErr := d.overdueClusters(ctx, t, namespace, bySource(routes, route.OriginDask))
-	services, err := d.overdueServices(ctx, t, namespace, bySource(routes, route.OriginService))
+func (d Door) Overdue(ctx context.Context, t *settings.Tenant, scope string, routes []*kube.Record) ([]sweep.Object, error) {
+	clusters, daskErr := d.overdueClusters(ctx, t, scope, bySource(routes, route.OriginDask))
+	services, err := d.overdueServices(ctx, t, scope, bySource(routes, route.OriginService))
 	return append(clusters, services...), errors.Join(daskErr, err)
 }
 
@@ -141,12 +145,13 @@ func (d Door) Follow(ctx context.Context, req routing.Request, object sweep.Obje
 	return done, err
 }
 
-// bySource returns the routes of one origin, by the name of the object that they are for.
-func bySource(records []*kube.Record, origin route.Origin) map[string][]route.Route {
-	routes := map[string][]route.Route{}
+// bySource returns the routes of one origin, by the object that they are for.
+func bySource(records []*kube.Record, origin route.Origin) map[types.NamespacedName][]route.Route {
+	routes := map[types.NamespacedName][]route.Route{}
 	for _, rec := range records {
 		if rec.Active != nil && rec.Active.Origin == origin {
-			routes[rec.Active.Source] = append(routes[rec.Active.Source], rec.Active.Route)
+			name := types.NamespacedName{Namespace: rec.Namespace, Name: rec.Active.Source}
+			routes[name] = append(routes[name], rec.Active.Route)
 		}
 	}
 	return routes

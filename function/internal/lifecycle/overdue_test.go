@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/settings"
@@ -69,9 +70,9 @@ func TestDueClusters(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		written := map[string][]route.Route{}
+		written := map[types.NamespacedName][]route.Route{}
 		if tc.written > 0 {
-			written["c"] = make([]route.Route, tc.written)
+			written[types.NamespacedName{Name: "c"}] = make([]route.Route, tc.written)
 		}
 		if got := dueClusters(&settings.Tenant{}, clusters, written, now); (len(got) == 1) != tc.due {
 			t.Errorf("%s: got %v", name, got)

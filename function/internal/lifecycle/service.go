@@ -12,6 +12,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/routing"
@@ -179,17 +180,19 @@ func settled(t *settings.Tenant, service *corev1.Service, routes []route.Route, 
 	return len(routes) == len(state.Wishes) && service.Labels[kube.WaitingLabel] == "" && len(patchFor(service, want, true)) == 0
 }
 
-func (d Door) overdueServices(ctx context.Context, t *settings.Tenant, namespace string, written map[string][]route.Route) ([]sweep.Object, error) {
-	services, err := d.Kube.ForeignServices(ctx, namespace)
+func (d Door) overdueServices(ctx context.Context, t *settings.Tenant, scope string, written map[types.NamespacedName][]route.Route) ([]sweep.Object, error) {
+	services, err := d.Kube.ForeignServices(ctx, scope)
 	urlOf := func(r route.Route) (string, bool) { return d.Classes.URL(ctx, r) }
-	services = slices.DeleteFunc(services, func(s *corev1.Service) bool { return settled(t, s, written[s.Name], urlOf) })
+	services = slices.DeleteFunc(services, func(s *corev1.Service) bool {
+		return !t.InScope(scope, s.Namespace) || settled(t, s, written[types.NamespacedName{Namespace: s.Namespace, Name: s.Name}], urlOf)
+	})
 	// The right to answer a Service is how the operator turns annotations on.
 	if len(services) == 0 || apierrors.IsForbidden(d.Kube.MayAnnotate(ctx, services[0])) {
 		return nil, err
 	}
 	var overdue []sweep.Object
 	for _, service := range services {
-		overdue = append(overdue, sweep.Object{Kind: kube.Services.Kind, Namespace: namespace, Name: service.Name})
+		overdue = append(overdue, sweep.Object{Kind: kube.Services.Kind, Namespace: service.Namespace, Name: service.Name})
 	}
 	return overdue, err
 }

@@ -37,6 +37,8 @@ type Surroundings struct {
 	ErrorPageService *corev1.Service
 	// OthersNamespaces are those in which other tenants have routes on the same proxy.
 	OthersNamespaces []string
+	// OthersReach, if set, also tells of those that they have by a pattern.
+	OthersReach func(namespace string) bool
 }
 
 // Confirmer asks a proxy's replicas. Each method takes many items, asks what they
@@ -46,9 +48,19 @@ type Confirmer interface {
 	Fitter(ctx context.Context) Fit
 	// Check asks every replica once.
 	Check(ctx context.Context, expectations ...Expectation) []Report
+	// Survey is Check for a whole table. It asks each replica one question if it can, and sends nothing
+	// to any backend. A route that there was no time for gets an empty report.
+	Survey(ctx context.Context, routes ...Serves) []Report
 	// Await asks until every replica meets every expectation, or ctx ends.
 	Await(ctx context.Context, expectations ...Expectation) []Report
 }
+
+// Meter reads how far the replicas have counted the requests that backends answered.
+// With an error, the Reading is that of the other replicas.
+type Meter func(ctx context.Context) (Reading, error)
+
+// Reading returns a mark for each of a route's counters. A mark that was not there before stands for a request.
+type Reading func(*kube.Record) (marks []string)
 
 // Fit changes revisions to suit the replicas that run now, and the other routes that those have.
 // One that gets an error is left as it was. One that has an ID is serving, and must go on doing so.

@@ -73,7 +73,7 @@ paths:
         "503": {$ref: "#/components/responses/Fault"}
     get:
       operationId: listRoutes
-      summary: List the caller's routes, without asking Traefik.
+      summary: List the caller's routes.
       parameters:
         - &id {name: id, in: query, schema: {type: string}}
         - &host {name: host, in: query, schema: {type: string}}
@@ -82,6 +82,7 @@ paths:
         - &protocol {name: protocol, in: query, schema: {type: string}}
         - &class {name: class, in: query, schema: {type: string}}
         - &namespace {name: namespace, in: query, schema: {type: string}}
+        - {name: check, in: query, schema: {type: boolean}, description: "Give each route its state, from one look at each replica's table."}
       responses:
         "200":
           description: The routes that match every filter given.
@@ -93,7 +94,7 @@ paths:
                 required: [routes]
                 properties:
                   routes: {type: array, items: {$ref: "../../../events/schema.json#/$defs/Result"}}
-                  warnings: {type: array, items: {type: string}, description: Records that could not be read.}
+                  warnings: {type: array, items: {type: string}, description: "Records that could not be read and, with check, what else is amiss."}
         4XX: {$ref: "#/components/responses/Refusal"}
         "503": {$ref: "#/components/responses/Fault"}
     delete:

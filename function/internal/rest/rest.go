@@ -9,6 +9,7 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/claims"
+	"github.com/liveroute/liveroute/function/internal/held"
 	"github.com/liveroute/liveroute/function/internal/kubespawner"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/sweep"
@@ -23,6 +24,7 @@ type Door struct {
 	Routing *routing.Service
 	Claims  *claims.Registry
 	Sweeper *sweep.Sweeper
+	Held    held.Register
 	Gate    *web.Gate
 }
 
@@ -43,7 +45,7 @@ func (d Door) Handlers() map[string]web.Handler {
 }
 
 func request(call *web.Call) routing.Request {
-	return routing.Request{Tenant: call.Tenant, Origin: route.OriginAPI, Cause: call.Cause, KeepOriginIfUnchanged: true, Recognize: kubespawner.Recognize}
+	return routing.Request{Tenant: call.Tenant, Origin: route.OriginAPI, Cause: call.Cause, KeepOriginIfUnchanged: true, Recognize: kubespawner.Recognize, Treat: kubespawner.Treat}
 }
 
 // Add adds the route in the call's body.
@@ -76,11 +78,25 @@ func (d Door) Add(ctx context.Context, call *web.Call) error {
 }
 
 func (d Door) list(ctx context.Context, call *web.Call) error {
-	var filter route.Ref
-	if err := route.DecodeQuery(call.URL.RawQuery, &filter); err != nil {
+	var query struct {
+		route.Ref
+		Check bool `json:"check"`
+	}
+	if err := route.DecodeQuery(call.URL.RawQuery, &query); err != nil {
 		return err
 	}
-	return call.Reply(d.Routing.List(ctx, call.Tenant, filter))
+	if !query.Check {
+		return call.Reply(d.Routing.List(ctx, call.Tenant, query.Ref, routing.WithActivity))
+	}
+	listing, err := d.Routing.List(ctx, call.Tenant, query.Ref, routing.WithState)
+	heldRoutes, heldErr := d.Held.List(ctx, call.Tenant)
+	for _, r := range heldRoutes {
+		listing.Warnings = append(listing.Warnings, r.String())
+	}
+	if heldErr != nil {
+		listing.Warnings = append(listing.Warnings, "the Hub's held routes are not known: "+heldErr.Error())
+	}
+	return call.Reply(listing, err)
 }
 
 func (d Door) get(ctx context.Context, call *web.Call) error {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -58,8 +59,12 @@ func (s *Service) prepareAdd(ctx context.Context, req Request, in route.Route) (
 	if err != nil {
 		return a, nil, Outcome{}, err
 	}
+	err = admit(req, s.Settings, r)
+	if err == nil && strings.TrimSpace(in.Namespace) == "" {
+		r.Namespace, err = s.Locate(ctx, req.Tenant, r)
+	}
 	out := Outcome{Result: route.Result{ID: r.Identity().ID(), Route: r}}
-	if err := admit(req, s.Settings, r); err != nil {
+	if err != nil {
 		return a, nil, out, err
 	}
 

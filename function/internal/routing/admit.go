@@ -42,7 +42,7 @@ func (s *Service) checkRivals(ctx context.Context, t *settings.Tenant, r route.R
 		others = []*kube.Record{f.Record}
 	} else {
 		key := kube.ClaimOf(r.Identity())
-		others, err = s.records(ctx, t.Namespaces, kube.Selection{Claim: &key})
+		others, err = s.records(ctx, t, kube.Selection{Claim: &key})
 	}
 	if err == nil && slices.ContainsFunc(others, func(rec *kube.Record) bool { return rec.Phase().Routed() && route.ProtocolOf(rec.ID) == rival }) {
 		return route.Conflict.Errorf("host %s cannot have both HTTPS and passthrough routes on one entry point", r.Host)
@@ -59,7 +59,7 @@ func (s *Service) checkClashes(ctx context.Context, t *settings.Tenant, want *ku
 	if err := clash(want); err != nil {
 		return err
 	}
-	others, err := s.records(ctx, t.Namespaces, kube.Selection{})
+	others, err := s.records(ctx, t, kube.Selection{})
 	for _, rec := range others {
 		for _, rev := range rec.Revisions() {
 			if err == nil && rev.Route.Class == want.Route.Class && rec.ID != want.Route.Identity().ID() {

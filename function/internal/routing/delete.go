@@ -7,6 +7,7 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/cas"
+	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
 )
 
@@ -93,17 +94,17 @@ func (s *Service) copyTombstone(ctx context.Context, d deletion, original *job) 
 		return nil
 	}
 	d.about = tombstone.Deleted.Last
-	return kube.Each(ctx, d.Tenant.Namespaces, func(ctx context.Context, _ int, namespace string) error {
-		if namespace == tombstone.Namespace {
-			return nil
-		}
-		rec, err := s.Kube.Load(ctx, namespace, tombstone.ID)
+	all, err := s.copies(ctx, d.Tenant, "", tombstone.ID)
+	if err != nil {
+		return err
+	}
+	return kube.Each(ctx, all, func(ctx context.Context, _ int, rec *kube.Record) error {
 		switch {
-		case err != nil || (rec.Exists() && rec.Tenant != d.Tenant.Name):
-			return err
+		case rec.Namespace == tombstone.Namespace || (rec.Exists() && rec.Tenant != d.Tenant.Name):
+			return nil
 		case rec.Phase().Routed():
 			return kube.ErrLost
-		case rec.Stamp.After(tombstone.Stamp):
+		case rec.Stamp.After(tombstone.Stamp) || d.Tenant.InScope(settings.ByPattern, rec.Namespace):
 			return nil
 		}
 		return s.write(ctx, &job{plan: planMarker(d, rec, route.Result{}, time.Now()), renderer: original.renderer})

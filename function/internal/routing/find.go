@@ -22,15 +22,37 @@ type found struct {
 
 // find reads a route's record in each of a tenant's namespaces, and picks one.
 func (s *Service) find(ctx context.Context, t *settings.Tenant, namespace, id string) (found, error) {
-	all := make([]*kube.Record, len(t.Namespaces))
-	err := kube.Each(ctx, t.Namespaces, func(ctx context.Context, i int, namespace string) (err error) {
-		all[i], err = s.Kube.Load(ctx, namespace, id)
-		return err
-	})
+	all, err := s.copies(ctx, t, namespace, id)
 	if err != nil {
 		return found{}, err
 	}
 	return pick(all, t.Name, namespace), nil
+}
+
+// copies returns a route's record, which may be empty, for each namespace that the tenant
+// or the caller names, and then those that exist where the tenant's patterns reach.
+func (s *Service) copies(ctx context.Context, t *settings.Tenant, namespace, id string) ([]*kube.Record, error) {
+	scopes := slices.Clone(t.Namespaces)
+	if namespace != "" && t.InScope(settings.ByPattern, namespace) {
+		scopes = append(scopes, namespace)
+	}
+	if t.Patterns != nil {
+		scopes = append(scopes, settings.ByPattern)
+	}
+	lists := make([][]*kube.Record, len(scopes))
+	err := kube.Each(ctx, scopes, func(ctx context.Context, i int, scope string) error {
+		if scope != settings.ByPattern {
+			rec, err := s.Kube.Load(ctx, scope, id)
+			lists[i] = []*kube.Record{rec}
+			return err
+		}
+		records, unreadable, err := s.recordsIn(ctx, t, scope, kube.Selection{ID: id, Whole: true})
+		if lists[i] = slices.DeleteFunc(records, func(rec *kube.Record) bool { return rec.Namespace == namespace }); len(unreadable) > 0 {
+			return unreadable[0].Err
+		}
+		return err
+	})
+	return slices.Concat(lists...), err
 }
 
 // pick returns the record that holds a tenant's route. Without one it returns
@@ -74,16 +96,32 @@ func asSeenBy(tenant string, rec *kube.Record) found {
 	}
 }
 
-func elsewhere(namespace string) error {
-	return route.Conflict.Errorf("this route is in namespace %s, and can be in only one; name that namespace", namespace)
+// ElsewhereError is the cause of a refusal to have a route in a second namespace.
+type ElsewhereError struct{ Namespace string }
+
+func (e ElsewhereError) Error() string {
+	return "this route is in namespace " + e.Namespace + ", and can be in only one; name that namespace"
 }
 
-// records returns the selected records of several namespaces.
-func (s *Service) records(ctx context.Context, namespaces []string, selection kube.Selection) ([]*kube.Record, error) {
-	lists := make([][]*kube.Record, len(namespaces))
-	err := kube.Each(ctx, namespaces, func(ctx context.Context, i int, namespace string) (err error) {
-		lists[i], _, err = s.Kube.Records(ctx, namespace, selection)
+func elsewhere(namespace string) error { return route.Conflict.Errorf("%w", ElsewhereError{namespace}) }
+
+// records returns the selected records of all of a tenant's namespaces.
+func (s *Service) records(ctx context.Context, t *settings.Tenant, selection kube.Selection) ([]*kube.Record, error) {
+	scopes := settings.Scopes(t)
+	lists := make([][]*kube.Record, len(scopes))
+	err := kube.Each(ctx, scopes, func(ctx context.Context, i int, scope string) (err error) {
+		lists[i], _, err = s.recordsIn(ctx, t, scope, selection)
 		return err
 	})
 	return slices.Concat(lists...), err
+}
+
+// recordsIn returns the selected records of those of a tenant's namespaces that one listing covers.
+func (s *Service) recordsIn(ctx context.Context, t *settings.Tenant, scope string, selection kube.Selection) ([]*kube.Record, []kube.Unreadable, error) {
+	records, unreadable, err := s.Kube.Records(ctx, scope, selection)
+	if scope == settings.ByPattern {
+		records = slices.DeleteFunc(records, func(rec *kube.Record) bool { return !t.InScope(scope, rec.Namespace) })
+		unreadable = slices.DeleteFunc(unreadable, func(u kube.Unreadable) bool { return !t.InScope(scope, u.Namespace) })
+	}
+	return records, unreadable, err
 }

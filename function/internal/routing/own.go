@@ -2,47 +2,55 @@ package routing
 
 import (
 	"context"
+	"time"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
 )
 
 // OwnRoute returns the request's own route at ref, or nil.
 func (s *Service) OwnRoute(ctx context.Context, req Request, ref route.Ref) (*route.Route, error) {
-	rev, err := s.ownRevision(ctx, req, ref)
-	if rev == nil {
+	rec, err := s.ownRecord(ctx, req, ref)
+	if rec == nil {
 		return nil, err
 	}
-	return &rev.Route, nil
+	return &rec.Active.Route, nil
 }
 
 // OwnRouteWithPods is OwnRoute, but also nil if one of the route's pods has lost its address.
 func (s *Service) OwnRouteWithPods(ctx context.Context, req Request, ref route.Ref) (*route.Route, error) {
-	rev, err := s.ownRevision(ctx, req, ref)
-	if rev == nil {
+	rec, err := s.ownRecord(ctx, req, ref)
+	if rec == nil {
 		return nil, err
 	}
-	if _, fault, err := s.podsOf(ctx, rev); fault != nil || err != nil {
+	if _, fault, err := s.podsOf(ctx, rec.Active); fault != nil || err != nil {
 		return nil, err
 	}
-	return &rev.Route, nil
+	return &rec.Active.Route, nil
 }
 
-func (s *Service) ownRevision(ctx context.Context, req Request, ref route.Ref) (*kube.Revision, error) {
+func (s *Service) ownRecord(ctx context.Context, req Request, ref route.Ref) (*kube.Record, error) {
 	about, err := ref.Resolve(req.defaults())
 	if err != nil {
 		return nil, err
+	}
+	// The default namespace is the likely one, and cheaper to read than all that a pattern reaches.
+	if req.Tenant.Patterns != nil {
+		if rec, err := s.Kube.Load(ctx, req.defaults().Namespace, about.ID); err == nil && rec.Tenant == req.Tenant.Name && rec.Phase().Routed() && req.owns(rec.Active) {
+			return rec, nil
+		}
 	}
 	f, err := s.find(ctx, req.Tenant, "", about.ID)
 	if err != nil || !f.Phase().Routed() || !req.owns(f.Active) {
 		return nil, err
 	}
-	return f.Active, nil
+	return f.Record, nil
 }
 
 // OwnRoutes returns the request's own routes in a namespace, and those whose delete is unfinished.
 func (s *Service) OwnRoutes(ctx context.Context, req Request, namespace string) ([]route.Route, error) {
-	records, err := s.records(ctx, []string{namespace}, kube.Selection{Tenant: req.Tenant.Name, Origin: req.Origin, Source: req.Source, Whole: true})
+	records, _, err := s.Kube.Records(ctx, namespace, kube.Selection{Tenant: req.Tenant.Name, Origin: req.Origin, Source: req.Source, Whole: true})
 	var routes []route.Route
 	for _, rec := range records {
 		if rec.Phase().Routed() {
@@ -54,23 +62,49 @@ func (s *Service) OwnRoutes(ctx context.Context, req Request, namespace string) 
 	return routes, err
 }
 
-// IntactRoutes returns, by source, the routes of the request's origin in the tenant's
-// default namespace and class, but for those that need writing again.
-func (s *Service) IntactRoutes(ctx context.Context, req Request) (map[string]route.Route, error) {
-	place := req.Tenant.Defaults()
-	records, err := s.records(ctx, []string{place.Namespace}, kube.Selection{Tenant: req.Tenant.Name, Whole: true})
-	if err != nil {
+// Listed is a route with its activity.
+type Listed struct {
+	route.Route
+	// LastActivity and IdleSince are as activity.Times gives them.
+	LastActivity, IdleSince time.Time
+}
+
+// OwnRouteWithActivity is OwnRoute for a caller that shows the route.
+func (s *Service) OwnRouteWithActivity(ctx context.Context, req Request, ref route.Ref) (*Listed, error) {
+	rec, err := s.ownRecord(ctx, req, ref)
+	if rec == nil {
 		return nil, err
 	}
-	children, err := s.Kube.Inventory(ctx, place.Namespace)
-	if err != nil {
-		return nil, err
+	return &Listed{Route: rec.Active.Route, LastActivity: s.lastActivity(ctx, req.Tenant, rec)}, nil
+}
+
+// IntactRoutes returns, by source, the routes of the request's origin in the tenant's default
+// class and wherever Locate may have put them, but for those that need writing again.
+func (s *Service) IntactRoutes(ctx context.Context, req Request) (map[string]Listed, error) {
+	t, class := req.Tenant, s.Classes.Get(req.defaults().Class)
+	sample, scopes := s.Activity.Begin(ctx, t), t.Namespaces[:1]
+	if t.Patterns != nil {
+		scopes = settings.Scopes(t)
 	}
-	routes, class := map[string]route.Route{}, s.Classes.Get(place.Class)
-	for _, rec := range records {
-		if rev := rec.Active; rec.Phase() == kube.Active && rev.Origin == req.Origin && rev.Route.Class == place.Class && class.Intact(rec, children) {
-			routes[rev.Source] = rev.Route
+	var intact []*kube.Record
+	for _, scope := range scopes {
+		records, _, err := s.recordsIn(ctx, t, scope, kube.Selection{Tenant: t.Name, Whole: true})
+		if err != nil {
+			return nil, err
 		}
+		children, err := s.Kube.Inventory(ctx, scope)
+		if err != nil {
+			return nil, err
+		}
+		for _, rec := range records {
+			if rev := rec.Active; rec.Phase() == kube.Active && rev.Origin == req.Origin && rev.Route.Class == class.Name && class.Intact(rec, children) {
+				intact = append(intact, rec)
+			}
+		}
+	}
+	routes, times := map[string]Listed{}, sample.Note(ctx, intact)
+	for _, rec := range intact {
+		routes[rec.Active.Source] = Listed{rec.Active.Route, times.Last(rec), times.IdleSince(rec)}
 	}
 	return routes, nil
 }

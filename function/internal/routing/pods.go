@@ -115,24 +115,39 @@ func (s *Service) checkPods(ctx context.Context, j *job) error {
 	return nil
 }
 
-// LostPods returns, for each of a tenant's routes that leads to an address which is not its pod's, why that is.
-func (s *Service) LostPods(ctx context.Context, t *settings.Tenant) (faults []string, err error) {
-	for _, namespace := range t.Namespaces {
-		records, err := s.records(ctx, []string{namespace}, kube.Selection{Tenant: t.Name})
-		if err != nil {
-			return nil, err
-		}
-		pods, err := s.Kube.PodsByName(ctx, namespace)
-		if err != nil {
-			return nil, err
-		}
-		for _, rec := range records {
-			for _, b := range rec.Active.WithPods() {
-				if fault := PodFault(b, pods[b.Pod.Name]); fault != nil {
-					faults = append(faults, fmt.Sprintf("route %s: %v", route.Quote(rec.Active.Route.Identity().String()), fault))
+// podFaults returns, by a route's id, why an address that it leads to is not its pod's. It lists each scope's pods once.
+func (s *Service) podFaults(ctx context.Context, t *settings.Tenant, routes []*kube.Record) (map[string]error, error) {
+	faults, listed := map[string]error{}, map[string]bool{}
+	pods := map[[2]string]*kube.PodState{}
+	for _, rec := range routes {
+		for _, b := range rec.Active.WithPods() {
+			if scope := settings.ScopeOf(t.PlaceOf(rec.Namespace)); !listed[scope] {
+				all, err := kube.List[*kube.PodState](ctx, s.Kube, kube.Pods, scope, kube.Query{})
+				if err != nil {
+					return nil, err
+				}
+				listed[scope] = true
+				for _, pod := range all {
+					pods[[2]string{pod.Namespace, pod.Metadata.Name}] = pod
 				}
 			}
+			faults[rec.ID] = cmp.Or(faults[rec.ID], PodFault(b, pods[[2]string{rec.Namespace, b.Pod.Name}]))
 		}
 	}
 	return faults, nil
+}
+
+// LostPods returns, for each of a tenant's routes that leads to an address which is not its pod's, why that is.
+func (s *Service) LostPods(ctx context.Context, t *settings.Tenant) (lost []string, err error) {
+	records, err := s.records(ctx, t, kube.Selection{Tenant: t.Name})
+	if err != nil {
+		return nil, err
+	}
+	faults, err := s.podFaults(ctx, t, records)
+	for _, rec := range records {
+		if faults[rec.ID] != nil {
+			lost = append(lost, fmt.Sprintf("route %s: %v", route.Quote(rec.Active.Route.Identity().String()), faults[rec.ID]))
+		}
+	}
+	return lost, err
 }

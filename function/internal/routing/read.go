@@ -1,9 +1,8 @@
 package routing
 
 import (
-	"cmp"
 	"context"
-	"slices"
+	"time"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/proxy"
@@ -24,53 +23,46 @@ func (s *Service) Get(ctx context.Context, t *settings.Tenant, id string) (route
 	if !rec.Phase().Routed() {
 		return route.Result{}, notFound
 	}
-	result := s.current(ctx, rec.Record)
+	result := s.asRead(ctx, rec.Record, s.lastActivity(ctx, t, rec.Record))
 	class := s.Classes.Get(result.Class)
 	if class == nil {
-		result.Status.State, result.Status.Detail = route.Pending, "its class is no longer configured"
-		return result, nil
+		return withoutClass(result), nil
 	}
 	report := class.Check(ctx, s.serves(ctx, rec.Record, rec.Active))[0]
 	_, fault, err := s.podsOf(ctx, rec.Active)
-	if fault != nil {
-		report = proxy.Report{Replicas: route.Replicas{Total: report.Total}, Detail: fault.Error()}
-	}
-	return withState(result, report), err
+	return withState(result, despite(fault, report)), err
 }
 
-// List returns the routes of a tenant that filter selects, without asking the proxy.
-func (s *Service) List(ctx context.Context, t *settings.Tenant, filter route.Ref) (route.Listing, error) {
-	listing := route.Listing{Routes: []route.Result{}}
-	selects, err := filter.Filter()
-	if err = cmp.Or(err, t.CheckPlace(filter.Namespace, filter.Class)); err != nil {
-		return listing, err
+func (s *Service) lastActivity(ctx context.Context, t *settings.Tenant, rec *kube.Record) time.Time {
+	return s.Activity.BeginForOne(ctx, t, rec.Active.Route.Class).Note(ctx, []*kube.Record{rec}).Last(rec)
+}
+
+// asRead is current, with what only a reader is told.
+func (s *Service) asRead(ctx context.Context, rec *kube.Record, lastActivity time.Time) route.Result {
+	result := s.current(ctx, rec)
+	if owner := rec.Active.Owner; owner != nil {
+		result.Status.Owner = owner.Kind + "/" + owner.Name
 	}
-	for _, namespace := range t.Namespaces {
-		if filter.Namespace != "" && namespace != filter.Namespace {
-			continue
-		}
-		records, unreadable, err := s.Kube.Records(ctx, namespace, kube.Selection{Tenant: t.Name})
-		if err != nil {
-			return listing, err
-		}
-		for _, rec := range records {
-			if rec.Phase().Routed() && selects(rec.Active.Route) {
-				listing.Routes = append(listing.Routes, s.current(ctx, rec))
-			}
-		}
-		for _, u := range unreadable {
-			listing.Warnings = append(listing.Warnings, u.Err.Error())
-		}
+	result.Status.LastActivity = lastActivity
+	return result
+}
+
+func withoutClass(result route.Result) route.Result {
+	result.Status.State, result.Status.Detail = route.Pending, "its class is no longer configured"
+	return result
+}
+
+// despite returns the replicas' report, unless the route has a fault that they cannot see.
+func despite(fault error, report proxy.Report) proxy.Report {
+	if fault != nil {
+		return proxy.Report{Replicas: route.Replicas{Total: report.Total}, Detail: fault.Error()}
 	}
-	slices.SortFunc(listing.Routes, func(a, b route.Result) int {
-		return cmp.Or(cmp.Compare(a.Class, b.Class), cmp.Compare(a.Host, b.Host), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Port, b.Port))
-	})
-	return listing, nil
+	return report
 }
 
 // Check asks a class's replicas once about each of a tenant's routes that passes a test.
 func (s *Service) Check(ctx context.Context, t *settings.Tenant, class string, keep func(route.Route) bool) (routes []route.Route, _ []proxy.Report, _ error) {
-	records, err := s.records(ctx, t.Namespaces, kube.Selection{Tenant: t.Name})
+	records, err := s.records(ctx, t, kube.Selection{Tenant: t.Name})
 	var expectations []proxy.Expectation
 	for _, rec := range records {
 		if r := rec.Active.Route; r.Class == class && keep(r) {

@@ -10,12 +10,12 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"knative.dev/pkg/network"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/classes"
-	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/kube"
 )
 
@@ -23,28 +23,34 @@ import (
 // own, unless the operator allowed more. Whoever can write Endpoints can point
 // the proxy at any address, and the function lends that right to its callers.
 type resolver struct {
-	kube  *kube.Client
-	req   Request
-	class *classes.Class
-	route route.Route
+	kube      *kube.Client
+	req       Request
+	class     *classes.Class
+	route     route.Route
+	treatment Treatment
 	// holders holds the pod that was found at each IP.
 	holders sync.Map
 }
 
 func (s *Service) resolver(req Request, r route.Route) *resolver {
-	return &resolver{kube: s.Kube, req: req, class: s.Classes.Get(r.Class), route: r}
+	resolver := &resolver{kube: s.Kube, req: req, class: s.Classes.Get(r.Class), route: r}
+	if req.Treat != nil {
+		resolver.treatment = req.Treat(r)
+	}
+	return resolver
 }
 
 // resolve returns the revision that the route, which is in normal form, asks for. It is not yet named.
 func (r *resolver) resolve(ctx context.Context) (*kube.Revision, error) {
 	fit, destinations := r.class.Fitter(ctx), r.route.Backends()
 	rev := &kube.Revision{Route: r.route, Origin: r.req.Origin, Source: r.req.Source, Backends: make([]kube.Backend, len(destinations))}
+	services := make([]*corev1.Service, len(destinations))
 	err := kube.Each(ctx, destinations, func(ctx context.Context, i int, d route.Destination) (err error) {
 		field := "target"
 		if r.route.Target == "" {
 			field = fmt.Sprintf("destinations[%d].target", i)
 		}
-		rev.Backends[i], err = r.destination(ctx, field, d)
+		rev.Backends[i], services[i], err = r.destination(ctx, field, d)
 		return err
 	})
 	if err != nil {
@@ -55,6 +61,12 @@ func (r *resolver) resolve(ctx context.Context) (*kube.Revision, error) {
 	}
 	if pod := rev.Backends[0].Pod; pod != nil && len(destinations) == 1 {
 		rev.Owner = pod.Owner()
+	}
+	if service := services[0]; service != nil && len(destinations) == 1 && r.treatment.DiesWithTarget {
+		rev.Owner = &metav1.OwnerReference{APIVersion: kube.Services.APIVersion, Kind: kube.Services.Kind, Name: service.Name, UID: service.UID}
+		if err := r.podBehind(ctx, service, &rev.Backends[0]); err != nil {
+			return nil, err
+		}
 	}
 	// A destination without traffic gets no objects, so that it cannot hold the route up.
 	rev.Backends = slices.DeleteFunc(rev.Backends, func(b kube.Backend) bool { return b.Weight == 0 })
@@ -69,38 +81,16 @@ func (r *resolver) resolve(ctx context.Context) (*kube.Revision, error) {
 	return rev, fit(rev)[0]
 }
 
-// CheckErrorPage returns the refusal that an error page would meet in the tenant's default namespace and class.
-func (s *Service) CheckErrorPage(ctx context.Context, req Request, page route.ErrorPage) error {
-	r, err := route.Route{Target: page.Target, ErrorPage: &page}.Normalize(req.defaults())
-	if err != nil {
-		return err
-	}
-	return s.resolver(req, r).adapt(ctx, &kube.Revision{Route: r})
-}
-
-// adapt resolves the error page, and then lets the class's proxy adapt the revision or refuse it.
-func (r *resolver) adapt(ctx context.Context, rev *kube.Revision) error {
-	around := proxy.Surroundings{OthersNamespaces: r.class.OthersNamespaces(r.req.Tenant)}
-	if page := r.route.ErrorPage; page != nil {
-		backend, service, err := r.target(ctx, "errorPage.target", page.Target)
-		if err != nil {
-			return err
-		}
-		rev.ErrorPage, around.ErrorPageService = &backend, service
-	}
-	return r.class.Adapt(rev, around)
-}
-
-func (r *resolver) destination(ctx context.Context, field string, d route.Destination) (b kube.Backend, err error) {
+func (r *resolver) destination(ctx context.Context, field string, d route.Destination) (b kube.Backend, service *corev1.Service, err error) {
 	if d.Target != "" {
-		b, _, err = r.target(ctx, field, d.Target)
+		b, service, err = r.target(ctx, field, d.Target)
 	} else {
 		b = kube.Backend{Selector: d.Selector, Port: d.Port, Scheme: "http"}
 	}
 	if b.Weight = d.Share(); r.route.Protocol != route.HTTP {
-		b.Scheme, b.CA, b.ServerName = "", "", ""
+		b.Scheme = ""
 	}
-	return b, err
+	return b, service, err
 }
 
 // target returns a target's backend, and its Service if it is one of the namespace.
@@ -110,21 +100,21 @@ func (r *resolver) target(ctx context.Context, field, text string) (b kube.Backe
 		return b, nil, err
 	}
 	b = kube.Backend{Port: t.Port, Scheme: t.Scheme, Path: t.Path}
-	if t.Scheme == "https" && r.class.BackendCA != "" {
-		b.CA, b.ServerName = r.class.BackendCA, t.Name
-	}
-	switch name, local := r.localName(t.Name); {
+	name, local := r.localName(t)
+	switch {
 	case t.IsPod():
 		err = r.pod(ctx, field, t, &b)
 	case t.IP.IsValid():
 		service, err = r.address(ctx, field, t.IP, &b)
-	case local:
-		b.Service = name
-		if service, err = r.kube.Service(ctx, r.route.Namespace, name); err == nil && service == nil && (!r.req.AllowPending || t.PortName != "") {
-			err = noService(field, r.route.Namespace, name)
+	case local && name.service != "" && name.hostname == "":
+		b.Service = name.service
+		if service, err = r.kube.Service(ctx, r.route.Namespace, b.Service); err == nil && service == nil && (!r.req.AllowPending || t.PortName != "") {
+			err = noService(field, r.route.Namespace, b.Service)
 		}
 	case t.Kind != "":
 		err = noService(field, r.route.Namespace, t.Name)
+	case local && (r.treatment.DiesWithTarget || !r.req.Tenant.AllowsName(t.Name)): // through DNS, a route outlives the pod
+		err = r.podByName(ctx, field, name, t, &b)
 	default:
 		b.External, err = r.otherName(field, t.Name)
 	}
@@ -160,11 +150,10 @@ func noService(field, namespace, name string) error {
 	return route.Invalid.Errorf("%s: namespace %s has no Service %s", field, namespace, name)
 }
 
-// localName returns the Service of the route's namespace that a host name stands for.
-func (r *resolver) localName(host string) (string, bool) {
-	name, rest, _ := strings.Cut(host, ".")
-	namespace := r.route.Namespace
-	return name, slices.Contains([]string{"", namespace, namespace + ".svc", namespace + ".svc." + network.GetClusterDomainName()}, rest)
+// localName reads a target's host, and reports whether it is a name in the route's namespace.
+func (r *resolver) localName(t route.ObjectTarget) (clusterName, bool) {
+	name := readClusterName(t.Name)
+	return name, name.namespace == r.route.Namespace || (name.namespace == "" && name.service != "")
 }
 
 // otherName returns the name for the proxy to dial. A Service of another

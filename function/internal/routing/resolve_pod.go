@@ -1,10 +1,16 @@
 package routing
 
 import (
+	"cmp"
 	"context"
 	"net/netip"
+	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/kube"
@@ -56,8 +62,61 @@ func (r *resolver) pod(ctx context.Context, field string, t route.ObjectTarget, 
 		return route.Unavailable.Errorf("%s: pod %s has no address yet; send the request again", field, t.Name)
 	}
 	ref := pod.Ref()
-	if b.IP, b.Pod, b.FollowsPod, b.ServerName = pod.IP(), &ref, true, ""; t.PortName != "" {
+	if b.IP, b.Pod, b.FollowsPod = pod.IP(), &ref, true; t.PortName != "" {
 		b.Port = pod.Ports[t.PortName]
+	}
+	return nil
+}
+
+// podByName fills in the backend for a pod's own name in the cluster's DNS.
+func (r *resolver) podByName(ctx context.Context, field string, name clusterName, t route.ObjectTarget, b *kube.Backend) error {
+	if name.ip.IsValid() {
+		_, err := r.address(ctx, field, name.ip, b)
+		return err
+	}
+	has := func(pod *kube.PodState) bool {
+		return pod != nil && pod.Hostname == name.hostname && cmp.Or(pod.Subdomain, name.service) == name.service
+	}
+	pod, err := r.kube.Pod(ctx, r.route.Namespace, name.hostname)
+	if err == nil && !has(pod) { // a pod's host name need not be its name
+		var all []*kube.PodState
+		all, err = kube.List[*kube.PodState](ctx, r.kube, kube.Pods, r.route.Namespace, kube.Query{})
+		pod = cmp.Or(slices.DeleteFunc(all, func(pod *kube.PodState) bool { return !has(pod) || pod.Finished() || pod.Terminating() })...)
+	}
+	switch {
+	case err != nil:
+		return err
+	case pod == nil && (!name.certain || r.req.Tenant.AllowsName(t.Name)):
+		b.External, err = r.otherName(field, t.Name)
+		return err
+	case pod == nil:
+		return route.Invalid.Errorf("%s: no running pod of namespace %s has the name %s", field, r.route.Namespace, t.Name)
+	}
+	t.Name = pod.Metadata.Name
+	return r.pod(ctx, field, t, b)
+}
+
+// podBehind points a backend at the pod that its Service belongs to and selects, if there is one. When that
+// server dies, a connection then fails and the error page is shown, where the Service would only be empty.
+func (r *resolver) podBehind(ctx context.Context, service *corev1.Service, b *kube.Backend) error {
+	i := slices.IndexFunc(service.OwnerReferences, func(o metav1.OwnerReference) bool {
+		return o.APIVersion == kube.Pods.APIVersion && o.Kind == kube.Pods.Kind
+	})
+	if i < 0 || len(service.Spec.Selector) == 0 {
+		return nil
+	}
+	pod, err := r.kube.Pod(ctx, r.route.Namespace, service.OwnerReferences[i].Name)
+	if pod == nil || pod.Metadata.UID != service.OwnerReferences[i].UID || pod.Terminating() || !pod.Holds(pod.IP()) ||
+		!labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(pod.Labels)) {
+		return err
+	}
+	port, _ := kube.PortOf(service, intstr.Parse(strconv.Itoa(b.Port)))
+	number := int(port.TargetPort.IntVal)
+	if port.TargetPort.Type == intstr.String {
+		number = pod.Ports[port.TargetPort.StrVal]
+	}
+	if ref := pod.Ref(); number != 0 {
+		b.Service, b.PortName, b.IP, b.Port, b.Pod, b.FollowsPod = "", "", pod.IP(), number, &ref, true
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/activity"
 	"github.com/liveroute/liveroute/function/internal/claims"
 	"github.com/liveroute/liveroute/function/internal/classes"
 	"github.com/liveroute/liveroute/function/internal/metrics"
@@ -26,6 +27,7 @@ type Service struct {
 	Settings *settings.Settings
 	Classes  *classes.Set
 	Claims   *claims.Registry
+	Activity *activity.Keeper
 	Metrics  *metrics.Metrics
 }
 
@@ -50,6 +52,8 @@ type Request struct {
 	AllowBlocked bool
 	// Recognize, if set, tells from its annotations whether a pod is the one meant by a route's target or error page.
 	Recognize func(r route.Route, errorPage bool, annotations map[string]string) Recognition
+	// Treat, if set, tells from a route's data how it wants to be treated.
+	Treat func(route.Route) Treatment
 	// KeepOthersRoutes refuses to replace a route that is not the request's own.
 	KeepOthersRoutes bool
 	// KeepOriginIfUnchanged leaves a route with the door that it came through, if the add changes nothing else.
@@ -78,6 +82,14 @@ type Request struct {
 	// AnnounceEventually is for a request that nobody may repeat. The record owes
 	// its route.ready from the first write on, so that a sweep makes up for any fault.
 	AnnounceEventually bool
+}
+
+// Treatment is what a route gets although it has no field to ask for it.
+type Treatment struct {
+	// DiesWithTarget has it owned by the Service or the pod that its target is a name of.
+	DiesWithTarget bool
+	// Passes503 leaves every 503 to the client, even if the proxy's own is then not replaced by the error page.
+	Passes503 bool
 }
 
 // owns reports whether a revision came through the request's door, from its source.

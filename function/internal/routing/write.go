@@ -3,6 +3,7 @@ package routing
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/liveroute/liveroute/events/route"
@@ -86,12 +87,16 @@ func (s *Service) save(ctx context.Context, j *job, next *kube.Record) error {
 }
 
 // checkOnlyCopy is Lost if the same route was created in another of the tenant's namespaces at the same time.
+// So it is if a newer event has deleted it there, which cannot leave a tombstone wherever a pattern reaches.
 func (s *Service) checkOnlyCopy(ctx context.Context, t *settings.Tenant, rec *kube.Record) error {
-	if len(t.Namespaces) == 1 {
+	if len(t.Places()) == 1 {
 		return nil
 	}
-	f, err := s.find(ctx, t, rec.Namespace, rec.ID)
-	if err == nil && (f.alsoIn != "" || f.Namespace != rec.Namespace) {
+	all, err := s.copies(ctx, t, rec.Namespace, rec.ID)
+	if err == nil && slices.ContainsFunc(all, func(other *kube.Record) bool {
+		deleted := other.Phase() == kube.Tombstone && other.Stamp.After(rec.Stamp) && t.InScope(settings.ByPattern, rec.Namespace)
+		return other.Namespace != rec.Namespace && other.Tenant == t.Name && (other.Phase().Routed() || deleted)
+	}) {
 		err = errSecondCopy
 	}
 	return err

@@ -9,8 +9,8 @@ import (
 
 // CheckPlace refuses a namespace or class that is not the tenant's. Either may be empty.
 func (t *Tenant) CheckPlace(namespace, class string) error {
-	if namespace != "" && !slices.Contains(t.Namespaces, namespace) {
-		return route.Forbidden.Errorf("namespace %s is not open to this caller, who may use %s", route.Quote(namespace), strings.Join(t.Namespaces, ", "))
+	if namespace != "" && !t.Reaches(namespace) {
+		return route.Forbidden.Errorf("namespace %s is not open to this caller, who may use %s", route.Quote(namespace), strings.Join(t.Places(), ", "))
 	}
 	if class != "" && !slices.Contains(t.Classes, class) {
 		return route.Forbidden.Errorf("class %s is not open to this caller, who may use %s", route.Quote(class), strings.Join(t.Classes, ", "))

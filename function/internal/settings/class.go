@@ -23,8 +23,10 @@ type Class struct {
 	// EntryPointPorts holds, by entry point, the ports on the replicas that are not found by themselves.
 	EntryPointPorts map[string]int
 	PublicURL       *url.URL
-	// BackendCA names the Secret that verifies https backends.
-	BackendCA string
+	// MetricsPort is where each replica serves its metrics. With it, routes' activity is kept.
+	MetricsPort int
+	// BackendCA names the Secret that verifies https backends, and BackendClient the one that they are shown.
+	BackendCA, BackendClient string
 	// Tenants are those that may use the class.
 	Tenants []*Tenant
 	// Others are the other classes.
@@ -48,21 +50,6 @@ func (c *Class) ServesHTTPS() bool { return c.Edge.TLS != nil }
 // TCPPorts returns the ports that are open to tcp routes.
 func (c *Class) TCPPorts() []int { return slices.Sorted(maps.Keys(c.Edge.Ports)) }
 
-// OthersNamespaces returns the namespaces in which only other tenants than t may have the class's routes.
-func (c *Class) OthersNamespaces(t *Tenant) []string {
-	return slices.DeleteFunc(Namespaces(c.Tenants), func(namespace string) bool { return slices.Contains(t.Namespaces, namespace) })
-}
-
-// Namespaces returns the namespaces of some tenants, each once.
-func Namespaces(tenants []*Tenant) []string {
-	var all []string
-	for _, t := range tenants {
-		all = append(all, t.Namespaces...)
-	}
-	slices.Sort(all)
-	return slices.Compact(all)
-}
-
 func readClass(s source, name string) *Class {
 	defer finish(s)
 	c := &Class{Name: name, APIPort: 8080, Confirm: ConfirmAuto, Edge: kube.Edge{EntryPoints: []string{"web"}, PassthroughEntryPoints: []string{"websecure"}}}
@@ -71,6 +58,7 @@ func readClass(s source, name string) *Class {
 	c.ServiceNamespace, c.ServiceName, _ = strings.Cut(service, "/")
 	read(s, "LIVEROUTE_TRAEFIK_API_PORT", "traefikAPIPort", &c.APIPort, parsePort)
 	read(s, "LIVEROUTE_TRAEFIK_API", "traefikAPI", &c.APIs, listOf(parseAPI))
+	read(s, "LIVEROUTE_TRAEFIK_METRICS_PORT", "traefikMetricsPort", &c.MetricsPort, parsePort)
 	read(s, "LIVEROUTE_ENTRYPOINTS", "entryPoints", &c.Edge.EntryPoints, listOf(parseText))
 	read(s, "LIVEROUTE_PASSTHROUGH_ENTRYPOINTS", "passthroughEntryPoints", &c.Edge.PassthroughEntryPoints, listOf(parseText))
 	read(s, "LIVEROUTE_TLS", "tls", &c.Edge.TLS, parseTLS)
@@ -78,6 +66,7 @@ func readClass(s source, name string) *Class {
 	readConfirm(s, c)
 	read(s, "LIVEROUTE_PUBLIC_URL", "publicURL", &c.PublicURL, parseURL)
 	read(s, "LIVEROUTE_BACKEND_CA_SECRET", "backendCASecret", &c.BackendCA, parseObjectName)
+	read(s, "LIVEROUTE_BACKEND_CLIENT_SECRET", "backendClientSecret", &c.BackendClient, parseObjectName)
 	read(s, "", "ingressClass", &c.Edge.IngressClass, parseObjectName)
 	read(s, "", "middlewares", &c.Edge.Middlewares, listOf(parseMiddleware))
 	readMap(s, "LIVEROUTE_LABELS", "labels", &c.Edge.Labels, parseLabel)

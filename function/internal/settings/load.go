@@ -54,6 +54,7 @@ func Load(values map[string]string, namespace string) (*Settings, error) {
 	for _, name := range slices.Sorted(maps.Keys(tenants)) {
 		s.Tenants[name] = s.readTenant(tenants[name], name, sink, values["K_CA_CERTS"])
 	}
+	s.fencePatterns()
 	return s, errors.Join(env.errs...)
 }
 

@@ -2,7 +2,6 @@ package settings
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -24,9 +23,13 @@ type Tenant struct {
 	UserAccount string
 	Anonymous   bool
 
+	// Namespaces are those that are named in full. The first is the default.
 	Namespaces []string
-	Classes    []string
-	Host       string
+	// Patterns reach further namespaces, but not into othersPlaces.
+	Patterns, othersPlaces []string
+
+	Classes []string
+	Host    string
 	// Hosts, if set, are the only ones allowed besides Host. One may be *.domain.
 	Hosts         []string
 	TargetCIDRs   []netip.Prefix
@@ -36,6 +39,8 @@ type Tenant struct {
 	OwnSink bool
 
 	HubHostRouting bool
+	// HubHold answers a Hub with success for a route that is refused, so that it does not exit.
+	HubHold bool
 	// DaskWrite has routes written even for a cluster whose controller wrote its own.
 	DaskWrite  bool
 	DaskPrefix string
@@ -96,13 +101,15 @@ func (all *Settings) readTenant(s source, name string, sink *events.Sink, caCert
 	defer finish(s)
 	t := &Tenant{Name: name, Sink: sink, ServiceRoute: "/svc/{namespace}/{name}/{port}"}
 	all.readCredentials(s, t)
-	all.readPlaces(s, t)
+	all.readNamespaces(s, t)
+	all.readClasses(s, t)
 	read(s, "LIVEROUTE_HOST", "host", &t.Host, parseHost)
 	read(s, "", "hosts", &t.Hosts, listOf(parseDomain))
 	read(s, "LIVEROUTE_TARGET_CIDRS", "targetCIDRs", &t.TargetCIDRs, listOf(parseCIDR))
 	read(s, "LIVEROUTE_TARGET_DOMAINS", "targetDomains", &t.TargetDomains, listOf(parseDomain))
 	read(s, "LIVEROUTE_HUB_HOST_ROUTING", "hubHostRouting", &t.HubHostRouting, parseBool)
-	read(s, "LIVEROUTE_DASK_MODE", "daskMode", &t.DaskWrite, parseDaskMode)
+	read(s, "LIVEROUTE_HUB_ON_REFUSAL", "hubOnRefusal", &t.HubHold, parseEither("fail", "hold"))
+	read(s, "LIVEROUTE_DASK_MODE", "daskMode", &t.DaskWrite, parseEither("auto", "write"))
 	read(s, "LIVEROUTE_DASK_PREFIX", "daskPrefix", &t.DaskPrefix, parsePrefix)
 	read(s, "LIVEROUTE_SERVICE_ROUTE", "serviceRoute", &t.ServiceRoute, parseServiceRoute)
 	// A tenant's sink never gets the operator's token, which would let it post to the operator's broker.
@@ -142,19 +149,7 @@ func (all *Settings) readCredentials(s source, t *Tenant) {
 	}
 }
 
-func (all *Settings) readPlaces(s source, t *Tenant) {
-	if t.Name == DefaultName {
-		t.Namespaces = []string{all.Namespace}
-	}
-	read(s, "LIVEROUTE_NAMESPACE", "namespaces", &t.Namespaces, listOf(parseName))
-	namespaces := s.lookup("LIVEROUTE_NAMESPACE", "namespaces")
-	if t.Namespaces == nil && !namespaces.set() {
-		s.fail(fmt.Errorf("%s is required", namespaces.where))
-	}
-	if len(t.Namespaces) > 1 && !all.Claims {
-		s.fail(errors.New("LIVEROUTE_NAMESPACE names one namespace; list more in the file that LIVEROUTE_CONFIG names"))
-	}
-
+func (all *Settings) readClasses(s source, t *Tenant) {
 	names := slices.Sorted(maps.Keys(all.Classes))
 	if all.Classes[DefaultName] != nil {
 		t.Classes = []string{DefaultName}

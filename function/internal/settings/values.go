@@ -57,9 +57,13 @@ func parseDuration(s string) (time.Duration, error) {
 // parseName reads the name of a namespace, Service, tenant or class.
 func parseName(s string) (string, error) {
 	if len(validation.IsDNS1123Label(s)) > 0 {
-		return "", fmt.Errorf("%q is not a name of at most 63 lower-case letters, digits and hyphens", s)
+		return "", errNoName(s)
 	}
 	return s, nil
+}
+
+func errNoName(s string) error {
+	return fmt.Errorf("%q is not a name of at most 63 lower-case letters, digits and hyphens", s)
 }
 
 func parseObjectName(s string) (string, error) {
@@ -146,11 +150,14 @@ func parseConfirm(s string) (Confirm, error) {
 	return "", fmt.Errorf("%q is not auto, api or traffic", s)
 }
 
-func parseDaskMode(s string) (write bool, err error) {
-	if s != "auto" && s != "write" {
-		err = fmt.Errorf("%q is not auto or write", s)
+// parseEither reads one of two words, and tells whether it is the second.
+func parseEither(first, second string) func(string) (bool, error) {
+	return func(s string) (_ bool, err error) {
+		if !strings.EqualFold(s, first) && !strings.EqualFold(s, second) {
+			err = fmt.Errorf("%q is not %s or %s", s, first, second)
+		}
+		return strings.EqualFold(s, second), err
 	}
-	return s == "write", err
 }
 
 // parsePrefix returns a path to put in front of another, so the root is empty.

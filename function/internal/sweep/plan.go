@@ -155,7 +155,7 @@ func (p *plan) planClaim(s *snapshot, rec *kube.Record) (mayBeOthers bool) {
 		return true
 	case claim == nil:
 		p.unclaimed = append(p.unclaimed, unclaimed{Record: rec})
-	case !claims.Covers(claim, rec.Tenant, r):
+	case !claims.Covers(s.settings, claim, rec.Tenant, r):
 		mayBeOthers = !slices.Contains([]string{"", rec.Tenant}, claim.Holder(r.Path))
 		p.unclaimed = append(p.unclaimed, unclaimed{rec, mayBeOthers && !claim.YoungerThan(rec)})
 	}
@@ -177,7 +177,7 @@ func checkStillAllowed(t *settings.Tenant, rev *kube.Revision) error {
 	}
 	const keeps = "it keeps serving, but %s; delete the route, or allow that again"
 	for _, b := range backends {
-		if ip, err := netip.ParseAddr(b.IP); err == nil && b.Pod == nil && !t.AllowsIP(ip) {
+		if ip, err := netip.ParseAddr(b.IP); err == nil && b.Pod == nil && b.ClusterIPOf == "" && !t.AllowsIP(ip) {
 			return fmt.Errorf(keeps, "LIVEROUTE_TARGET_CIDRS no longer covers its target")
 		}
 		if b.External != "" && !t.AllowsName(b.External) {
@@ -209,7 +209,7 @@ func secondCopies(records []*kube.Record) (copies []*kube.Record) {
 
 // outdatedClaims returns the claims of a tenant, or of all, that hold more than the given
 // records need. The records may be too few, so this only picks which to read again.
-func outdatedClaims(all map[kube.ClaimKey]*kube.Claim, records []*kube.Record, only *settings.Tenant, now time.Time) (keys []kube.ClaimKey) {
+func outdatedClaims(s *settings.Settings, all map[kube.ClaimKey]*kube.Claim, records []*kube.Record, only *settings.Tenant, now time.Time) (keys []kube.ClaimKey) {
 	byKey := map[kube.ClaimKey][]*kube.Record{}
 	for _, rec := range records {
 		if rec.Phase().Routed() {
@@ -218,7 +218,7 @@ func outdatedClaims(all map[kube.ClaimKey]*kube.Claim, records []*kube.Record, o
 		}
 	}
 	for key, claim := range all {
-		if (only == nil || claim.Involves(only.Name)) && claims.Outdated(claim, byKey[key], now) {
+		if (only == nil || claim.Involves(only.Name)) && claims.Outdated(s, claim, byKey[key], now) {
 			keys = append(keys, key)
 		}
 	}

@@ -132,7 +132,7 @@ func planLabels(s *snapshot) (l labels) {
 }
 
 func (p *pass) relabel(ctx context.Context, namespace string, todo labels) {
-	where := "namespace " + namespace
+	where := placeName(namespace)
 	bounded.Each(ctx, todo.settled, func(ctx context.Context, pod *kube.PodState) {
 		p.tally.noteFailure(where, "pod "+pod.Metadata.Name, p.Kube.LabelRouted(ctx, namespace, pod, true))
 	})

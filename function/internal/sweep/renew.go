@@ -114,6 +114,9 @@ func (s *snapshot) lost(b kube.Backend) bool {
 	if b.ClusterIP {
 		return !slices.ContainsFunc(s.services, func(service *corev1.Service) bool { return service.Name == b.Service })
 	}
+	if now, read := s.clusterIPs[b.ClusterIPOf]; read {
+		return now != b.IP
+	}
 	if b.Pod == nil {
 		return false
 	}

@@ -12,32 +12,48 @@ import (
 	"github.com/liveroute/liveroute/function/internal/bounded"
 	"github.com/liveroute/liveroute/function/internal/claims"
 	"github.com/liveroute/liveroute/function/internal/routing"
+	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
 )
 
 // followTime keeps a few objects whose routes cannot be confirmed from using up the sweep.
 const followTime = 8 * time.Second
 
-// run carries out a namespace's plan. Each tenant has its own waits, and its own sink to wait for.
-func (p *pass) run(ctx context.Context, s *snapshot, todo plan) {
-	where := "namespace " + s.namespace
-	p.tally.add(route.SweepReport{Checked: todo.checked})
-	for _, w := range todo.warnings {
-		p.tally.noteWarning(where, w.subject, w.err)
-	}
-	for _, u := range todo.unknowns {
-		p.tally.noteFailure(where, u.subject, u.err)
+// run plans the namespaces of a scope, and carries that out for all of them
+// together. Each tenant has its own waits, and its own sink to wait for.
+func (p *pass) run(ctx context.Context, scope string, snapshots []*snapshot) {
+	plans := map[*snapshot]plan{}
+	var all plan
+	var records []*kube.Record
+	for _, s := range snapshots {
+		todo := planNamespace(s)
+		plans[s], records = todo, append(records, s.records...)
+		all.fixes, all.unclaimed = append(all.fixes, todo.fixes...), append(all.unclaimed, todo.unclaimed...)
+		p.tally.add(route.SweepReport{Checked: todo.checked})
+		for _, w := range todo.warnings {
+			p.tally.noteWarning(placeName(s.namespace), w.subject, w.err)
+		}
+		for _, u := range todo.unknowns {
+			p.tally.noteFailure(placeName(s.namespace), u.subject, u.err)
+		}
 	}
 	var wg sync.WaitGroup
-	wg.Go(func() { p.removeGarbage(ctx, s.namespace, todo) })
-	wg.Go(func() { p.relabel(ctx, s.namespace, todo.labels) })
-	for _, t := range s.tenants {
-		others := func(rec *kube.Record) bool { return rec.Tenant != t.Name }
+	wg.Go(func() {
+		bounded.Each(ctx, snapshots, func(ctx context.Context, s *snapshot) { p.removeGarbage(ctx, s.namespace, plans[s]) })
+	})
+	wg.Go(func() {
+		bounded.Each(ctx, snapshots, func(ctx context.Context, s *snapshot) { p.relabel(ctx, s.namespace, plans[s].labels) })
+	})
+	for _, t := range p.tenants() {
+		if !slices.Contains(settings.Scopes(t), scope) {
+			continue
+		}
+		others := func(rec *kube.Record) bool { return rec.Tenant != t.Name || !t.Reaches(rec.Namespace) }
 		req := routing.Request{Tenant: t, Cause: p.cause}
 		wg.Go(func() {
-			p.fix(ctx, req, slices.DeleteFunc(slices.Clone(todo.fixes), func(f fix) bool { return others(f.Record) }))
-			p.claim(ctx, req, slices.DeleteFunc(slices.Clone(todo.unclaimed), func(u unclaimed) bool { return others(u.Record) }))
-			p.follow(ctx, req, s.namespace, slices.DeleteFunc(slices.Clone(s.records), others))
+			p.fix(ctx, req, slices.DeleteFunc(slices.Clone(all.fixes), func(f fix) bool { return others(f.Record) }))
+			p.claim(ctx, req, slices.DeleteFunc(slices.Clone(all.unclaimed), func(u unclaimed) bool { return others(u.Record) }))
+			p.follow(ctx, req, scope, slices.DeleteFunc(slices.Clone(records), others))
 		})
 	}
 	wg.Wait()
@@ -88,7 +104,7 @@ func (p *pass) claim(ctx context.Context, req routing.Request, routes []unclaime
 	var intruders []routing.Repair
 	bounded.Each(ctx, shuffled(routes), func(ctx context.Context, u unclaimed) {
 		err := p.Claims.Hold(ctx, req.Tenant, u.Active.Route)
-		p.tally.noteFailure("namespace "+u.Namespace, nameOf(u.Record), err)
+		p.tally.noteFailure(placeName(u.Namespace), nameOf(u.Record), err)
 		if u.intruder && errors.As(err, new(claims.TakenError)) {
 			mu.Lock()
 			defer mu.Unlock()
@@ -99,16 +115,15 @@ func (p *pass) claim(ctx context.Context, req routing.Request, routes []unclaime
 }
 
 // follow catches up on the events that the follower has missed.
-func (p *pass) follow(ctx context.Context, req routing.Request, namespace string, records []*kube.Record) {
-	where := "namespace " + namespace
-	objects, err := p.Follower.Overdue(ctx, req.Tenant, namespace, records)
-	p.tally.noteFailure(where, "", err)
+func (p *pass) follow(ctx context.Context, req routing.Request, scope string, records []*kube.Record) {
+	objects, err := p.Follower.Overdue(ctx, req.Tenant, scope, records)
+	p.tally.noteFailure(placeName(scope), "", err)
 	bounded.Each(ctx, shuffled(objects), func(ctx context.Context, object Object) {
 		ctx, cancel := context.WithTimeout(ctx, followTime)
 		defer cancel()
 		changes, err := p.Follower.Follow(ctx, req, object)
 		p.tally.add(route.SweepReport{Repaired: changes.Added, Removed: changes.Removed})
-		p.tally.noteFailure(where, object.Kind+" "+object.Name, err)
+		p.tally.noteFailure(placeName(object.Namespace), object.Kind+" "+object.Name, err)
 	})
 }
 
@@ -118,7 +133,7 @@ func (p *pass) removeGarbage(ctx context.Context, namespace string, todo plan) {
 		if err == nil {
 			p.tally.add(done)
 		}
-		p.tally.noteFailure("namespace "+namespace, subject, err)
+		p.tally.noteFailure(placeName(namespace), subject, err)
 	}
 	bounded.Each(ctx, todo.expired, func(ctx context.Context, rec *kube.Record) {
 		note(rec.Name(), route.SweepReport{Markers: 1}, p.Kube.Erase(ctx, rec))

@@ -1,10 +1,13 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -32,6 +35,8 @@ type snapshot struct {
 	unreadable []kube.Unreadable
 	pods       map[string]*kube.PodState // by name
 	services   []*corev1.Service         // those that liveroute did not write
+	// clusterIPs holds, by namespace/name, those of the Services in other namespaces that error pages lead to.
+	clusterIPs map[string]string
 
 	// drifted holds the ids of routes whose objects are not as their class renders them.
 	drifted map[string]bool
@@ -54,45 +59,112 @@ func (p *pass) emptySnapshot(namespace string) *snapshot {
 		pods: map[string]*kube.PodState{}, drifted: map[string]bool{},
 	}
 	for _, t := range p.tenants() {
-		if slices.Contains(t.Namespaces, namespace) {
+		if t.Reaches(namespace) {
 			s.tenants[t.Name] = t
 		}
 	}
 	return s
 }
 
-// snapshot reads in an order that matters. A child that a later record does not
-// name is a stray, and a pod that a later listing lacks is gone.
-func (p *pass) snapshot(ctx context.Context, namespace string) (_ *snapshot, err error) {
-	s := p.emptySnapshot(namespace)
-	if s.children, err = p.Kube.Inventory(ctx, namespace); err != nil {
+// snapshots reads the namespaces of a scope, with no more calls for many than for one.
+func (p *pass) snapshots(ctx context.Context, scope string) ([]*snapshot, error) {
+	all, err := p.read(ctx, scope)
+	if err != nil {
 		return nil, err
 	}
-	if s.records, s.unreadable, err = p.Kube.Records(ctx, namespace, kube.Selection{Whole: true}); err != nil {
-		return nil, err
-	}
-	if s.pods, err = p.Kube.PodsByName(ctx, namespace); err != nil {
-		return nil, err
-	}
-	if s.services, err = p.Kube.ForeignServices(ctx, namespace); err != nil {
-		return nil, err
-	}
-
-	var routes []*kube.Record
-	for _, rec := range s.records {
-		if s.tenants[rec.Tenant] != nil && rec.Phase().Routed() && p.Classes.Get(rec.Active.Route.Class) != nil {
-			routes = append(routes, rec)
-			s.drifted[rec.ID] = !p.Classes.Get(rec.Active.Route.Class).Intact(rec, s.children)
+	routes := map[*snapshot][]*kube.Record{}
+	for _, s := range all {
+		for _, rec := range s.records {
+			if s.tenants[rec.Tenant] != nil && rec.Phase().Routed() && p.Classes.Get(rec.Active.Route.Class) != nil {
+				routes[s] = append(routes[s], rec)
+				s.drifted[rec.ID] = !p.Classes.Get(rec.Active.Route.Class).Intact(rec, s.children)
+			}
 		}
 	}
-	// Neither of these may keep a dead pod's route from being removed.
+	// None of these may keep a dead pod's route from being removed.
 	ctx, cancel := bounded.Time(ctx, bounded.Share(0.25))
 	defer cancel()
+	everyRoute := slices.Concat(slices.Collect(maps.Values(routes))...)
+	var refitted map[string]lookUp[kube.Revision]
 	var wg sync.WaitGroup
-	wg.Go(func() { s.refitted = p.refit(ctx, routes) })
-	s.owners = p.lookUpOwners(ctx, s, routes)
+	wg.Go(func() { refitted = p.refit(ctx, everyRoute) })
+	clusterIPs := p.lookUpClusterIPs(ctx, everyRoute)
+	bounded.Each(ctx, all, func(ctx context.Context, s *snapshot) { s.owners = p.lookUpOwners(ctx, s, routes[s]) })
 	wg.Wait()
-	return s, nil
+	for _, s := range all {
+		s.refitted, s.clusterIPs = refitted, clusterIPs
+	}
+	return all, nil
+}
+
+// read lists in an order that matters. A child that a later record does not
+// name is a stray, and a pod that a later listing lacks is gone.
+func (p *pass) read(ctx context.Context, scope string) (all []*snapshot, _ error) {
+	began, tenants, byNamespace := time.Now(), p.tenants(), map[string]*snapshot{}
+	// What lies in others' namespaces goes to a snapshot that is dropped.
+	of := func(namespace string) *snapshot {
+		if byNamespace[namespace] == nil {
+			s := p.emptySnapshot(namespace)
+			s.at, s.children, byNamespace[namespace] = began, kube.Inventory{}, s
+			if slices.ContainsFunc(tenants, func(t *settings.Tenant) bool { return t.InScope(scope, namespace) }) {
+				all = append(all, s)
+			}
+		}
+		return byNamespace[namespace]
+	}
+	children, err := p.Kube.Inventory(ctx, scope)
+	if err != nil {
+		return nil, err
+	}
+	for id, ofRoute := range children {
+		for _, child := range ofRoute {
+			s := of(child.Object.GetNamespace())
+			s.children[id] = append(s.children[id], child)
+		}
+	}
+	records, unreadable, err := p.Kube.Records(ctx, scope, kube.Selection{Whole: true})
+	if err != nil {
+		return nil, err
+	}
+	for _, rec := range records {
+		of(rec.Namespace).records = append(of(rec.Namespace).records, rec)
+	}
+	for _, u := range unreadable {
+		of(u.Namespace).unreadable = append(of(u.Namespace).unreadable, u)
+	}
+	pods, err := kube.List[*kube.PodState](ctx, p.Kube, kube.Pods, scope, kube.Query{})
+	if err != nil {
+		return nil, err
+	}
+	for _, pod := range pods {
+		of(pod.Namespace).pods[pod.Metadata.Name] = pod
+	}
+	services, err := p.Kube.ForeignServices(ctx, scope)
+	for _, service := range services {
+		of(service.Namespace).services = append(of(service.Namespace).services, service)
+	}
+	return all, err
+}
+
+// lookUpClusterIPs leaves out a Service that cannot be read, and gives none for one that is gone.
+func (p *pass) lookUpClusterIPs(ctx context.Context, routes []*kube.Record) map[string]string {
+	var names []string
+	for _, rec := range routes {
+		for _, rev := range rec.Revisions() {
+			if rev.ErrorPage != nil && rev.ErrorPage.ClusterIPOf != "" {
+				names = append(names, rev.ErrorPage.ClusterIPOf)
+			}
+		}
+	}
+	ips := map[string]string{}
+	for _, full := range distinct(names) {
+		namespace, name, _ := strings.Cut(full, "/")
+		service, err := p.Kube.Service(ctx, namespace, name)
+		if p.tally.noteFailure(placeName(namespace), "Service "+name, err); err == nil {
+			ips[full] = cmp.Or(service, &corev1.Service{}).Spec.ClusterIP
+		}
+	}
+	return ips
 }
 
 // refit asks each class's proxy once whether the revisions still suit it.

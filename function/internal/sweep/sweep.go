@@ -1,4 +1,4 @@
-// Package sweep does what a controller would. For each namespace by itself:
+// Package sweep does what a controller would. For each namespace by itself, and for all those of patterns together:
 //
 //	snapshot -> plan (pure) -> run
 //
@@ -15,6 +15,7 @@ import (
 
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/activity"
 	"github.com/liveroute/liveroute/function/internal/bounded"
 	"github.com/liveroute/liveroute/function/internal/claims"
 	"github.com/liveroute/liveroute/function/internal/classes"
@@ -37,13 +38,14 @@ type Sweeper struct {
 	Classes  *classes.Set
 	Claims   *claims.Registry
 	Routing  *routing.Service
+	Activity *activity.Keeper
 	Follower Follower
 }
 
 // Follower makes routes for other people's objects, and may have missed their events.
 type Follower interface {
-	// Overdue returns the objects of a namespace whose routes may not be what they ask for. routes are the tenant's there.
-	Overdue(ctx context.Context, t *settings.Tenant, namespace string, routes []*kube.Record) ([]Object, error)
+	// Overdue returns the objects of a scope whose routes may not be what they ask for. routes are the tenant's there.
+	Overdue(ctx context.Context, t *settings.Tenant, scope string, routes []*kube.Record) ([]Object, error)
 	// Follow makes an object's routes what it asks for.
 	Follow(ctx context.Context, req routing.Request, object Object) (Changes, error)
 	// DeletionKey names the end of the object that a revision follows, if it follows one and that has ended.
@@ -72,13 +74,19 @@ func (s *Sweeper) Sweep(ctx context.Context, only *settings.Tenant, cause events
 	defer cancel()
 	p := &pass{Sweeper: s, only: only, cause: cause}
 	p.readClaims(ctx)
-	records, err := p.sweepNamespaces(ctx)
+	samples := map[*settings.Tenant]*activity.Sample{}
+	for _, t := range p.tenants() {
+		samples[t] = s.Activity.Begin(ctx, t)
+	}
+	byScope, err := p.sweepScopes(ctx)
+	records := slices.Concat(slices.Collect(maps.Values(byScope))...)
 	if err == nil {
 		p.freeClaims(ctx, records)
 	}
+	bounded.Each(ctx, p.tenants(), func(ctx context.Context, t *settings.Tenant) { noteActivity(ctx, t, samples[t], byScope) })
 	for _, rec := range secondCopies(records) {
 		if p.only == nil || p.only.Name == rec.Tenant {
-			p.tally.noteWarning("namespace "+rec.Namespace, nameOf(rec), errTwoCopies)
+			p.tally.noteWarning(placeName(rec.Namespace), nameOf(rec), errTwoCopies)
 		}
 	}
 	return p.tally.report(), err
@@ -99,44 +107,67 @@ func (p *pass) readClaims(ctx context.Context) {
 	p.tally.noteFailure("claims", "", err)
 }
 
-// sweepNamespaces returns the records that it read. It fails only if it could read no namespace at all.
-func (p *pass) sweepNamespaces(ctx context.Context) ([]*kube.Record, error) {
+// sweepScopes returns the records of each scope that it read. It fails only if it could read none at all.
+func (p *pass) sweepScopes(ctx context.Context) (map[string][]*kube.Record, error) {
 	ctx, cancel := bounded.Time(ctx, bounded.Share(0.9)) // the rest is for the claims
 	defer cancel()
-	namespaces := shuffled(settings.Namespaces(p.tenants()))
-	records, errs := make([][]*kube.Record, len(namespaces)), make([]error, len(namespaces))
+	scopes := shuffled(settings.Scopes(p.tenants()...))
+	records, errs := make([][]*kube.Record, len(scopes)), make([]error, len(scopes))
 	slots := make(chan struct{}, namespacesAtOnce)
 	var wg sync.WaitGroup
-	for i, namespace := range namespaces {
+	for i, scope := range scopes {
 		slots <- struct{}{}
 		release := sync.OnceFunc(func() { <-slots })
 		slow := time.AfterFunc(slowNamespace, release)
 		wg.Go(func() {
 			defer slow.Stop()
 			defer release()
-			records[i], errs[i] = p.sweepNamespace(ctx, namespace)
+			records[i], errs[i] = p.sweepScope(ctx, scope)
 		})
 	}
 	wg.Wait()
-	if !slices.Contains(errs, nil) {
+	byScope := map[string][]*kube.Record{}
+	for i, scope := range scopes {
+		if errs[i] == nil {
+			byScope[scope] = records[i]
+		}
+	}
+	if len(byScope) == 0 {
 		return nil, errs[0]
 	}
-	return slices.Concat(records...), nil
+	return byScope, nil
 }
 
-func (p *pass) sweepNamespace(ctx context.Context, namespace string) ([]*kube.Record, error) {
-	snap, err := p.snapshot(ctx, namespace)
+func (p *pass) sweepScope(ctx context.Context, scope string) (records []*kube.Record, _ error) {
+	snapshots, err := p.snapshots(ctx, scope)
 	if err != nil {
-		p.tally.noteFailure("namespace "+namespace, "", err)
+		p.tally.noteFailure(placeName(scope), "", err)
 		return nil, err
 	}
-	p.run(ctx, snap, planNamespace(snap))
-	return snap.records, nil
+	p.run(ctx, scope, snapshots)
+	for _, s := range snapshots {
+		records = append(records, s.records...)
+	}
+	return records, nil
+}
+
+// noteActivity keeps activity current where nobody lists. It is no fault of the sweep's if that fails: the doctor says why.
+func noteActivity(ctx context.Context, t *settings.Tenant, sample *activity.Sample, byScope map[string][]*kube.Record) {
+	var routes []*kube.Record
+	note := sample.NoteAll
+	for _, scope := range settings.Scopes(t) {
+		records, read := byScope[scope]
+		if !read {
+			note = sample.Note
+		}
+		routes = append(routes, records...)
+	}
+	note(ctx, slices.DeleteFunc(routes, func(rec *kube.Record) bool { return rec.Tenant != t.Name || !rec.Phase().Routed() }))
 }
 
 // freeClaims frees what the claims hold beyond their routes.
 func (p *pass) freeClaims(ctx context.Context, records []*kube.Record) {
-	bounded.Each(ctx, shuffled(outdatedClaims(p.claimed, records, p.only, time.Now())), func(ctx context.Context, key kube.ClaimKey) {
+	bounded.Each(ctx, shuffled(outdatedClaims(p.Settings, p.claimed, records, p.only, time.Now())), func(ctx context.Context, key kube.ClaimKey) {
 		freed, err := p.Claims.Release(ctx, key)
 		p.tally.noteFailure("claims", key.String(), err)
 		if freed {

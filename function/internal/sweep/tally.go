@@ -11,6 +11,7 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/routing"
+	"github.com/liveroute/liveroute/function/internal/settings"
 )
 
 // These bound the warnings of one place, so that they cannot crowd out another's.
@@ -18,6 +19,14 @@ const (
 	mostCauses   = 20
 	mostSubjects = 100
 )
+
+// placeName names a namespace, or the scope of the patterns, at the start of a warning.
+func placeName(scope string) string {
+	if scope == settings.ByPattern {
+		return "the namespaces of patterns"
+	}
+	return "namespace " + scope
+}
 
 // tally gathers a sweep's report from many goroutines.
 type tally struct {
@@ -39,11 +48,11 @@ func (t *tally) add(done route.SweepReport) {
 func (t *tally) repaired(repair routing.Repair, result routing.RepairResult) {
 	rec := repair.Record
 	if result.Blocked != nil {
-		t.noteWarning("namespace "+rec.Namespace, nameOf(rec), result.Blocked)
+		t.noteWarning(placeName(rec.Namespace), nameOf(rec), result.Blocked)
 	}
 	switch {
 	case result.Err != nil:
-		t.noteFailure("namespace "+rec.Namespace, nameOf(rec), result.Err)
+		t.noteFailure(placeName(rec.Namespace), nameOf(rec), result.Err)
 	case repair.Want == nil:
 		t.add(route.SweepReport{Removed: []string{rec.ID}})
 	case result.Changed:

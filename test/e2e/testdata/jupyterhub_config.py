@@ -11,6 +11,7 @@ c = get_config()  # noqa: F821
 def give_pod(spawner):
     with urlopen(os.environ["TEST_NEW_POD"]) as answer:
         spawner.ip = answer.read().decode()
+    spawner.ssl_alt_names = [f"IP:{spawner.ip}"]
 
 
 c.JupyterHub.authenticator_class = "dummy"

@@ -53,7 +53,11 @@ spec:
           args:
             {{- range $name, $port := .Values.ports }}
             - --entrypoints.{{ $name }}.address=:{{ $port.port }}
+            {{- with dig "transport" "respondingTimeouts" "readTimeout" "" $port }}
+            - --entrypoints.{{ $name }}.transport.respondingtimeouts.readtimeout={{ . }}
             {{- end }}
+            {{- end }}
+            - --metrics.prometheus.entrypoint={{ .Values.metrics.prometheus.entryPoint }}
             - --api.insecure={{ .Values.api.insecure }}
             - --api.dashboard={{ .Values.api.dashboard }}
             - --ping=true

@@ -92,6 +92,9 @@ func (l *look) examine(ctx context.Context, ours routers.Table, last bool) (seen
 		if err = l.checkRank(ctx); err == nil {
 			seen, err = l.requests(ctx, ours, visits, last)
 		}
+		if err == nil && seen.By&route.ByTraffic != 0 {
+			err = l.proof.Admitted.Put(ctx, visits)
+		}
 	}
 	if seen.By |= route.ByAPI; err == nil && l.proof.Probe != nil {
 		seen.By, err = seen.By|route.ByProbe, l.proof.Probe.Put(ctx, visits)
@@ -142,8 +145,8 @@ func (l *look) visits(ours routers.Table) ([]*traffic.Visit, error) {
 func (l *look) requests(ctx context.Context, ours routers.Table, visits []*traffic.Visit, last bool) (_ replicas.Seen, err error) {
 	seen := replicas.Seen{By: route.ByTraffic}
 	for _, v := range visits {
-		if e := l.entryPoints[v.Name]; e.escapes != nil && deniedEscape(l.pages[0], e.escapes) != "" {
-			return seen, refusesEscape(v.Name, deniedEscape(l.pages[0], e.escapes))
+		if err := l.entryPoints[v.Name].checkEscapes(l.pages[0]); err != nil {
+			return seen, err
 		}
 		fault := errNoBadge
 		if l.proof.Reached != nil {

@@ -24,7 +24,7 @@ import (
 // byTraffic is the proxy.Confirmer for a Traefik whose API is closed.
 type byTraffic struct {
 	*traffic.Confirmer
-	edge    kube.Edge
+	class   *settings.Class
 	learned atomic.Pointer[learnedTLS]
 }
 
@@ -41,7 +41,7 @@ const learnedFor = 10 * time.Minute
 func newByTraffic(client *kube.Client, c *settings.Class) *byTraffic {
 	bare := c.Edge
 	bare.TLS, bare.Middlewares = nil, nil
-	return &byTraffic{edge: c.Edge, Confirmer: &traffic.Confirmer{
+	return &byTraffic{class: c, Confirmer: &traffic.Confirmer{
 		Kube: client, Replicas: NewPods(client, c), Sentinels: Renderer{bare},
 		Prove: func(rec *kube.Record, rev *kube.Revision) (traffic.Proof, error) {
 			switch {
@@ -77,7 +77,7 @@ func NewPods(client *kube.Client, c *settings.Class) *replicas.Set[replicas.Pod]
 
 // Fitter gives each revision the rules that traffic needs, and the TLS of the entry points.
 func (c *byTraffic) Fitter(ctx context.Context) proxy.Fit {
-	return fitEach(func(rev *kube.Revision) (err error) {
+	return fitEach(c.class, func(rev *kube.Revision) (err error) {
 		if rev.Route.Protocol == route.TCP {
 			return route.Invalid.Errorf("traffic cannot show which router takes a plain tcp connection; the operator can allow such routes with LIVEROUTE_CONFIRM=auto")
 		}
@@ -91,8 +91,8 @@ func (c *byTraffic) Fitter(ctx context.Context) proxy.Fit {
 			rev.Priority = rank(rev, neighbours{}).priority
 		}
 		rev.Kit, rev.Dialect = trial.Full, anyDialect(rev.Route.Path)
-		if terminatesTLS(c.edge, rev.Route) {
-			return checkTLSOptions(rev.Route, c.edge.TLS, rev.EntryPointTLS)
+		if terminatesTLS(c.class.Edge, rev.Route) {
+			return checkTLSOptions(rev.Route, c.class.Edge.TLS, rev.EntryPointTLS)
 		}
 		return nil
 	})
@@ -112,7 +112,7 @@ func anyDialect(path string) traefik.Dialect {
 // entryPointTLS finds out whether a route can take its TLS from the entry points. With TLS of its own,
 // it would be served without their options, such as a demand for client certificates.
 func (c *byTraffic) entryPointTLS(ctx context.Context, r route.Route) (*traefik.EntryPointTLS, error) {
-	if !terminatesTLS(c.edge, r) || c.edge.TLS.Options != nil {
+	if !terminatesTLS(c.class.Edge, r) || c.class.Edge.TLS.Options != nil {
 		return nil, nil
 	}
 	pods, err := c.Replicas.Ready(ctx)

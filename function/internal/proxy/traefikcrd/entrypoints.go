@@ -31,6 +31,14 @@ func (e *entryPoint) UnmarshalJSON(text []byte) error {
 	return err
 }
 
+// checkEscapes returns the fault of a path that the entry point is known to refuse.
+func (e entryPoint) checkEscapes(path string) error {
+	if denied := deniedEscape(path, e.escapes); e.escapes != nil && denied != "" {
+		return refusesEscape(e.Name, denied)
+	}
+	return nil
+}
+
 func (c *byAPI) entryPoints(ctx context.Context, r traefik.Replica) (map[string]entryPoint, error) {
 	var list []entryPoint
 	if err := c.fleet.List(ctx, r, "entrypoints", "", &list); err != nil {

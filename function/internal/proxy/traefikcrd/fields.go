@@ -44,21 +44,12 @@ func (c *byAPI) fitFields(ctx context.Context, rev *kube.Revision) {
 		choose(&rev.ClassField, newField{kind, "ingressClassName", map[string]any{"routes": []any{}, "ingressClassName": class}, "3.7.0", readers})
 	}
 
-	fitCA := func(b *kube.Backend) {
+	changeBackends(rev, func(b *kube.Backend, _ string) {
 		if b.CA != "" {
 			spec := map[string]any{"rootCAs": []any{map[string]any{"secret": b.CA}}}
 			choose(&b.RootCAs, newField{kube.ServersTransports, "rootCAs", spec, "3.4.0", []*settings.Class{c.class}})
 		}
-	}
-	rev.Backends = slices.Clone(rev.Backends)
-	for i := range rev.Backends {
-		fitCA(&rev.Backends[i])
-	}
-	if rev.ErrorPage != nil {
-		page := *rev.ErrorPage
-		fitCA(&page)
-		rev.ErrorPage = &page
-	}
+	})
 }
 
 type verdict struct {

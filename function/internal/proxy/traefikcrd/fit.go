@@ -11,6 +11,7 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/proxy"
+	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/internal/routers"
 	"github.com/liveroute/liveroute/internal/trial"
 	"github.com/liveroute/liveroute/kube"
@@ -27,7 +28,7 @@ func (c *byAPI) Fitter(ctx context.Context) proxy.Fit {
 	if c.auto {
 		go func() { _, _ = surroundings() }()
 	}
-	return fitEach(func(rev *kube.Revision) (err error) {
+	return fitEach(c.class, func(rev *kube.Revision) (err error) {
 		c.fitFields(ctx, rev)
 		if rev.Dialect, err = c.dialect(ctx, rev, usualDialect); err != nil {
 			return err
@@ -78,12 +79,14 @@ func kitFor(r route.Route, withTraffic bool) trial.Kit {
 }
 
 // fitEach does to each revision what all ways of confirming share, and then fit.
-func fitEach(fit func(*kube.Revision) error) proxy.Fit {
+func fitEach(class *settings.Class, fit func(*kube.Revision) error) proxy.Fit {
 	return func(revisions ...*kube.Revision) []error {
 		errs := make([]error, len(revisions))
 		for i, rev := range revisions {
 			fitted := *rev
 			fitted.Landing = rev.Route.Index
+			fitBackendTLS(&fitted, class)
+			fitErrorPage(&fitted, class)
 			if errs[i] = fit(&fitted); errs[i] == nil {
 				*rev = fitted
 			}

@@ -46,20 +46,21 @@ func harmUnknown(cause error) error {
 
 // LeftBehind returns the routers of routes that liveroute wrote in other namespaces than those of a class's tenants.
 func LeftBehind(table routers.Table, class *settings.Class) routers.Table {
-	namespaces := settings.Namespaces(class.Tenants)
+	places := settings.Places(class.Tenants...)
 	return table.Where(func(r *routers.Router) bool {
 		_, id := r.Route()
-		return route.ValidID(id) && !slices.ContainsFunc(namespaces, func(namespace string) bool { return namedFor(r, namespace, id) })
+		return route.ValidID(id) && !slices.ContainsFunc(places, func(place string) bool { return namedFor(r, place, id) })
 	})
 }
 
-// namedFor reports whether a router has the name that Traefik gives one from a namespace's record, under any naming.
-func namedFor(r *routers.Router, namespace, id string) bool {
+// namedFor reports whether a router has the name that Traefik gives one from a record in a place, under any naming.
+func namedFor(r *routers.Router, place, id string) bool {
 	before, _, _ := strings.Cut(traefik.PlainName(false, r.Name), "-lr-"+id)
-	prefix, ok := strings.CutSuffix(before, traefik.PlainName(false, namespace))
-	return ok && (prefix == "" || slices.ContainsFunc(r.Using, func(entryPoint string) bool {
-		return strings.TrimSuffix(prefix, "conflicted-") == traefik.PlainName(false, entryPoint)+"-"
-	}))
+	place = strings.Join(strings.FieldsFunc(place, func(c rune) bool { return c == '-' }), "-")
+	return settings.Matches(place, before) || slices.ContainsFunc(r.Using, func(entryPoint string) bool {
+		namespace, split := strings.CutPrefix(before, traefik.PlainName(false, entryPoint)+"-")
+		return split && (settings.Matches(place, namespace) || settings.Matches("conflicted-"+place, namespace))
+	})
 }
 
 // checkServerName refuses an HTTPS route that would change how Traefik takes TLS connections for other paths than its own.
@@ -126,7 +127,7 @@ func (c *byAPI) checkMembers(ctx context.Context, rev *kube.Revision, replica tr
 			continue
 		}
 		addresses, err := addressesOf(ctx, want)
-		if err == nil && !sameMember(have[name], rev.Backends[i], addresses) {
+		if err == nil && !sameMember(have[name], rev.Backends[i], rev.Route.Sticky, addresses) {
 			return memberClash(rev.Backends[i], route.Quote(usedBy[name]))
 		}
 	}
@@ -134,10 +135,14 @@ func (c *byAPI) checkMembers(ctx context.Context, rev *kube.Revision, replica tr
 }
 
 // sameMember reports whether a member that Traefik has is what it would make of a backend.
-func sameMember(have *dynamic.ServersLoadBalancer, b kube.Backend, addresses []string) bool {
+func sameMember(have *dynamic.ServersLoadBalancer, b kube.Backend, sticky bool, addresses []string) bool {
 	sameServers := len(have.Servers) == 0 || slices.ContainsFunc(have.Servers, func(server dynamic.Server) bool {
 		address, ok := strings.CutPrefix(server.URL, b.Scheme+"://")
 		return ok && slices.Contains(addresses, address)
 	})
-	return sameServers && have.Sticky == nil && (have.PassHostHeader == nil || *have.PassHostHeader) && (have.ServersTransport == "") == (b.CA == "")
+	sameCookie := have.Sticky == nil
+	if sticky { // liveroute names a Service's cookie alike in all its routes
+		sameCookie = have.Sticky != nil && have.Sticky.Cookie != nil && strings.HasPrefix(have.Sticky.Cookie.Name, "lr-")
+	}
+	return sameServers && sameCookie && (have.PassHostHeader == nil || *have.PassHostHeader) && (have.ServersTransport == "") == (b.CA+b.ClientCertificate == "")
 }

@@ -3,15 +3,17 @@ package traefikcrd
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/traefik"
 )
 
 // Traefik names each member of a weighted HTTP route NAMESPACE-SERVICE-PORT, and keeps one member for each name.
-// So team/a-web and team-a/web are one and the same, and so is one Service by http and by h2c.
+// So team/a-web and team-a/web are one and the same, and so is one Service by http and by h2c, or with and without a cookie.
 
 func memberName(namespace string, b kube.Backend) string {
 	return traefik.PlainName(false, fmt.Sprint(namespace, "-", b.Service, "-", cmp.Or(b.PortName, fmt.Sprint(b.Port))))
@@ -40,7 +42,8 @@ func (Renderer) Clash(want *kube.Revision) func(*kube.Revision) error {
 		theirs := sharedMembers(other)
 		for _, b := range want.Backends {
 			o, shared := theirs[memberName(want.Route.Namespace, b)]
-			same := other.Route.Namespace == want.Route.Namespace && o.Service == b.Service && o.Scheme == b.Scheme && o.CA == b.CA && o.ServerName == b.ServerName
+			same := other.Route.Namespace == want.Route.Namespace && o.Service == b.Service && o.Scheme == b.Scheme && o.CA == b.CA && o.ServerName == b.ServerName &&
+				other.Route.Sticky == want.Route.Sticky
 			if shared && b.Service != "" && !same {
 				return memberClash(b, "another destination or route")
 			}
@@ -55,12 +58,16 @@ func memberClash(b kube.Backend, with string) error {
 }
 
 // checkMemberNames refuses a Service that Traefik could take for one of another tenant, whose routes cannot be read.
-func checkMemberNames(want *kube.Revision, othersNamespaces []string) error {
-	prefix := func(name string) string { return traefik.PlainName(false, name) + "-" }
-	own := want.Route.Namespace
+func checkMemberNames(want *kube.Revision, around proxy.Surroundings) error {
+	isOthers := func(plain string) bool {
+		return slices.ContainsFunc(around.OthersNamespaces, func(other string) bool { return traefik.PlainName(false, other) == plain }) ||
+			(around.OthersReach != nil && around.OthersReach(plain))
+	}
 	for _, b := range sharedMembers(want) {
-		for _, other := range othersNamespaces {
-			if len(prefix(other)) >= len(prefix(own)) && strings.HasPrefix(prefix(own+"-"+b.Service), prefix(other)) {
+		// Any start of the member's name, from the route's namespace on, may be another namespace.
+		start := want.Route.Namespace
+		for _, word := range append([]string{""}, strings.Split(b.Service, "-")...) {
+			if start = traefik.PlainName(false, start+"-"+word); isOthers(start) {
 				return route.Conflict.Errorf("destinations: Traefik could take Service %s for one in another namespace; use a selector, or rename it", b.Service)
 			}
 		}

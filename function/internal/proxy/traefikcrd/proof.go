@@ -52,6 +52,9 @@ func (x examiner) proof(edge kube.Edge) traffic.Proof {
 	if x.Route.Probe != nil && (x.Kit != trial.None || !x.staged) {
 		p.Probe = x.probe
 	}
+	if x.Route.Probe == nil && !x.staged && slices.ContainsFunc(x.Backends, func(b kube.Backend) bool { return b.ClientCertificate != "" }) {
+		p.Admitted = x.admitted
+	}
 	return p
 }
 
@@ -170,6 +173,17 @@ func (x examiner) probe(ctx context.Context, v *traffic.Visit) error {
 		}
 	}
 	return nil
+}
+
+// admitted asks the backend itself, since Traefik takes a Secret that is missing or wrong without a word.
+// No answer is no evidence against it.
+func (x examiner) admitted(ctx context.Context, v *traffic.Visit) error {
+	answer, _ := v.Ask(ctx, x.Route.Page())
+	if answer.Status < http.StatusInternalServerError {
+		return nil
+	}
+	return replicas.Blocked(fmt.Errorf("has the route, but answers %d: the backend is not up, or the Secrets of LIVEROUTE_BACKEND_CLIENT_SECRET "+
+		"and LIVEROUTE_BACKEND_CA_SECRET in namespace %s are missing or not those that it needs", answer.Status, x.Route.Namespace))
 }
 
 func describe(b kube.Backend) string {

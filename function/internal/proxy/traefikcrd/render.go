@@ -43,7 +43,7 @@ func (r Renderer) Rival(rt route.Route) route.Protocol {
 
 // Adapt works around Traefik's names for weighted Services, and its error pages.
 func (Renderer) Adapt(want *kube.Revision, around proxy.Surroundings) error {
-	if err := checkMemberNames(want, around.OthersNamespaces); err != nil {
+	if err := checkMemberNames(want, around); err != nil {
 		return err
 	}
 	return adaptErrorPage(want.ErrorPage, around.ErrorPageService)

@@ -1,6 +1,7 @@
 package traffic
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,6 +36,28 @@ func (c *Confirmer) Check(ctx context.Context, expectations ...proxy.Expectation
 		tests[i] = c.test(expectation)
 	}
 	return c.Replicas.Check(ctx, tests...)
+}
+
+// Survey has to ask for each route, as far as the time goes.
+func (c *Confirmer) Survey(ctx context.Context, routes ...proxy.Serves) []proxy.Report {
+	reports := make([]proxy.Report, len(routes))
+	pods, lookUpErr := c.Replicas.Ready(ctx)
+	_ = kube.Each(ctx, routes, func(ctx context.Context, i int, e proxy.Serves) error {
+		proof, err := c.Prove(e.Record, e.Revision)
+		if err = cmp.Or(lookUpErr, err); err != nil {
+			reports[i].Detail = err.Error()
+			return nil
+		}
+		proof.Probe, proof.Admitted = nil, nil
+		report := c.Replicas.Ask(pods, func(_ int, pod replicas.Pod) (replicas.Seen, error) {
+			return c.examine(ctx, proof, pod, e.Client, true)
+		})
+		if ctx.Err() == nil {
+			reports[i] = report
+		}
+		return ctx.Err()
+	})
+	return reports
 }
 
 // Await asks until every replica meets every expectation, or ctx ends.
@@ -116,7 +139,7 @@ func (c *Confirmer) examine(ctx context.Context, proof Proof, pod replicas.Pod, 
 	if err := proof.Servers.Put(ctx, visits); err != nil {
 		return seen, err
 	}
-	for _, question := range []Question{proof.Reached, proof.Unrivalled} {
+	for _, question := range []Question{proof.Reached, proof.Unrivalled, proof.Admitted} {
 		if err = question.Put(ctx, visits); errors.As(err, new(Astray)) {
 			err = replicas.Blocked(fmt.Errorf("has the route, but %w", err))
 		}

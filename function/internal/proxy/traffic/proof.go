@@ -35,6 +35,8 @@ type Proof struct {
 	Reached Question
 	// Unrivalled passes if that does not hang on how the proxy broke a tie.
 	Unrivalled Question
+	// Admitted passes unless a backend that demands a client certificate fails the request.
+	Admitted Question
 	// Probe passes if each destination's backend answers.
 	Probe Question
 

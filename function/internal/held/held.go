@@ -1,0 +1,81 @@
+// Package held remembers the routes that a Hub was told are added although they were refused, so that its operator can find them.
+package held
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/notes"
+	"github.com/liveroute/liveroute/function/internal/settings"
+	"github.com/liveroute/liveroute/kube"
+)
+
+const (
+	// life is how long a route counts as held after its last refusal. A Hub that still wants it asks again every few minutes.
+	life = time.Hour
+	// renewAfter spares most of those a write.
+	renewAfter = 10 * time.Minute
+)
+
+// Route is a route that is held.
+type Route struct {
+	// Key is what the Hub calls it.
+	Key string `json:"key"`
+	// Hub is set for the Hub's own route.
+	Hub     bool      `json:"hub,omitempty"`
+	Refusal string    `json:"refusal"`
+	At      time.Time `json:"at"`
+}
+
+func (r Route) String() string {
+	return fmt.Sprintf("the Hub's route %s is held, and not served: %s", route.Quote(r.Key), r.Refusal)
+}
+
+// Register holds the held routes of all tenants.
+type Register struct {
+	Kube      *kube.Client
+	Namespace string
+}
+
+func (g Register) read(ctx context.Context, t *settings.Tenant) (*notes.Copy[Route], error) {
+	return notes.Book[Route]{Kube: g.Kube, Namespace: g.Namespace, Tenant: t.Name, Topic: "held"}.Read(ctx)
+}
+
+// List returns a tenant's held routes, by key.
+func (g Register) List(ctx context.Context, t *settings.Tenant) ([]Route, error) {
+	if !t.HubHold {
+		return nil, nil
+	}
+	stored, err := g.read(ctx, t)
+	all := slices.SortedFunc(maps.Values(stored.All()), func(a, b Route) int { return cmp.Compare(a.Key, b.Key) })
+	return slices.DeleteFunc(all, func(r Route) bool { return time.Since(r.At) > life }), err
+}
+
+// Note stores a route's refusal or, if it has none, that it is no longer held.
+func (g Register) Note(ctx context.Context, t *settings.Tenant, r Route) error {
+	stored, err := g.read(ctx, t)
+	if err != nil {
+		return err
+	}
+	changes := map[string]*Route{}
+	for id, old := range stored.All() {
+		if time.Since(old.At) > life {
+			changes[id] = nil
+		}
+	}
+	id := fmt.Sprintf("%.12x", sha256.Sum256([]byte(r.Key))) // a refused key may be of any length
+	r.Key, r.At = fmt.Sprintf("%.200s", r.Key), time.Now().UTC()
+	switch old := stored.Get(id); {
+	case r.Refusal == "" && old.Refusal != "":
+		changes[id] = nil
+	case r.Refusal != "" && (r.Refusal != old.Refusal || time.Since(old.At) > renewAfter):
+		changes[id] = &r
+	}
+	return stored.Write(ctx, changes)
+}

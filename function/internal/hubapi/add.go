@@ -1,0 +1,88 @@
+package hubapi
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/held"
+	"github.com/liveroute/liveroute/function/internal/kubespawner"
+	"github.com/liveroute/liveroute/function/internal/routing"
+	"github.com/liveroute/liveroute/function/internal/web"
+)
+
+func (d Door) add(ctx context.Context, call *web.Call, req routing.Request, dryRun bool) error {
+	body, err := call.ReadBody()
+	if err != nil {
+		return err
+	}
+	r, err := parseEntry(refOf(req), body)
+	if err != nil {
+		return err
+	}
+	if r.Namespace, err = d.Routing.Locate(ctx, req.Tenant, r); err != nil {
+		return err
+	}
+	if r.ErrorPage, err = d.pageFinder().find(ctx, req, r); err != nil {
+		return err
+	}
+	if dryRun {
+		return call.Reply(d.Routing.PreviewAdd(ctx, req, r))
+	}
+	// Nobody waits for the route of a service, so one that does not go live is held too, and left to the sweep.
+	role := kubespawner.RoleOf(r)
+	unhurried := req.Tenant.HubHold && !role.Hub && role.User == ""
+	req.AnnounceEventually = unhurried
+	switch err = inHubsTerms(d.write(ctx, call, req, r)); {
+	case err == nil:
+		d.noteHeld(ctx, call, held.Route{Key: req.Source})
+	case unhurried || (req.Tenant.HubHold && route.AsProblem(err).Lasting()):
+		d.hold(ctx, call, req, r, err)
+	default:
+		return err
+	}
+	return call.Answer(http.StatusCreated, nil)
+}
+
+func (d Door) write(ctx context.Context, call *web.Call, req routing.Request, r route.Route) error {
+	out, err := d.Routing.Add(ctx, req, r)
+	// A Hub cannot name a namespace, so its route goes where its server has gone.
+	if errors.As(err, new(routing.ElsewhereError)) && req.Tenant.Patterns != nil {
+		if _, deleteErr := d.Routing.Delete(ctx, req, refOf(req)); !route.Is(deleteErr, route.NotFound) {
+			out, err = d.Routing.Add(ctx, req, r)
+		}
+	}
+	call.NoteRoute(out.Result)
+	call.Note("pending", out.Result.Status.Detail)
+	return despiteSink(call, err)
+}
+
+// hold tells the operator of a failure that the Hub will not hear of. A refused
+// route stays out of the listing, so the Hub asks for it again at each check.
+func (d Door) hold(ctx context.Context, call *web.Call, req routing.Request, r route.Route, failure error) {
+	if route.AsProblem(failure).Lasting() {
+		// The Hub takes its earlier target for replaced, and may hand that on.
+		if old, _ := d.Routing.OwnRoute(ctx, req, refOf(req)); old != nil && old.Target != r.Target {
+			_, _ = d.Routing.Delete(ctx, req, refOf(req)) // or else its next attempt will
+		}
+	}
+	entry := held.Route{Key: req.Source, Hub: kubespawner.RoleOf(r).Hub, Refusal: failure.Error()}
+	call.Note("held", entry.Refusal)
+	d.warn(ctx, call, "RouteHeld", entry.String())
+	if !route.Is(failure, route.NotConfirmed) { // that one is written, and shows as pending
+		d.noteHeld(ctx, call, entry)
+	}
+}
+
+// noteHeld registers a route as held or, without a refusal, as no longer held.
+func (d Door) noteHeld(ctx context.Context, call *web.Call, r held.Route) {
+	if !call.Tenant.HubHold {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), warnTime)
+	defer cancel()
+	if err := d.Held.Note(ctx, call.Tenant, r); err != nil {
+		call.Note("unregistered", err.Error())
+	}
+}

@@ -1,0 +1,60 @@
+package traefikcrd
+
+import (
+	"slices"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/settings"
+	"github.com/liveroute/liveroute/kube"
+)
+
+// changeBackends gives a revision changed copies of its backends, the error page's too. target is as the caller wrote it.
+func changeBackends(rev *kube.Revision, change func(b *kube.Backend, target string)) {
+	destinations := slices.DeleteFunc(slices.Clone(rev.Route.Backends()), func(d route.Destination) bool { return d.Share() == 0 })
+	rev.Backends = slices.Clone(rev.Backends)
+	for i := range min(len(rev.Backends), len(destinations)) {
+		change(&rev.Backends[i], destinations[i].Target)
+	}
+	if rev.ErrorPage != nil {
+		page := *rev.ErrorPage
+		change(&page, rev.Route.ErrorPage.Target)
+		rev.ErrorPage = &page
+	}
+}
+
+// fitBackendTLS gives each https backend the class's Secrets. With either, it is verified by the name in its target.
+func fitBackendTLS(rev *kube.Revision, class *settings.Class) {
+	changeBackends(rev, func(b *kube.Backend, target string) {
+		if b.Scheme != "https" {
+			return
+		}
+		b.CA, b.ClientCertificate, b.ServerName = class.BackendCA, class.BackendClient, ""
+		if b.RootCAs = b.RootCAs && b.CA != ""; b.CA+b.ClientCertificate != "" {
+			b.ServerName = serverName(*b, target)
+		}
+	})
+}
+
+func serverName(b kube.Backend, target string) string {
+	if object, ok, _ := route.ParseObjectTarget("", target, route.HTTP); ok && b.Service != object.Kind {
+		if object.IsPod() {
+			return ""
+		}
+		return object.Name
+	}
+	t, _ := route.ParseTarget("", target, route.HTTP) // it was checked when the route was added
+	return t.Name
+}
+
+// fitErrorPage spares the error page a Service of its own, and leaves to the client a 503 that can only be a server's.
+// Traefik answers 503 itself for a Service without endpoints.
+func fitErrorPage(rev *kube.Revision, class *settings.Class) {
+	if rev.ErrorPage == nil {
+		return
+	}
+	current := class.Confirm != settings.ConfirmAPI // otherwise routes stay in format 1, which an earlier version can still manage
+	fixed := !slices.ContainsFunc(rev.Backends, func(b kube.Backend) bool { return b.IP+b.External == "" })
+	page := *rev.ErrorPage
+	page.SharesService = current && page.IP != "" && len(rev.Backends) == 1 && rev.Backends[0].IP != ""
+	rev.ErrorPage, rev.Passes503 = &page, current && (fixed || rev.Passes503)
+}

@@ -1,0 +1,97 @@
+package routing
+
+import (
+	"cmp"
+	"context"
+	"net/netip"
+	"strings"
+
+	"knative.dev/pkg/network"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/settings"
+	"github.com/liveroute/liveroute/kube"
+)
+
+// Locate returns the namespace for a route that names none. With patterns that is
+// the one of its first target, so that the route can die with it.
+func (s *Service) Locate(ctx context.Context, t *settings.Tenant, r route.Route) (string, error) {
+	var namespace string
+	var err error
+	if backends := r.Backends(); len(backends) > 0 {
+		namespace, err = namespaceOf(ctx, s.Kube, t, backends[0].Target, cmp.Or(r.Protocol, route.HTTP))
+	}
+	return cmp.Or(namespace, t.Defaults().Namespace), err
+}
+
+// namespaceOf returns the namespace that a target lies in, if the tenant has patterns and that is one of its own.
+func namespaceOf(ctx context.Context, client *kube.Client, t *settings.Tenant, text string, protocol route.Protocol) (string, error) {
+	target, refusal := route.ParseTarget("", strings.TrimSpace(text), protocol)
+	name := readClusterName(target.Name)
+	switch {
+	case t.Patterns == nil || refusal != nil: // the resolver says what is wrong
+	case target.IP.IsValid():
+		return namespaceOfPod(ctx, client, t, target.IP.String())
+	case name.namespace != "" && t.Reaches(name.namespace) && (name.certain || !t.AllowsName(target.Name)):
+		return name.namespace, nil
+	}
+	return "", nil
+}
+
+func namespaceOfPod(ctx context.Context, client *kube.Client, t *settings.Tenant, ip string) (string, error) {
+	// The cache is quick and may be stale, so it only suggests which pod to read.
+	for _, cached := range []bool{true, false} {
+		hints, err := kube.List[*kube.PodState](ctx, client, kube.Pods, settings.ByPattern, kube.Query{Fields: "status.podIP=" + ip, Cached: cached})
+		if err != nil {
+			return "", err
+		}
+		for _, hint := range hints {
+			if !t.Reaches(hint.Namespace) {
+				continue
+			}
+			pod, err := client.Pod(ctx, hint.Namespace, hint.Metadata.Name)
+			if err != nil || (pod.Holds(ip) && !pod.Terminating()) {
+				return hint.Namespace, err
+			}
+		}
+	}
+	return "", nil
+}
+
+// clusterName is what a host name would mean to the cluster's DNS.
+type clusterName struct {
+	// namespace is empty for a bare name, which means the asker's.
+	namespace string
+	// service is set alone for a Service's name, and with hostname for that of a pod behind it.
+	service, hostname string
+	// ip is set for a name that spells a pod's address.
+	ip netip.Addr
+	// certain is set if the name cannot be one from outside the cluster.
+	certain bool
+}
+
+func readClusterName(host string) (name clusterName) {
+	labels := strings.Split(strings.TrimSuffix(host, "."+network.GetClusterDomainName()), ".")
+	zone := labels[len(labels)-1]
+	if name.certain = len(labels) > 2 && (zone == "svc" || zone == "pod"); name.certain {
+		labels = labels[:len(labels)-1]
+	} else if strings.Join(labels, ".") != host {
+		return clusterName{}
+	}
+	switch {
+	case name.certain && zone == "pod" && len(labels) == 2:
+		v4, _ := netip.ParseAddr(strings.ReplaceAll(labels[0], "-", "."))
+		v6, _ := netip.ParseAddr(strings.ReplaceAll(labels[0], "-", ":"))
+		if ip := cmp.Or(v4, v6); ip.IsGlobalUnicast() {
+			name.namespace, name.ip = labels[1], ip
+		}
+	case name.certain && zone == "pod":
+	case len(labels) == 1:
+		name.service = labels[0]
+	case len(labels) == 2:
+		name.service, name.namespace = labels[0], labels[1]
+	case len(labels) == 3:
+		name.hostname, name.service, name.namespace = labels[0], labels[1], labels[2]
+	}
+	return name
+}

@@ -1,0 +1,81 @@
+package kube
+
+import (
+	"net/netip"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"knative.dev/pkg/ptr"
+)
+
+// ownService is a Service that liveroute writes. It has a port for one backend, and may have a second for the error page.
+type ownService struct {
+	name     string
+	backends []Backend
+}
+
+func (b Backend) targetPort() intstr.IntOrString { return intstr.Parse(strconv.Itoa(b.Port)) }
+
+func (b Backend) ownPortName() string {
+	if b.SharesService {
+		return "error-page"
+	}
+	return "backend"
+}
+
+// service is headless, so that it takes no cluster IP, no proxy rules on the
+// nodes, and no environment variables in the namespace's pods.
+func (s ownService) service(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Object {
+	first := s.backends[0]
+	spec := corev1.ServiceSpec{Type: corev1.ServiceTypeClusterIP, ClusterIP: corev1.ClusterIPNone, Selector: first.Selector}
+	if first.External != "" {
+		spec = corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: first.External}
+	}
+	for _, b := range s.backends {
+		port := corev1.ServicePort{Name: b.ownPortName(), Protocol: corev1.ProtocolTCP, Port: b.targetPort().IntVal, TargetPort: b.targetPort()}
+		if b.SharesService && b.Port == first.Port {
+			port.Port = port.Port%65535 + 1 // it is asked for by name, and only has to differ
+		}
+		spec.Ports = append(spec.Ports, port)
+	}
+	return &corev1.Service{TypeMeta: t, ObjectMeta: meta, Spec: spec}
+}
+
+// endpoints is for Traefik up to 3.0. The slices are ours to write too, since
+// waiting for Kubernetes to mirror them is several times slower.
+//
+//nolint:staticcheck // Endpoints is deprecated, but those versions read nothing else.
+func (s ownService) endpoints(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Object {
+	meta.Labels[discoveryv1.LabelSkipMirror] = "true"
+	endpoints := &corev1.Endpoints{TypeMeta: t, ObjectMeta: meta}
+	for _, b := range s.backends {
+		endpoints.Subsets = append(endpoints.Subsets, corev1.EndpointSubset{
+			Addresses: []corev1.EndpointAddress{{IP: b.IP}},
+			Ports:     []corev1.EndpointPort{{Name: b.ownPortName(), Protocol: corev1.ProtocolTCP, Port: b.targetPort().IntVal}},
+		})
+	}
+	return endpoints
+}
+
+func (s ownService) slice(b Backend) func(metav1.TypeMeta, metav1.ObjectMeta) metav1.Object {
+	return func(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Object {
+		meta.Labels[discoveryv1.LabelServiceName] = s.name
+		meta.Labels[discoveryv1.LabelManagedBy] = "liveroute.dev"
+		family, protocol := discoveryv1.AddressTypeIPv4, corev1.ProtocolTCP
+		if ip, _ := netip.ParseAddr(b.IP); ip.Is6() {
+			family = discoveryv1.AddressTypeIPv6
+		}
+		return &discoveryv1.EndpointSlice{
+			TypeMeta: t, ObjectMeta: meta, AddressType: family,
+			// Which condition Traefik reads depends on its version.
+			Endpoints: []discoveryv1.Endpoint{{
+				Addresses:  []string{b.IP},
+				Conditions: discoveryv1.EndpointConditions{Ready: ptr.Bool(true), Serving: ptr.Bool(true)},
+			}},
+			Ports: []discoveryv1.EndpointPort{{Name: ptr.String(b.ownPortName()), Protocol: &protocol, Port: ptr.Int32(b.targetPort().IntVal)}},
+		}
+	}
+}
