@@ -139,7 +139,7 @@ func TestActivity(t *testing.T) {
 		e.use(e.traefiks[0], busy)
 		moves("while a replica hangs", e.function, true)
 		thaw()
-		blind := e.startFunction(vars{"LIVEROUTE_TRAEFIK_METRICS_PORT": "8000"})
+		blind := e.startFunction(vars{"LIVEROUTE_TRAEFIK_METRICS_PORT": "8443"})
 		equal(e, "keys without metrics", blind.chpKeys(), all)
 		equal(e, "inactive routes without metrics", blind.chpKeys("?inactive_since=2100-01-01"), "")
 		contains(e, blind.diagnosis(), "warning activity", "LIVEROUTE_TRAEFIK_METRICS_PORT", "not Traefik's metrics")

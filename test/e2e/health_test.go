@@ -18,12 +18,11 @@ func TestHeldRoutes(t *testing.T) {
 	service := func(name, target string) response {
 		return e.chp(http.MethodPost, "/services/"+name, obj{"target": target, "service": name, "jupyterhub": true})
 	}
-	stuck := inBackground(func() response { return service("stuck", "http://allowed.example") }) // this Traefik takes no external name
 	e.chpAddHub("http://127.0.0.1:8081").want(http.StatusCreated)
 	contains(t, e.diagnosis(), "error held", "hub_connect_url")
 	e.chpAddHub(a.url).want(http.StatusCreated)
 	service("moved", a.url).want(http.StatusCreated)
-	stuck().want(http.StatusCreated)
+	service("stuck", "http://allowed.example").want(http.StatusCreated) // this Traefik takes no external name
 	ready := len(e.sink.Events(events.TypeReady))
 	equal(t, "route.ready events", ready, 2)
 
@@ -94,7 +93,7 @@ func TestTableHealth(t *testing.T) {
 		e.eventually(func() error { return is("a finding on the Hub", strings.Contains(e.diagnosis(), "error hub"), false) })
 
 		for selector, want := range map[string]string{"user=ada": "/user/ada", "path=user.ada": "/user/ada", "user=j_rg_b": "/user/j%C3%B6rg%20b"} {
-			found := must(e.cluster.Kubectl(e.Context(), "", "get", "ingressroutes", "-n", e.ns, "-l", "liveroute.dev/"+selector, "-o", "jsonpath={.items[*].metadata.name}"))(e)
+			found := must(e.cluster.Kubectl(e.Context(), "", "get", "ingressroutes.traefik.io", "-n", e.ns, "-l", "liveroute.dev/"+selector, "-o", "jsonpath={.items[*].metadata.name}"))(e)
 			equal(e, "what kubectl finds by "+selector, found, "lr-"+e.list("path=" + want)[0].ID)
 		}
 	})
