@@ -28,9 +28,17 @@ hub:
 singleuser:
   networkPolicy:
     ingress: *from-traefik
-# The chart always runs its own proxy. It gets no more routes, and needs no address.
+# The chart always runs its own proxy. Without routes, it hands all that comes to proxy-public on to Traefik.
 proxy:
-  service:
-    type: ClusterIP
+  chp:
+    defaultTarget: http://traefik.traefik.svc.cluster.local
+    # Keeps a Hub that has yet to restart from giving it routes.
+    extraCommandLineFlags: [--api-ip=127.0.0.1]
+    networkPolicy:
+      egress:
+        - to:
+            - namespaceSelector:
+                matchLabels: {kubernetes.io/metadata.name: traefik}
+# On the same Traefik, an Ingress would take the requests back to that proxy.
 ingress:
   enabled: false

@@ -73,6 +73,10 @@ func commandLine(s *site) {
 	s.awaitZero("liveroute")
 	s.ok(has(must(s.cli("add", "/by-hand", "pod/hub:8080", operator))(s), "ready"))
 	s.ok(s.serves("/by-hand", s.hub))
+	s.eventually(func() error { // with the shipped values, the chart's defaults keep activity
+		listing, err := s.api.List(s.ctx, route.Ref{Path: "/by-hand"})
+		return errors.Join(err, is("it has activity", len(listing.Routes) == 1 && !listing.Routes[0].Status.LastActivity.IsZero(), true))
+	})
 	if listing, err := s.cli("list"); onOwnNode { // another cluster may have more functions
 		s.ok(errors.Join(err, has(listing, "/by-hand")))
 	}

@@ -115,8 +115,9 @@ func TestJupyterHubWithInternalSSL(t *testing.T) {
 	e := onTraefik3(t, setup{replicas: 1, roles: hubRoles, vars: vars{"LIVEROUTE_BACKEND_CA_SECRET": "hub-ssl", "LIVEROUTE_BACKEND_CLIENT_SECRET": "hub-ssl"}})
 	h := e.newHub()
 	generate := h.command(stockProxy(e.function), obj{
-		"JupyterHub.internal_ssl": true, "JupyterHub.trusted_alt_names": []string{"DNS:" + h.name},
-		"JupyterHub.hub_bind_url": "https://" + h.ip + ":8081", "JupyterHub.hub_connect_url": "https://" + h.name + ":8081",
+		"JupyterHub.internal_ssl": true, "JupyterHub.internal_certs_location": filepath.Join(h.dir, "internal-ssl"),
+		"JupyterHub.trusted_alt_names": []string{"DNS:" + h.name},
+		"JupyterHub.hub_bind_url":      "https://" + h.ip + ":8081", "JupyterHub.hub_connect_url": "https://" + h.name + ":8081",
 	})
 	generate.Args = append(generate.Args, "--generate-certs")
 	must(stack.Output(generate))(t)

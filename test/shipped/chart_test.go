@@ -250,11 +250,40 @@ func TestChartRefusesMistakes(t *testing.T) {
 		"settings: {labels: {v: 20250101}}":                           "want string",
 		"eventing: {enabled: true, brokerClass: Kafka}":               "set eventing.ingress",
 		"{eventing: {enabled: true}, settings: {sink: 'http://a'}}":   "leave settings.sink out",
+		"namespaces: [jhub, 'jhub-*']":                                "needs allNamespaces",
+		"{namespaces: ['jhub-*'], allNamespaces: true}":               "need one that is not a pattern",
 		"services: {enabled: true}":                                   "services.enabled needs eventing.enabled",
 		"{existingSecret: s, eventing: {enabled: true, oidc: false}}": "event-token of existingSecret",
 	} {
 		if _, err := template(t, values); err == nil || !strings.Contains(strings.SplitN(err.Error(), "\n", 2)[1], want) {
 			t.Errorf("%s gave %v, want an error with %q", values, err, want)
+		}
+	}
+}
+
+func TestChartWithPatterns(t *testing.T) {
+	const rest = "allNamespaces: true, eventing: {enabled: true}, dask: {enabled: true}, jupyterhub: {enabled: true}}"
+	for values, want := range map[string]string{
+		"{namespaces: ['jhub-*', jhub], " + rest:           "dask routes token-review watch-dask watch-records",
+		"{tenants: {a: {namespaces: [a, 'a-*']}}, " + rest: "routes token-review",
+	} {
+		all := parse(template(t, values))(t)
+		var everywhere []string
+		for key := range all {
+			if role, ok := strings.CutPrefix(key, "ClusterRoleBinding /liveroute-"); ok {
+				everywhere = append(everywhere, role)
+			} else if strings.Contains(key, "*") {
+				t.Errorf("%s is in a pattern", key)
+			}
+		}
+		watchesAll := len(at(all["ApiServerSource liveroute/dask"], "spec", "namespaceSelector").(obj)) == 0
+		if slices.Sort(everywhere); strings.Join(everywhere, " ") != want || watchesAll != strings.Contains(want, "watch") {
+			t.Errorf("%s binds %v in all namespaces, and watches all: %t", values, everywhere, watchesAll)
+		}
+		for key, object := range parse(read(t, "config/components/all-namespaces/rbac.yaml"), nil)(t) {
+			if diff := cmp.Diff(object, all[key]); diff != "" {
+				t.Errorf("- component, + chart:\n%s", diff)
+			}
 		}
 	}
 }

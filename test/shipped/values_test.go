@@ -3,7 +3,9 @@ package shipped
 import (
 	"slices"
 	"testing"
+	"time"
 
+	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/yaml"
 )
 
@@ -40,5 +42,24 @@ func TestTraefikValuesKeepTheAPIOffTheService(t *testing.T) {
 		if v.Ports["traefik"] != nil || v.IngressRoute.Dashboard.Enabled {
 			t.Errorf("%s changes where the API can be reached", name)
 		}
+	}
+}
+
+func TestTraefikValuesAllowLongUploads(t *testing.T) {
+	ports := values[obj](t, "config/traefik/values.yaml")["ports"]
+	for _, name := range []string{"web", "websecure"} {
+		if limit, _ := time.ParseDuration(at(ports, name, "transport", "respondingTimeouts", "readTimeout").(string)); limit < time.Hour {
+			t.Errorf("%s cuts a request after %s", name, limit)
+		}
+	}
+}
+
+func TestHubRecipesAgree(t *testing.T) {
+	plain, nested := values[obj](t, "config/jupyterhub/values.yaml"), values[obj](t, "config/jupyterhub/values-daskhub.yaml")
+	if diff := cmp.Diff(any(plain), nested["jupyterhub"]); diff != "" {
+		t.Errorf("- Zero to JupyterHub, + daskhub:\n%s", diff)
+	}
+	if at(plain, "proxy", "service") != nil || at(plain, "proxy", "chp", "defaultTarget") == nil {
+		t.Error("the chart's public Service must stay as it is, and lead on to Traefik")
 	}
 }

@@ -13,21 +13,31 @@ import (
 // fill writes routes as the function does, but without a Traefik to wait for,
 // until the site has n. They bear its labels, or a sweep would find them drifted.
 func (s *site) fill(ctx context.Context, n int) {
+	write := s.writer(ctx)
+	inFlight(n-s.size, 16, func() { write(s.ns) })
+	s.size = n
+}
+
+// writer returns the function that writes one more route in a namespace, to the pod backend there, and returns its path.
+func (s *site) writer(ctx context.Context) func(namespace string) string {
 	client, _, err := kube.Connect(s.kubeconfig)
 	check(err)
-	pod := must(client.Pod(ctx, s.ns, "backend")).Ref()
 	edge := kube.Edge{EntryPoints: []string{"web"}, Labels: must(labels.ConvertSelectorToLabelsMap(s.labels))}
-	inFlight(n-s.size, 16, func() {
-		i := serial.Add(1)
-		r := must(route.Route{Path: fmt.Sprint("/user/old-", i), Target: s.target()}.Normalize(route.Defaults{Namespace: s.ns, Class: "default"}))
+	return func(namespace string) string {
+		pod := must(client.Pod(ctx, namespace, "backend"))
+		ref, path := pod.Ref(), fmt.Sprint("/user/old-", serial.Add(1))
+		r := must(route.Route{Path: path, Target: fmt.Sprintf("http://%s:%d", pod.IP(), backendPort)}.Normalize(route.Defaults{Namespace: namespace, Class: "default"}))
 		want := kube.Revision{
-			Route: r, Origin: route.OriginAPI, Owner: pod.Owner(), Kit: s.way.kit,
-			Backends: []kube.Backend{{IP: s.ip, Port: backendPort, Scheme: "http", Weight: 1, Pod: &pod}},
+			Route: r, Origin: route.OriginAPI, Owner: ref.Owner(), Kit: s.way.kit,
+			Backends: []kube.Backend{{IP: pod.IP(), Port: backendPort, Scheme: "http", Weight: 1, Pod: &ref}},
+		}
+		if s.forHub {
+			want.Origin, want.Source = route.OriginJupyterHub, path
 		}
 		rev, _ := want.After(nil)
-		empty := kube.Record{Namespace: s.ns, ID: r.Identity().ID(), Tenant: "default"}
+		empty := kube.Record{Namespace: namespace, ID: r.Identity().ID(), Tenant: "default"}
 		saved := must(client.Save(ctx, empty.With(rev, nil), edge))
 		check(client.Build(ctx, saved.Children(rev, edge)))
-	})
-	s.size = n
+		return path
+	}
 }

@@ -30,6 +30,8 @@ var parts = []part{
 	{"burst", bursts, false},
 	{"read", reads, false},
 	{"read-new-etcd", reads, true},
+	{"activity", activities, true},
+	{"patterns", patterns, true},
 	{"split", splits, false},
 	{"cold", coldStart, false},
 }
@@ -60,7 +62,7 @@ func main() {
 			}
 			fmt.Printf("\n== %s\n", p.name)
 			cluster := must(options.Start(ctx))
-			check(cluster.InstallRoles(ctx, "base/support/rbac.yaml"))
+			check(cluster.InstallRoles(ctx, "base/support/rbac.yaml", "components/tenants/rbac.yaml"))
 			p.run(ctx, cluster)
 			cluster.Stop()
 		}

@@ -4,12 +4,8 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"net/http/httputil"
-	"net/url"
 	"strings"
 	"sync/atomic"
-
-	"k8s.io/client-go/rest"
 
 	"github.com/liveroute/liveroute/internal/trial"
 	"github.com/liveroute/liveroute/test/stack"
@@ -45,16 +41,8 @@ func reads(ctx context.Context, cluster *stack.Cluster) {
 	ms, peak, _ := cold(http.MethodGet, "/api/routes", 3)
 	fmt.Printf("the Hub's listing among %d routes: %.0f ms, %.0f MiB\n", s.size, ms, peak)
 
-	var calls, writes atomic.Int32
-	forward := httputil.NewSingleHostReverseProxy(must(url.Parse(cluster.Config.Host)))
-	forward.Transport = must(rest.TransportFor(cluster.Config))
-	counter := must(stack.Serve("127.0.0.1:0", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if calls.Add(1); r.Method != http.MethodGet {
-			writes.Add(1)
-		}
-		forward.ServeHTTP(w, r)
-	})))
-	env["KUBECONFIG"] = must(cluster.WriteKubeconfig(counter.URL(), "", s.ns))
+	var calls, writes *atomic.Int32
+	env["KUBECONFIG"], calls, writes = s.counted()
 	ms, peak, answer := cold(http.MethodPost, "/v1/sweep", 1)
 	healthy := strings.Contains(answer, fmt.Sprintf(`"complete":true,"checked":%d,"repaired":[]`, s.size))
 	fmt.Printf("sweep of %d routes: %.0f ms, %.0f MiB, %d API calls, %d writes (no write, no call for each route: %s)\n",

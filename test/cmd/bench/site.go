@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/http/httputil"
+	"net/url"
 	"sync/atomic"
 
 	"k8s.io/client-go/kubernetes"
@@ -36,6 +38,8 @@ type site struct {
 	size   int // as filled
 	labels string
 	way    way
+	// forHub has the routes written as a Hub's.
+	forHub bool
 
 	traefik  *stack.Traefik
 	function *stack.Function
@@ -48,7 +52,7 @@ func newSite(ctx context.Context, cluster *stack.Cluster) *site {
 func siteIn(ctx context.Context, cluster *stack.Cluster, namespace string) *site {
 	s := &site{cluster: cluster, ns: namespace, ip: sandbox.NewIP(), way: way{"api", trial.None}}
 	check(cluster.CreateNamespace(ctx, s.ns))
-	check(cluster.Grant(ctx, s.ns, s.ns, "liveroute-routes"))
+	check(cluster.Grant(ctx, s.ns, s.ns, "liveroute-notes", "liveroute-claims", "liveroute-routes"))
 	s.kubeconfig = must(cluster.WriteKubeconfig(cluster.Config.Host, must(cluster.Account(ctx, s.ns)), s.ns))
 	config := must(clientcmd.BuildConfigFromFlags("", s.kubeconfig))
 	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
@@ -92,4 +96,18 @@ func (s *site) add(ctx context.Context, function *stack.Function, name string) {
 
 func (s *site) delete(ctx context.Context, name string) {
 	mustCall(ctx, http.MethodDelete, s.function.URL+"/v1/routes?path=/user/"+name, "")
+}
+
+// counted returns a kubeconfig through which all calls to the API server, and the writes among them, are counted.
+func (s *site) counted() (kubeconfig string, calls, writes *atomic.Int32) {
+	calls, writes = new(atomic.Int32), new(atomic.Int32)
+	forward := httputil.NewSingleHostReverseProxy(must(url.Parse(s.cluster.Config.Host)))
+	forward.Transport = must(rest.TransportFor(s.cluster.Config))
+	counter := must(stack.Serve("127.0.0.1:0", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if calls.Add(1); r.Method != http.MethodGet {
+			writes.Add(1)
+		}
+		forward.ServeHTTP(w, r)
+	})))
+	return must(s.cluster.WriteKubeconfig(counter.URL(), "", s.ns)), calls, writes
 }
