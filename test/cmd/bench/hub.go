@@ -33,6 +33,7 @@ func activities(ctx context.Context, cluster *stack.Cluster) {
 		var replicas [2]*stack.Traefik
 		for i := range replicas {
 			s.traefik = must(stack.StartTraefik(ctx, line, cluster.Kubeconfig, []string{s.ns}, "--metrics.prometheus=true"))
+			check(s.traefik.Ready(ctx))
 			awaitPage(ctx, "http://"+s.traefik.Web+paths[0])
 			replicas[i] = s.traefik
 		}

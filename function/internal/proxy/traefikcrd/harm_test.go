@@ -7,7 +7,7 @@ import (
 	"github.com/liveroute/liveroute/internal/routers"
 )
 
-func TestLeftBehind(t *testing.T) {
+func TestLeftBehindWithPatterns(t *testing.T) {
 	class := &settings.Class{Tenants: []*settings.Tenant{{Namespaces: []string{"hub"}, Patterns: []string{"users--*"}}}}
 	for name, left := range map[string]bool{
 		"hub": false, "web-hub": false, "web-conflicted-hub": false, "users-ada": false, "web-users-ada": false, "old-hub": true, "users": true,
