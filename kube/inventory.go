@@ -20,11 +20,7 @@ func (c *Client) Inventory(ctx context.Context, namespace string) (Inventory, er
 	inventory := Inventory{}
 	var mu sync.Mutex
 	err := Each(ctx, slices.Collect(maps.Values(childResources)), func(ctx context.Context, _ int, res Resource) error {
-		_, list := newChild(res.Kind)
-		objects, err := c.listAs(ctx, list, res, namespace, Query{Labels: managed})
-		if res == TraefikServices && apierrors.IsForbidden(err) {
-			return nil // a role from before sticky routes, with which there are none
-		}
+		objects, err := c.children(ctx, res, namespace)
 		mu.Lock()
 		defer mu.Unlock()
 		for _, object := range objects {
@@ -34,6 +30,23 @@ func (c *Client) Inventory(ctx context.Context, namespace string) (Inventory, er
 		return err
 	})
 	return inventory, err
+}
+
+func (c *Client) children(ctx context.Context, res Resource, namespace string) ([]metav1.Object, error) {
+	if _, list := newChild(res.Kind); res.APIVersion != Middlewares.APIVersion {
+		return c.listAs(ctx, list, res, namespace, Query{Labels: managed})
+	}
+	objects, err := ListReadable(ctx, c, res, namespace, Query{Labels: managed}, func() metav1.Object {
+		object, _ := newChild(res.Kind)
+		return object
+	})
+	for _, object := range objects {
+		object.SetManagedFields(nil)
+	}
+	if res == TraefikServices && apierrors.IsForbidden(err) {
+		return nil, nil // a role from before sticky routes, with which there are none
+	}
+	return objects, err
 }
 
 // Intact reports whether all children of a record's active revision were there, as written.

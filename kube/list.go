@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -33,6 +34,18 @@ func List[T any](ctx context.Context, c *Client, res Resource, namespace string,
 		all = append(all, page.Items...)
 		return page.Metadata.Continue, err
 	})
+	return all, err
+}
+
+// ListReadable is List for a custom resource, which may hold what does not fit its Go type. It leaves such
+// objects out, so that one of someone else's cannot fail a listing of all namespaces. empty returns one to read into.
+func ListReadable[T any](ctx context.Context, c *Client, res Resource, namespace string, q Query, empty func() T) (all []T, err error) {
+	items, err := List[json.RawMessage](ctx, c, res, namespace, q)
+	for _, item := range items {
+		if object := empty(); json.Unmarshal(item, object) == nil {
+			all = append(all, object)
+		}
+	}
 	return all, err
 }
 

@@ -3,14 +3,10 @@ package kube
 import (
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
-
-	"github.com/liveroute/liveroute/events/route"
 )
 
 const ingressClassAnnotation = "kubernetes.io/ingress.class"
@@ -37,11 +33,6 @@ func (r *Record) recordMeta(e Edge) metav1.ObjectMeta {
 	}
 	meta.Labels[ClaimLabel] = ClaimOf(r.Active.Route.Identity()).hash()
 	meta.Labels[SourceLabel] = digest(string(r.Active.Origin), r.Active.Source)
-	for key, text := range map[string]string{hostLabel: r.Active.Route.Host, pathLabel: route.DecodePath(r.Active.Route.Path), userLabel: r.Active.Route.User()} {
-		if text != "" {
-			meta.Labels[key] = labelValue(text)
-		}
-	}
 	if e.IngressClass != "" && r.annotatesClass() {
 		meta.Annotations[ingressClassAnnotation] = e.IngressClass
 	}
@@ -56,14 +47,6 @@ func (r *Record) recordMeta(e Edge) metav1.ObjectMeta {
 		}
 	}
 	return meta
-}
-
-var unfitForLabel = regexp.MustCompile(`[^\w.-]`)
-
-// labelValue spells a text with the characters that a label may have. Two texts may come out alike.
-func labelValue(text string) string {
-	text = strings.TrimLeft(unfitForLabel.ReplaceAllString(strings.ReplaceAll(text, "/", "."), "_"), "._-")
-	return strings.TrimRight(text[:min(len(text), validation.LabelValueMaxLength)], "._-")
 }
 
 // metadataKeys names some of an object's labels and annotations.
@@ -90,7 +73,9 @@ func (s *stored) writtenByUs() (keys metadataKeys) {
 			continue
 		}
 		for field := range fields.Metadata.Labels {
-			keys.Labels = append(keys.Labels, strings.TrimPrefix(field, "f:"))
+			if key := strings.TrimPrefix(field, "f:"); !strings.HasPrefix(key, Prefix) { // no class has those
+				keys.Labels = append(keys.Labels, key)
+			}
 		}
 		for field := range fields.Metadata.Annotations {
 			keys.Annotations = append(keys.Annotations, strings.TrimPrefix(field, "f:"))
@@ -102,7 +87,7 @@ func (s *stored) writtenByUs() (keys metadataKeys) {
 // ownKeys returns the keys that go from the object once liveroute no longer wants them.
 func (s *stored) ownKeys() metadataKeys {
 	return metadataKeys{
-		Labels:      append([]string{ClaimLabel, SourceLabel, DeletedLabel, hostLabel, pathLabel, userLabel}, s.fromClass.Labels...),
+		Labels:      append([]string{ClaimLabel, SourceLabel, DeletedLabel}, s.fromClass.Labels...),
 		Annotations: append([]string{ingressClassAnnotation}, s.fromClass.Annotations...),
 	}
 }

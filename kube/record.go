@@ -37,11 +37,6 @@ const (
 	DeletedLabel     = Prefix + "deleted" // on a marker
 	RecordAnnotation = Prefix + "record"
 
-	// These are for people, to find a record with kubectl.
-	hostLabel = Prefix + "host"
-	pathLabel = Prefix + "path"
-	userLabel = Prefix + "user"
-
 	managed      = ManagedByLabel + "=" + Manager
 	recordPrefix = "lr-"
 )

@@ -108,11 +108,6 @@ func Manifests(record metav1.Object, children []Child) (manifests []json.RawMess
 // Current reports whether the stored object is what the record and its class call for.
 func (r *Record) Current(e Edge) bool {
 	want, have := r.recordMeta(e), r.stored
-	for _, key := range []string{hostLabel, pathLabel, userLabel} {
-		if _, has := have.Labels[key]; !has { // no traffic depends on them, so they wait for the next write
-			delete(want.Labels, key)
-		}
-	}
 	// While a change is staged, the collector takes a dead first owner off the list.
 	owned := (r.Staged != nil && len(have.OwnerReferences) > 0) || slices.Equal(want.OwnerReferences, have.OwnerReferences)
 	if !owned || !covers(&have.ObjectMeta, &want) || have.ownKeys().leftOn(&have.ObjectMeta, &want) {

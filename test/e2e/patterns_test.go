@@ -96,6 +96,8 @@ func TestHubWithANamespaceForEachUser(t *testing.T) {
 		// A server that has moved takes its route along, which nobody else may do by accident.
 		moved := cy.pod("moved")
 		e.post(to("/user/ada", moved.url)).refused(route.Conflict, ada.ns)
+		e.chpAdd("/user/ada", theirs.url).refused(route.Forbidden)
+		equal(e, "versions after a refused move", ada.versions(), before)
 		e.chpAdd("/user/ada", moved.url).want(http.StatusCreated)
 		e.wantServed("hub.example/user/ada", "moved")
 		ada.awaitKinds("")
@@ -131,6 +133,9 @@ func TestPatternsCostNoCallForEachNamespace(t *testing.T) {
 	}
 	equal(t, "calls for eight namespaces, against one", calls(), few)
 
+	byClusterIP := e.call(http.MethodPost, "/v1/routes?dryRun=true", to("/x", users[4].service("server").Spec.ClusterIP)).want(http.StatusOK)
+	contains(t, string(byClusterIP.body), `"namespace":"`+users[4].ns)
+
 	// DaskClusters and annotated Services are found there by events and by the sweep, but not in the other tenant's namespace.
 	for _, user := range []*env{users[0], users[1], p.neighbour} {
 		user.pod("web")
@@ -142,6 +147,7 @@ func TestPatternsCostNoCallForEachNamespace(t *testing.T) {
 		e.send("dev.knative.apiserver.ref.add", obj{"apiVersion": "v1", "kind": "Service", "namespace": user.ns, "name": "web"}).want(http.StatusNoContent)
 	}
 	equal(t, "the route for an event is sticky", e.list("path=/svc/" + users[0].ns + "/web/http")[0].Sticky, true)
+	p.neighbour.apply(`{apiVersion: gateway.dask.org/v1alpha1, kind: DaskCluster, metadata: {name: odd}, spec: {active: maybe}}`)
 	users[2].newDask().run(false)
 	e.eventually(func() error {
 		e.sweep()

@@ -280,6 +280,9 @@ func TestChartWithPatterns(t *testing.T) {
 		if slices.Sort(everywhere); strings.Join(everywhere, " ") != want || watchesAll != strings.Contains(want, "watch") {
 			t.Errorf("%s binds %v in all namespaces, and watches all: %t", values, everywhere, watchesAll)
 		}
+		if selected := fmt.Sprint(at(all["ApiServerSource liveroute/records"], "spec", "resources")); watchesAll && !strings.Contains(selected, "tenant:default") {
+			t.Errorf("the Broker would get other tenants' records: %s", selected)
+		}
 		for key, object := range parse(read(t, "config/components/all-namespaces/rbac.yaml"), nil)(t) {
 			if diff := cmp.Diff(object, all[key]); diff != "" {
 				t.Errorf("- component, + chart:\n%s", diff)

@@ -1,10 +1,12 @@
 {{/* The ApiServerSources that are on, as YAML. Only a record is sent whole: other objects may hold users' environments. */}}
 {{- define "liveroute.sources" -}}
+{{- $ours := dict "app.kubernetes.io/managed-by" "liveroute" }}
+{{- if include "liveroute.watchesAll" . }}{{ $_ := set $ours "liveroute.dev/tenant" "default" }}{{ end }}
 records:
   mode: Resource
   resources:
-    - {apiVersion: traefik.io/v1alpha1, kind: IngressRoute, selector: {matchLabels: {app.kubernetes.io/managed-by: liveroute}}}
-    - {apiVersion: traefik.io/v1alpha1, kind: IngressRouteTCP, selector: {matchLabels: {app.kubernetes.io/managed-by: liveroute}}}
+    - {apiVersion: traefik.io/v1alpha1, kind: IngressRoute, selector: {matchLabels: {{ toJson $ours }}}}
+    - {apiVersion: traefik.io/v1alpha1, kind: IngressRouteTCP, selector: {matchLabels: {{ toJson $ours }}}}
 {{- if .Values.dask.enabled }}
 dask:
   mode: Reference

@@ -91,19 +91,23 @@ func ago(t time.Time) string {
 	return duration.HumanDuration(max(time.Since(t), 0))
 }
 
-// whyPending has one line for each cause.
-func whyPending(routes []route.Result) (lines []string) {
+// remarks has one line for each warning, and for each cause of being pending.
+func remarks(routes []route.Result) (lines []string) {
 	names := map[string][]string{}
 	for _, r := range routes {
+		causes := r.Status.Warnings
 		if r.Status.State == route.Pending {
-			names[r.Status.Detail] = append(names[r.Status.Detail], name(r.Route))
+			causes = causes.With("pending: " + r.Status.Detail)
+		}
+		for _, cause := range causes.List() {
+			names[cause] = append(names[cause], name(r.Route))
 		}
 	}
 	for cause, all := range names {
 		if len(all) > 1 {
 			all[0] += fmt.Sprintf(" and %d more", len(all)-1)
 		}
-		lines = append(lines, all[0]+": pending: "+cause)
+		lines = append(lines, all[0]+": "+cause)
 	}
 	slices.Sort(lines)
 	return lines

@@ -101,7 +101,7 @@ func (c *cli) list() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		defer warn(append(listing.Warnings, whyPending(listing.Routes)...))
+		defer warn(append(listing.Warnings, remarks(listing.Routes)...))
 		rows := [][]any{{"ID", "ROUTE", "PROTOCOL", "TARGET", "NAMESPACE", "CLASS", "ORIGIN", "STATE", "USER", "OWNER", "ACTIVE"}}
 		for _, r := range listing.Routes {
 			rows = append(rows, []any{

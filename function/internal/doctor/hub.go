@@ -68,8 +68,7 @@ func misreadsKey(server route.Result, hubs []route.Result, hostRouting bool) boo
 
 // checkActivity examines what the tenant's activity and held routes need.
 func (v *visit) checkActivity(ctx context.Context) {
-	metered := slices.ContainsFunc(v.tenant.Classes, func(name string) bool { return v.Settings.Classes[name].MetricsPort != 0 })
-	if !metered && !v.tenant.HubHold {
+	if len(v.Routing.Activity.Metered(v.tenant)) == 0 && !v.tenant.HubHold {
 		return
 	}
 	if denied, _ := v.Kube.Denied(ctx, v.Settings.Namespace, kube.Rights(notes.Leases, "list", "create", "update")); len(denied) > 0 {

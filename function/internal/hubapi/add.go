@@ -49,8 +49,11 @@ func (d Door) write(ctx context.Context, call *web.Call, req routing.Request, r 
 	out, err := d.Routing.Add(ctx, req, r)
 	// A Hub cannot name a namespace, so its route goes where its server has gone.
 	if errors.As(err, new(routing.ElsewhereError)) && req.Tenant.Patterns != nil {
-		if _, deleteErr := d.Routing.Delete(ctx, req, refOf(req)); !route.Is(deleteErr, route.NotFound) {
+		_, deleteErr := d.Routing.Delete(ctx, req, refOf(req))
+		if deleteErr = despiteSink(call, deleteErr); deleteErr == nil {
 			out, err = d.Routing.Add(ctx, req, r)
+		} else if !route.Is(deleteErr, route.NotFound) { // which means that the route is not the Hub's
+			err = deleteErr
 		}
 	}
 	call.NoteRoute(out.Result)

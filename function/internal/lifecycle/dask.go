@@ -203,14 +203,19 @@ func (d Door) daskStopped(ctx context.Context, req routing.Request, c daskCluste
 const retellFor = time.Hour
 
 func (d Door) overdueClusters(ctx context.Context, t *settings.Tenant, scope string, written map[types.NamespacedName][]route.Route) ([]sweep.Object, error) {
-	clusters, err := kube.List[daskCluster](ctx, d.Kube, daskClusters, scope, kube.Query{})
+	listed, err := kube.ListReadable(ctx, d.Kube, daskClusters, scope, kube.Query{}, func() *daskCluster { return new(daskCluster) })
 	if unwatched(err) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	clusters = slices.DeleteFunc(clusters, func(c daskCluster) bool { return !t.InScope(scope, c.Metadata.Namespace) })
+	var clusters []daskCluster
+	for _, c := range listed {
+		if t.InScope(scope, c.Metadata.Namespace) {
+			clusters = append(clusters, *c)
+		}
+	}
 	var overdue []sweep.Object
 	for _, name := range dueClusters(t, clusters, written, time.Now()) {
 		overdue = append(overdue, sweep.Object{Kind: daskClusters.Kind, Namespace: name.Namespace, Name: name.Name})

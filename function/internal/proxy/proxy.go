@@ -60,7 +60,10 @@ type Confirmer interface {
 type Meter func(ctx context.Context) (Reading, error)
 
 // Reading returns a mark for each of a route's counters. A mark that was not there before stands for a request.
-type Reading func(*kube.Record) (marks []string)
+type Reading func(*kube.Record) []Mark
+
+// Mark is how one counter of one replica stands.
+type Mark struct{ Replica, Value string }
 
 // Fit changes revisions to suit the replicas that run now, and the other routes that those have.
 // One that gets an error is left as it was. One that has an ID is serving, and must go on doing so.

@@ -3,6 +3,7 @@ package routing
 import (
 	"cmp"
 	"context"
+	"errors"
 	"reflect"
 	"slices"
 	"strings"
@@ -74,6 +75,12 @@ func (s *Service) prepareAdd(ctx context.Context, req Request, in route.Route) (
 	wg.Go(func() { a.want, resolveErr = resolver.resolve(ctx) })
 	rec, err := s.findReplaceable(ctx, req, r)
 	wg.Wait()
+	if errors.As(err, new(ElsewhereError)) && req.Tenant.Patterns != nil { // its caller may move the route, which a bad target must not
+		if resolveErr == nil {
+			resolveErr = resolver.checkHolders(a.want, &kube.Record{})
+		}
+		err = cmp.Or(resolveErr, err)
+	}
 	if err != nil {
 		return a, nil, out, err
 	}

@@ -100,6 +100,9 @@ func (s *Service) survey(ctx context.Context, t *settings.Tenant, routes []*kube
 	unasked := 0
 	for i, r := range listing.Routes {
 		if report := despite(faults[r.ID], reports[i]); report != (proxy.Report{}) {
+			if asksBackend(routes[i].Active) {
+				report.Warnings = report.Warnings.With("its backend was not asked, as get would")
+			}
 			listing.Routes[i] = withState(r, report)
 		} else if r.Status.State == "" {
 			unasked++
@@ -109,4 +112,9 @@ func (s *Service) survey(ctx context.Context, t *settings.Tenant, routes []*kube
 		listing.Warnings = append(listing.Warnings, fmt.Sprintf("there was no time to ask for %d routes, which have no state; narrow the listing, or ask for each", unasked))
 	}
 	return err
+}
+
+// asksBackend reports whether a revision is ready only if its backend answers.
+func asksBackend(rev *kube.Revision) bool {
+	return rev.Route.Probe != nil || slices.ContainsFunc(rev.Backends, func(b kube.Backend) bool { return b.ClientCertificate != "" })
 }

@@ -31,31 +31,42 @@ func namespaceOf(ctx context.Context, client *kube.Client, t *settings.Tenant, t
 	switch {
 	case t.Patterns == nil || refusal != nil: // the resolver says what is wrong
 	case target.IP.IsValid():
-		return namespaceOfPod(ctx, client, t, target.IP.String())
+		return namespaceOfAddress(ctx, client, t, target.IP)
 	case name.namespace != "" && t.Reaches(name.namespace) && (name.certain || !t.AllowsName(target.Name)):
 		return name.namespace, nil
 	}
 	return "", nil
 }
 
-func namespaceOfPod(ctx context.Context, client *kube.Client, t *settings.Tenant, ip string) (string, error) {
-	// The cache is quick and may be stale, so it only suggests which pod to read.
-	for _, cached := range []bool{true, false} {
-		hints, err := kube.List[*kube.PodState](ctx, client, kube.Pods, settings.ByPattern, kube.Query{Fields: "status.podIP=" + ip, Cached: cached})
-		if err != nil {
-			return "", err
-		}
+// namespaceOfAddress tries the cheap ways first.
+func namespaceOfAddress(ctx context.Context, client *kube.Client, t *settings.Tenant, ip netip.Addr) (string, error) {
+	ofPod := func(q kube.Query) (string, error) {
+		hints, err := kube.List[*kube.PodState](ctx, client, kube.Pods, settings.ByPattern, q)
 		for _, hint := range hints {
-			if !t.Reaches(hint.Namespace) {
+			if !t.Reaches(hint.Namespace) || !hint.Holds(ip.String()) {
 				continue
 			}
-			pod, err := client.Pod(ctx, hint.Namespace, hint.Metadata.Name)
-			if err != nil || (pod.Holds(ip) && !pod.Terminating()) {
+			// The cache may be stale, so it only suggests which pod to read.
+			if pod, err := client.Pod(ctx, hint.Namespace, hint.Metadata.Name); err != nil || (pod.Holds(ip.String()) && !pod.Terminating()) {
 				return hint.Namespace, err
 			}
 		}
+		return "", err
 	}
-	return "", nil
+	for _, cached := range []bool{true, false} {
+		if namespace, err := ofPod(kube.Query{Fields: "status.podIP=" + ip.String(), Cached: cached}); namespace != "" || err != nil {
+			return namespace, err
+		}
+	}
+	if t.AllowsIP(ip) {
+		return "", nil
+	}
+	if service, err := client.ServiceAt(ctx, settings.ByPattern, ip); err != nil || (service != nil && !t.Reaches(service.Namespace)) {
+		return "", err
+	} else if service != nil {
+		return service.Namespace, nil
+	}
+	return ofPod(kube.Query{}) // only a full listing finds a dual-stack pod's second address
 }
 
 // clusterName is what a host name would mean to the cluster's DNS.

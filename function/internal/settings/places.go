@@ -145,6 +145,6 @@ func (all *Settings) fencePatterns() {
 	}
 	for _, t := range all.Tenants {
 		others := slices.DeleteFunc(slices.Collect(maps.Values(all.Tenants)), func(other *Tenant) bool { return other == t })
-		t.othersPlaces = append(Places(others...), system...)
+		t.othersPlaces = slices.Concat(Places(others...), slices.Sorted(slices.Values(system)))
 	}
 }

@@ -116,7 +116,7 @@ func planLabels(s *snapshot) (l labels) {
 			}
 		}
 	}
-	inUse := false
+	inUse := s.labelledNearby
 	for name, pod := range s.pods {
 		inUse = inUse || pod.Labelled()
 		if fit, routed := fits[name]; fit && !pod.Settled() {

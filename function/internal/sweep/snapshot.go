@@ -35,6 +35,8 @@ type snapshot struct {
 	unreadable []kube.Unreadable
 	pods       map[string]*kube.PodState // by name
 	services   []*corev1.Service         // those that liveroute did not write
+	// labelledNearby is set if a pod in another namespace of the scope has kube.RoutedLabel.
+	labelledNearby bool
 	// clusterIPs holds, by namespace/name, those of the Services in other namespaces that error pages lead to.
 	clusterIPs map[string]string
 
@@ -138,6 +140,10 @@ func (p *pass) read(ctx context.Context, scope string) (all []*snapshot, _ error
 	}
 	for _, pod := range pods {
 		of(pod.Namespace).pods[pod.Metadata.Name] = pod
+	}
+	labelled := slices.ContainsFunc(pods, func(pod *kube.PodState) bool { return pod.Labelled() && slices.Contains(all, of(pod.Namespace)) })
+	for _, s := range all {
+		s.labelledNearby = labelled
 	}
 	services, err := p.Kube.ForeignServices(ctx, scope)
 	for _, service := range services {

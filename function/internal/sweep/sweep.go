@@ -74,10 +74,7 @@ func (s *Sweeper) Sweep(ctx context.Context, only *settings.Tenant, cause events
 	defer cancel()
 	p := &pass{Sweeper: s, only: only, cause: cause}
 	p.readClaims(ctx)
-	samples := map[*settings.Tenant]*activity.Sample{}
-	for _, t := range p.tenants() {
-		samples[t] = s.Activity.Begin(ctx, t)
-	}
+	samples := s.Activity.BeginEach(ctx, p.tenants()...)
 	byScope, err := p.sweepScopes(ctx)
 	records := slices.Concat(slices.Collect(maps.Values(byScope))...)
 	if err == nil {

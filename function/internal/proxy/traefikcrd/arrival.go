@@ -63,7 +63,7 @@ type look struct {
 
 func (l *look) poll(ctx context.Context, last bool) (_ replicas.Seen, err error) {
 	defer func(began time.Time) { l.since = began }(time.Now())
-	sendsTraffic := l.amongNeighbours() || l.proof.Probe != nil
+	sendsTraffic := l.amongNeighbours() || l.proof.Probe != nil || l.proof.Admitted != nil
 	if sendsTraffic && l.entryPoints == nil { // first, so that it is done while Traefik reloads
 		if l.entryPoints, err = l.byAPI.entryPoints(ctx, l.replica); err != nil {
 			return replicas.Seen{}, err
@@ -92,9 +92,9 @@ func (l *look) examine(ctx context.Context, ours routers.Table, last bool) (seen
 		if err = l.checkRank(ctx); err == nil {
 			seen, err = l.requests(ctx, ours, visits, last)
 		}
-		if err == nil && seen.By&route.ByTraffic != 0 {
-			err = l.proof.Admitted.Put(ctx, visits)
-		}
+	}
+	if err == nil {
+		err = l.proof.Admitted.Put(ctx, visits)
 	}
 	if seen.By |= route.ByAPI; err == nil && l.proof.Probe != nil {
 		seen.By, err = seen.By|route.ByProbe, l.proof.Probe.Put(ctx, visits)

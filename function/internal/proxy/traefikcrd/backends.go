@@ -24,6 +24,9 @@ func changeBackends(rev *kube.Revision, change func(b *kube.Backend, target stri
 
 // fitBackendTLS gives each https backend the class's Secrets. With either, it is verified by the name in its target.
 func fitBackendTLS(rev *kube.Revision, class *settings.Class) {
+	if rev.ID != "" && class.BackendClient == "" {
+		return // a serving route keeps its own, unless it now needs a certificate
+	}
 	changeBackends(rev, func(b *kube.Backend, target string) {
 		if b.Scheme != "https" {
 			return

@@ -59,16 +59,15 @@ func memberClash(b kube.Backend, with string) error {
 
 // checkMemberNames refuses a Service that Traefik could take for one of another tenant, whose routes cannot be read.
 func checkMemberNames(want *kube.Revision, around proxy.Surroundings) error {
-	isOthers := func(plain string) bool {
-		return slices.ContainsFunc(around.OthersNamespaces, func(other string) bool { return traefik.PlainName(false, other) == plain }) ||
-			(around.OthersReach != nil && around.OthersReach(plain))
-	}
 	for _, b := range sharedMembers(want) {
 		// Any start of the member's name, from the route's namespace on, may be another namespace.
-		start := want.Route.Namespace
-		for _, word := range append([]string{""}, strings.Split(b.Service, "-")...) {
-			if start = traefik.PlainName(false, start+"-"+word); isOthers(start) {
-				return route.Conflict.Errorf("destinations: Traefik could take Service %s for one in another namespace; use a selector, or rename it", b.Service)
+		start, words := want.Route.Namespace, append([]string{""}, strings.Split(b.Service, "-")...)
+		for i, word := range words {
+			start = traefik.PlainName(false, start+"-"+word)
+			named := slices.ContainsFunc(around.OthersNamespaces, func(other string) bool { return traefik.PlainName(false, other) == start })
+			leavesService := i < len(words)-1 || b.PortName != ""
+			if named || (leavesService && around.OthersReach != nil && around.OthersReach(start)) {
+				return route.Conflict.Errorf("destinations: Traefik could take Service %s for one in another namespace; use a selector, or rename it without hyphens", b.Service)
 			}
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io"
 	"net"
 	"net/http"
@@ -21,19 +20,18 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
+	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/internal/ask"
 	"github.com/liveroute/liveroute/internal/replicas"
 	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/traefik"
 )
 
-// The series that a meter reads. A count starts again with its replica, and may come back
-// to the same number. The sum of the requests' durations never does.
-const (
-	countSeries    = "traefik_service_requests_total"
-	durationSeries = "traefik_service_request_duration_seconds_sum"
-)
+// series are those that move with each request. A meter reads the first that it meets. Traefik lists the sum of the
+// durations first, which is the better one: after a replica's restart, a count may come back to the same number.
+var series = []string{"traefik_service_request_duration_seconds_sum", "traefik_service_requests_total"}
 
 // NewMeter returns the meter that reads the Prometheus metrics of a class's replicas, or nil if it has no port for those.
 func NewMeter(client *kube.Client, c *settings.Class) proxy.Meter {
@@ -64,7 +62,7 @@ func NewMeter(client *kube.Client, c *settings.Class) proxy.Meter {
 	}
 }
 
-func scrape(ctx context.Context, transport http.RoundTripper, address string) (map[string]total, error) {
+func scrape(ctx context.Context, transport http.RoundTripper, address string) (map[string]float64, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+"/metrics", nil)
 	if err != nil {
 		return nil, err
@@ -77,18 +75,22 @@ func scrape(ctx context.Context, transport http.RoundTripper, address string) (m
 	return readTotals(resp.Body)
 }
 
-// total is what one of Traefik's services has answered.
-type total struct{ count, seconds float64 }
-
 var errNoMetrics = errors.New("gave an answer that is not Traefik's metrics")
 
-// readTotals returns the totals by the services' names. It parses only the few lines in a hundred that matter.
-func readTotals(metrics io.Reader) (map[string]total, error) {
+// readTotals returns how far each of Traefik's services has counted, by its name. It parses only the few lines that matter.
+func readTotals(metrics io.Reader) (map[string]float64, error) {
 	var kept bytes.Buffer
-	isTraefik, lines := false, bufio.NewScanner(metrics)
+	isTraefik, chosen, lines := false, "", bufio.NewScanner(metrics)
+	lines.Buffer(make([]byte, 256<<10), 0)
 	for lines.Scan() {
 		name, _, _ := bytes.Cut(lines.Bytes(), []byte("{"))
-		if isTraefik = isTraefik || bytes.HasPrefix(name, []byte("traefik_")); string(name) == countSeries || string(name) == durationSeries {
+		if isTraefik = isTraefik || bytes.HasPrefix(name, []byte("traefik_")); chosen == "" && slices.Contains(series, string(name)) {
+			chosen = string(name)
+		}
+		if chosen != "" && bytes.HasPrefix(name, []byte("#")) {
+			break // the next series begins, and Traefik is spared writing the rest
+		}
+		if string(name) == chosen {
 			kept.Write(lines.Bytes())
 			kept.WriteByte('\n')
 		}
@@ -101,30 +103,20 @@ func readTotals(metrics io.Reader) (map[string]total, error) {
 	if err != nil || !isTraefik {
 		return nil, errNoMetrics
 	}
-	totals := map[string]total{}
-	for name, family := range families {
-		for _, series := range family.GetMetric() {
-			service, counts := showsUse(series)
-			if !counts {
-				continue
-			}
-			t := totals[service]
-			if name == countSeries {
-				t.count += series.GetUntyped().GetValue()
-			} else {
-				t.seconds += series.GetUntyped().GetValue()
-			}
-			totals[service] = t
+	totals := map[string]float64{}
+	for _, sample := range families[chosen].GetMetric() {
+		if service, counts := showsUse(sample); counts {
+			totals[service] += sample.GetUntyped().GetValue()
 		}
 	}
 	return totals, nil
 }
 
-// showsUse returns a series' service, and whether its requests show that someone uses the backend. As in
+// showsUse returns a sample's service, and whether its requests show that someone uses the backend. As in
 // configurable-http-proxy, only a success does: a browser tab that was logged out keeps no server alive.
-func showsUse(series *dto.Metric) (service string, _ bool) {
+func showsUse(sample *dto.Metric) (service string, _ bool) {
 	labels := map[string]string{}
-	for _, label := range series.GetLabel() {
+	for _, label := range sample.GetLabel() {
 		labels[label.GetName()] = label.GetValue()
 	}
 	code, err := strconv.Atoi(labels["code"])
@@ -138,26 +130,38 @@ func showsUse(series *dto.Metric) (service string, _ bool) {
 	return labels["service"], succeeded
 }
 
-// counters holds marks by a route's id or, for a Service that weighted routes share, by its memberName.
-type counters map[string][]string
+// counters holds marks by a record's namespace and name or, for a Service that weighted routes share, by its memberName.
+type counters map[string][]proxy.Mark
 
-var recordInName = regexp.MustCompile(`[-_]lr-(h[0-9a-f]{23})([-_].*)`)
-
-func (c counters) add(replica string, totals map[string]total) {
-	for service, t := range totals {
+func (c counters) add(replica string, totals map[string]float64) {
+	for service, total := range totals {
 		key, ours := strings.CutSuffix(service, "@kubernetescrd")
-		if match := recordInName.FindStringSubmatch(key); match != nil {
-			key, ours = match[1], ours && !strings.Contains(match[2], "-errors") // the error page answers 200 for a dead server
+		if record, rest := recordIn(key); record != "" {
+			key, ours = record, ours && !errorPageService.MatchString(rest) // that answers 200 for a dead server
 		}
-		if ours && t.count > 0 {
-			mark := crc32.ChecksumIEEE(fmt.Append(nil, replica, service, t))
-			c[key] = append(c[key], strconv.FormatUint(uint64(mark), 36))
+		if ours && total > 0 {
+			c[key] = append(c[key], proxy.Mark{Replica: replica, Value: service + " " + strconv.FormatFloat(total, 'b', -1, 64)})
 		}
 	}
 }
 
-func (c counters) marksOf(rec *kube.Record) []string {
-	marks := slices.Clone(c[rec.ID])
+// errorPageService matches what follows a record's name in that of its Middleware for the error page.
+var errorPageService = regexp.MustCompile(`^-\w+-errors`)
+
+// recordIn splits a service's name, under any naming, after the namespace and the name of a record.
+func recordIn(service string) (record, rest string) {
+	for rest, found := service, true; found; {
+		if _, rest, found = strings.Cut(rest, "lr-"); found {
+			if end := strings.IndexAny(rest, "-_"); end > 0 && route.ValidID(rest[:end]) {
+				return traefik.PlainName(false, strings.TrimSuffix(service, rest[end:])), rest[end:]
+			}
+		}
+	}
+	return "", ""
+}
+
+func (c counters) marksOf(rec *kube.Record) []proxy.Mark {
+	marks := slices.Clone(c[traefik.PlainName(false, rec.Namespace+"-"+rec.Name())])
 	for name := range sharedMembers(rec.Active) {
 		marks = append(marks, c[name]...)
 	}

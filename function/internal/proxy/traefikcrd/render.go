@@ -17,7 +17,13 @@ import (
 type Renderer struct{ Edge kube.Edge }
 
 // Object returns the record's IngressRoute or IngressRouteTCP.
-func (r Renderer) Object(rec *kube.Record) (metav1.Object, error) { return rec.Object(r.Edge) }
+func (r Renderer) Object(rec *kube.Record) (metav1.Object, error) {
+	object, err := rec.Object(r.Edge)
+	if err == nil {
+		proxy.Signpost(object, rec)
+	}
+	return object, err
+}
 
 // Children returns a revision's Services, endpoints, Middlewares and ServersTransports.
 func (r Renderer) Children(rec *kube.Record, rev *kube.Revision) []kube.Child {

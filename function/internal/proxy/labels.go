@@ -1,0 +1,35 @@
+package proxy
+
+import (
+	"regexp"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/kube"
+)
+
+// Signpost labels a record's object, so that people can find it with kubectl. No traffic
+// depends on these labels, so an object that lacks them is up to date all the same.
+func Signpost(object metav1.Object, rec *kube.Record) {
+	var r route.Route
+	if rec.Active != nil {
+		r = rec.Active.Route
+	}
+	labels := object.GetLabels()
+	for name, text := range map[string]string{"host": r.Host, "path": route.DecodePath(r.Path), "user": r.User()} {
+		if delete(labels, kube.Prefix+name); text != "" {
+			labels[kube.Prefix+name] = labelValue(text)
+		}
+	}
+}
+
+var unfitForLabel = regexp.MustCompile(`[^\w.-]`)
+
+// labelValue spells a text with the characters that a label may have. Two texts may come out alike.
+func labelValue(text string) string {
+	text = strings.TrimLeft(unfitForLabel.ReplaceAllString(strings.ReplaceAll(text, "/", "."), "_"), "._-")
+	return strings.TrimRight(text[:min(len(text), validation.LabelValueMaxLength)], "._-")
+}
