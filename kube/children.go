@@ -105,7 +105,7 @@ func (b Backend) transport(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Obj
 	case b.RootCAs:
 		spec.RootCAs = []traefikv1.RootCA{{Secret: &b.CA}}
 	case b.CA != "":
-		spec.RootCAsSecrets = []string{b.CA}
+		spec.RootCAsSecrets = []string{b.CA} //nolint:staticcheck // Traefik before 3.4 has no other.
 	}
 	if b.ClientCertificate != "" {
 		spec.CertificatesSecrets = []string{b.ClientCertificate}

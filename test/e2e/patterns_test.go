@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -154,6 +155,15 @@ func TestPatternsCostNoCallForEachNamespace(t *testing.T) {
 		return errors.Join(e.serves("hub.example/svc/"+users[1].ns+"/web/http/", "web"), is("Dask's routes and the user's", len(e.list("namespace="+users[2].ns)), 3))
 	})
 	equal(t, "objects in the other tenant's namespace", p.neighbour.kinds(), "")
+
+	// Of adds that race in several of them, one wins.
+	var created atomic.Int32
+	inFlight(4, 4, func(i int) {
+		if e.post(obj{"path": "/raced", "target": "pod/server:8888", "namespace": users[i].ns}).want(http.StatusCreated, http.StatusConflict).status == http.StatusCreated {
+			created.Add(1)
+		}
+	})
+	equal(t, "adds that won, and routes", fmt.Sprint(created.Load(), len(e.list("path=/raced"))), "1 1")
 
 	// A delete by event holds off an older add in any of them.
 	late := time.Now().Add(-time.Minute).UTC().Format(time.RFC3339)

@@ -107,7 +107,7 @@ func (s *section) entries(field string) map[string]source {
 	s.known = append(s.known, field)
 	all, entries := s.enter(field, s.lineOf(field), s.fields[field]), map[string]source{}
 	for name, node := range all.fields {
-		if _, err := parseName(name); err != nil {
+		if err := checkName(name); err != nil {
 			s.fail(fmt.Errorf("%s: %w", all.where(name), err))
 		}
 		entry := all.enter(name, all.lineOf(name), node)

@@ -34,7 +34,7 @@ func ScopeOf(place string) string {
 }
 
 func parsePlace(s string) (string, error) {
-	if _, err := parseName(strings.ReplaceAll(s, "*", "a")); err != nil {
+	if checkName(strings.ReplaceAll(s, "*", "a")) != nil {
 		return "", fmt.Errorf("%w, nor a pattern such as jhub-*", errNoName(s))
 	}
 	return s, nil

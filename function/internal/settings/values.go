@@ -54,12 +54,12 @@ func parseDuration(s string) (time.Duration, error) {
 	return d, nil
 }
 
-// parseName reads the name of a namespace, Service, tenant or class.
-func parseName(s string) (string, error) {
+// checkName checks the name of a namespace, tenant or class.
+func checkName(s string) error {
 	if len(validation.IsDNS1123Label(s)) > 0 {
-		return "", errNoName(s)
+		return errNoName(s)
 	}
-	return s, nil
+	return nil
 }
 
 func errNoName(s string) error {
