@@ -120,9 +120,9 @@ type Status struct {
 	// ConfirmedBy is the evidence for the state ready.
 	ConfirmedBy Evidence `json:"confirmedBy,omitempty"`
 	Warnings    Warnings `json:"warnings,omitempty"`
-	// Owner is the object that the route dies with, as Kind/name. It and LastActivity are set only where a route is read.
+	// Owner is the object that the route dies with, as Kind/name. Only a listing with states has it.
 	Owner string `json:"owner,omitempty"`
-	// LastActivity is when liveroute last saw that the backend had answered a request.
+	// LastActivity is when liveroute last saw that the backend had answered a request. Only reading and listing give it.
 	LastActivity time.Time `json:"lastActivity,omitzero"`
 }
 

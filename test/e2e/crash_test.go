@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -68,7 +69,7 @@ func (e *env) strays() error {
 			continue // Kubernetes copies a Service's labels to the slices that it makes for a selector
 		}
 		if _ = json.Unmarshal([]byte(record), &state); !isRecord {
-			have[object.GetName()] = true
+			have[cmp.Or(object.GetLabels()["kubernetes.io/service-name"], object.GetName())] = true // a slice is used through its Service
 		} else if (state.Active == nil && !strings.Contains(record, `"keep":true`)) || state.Staged != nil || strings.Contains(object.GetName(), "sentinel") {
 			return fmt.Errorf("%s is unfinished: %s", object.GetName(), record)
 		}

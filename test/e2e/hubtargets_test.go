@@ -88,7 +88,7 @@ func TestHubsRouteDiesWithWhatItNames(t *testing.T) {
 	} {
 		e.chpAdd("/user/"+name, "http://"+fmt.Sprintf(tc.target, e.ns)).want(http.StatusCreated)
 		e.eventually(func() error { return e.serves("/user/"+name, name) }) // a new Service may not have had its endpoints
-		equal(t, "the owner of "+name, e.list("path=/user/" + name)[0].Status.Owner, tc.owner)
+		equal(t, "the owner of "+name, e.list("check=true", "path=/user/"+name)[0].Status.Owner, tc.owner)
 	}
 	e.chpAdd("/user/x", "http://dee.other."+e.ns+".svc:8888").refused(route.Invalid, "no running pod")
 	e.chpAdd("/user/x", "http://dee.notebooks.elsewhere.svc:8888").refused(route.Forbidden)

@@ -52,6 +52,17 @@ func (e *env) withPattern(users ...string) (p patterned, namespaces []*env) {
 	return p, namespaces
 }
 
+// hubAdds repeats an add after a 503, as a Hub does. The first has a claim to take, and only 7 s.
+func (p patterned) hubAdds(add func() response) {
+	p.Helper()
+	var answer response
+	p.eventually(func() error {
+		answer = add()
+		return is("the answer is a 503", answer.status == http.StatusServiceUnavailable, false)
+	})
+	answer.want(http.StatusCreated)
+}
+
 func TestHubWithANamespaceForEachUser(t *testing.T) {
 	onBothLines(t, setup{replicas: 1, roles: tenantRoles}, func(e *env) {
 		p, users := e.withPattern("ada", "bob---1f", "cy")
@@ -60,13 +71,13 @@ func TestHubWithANamespaceForEachUser(t *testing.T) {
 		// This stands in for kube-proxy.
 		hubIP := e.service("hub").Spec.ClusterIP
 		e.backend("hub-by-service", hubIP, 80)
-		e.chpAddHub("http://hub").want(http.StatusCreated)
+		p.hubAdds(func() response { return e.chpAddHub("http://hub") })
 
 		server := ada.pod("ada")
 		bob.serverPod("bob")
-		e.chpAdd("/user/ada", server.url).want(http.StatusCreated)
+		p.hubAdds(func() response { return e.chpAdd("/user/ada", server.url) })
 		p.proxy.take()
-		e.chpAdd("/user/bob", "http://bob."+bob.ns+".svc.cluster.local").want(http.StatusCreated)
+		p.hubAdds(func() response { return e.chpAdd("/user/bob", "http://bob."+bob.ns+".svc.cluster.local") })
 		equal(e, "writes to the claim for a further namespace", slices.ContainsFunc(p.proxy.take(), func(r *http.Request) bool {
 			return isWrite(r) && strings.Contains(r.URL.Path, "configmaps")
 		}), false)
@@ -75,7 +86,7 @@ func TestHubWithANamespaceForEachUser(t *testing.T) {
 			equal(e, "records and Services beside "+name, len(user.objects(ingressRoutes, services)), 2)
 		}
 		before := ada.versions()
-		e.chpAdd("/user/ada", server.url).want(http.StatusCreated)
+		p.hubAdds(func() response { return e.chpAdd("/user/ada", server.url) })
 		e.add(e.list("namespace=" + ada.ns)[0])
 		equal(e, "keys", e.chpKeys(), "/|/user/ada|/user/bob")
 		equal(e, "a sweep's work", fmt.Sprint(e.sweep()), fmt.Sprint(sweepReport{Complete: true, Checked: 3}))
@@ -99,7 +110,7 @@ func TestHubWithANamespaceForEachUser(t *testing.T) {
 		e.post(to("/user/ada", moved.url)).refused(route.Conflict, ada.ns)
 		e.chpAdd("/user/ada", theirs.url).refused(route.Forbidden)
 		equal(e, "versions after a refused move", ada.versions(), before)
-		e.chpAdd("/user/ada", moved.url).want(http.StatusCreated)
+		p.hubAdds(func() response { return e.chpAdd("/user/ada", moved.url) })
 		e.wantServed("hub.example/user/ada", "moved")
 		ada.awaitKinds("")
 
@@ -125,10 +136,12 @@ func TestPatternsCostNoCallForEachNamespace(t *testing.T) {
 		equal(t, "the sweep is complete", e.sweep().Complete, true)
 		return len(slices.DeleteFunc(p.proxy.take(), func(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/services/traefik") }))
 	}
-	e.chpAddHub(e.pod("hub").url).want(http.StatusCreated)
+	hub := e.pod("hub")
+	p.hubAdds(func() response { return e.chpAddHub(hub.url) })
 	var few int
 	for i, user := range users {
-		if e.chpAdd(fmt.Sprint("/user/", i), user.pod("server").url).want(http.StatusCreated); i == 0 {
+		server := user.pod("server")
+		if p.hubAdds(func() response { return e.chpAdd(fmt.Sprint("/user/", i), server.url) }); i == 0 {
 			few = calls()
 		}
 	}

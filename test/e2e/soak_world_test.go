@@ -25,9 +25,6 @@ import (
 	"github.com/liveroute/liveroute/test/stack"
 )
 
-// atOwnPod stands for an error page at a route's own target, which shares that one's Service.
-const atOwnPod = "own pod"
-
 // targeting is how a route names its backend.
 type targeting int
 
@@ -110,7 +107,7 @@ func (e *env) newWorld(withTCP bool) *world {
 		{name: "app", team: alpha, identity: web("shared", "a.example", "/app"), targeting: bySelector, options: obj{"index": "/lab"}, rival: rival(ingress("rival-app", "a.example", "/app", false))},
 		{name: "split", team: alpha, identity: web("shared", "a.example", "/split"), targeting: bySplit, options: obj{"probe": obj{}, "sticky": true}},
 		{name: "db", team: alpha, identity: sni("db.a.example"), rival: rival(ingress("rival-db", "db.a.example", "/", true))},
-		{name: "shop", team: beta, identity: web("shared", "b.example", "/"), options: obj{"probe": obj{}, "errorPage": atOwnPod}},
+		{name: "shop", team: beta, identity: web("shared", "b.example", "/"), options: obj{"probe": obj{}, "errorPage": obj{"target": beta.pod("error-page").url}}},
 		{name: "secure", team: beta, identity: web("secure", "s.b.example", "/api"), targeting: byService, options: obj{"stripPrefix": true}, rival: rival(ingress("rival-secure", "s.b.example", "/api/", true))},
 		{name: "queue", team: beta, identity: sni("queue.b.example"), targeting: byService},
 	}
@@ -207,9 +204,6 @@ func (s *slot) version(rng *rand.Rand) (obj, state) {
 	}
 	if variant == 1 {
 		maps.Copy(r, s.options)
-	}
-	if r["errorPage"] == atOwnPod {
-		r["errorPage"] = obj{"target": r["target"]}
 	}
 	want := state{backends, variant}
 	r["data"] = obj{"user": "ada", "state": want}

@@ -23,7 +23,7 @@ type Depth int
 const (
 	Bare         Depth = iota // what the records say
 	WithActivity              // when each was last used
-	WithState                 // whether the proxy serves each
+	WithState                 // whether the proxy serves each, and what it dies with
 )
 
 // surveyTime leaves time for the answer where a proxy has to be asked for each route.
@@ -62,7 +62,12 @@ func (s *Service) List(ctx context.Context, t *settings.Tenant, filter route.Ref
 	times := sample.Note(ctx, routes)
 	listing.Routes = make([]route.Result, len(routes))
 	for i, rec := range routes {
-		listing.Routes[i] = s.asRead(ctx, rec, times.Last(rec))
+		result := s.current(ctx, rec)
+		if owner := rec.Active.Owner; owner != nil && depth >= WithState {
+			result.Status.Owner = owner.Kind + "/" + owner.Name
+		}
+		result.Status.LastActivity = times.Last(rec)
+		listing.Routes[i] = result
 	}
 	if depth < WithState {
 		return listing, nil

@@ -23,7 +23,8 @@ func (s *Service) Get(ctx context.Context, t *settings.Tenant, id string) (route
 	if !rec.Phase().Routed() {
 		return route.Result{}, notFound
 	}
-	result := s.asRead(ctx, rec.Record, s.lastActivity(ctx, t, rec.Record))
+	result := s.current(ctx, rec.Record)
+	result.Status.LastActivity = s.lastActivity(ctx, t, rec.Record)
 	class := s.Classes.Get(result.Class)
 	if class == nil {
 		return withoutClass(result), nil
@@ -35,16 +36,6 @@ func (s *Service) Get(ctx context.Context, t *settings.Tenant, id string) (route
 
 func (s *Service) lastActivity(ctx context.Context, t *settings.Tenant, rec *kube.Record) time.Time {
 	return s.Activity.BeginForOne(ctx, t, rec.Active.Route.Class).Note(ctx, []*kube.Record{rec}).Last(rec)
-}
-
-// asRead is current, with what only a reader is told.
-func (s *Service) asRead(ctx context.Context, rec *kube.Record, lastActivity time.Time) route.Result {
-	result := s.current(ctx, rec)
-	if owner := rec.Active.Owner; owner != nil {
-		result.Status.Owner = owner.Kind + "/" + owner.Name
-	}
-	result.Status.LastActivity = lastActivity
-	return result
 }
 
 func withoutClass(result route.Result) route.Result {
