@@ -21,8 +21,8 @@ import (
 func readTime(left time.Duration) time.Duration  { return min(left/2, 3*time.Second) }
 func writeTime(left time.Duration) time.Duration { return min(left/2, 2*time.Second) }
 
-// slowReading is the time from which readings for single routes are rationed.
-const slowReading = 50 * time.Millisecond
+// manyRoutes is the number of active routes from which readings for single ones are rationed.
+const manyRoutes = 200
 
 // Keeper takes samples.
 type Keeper struct {
@@ -45,7 +45,7 @@ func (k *Keeper) BeginEach(ctx context.Context, tenants ...*settings.Tenant) map
 }
 
 // BeginForOne is Begin for one route. A reading costs the proxy as much as for all of
-// them, so those of a large table get no more than a tenth of the time.
+// them, so those of a large table, or that fail, get no more than a tenth of the time.
 func (k *Keeper) BeginForOne(ctx context.Context, t *settings.Tenant, class string) *Sample {
 	until, resting := k.resting.Load(class)
 	return k.begin(ctx, []*settings.Tenant{t}, func(name string) bool { return name == class && (!resting || time.Now().After(until.(time.Time))) })[t]
@@ -96,7 +96,7 @@ func (k *Keeper) take(ctx context.Context, samples map[*settings.Tenant]*Sample,
 		}
 	})
 	bounded.Each(ctx, slices.Collect(maps.Keys(wanting)), func(ctx context.Context, class string) {
-		r := k.read(ctx, class)
+		r := k.read(ctx, class, slices.ContainsFunc(wanting[class], func(s *Sample) bool { return s.notes.Len() >= manyRoutes }))
 		mu.Lock()
 		defer mu.Unlock()
 		for _, s := range wanting[class] {
@@ -105,11 +105,11 @@ func (k *Keeper) take(ctx context.Context, samples map[*settings.Tenant]*Sample,
 	})
 }
 
-func (k *Keeper) read(ctx context.Context, class string) reading {
+func (k *Keeper) read(ctx context.Context, class string, large bool) reading {
 	start := time.Now()
 	marksOf, err := k.Classes.Get(class).Meter(ctx)
-	if took := time.Since(start); took > slowReading {
-		k.resting.Store(class, time.Now().Add(9*took))
+	if k.resting.Delete(class); large || err != nil {
+		k.resting.Store(class, time.Now().Add(9*time.Since(start)))
 	}
 	return reading{marksOf, time.Now(), err}
 }

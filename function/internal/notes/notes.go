@@ -28,7 +28,7 @@ const (
 	// notesKey is the label that names a Lease's topic, and the annotation that holds its notes.
 	notesKey = kube.Prefix + "notes"
 	// pages is how many Leases a topic is spread over. Each takes 256 KiB.
-	pages = 16
+	pages = 8
 )
 
 // Book is one tenant's notes on one topic, by key.
@@ -76,6 +76,14 @@ func (b Book[T]) Read(ctx context.Context) (*Copy[T], error) {
 
 // Get returns a note, which is empty if there is none.
 func (c *Copy[T]) Get(key string) T { return c.pages[pageOf(key)].notes[key] }
+
+// Len returns the number of notes.
+func (c *Copy[T]) Len() (n int) {
+	for _, p := range c.pages {
+		n += len(p.notes)
+	}
+	return n
+}
 
 // All returns the notes.
 func (c *Copy[T]) All() map[string]T {
