@@ -83,7 +83,7 @@ func (d Door) noteHeld(ctx context.Context, call *web.Call, r held.Route) {
 	if !call.Tenant.HubHold {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), warnTime)
+	ctx, cancel := forWarning(ctx)
 	defer cancel()
 	if err := d.Held.Note(ctx, call.Tenant, r); err != nil {
 		call.Note("unregistered", err.Error())

@@ -113,9 +113,15 @@ func inHubsTerms(err error) error {
 
 // warn leaves a failure as a Kubernetes Event, where the Hub's operator can read it.
 func (d Door) warn(ctx context.Context, call *web.Call, reason, message string) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), warnTime)
+	ctx, cancel := forWarning(ctx)
 	defer cancel()
 	if err := d.Kube.Warn(ctx, call.Tenant.Defaults().Namespace, reason, message); err != nil {
 		call.Note("unreported", err.Error())
 	}
+}
+
+// forWarning gives the rest of a request's time to telling of its failure, and a little even if there is none left.
+func forWarning(ctx context.Context) (context.Context, context.CancelFunc) {
+	deadline, _ := ctx.Deadline()
+	return context.WithTimeout(context.WithoutCancel(ctx), max(time.Until(deadline), warnTime))
 }
