@@ -101,7 +101,8 @@ func TestHubsTemper(t *testing.T) {
 	e.eventually(func() error { return e.serves("/was-live", "empty") })
 
 	for range 2 {
-		e.chpAdd("/", "http://127.0.0.1:8081").refused(route.Invalid, "loopback", "hub_connect_url")
+		refusal := e.chpAdd("/", "http://127.0.0.1:8081").refused(route.Invalid, "loopback", "hub_connect_url")
+		equal(t, "times that the hint is given", strings.Count(string(refusal.body), "hub_connect_url"), 1)
 	}
 	e.chpAdd("/docs", "https://docs.example.org/v2/").refused(route.Forbidden)
 	contains(t, e.warnings(), "Warning RouteInvalid", "hub_connect_url", "Warning RouteForbidden", `"/docs"`, "LIVEROUTE_TARGET_DOMAINS")

@@ -34,13 +34,14 @@ func (d Door) add(ctx context.Context, call *web.Call, req routing.Request, dryR
 	role := kubespawner.RoleOf(r)
 	unhurried := req.Tenant.HubHold && !role.Hub && role.User == ""
 	req.AnnounceEventually = unhurried
-	switch err = inHubsTerms(d.write(ctx, call, req, r)); {
+	err = d.write(ctx, call, req, r)
+	switch failure := inHubsTerms(err); {
 	case err == nil:
 		d.noteHeld(ctx, call, held.Route{Key: req.Source})
-	case unhurried || (req.Tenant.HubHold && route.AsProblem(err).Lasting()):
-		d.hold(ctx, call, req, r, err)
+	case unhurried || (req.Tenant.HubHold && route.AsProblem(failure).Lasting()):
+		d.hold(ctx, call, req, r, failure)
 	default:
-		return err
+		return err // which Serve puts in the Hub's terms
 	}
 	return call.Answer(http.StatusCreated, nil)
 }
