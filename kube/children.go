@@ -70,7 +70,7 @@ func (r *Record) Children(rev *Revision, e Edge) []Child {
 		if rev.sharesService() {
 			own = ownService{rev.Backends[0].childName(r.Name()), rev.allBackends()}
 		}
-		if b.hasTransport() {
+		if b.HasTransport() {
 			add(ServersTransports, name, b.transport)
 		}
 		if b.IP != "" && own.name == name {

@@ -128,16 +128,6 @@ func (c *Client) Pods(ctx context.Context, namespace string) (map[types.UID]*Pod
 	return byUID, err
 }
 
-// PodsByName returns the pods of a namespace by their names.
-func (c *Client) PodsByName(ctx context.Context, namespace string) (map[string]*PodState, error) {
-	pods, err := c.Pods(ctx, namespace)
-	byName := make(map[string]*PodState, len(pods))
-	for _, pod := range pods {
-		byName[pod.Metadata.Name] = pod
-	}
-	return byName, err
-}
-
 // PodAt returns the pod of a namespace that holds ip, or nil. It returns a
 // terminating pod only if no other holds it.
 func (c *Client) PodAt(ctx context.Context, namespace, ip string) (*PodState, error) {

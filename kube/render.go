@@ -234,7 +234,7 @@ func (b Backend) reference(record string) traefikv1.Service {
 	if b.PortName != "" {
 		spec.Port = intstr.FromString(b.PortName)
 	}
-	if b.hasTransport() {
+	if b.HasTransport() {
 		spec.ServersTransport = b.childName(record)
 	}
 	return traefikv1.Service{LoadBalancerSpec: spec}

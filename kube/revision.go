@@ -116,7 +116,13 @@ func (b Backend) sameContent(other Backend) bool {
 	return reflect.DeepEqual(b.content(), other.content())
 }
 
-func (b Backend) hasTransport() bool { return b.CA != "" || b.ClientCertificate != "" }
+// HasTransport reports whether the backend is reached through a ServersTransport of its own.
+func (b Backend) HasTransport() bool { return b.CA != "" || b.ClientCertificate != "" }
+
+// ShowsCertificate reports whether any destination is shown a client certificate.
+func (r *Revision) ShowsCertificate() bool {
+	return slices.ContainsFunc(r.Backends, func(b Backend) bool { return b.ClientCertificate != "" })
+}
 
 func (r *Revision) sharesService() bool {
 	return r != nil && r.ErrorPage != nil && r.ErrorPage.SharesService

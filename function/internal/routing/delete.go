@@ -90,7 +90,8 @@ func (s *Service) current(ctx context.Context, rec *kube.Record) (result route.R
 // an older add could otherwise still create the route.
 func (s *Service) copyTombstone(ctx context.Context, d deletion, original *job) error {
 	tombstone := original.record
-	if !d.IsEvent || tombstone.Phase() != kube.Tombstone {
+	hasOthers := len(d.Tenant.Namespaces) > 1 || d.Tenant.Patterns != nil
+	if !hasOthers || !d.IsEvent || tombstone.Phase() != kube.Tombstone {
 		return nil
 	}
 	d.about = tombstone.Deleted.Last

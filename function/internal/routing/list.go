@@ -121,5 +121,5 @@ func (s *Service) survey(ctx context.Context, t *settings.Tenant, routes []*kube
 
 // asksBackend reports whether a revision is ready only if its backend answers.
 func asksBackend(rev *kube.Revision) bool {
-	return rev.Route.Probe != nil || slices.ContainsFunc(rev.Backends, func(b kube.Backend) bool { return b.ClientCertificate != "" })
+	return rev.Route.Probe != nil || rev.ShowsCertificate()
 }

@@ -41,7 +41,7 @@ func verdict(met bool) string {
 
 var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 32}, Timeout: 5 * time.Minute}
 
-// call returns a response's status and body. headers are names and values in turn.
+// call returns a response's status and body.
 func call(ctx context.Context, method, url, body string) (int, string) {
 	req := must(http.NewRequestWithContext(ctx, method, url, strings.NewReader(body)))
 	req.Header.Set("Authorization", "token "+token)

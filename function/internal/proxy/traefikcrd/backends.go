@@ -32,7 +32,7 @@ func fitBackendTLS(rev *kube.Revision, class *settings.Class) {
 			return
 		}
 		b.CA, b.ClientCertificate, b.ServerName = class.BackendCA, class.BackendClient, ""
-		if b.RootCAs = b.RootCAs && b.CA != ""; b.CA+b.ClientCertificate != "" {
+		if b.RootCAs = b.RootCAs && b.CA != ""; b.HasTransport() {
 			b.ServerName = serverName(*b, target)
 		}
 	})

@@ -144,5 +144,5 @@ func sameMember(have *dynamic.ServersLoadBalancer, b kube.Backend, sticky bool, 
 	if sticky { // liveroute names a Service's cookie alike in all its routes
 		sameCookie = have.Sticky != nil && have.Sticky.Cookie != nil && strings.HasPrefix(have.Sticky.Cookie.Name, "lr-")
 	}
-	return sameServers && sameCookie && (have.PassHostHeader == nil || *have.PassHostHeader) && (have.ServersTransport == "") == (b.CA+b.ClientCertificate == "")
+	return sameServers && sameCookie && (have.PassHostHeader == nil || *have.PassHostHeader) && (have.ServersTransport != "") == b.HasTransport()
 }

@@ -52,7 +52,7 @@ func (x examiner) proof(edge kube.Edge) traffic.Proof {
 	if x.Route.Probe != nil && (x.Kit != trial.None || !x.staged) {
 		p.Probe = x.probe
 	}
-	if x.Route.Probe == nil && !x.staged && slices.ContainsFunc(x.Backends, func(b kube.Backend) bool { return b.ClientCertificate != "" }) {
+	if x.Route.Probe == nil && !x.staged && x.ShowsCertificate() {
 		p.Admitted = x.admitted
 	}
 	return p
