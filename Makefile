@@ -6,7 +6,7 @@ DIST ?= dist
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 BINDIR ?= $(or $(shell go env GOBIN),$(shell go env GOPATH)/bin)
 
-.PHONY: run demo test test-cluster acceptance lint soak fuzz bench bench-cluster baseline install image dist
+.PHONY: help run demo test test-cluster acceptance lint soak fuzz bench bench-cluster baseline install image dist
 
 run: ## Start a local stack, make a route, and stay up
 	@$(STACK) run
@@ -25,7 +25,7 @@ test-cluster: ## Start a real node in private namespaces, and run the acceptance
 acceptance: ## Run the acceptance suite on the cluster in KUBECONFIG, with images in REGISTRY
 	$(ACCEPTANCE) $(FLAGS)
 
-lint:
+lint: ## Run the linters and type checkers
 	go vet ./...
 	GOOS=darwin GOARCH=arm64 go vet ./function/cmd/liveroute
 	go -C test vet ./...
@@ -58,3 +58,6 @@ bench: ## Measure speed, as ratios within one run
 
 bench-cluster: ## On the real node, time a first add from zero beside an empty app. It needs root
 	@$(NODE) make acceptance FLAGS='-run Nothing -bench . -benchtime $(or $(ROUNDS),41)x'
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)

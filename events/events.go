@@ -3,10 +3,13 @@
 package events
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
+	"fmt"
 	"net/http"
 	"strings"
 	"time"
@@ -68,13 +71,23 @@ func CauseOf(header http.Header, e *event.Event) Cause {
 	if e == nil {
 		return c
 	}
-	c.ID, c.Key, c.CorrelationID = e.ID(), e.Source()+"\x00"+e.ID(), Extension(*e, CorrelationID)
+	c.ID, c.Key, c.CorrelationID = e.ID(), keyOf(e), Extension(*e, CorrelationID)
 	c.spelling = spellingOf(header, c)
 	// The attribute names the trace in which the event began; the header, only this hop.
 	if parent := Extension(*e, TraceParent); parent != "" {
 		c.TraceParent, c.TraceState = parent, Extension(*e, TraceState)
 	}
 	return c
+}
+
+// keyOf takes in an event's data, since people who send events by hand use one id for many.
+func keyOf(e *event.Event) string {
+	var compact bytes.Buffer
+	data := e.Data()
+	if len(data) <= route.MaxContent && json.Compact(&compact, data) == nil { // a broker may respell it
+		data = compact.Bytes()
+	}
+	return fmt.Sprintf("%s\x00%s\x00%x", e.Source(), e.ID(), sha256.Sum256(data))
 }
 
 // TraceID returns the id of the caller's trace, or nothing.

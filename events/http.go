@@ -28,6 +28,11 @@ func Present(header http.Header) bool {
 			return true
 		}
 	}
+	return Structured(header)
+}
+
+// Structured reports whether a message means to have a whole CloudEvent in its body.
+func Structured(header http.Header) bool {
 	return strings.HasPrefix(strings.ToLower(strings.TrimSpace(header.Get("Content-Type"))), "application/cloudevents")
 }
 
@@ -42,22 +47,19 @@ func Read(header http.Header, body []byte) (*event.Event, error) {
 			}
 		}
 	}
+	if err := checkFormat(header); err != nil {
+		return nil, err
+	}
 	body, err := route.Text(body)
+	if err == nil && Structured(header) {
+		body, err = plainEvent(body)
+	}
 	if err != nil {
 		return nil, err
 	}
 	message := cehttp.NewMessage(header, io.NopCloser(bytes.NewReader(body)))
-	switch message.ReadEncoding() {
-	case binding.EncodingBatch:
-		return nil, route.Invalid.Errorf("batches of events are not accepted; send one event a request")
-	case binding.EncodingUnknown:
+	if message.ReadEncoding() == binding.EncodingUnknown {
 		return nil, route.Invalid.Errorf("not a CloudEvent: it needs Ce-Specversion: 1.0, or Content-Type: application/cloudevents+json")
-	case binding.EncodingStructured:
-		// The SDK's syntax errors quote the text around the fault, which may be the caller's data.
-		if err := route.CheckSyntax(body); err != nil {
-			return nil, err
-		}
-	default:
 	}
 	e, err := binding.ToEvent(context.Background(), message)
 	if err == nil {

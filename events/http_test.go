@@ -83,3 +83,45 @@ func TestOutcomesSpellAttributesAsTheRequestDid(t *testing.T) {
 		}
 	}
 }
+
+func TestStructuredEventsAsTheJSONFormatAllowsThem(t *testing.T) {
+	const attributes = `"specversion": "1.0", "id": "1", "source": "/s", "type": "t"`
+	for _, members := range []string{
+		`"data_base64": "eyJhIjoiPz8/In0="`,
+		`"data_base64" : "eyJhIjoiPz8\/In0=", "data": null`,
+		`"datacontenttype": "application/vnd.a+json", "data": {"a": "???"}`,
+		`"datacontenttype": "Application/JSON; charset=UTF-8", "data": {"a": "???"}`,
+		`"datacontenttype": null, "subject": null, "time": null, "data": {"a": "???"}`,
+		`"datacontenttype": "text/plain", "data": "{\"a\":\"???\"}"`,
+	} {
+		for _, body := range []string{"{" + attributes + ", " + members + "}", "{" + members + ",\r\n" + attributes + "}"} {
+			e, err := Read(http.Header{"Content-Type": {"Application/CloudEvents+JSON; charset=utf-8"}}, []byte(body))
+			if err != nil || string(e.Data()) != `{"a":"???"}` {
+				t.Errorf("%s: got %v, %v", body, e, err)
+			}
+		}
+	}
+}
+
+func TestOtherEventFormatsAreUnsupported(t *testing.T) {
+	for _, contentType := range []string{"application/cloudevents-batch+json; charset=utf-8", "application/cloudevents+avro", "application/cloudevents"} {
+		header := binary("1")
+		header.Set("Content-Type", contentType)
+		if _, err := Read(header, []byte("[]")); err == nil || route.AsProblem(err).Status != http.StatusUnsupportedMediaType {
+			t.Errorf("%s: got %v", contentType, err)
+		}
+	}
+}
+
+func TestOnlyARepeatGetsTheSameOutcomeID(t *testing.T) {
+	idFor := func(data string) string {
+		e, err := Read(binary("1"), []byte(data))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return Author{Source: "/s"}.Outcome(TypeReady, "t", route.Result{}, CauseOf(nil, e)).ID()
+	}
+	if first := idFor(`{"target":"a"}`); first != idFor(`{ "target": "a" }`) || first == idFor(`{"target":"b"}`) {
+		t.Error("the id must follow the data, but not its white space")
+	}
+}

@@ -48,7 +48,11 @@ func start(env map[string]string) (http.Handler, error) {
 	}
 	// client-go would add lines of its own, in another format, about errors that it also returns.
 	klog.SetLogger(logr.Discard())
-	return newMux(client, s, NewLogger()), nil
+	log := NewLogger()
+	for _, warning := range s.Warnings {
+		log.Warn(warning)
+	}
+	return newMux(client, s, log), nil
 }
 
 // NewLogger returns the logger that writes one JSON object a line to standard error.

@@ -42,7 +42,8 @@ func newMux(client *kube.Client, s *settings.Settings, log *zap.Logger) http.Han
 	lifecycleDoor := lifecycle.Door{Routing: service, Kube: client, Classes: classSet}
 	sweeper := &sweep.Sweeper{Kube: client, Settings: s, Classes: classSet, Claims: registry, Routing: service, Activity: keeper, Follower: lifecycleDoor}
 	lifecycleDoor.SweepPod = sweeper.SweepPod
-	restDoor := rest.Door{Routing: service, Claims: registry, Sweeper: sweeper, Held: heldRoutes, Gate: gate}
+	hubDoor := hubapi.Door{Routing: service, Kube: client, Held: heldRoutes}
+	restDoor := rest.Door{Routing: service, Claims: registry, Sweeper: sweeper, Held: heldRoutes, Gate: gate, HubEntries: hubDoor.Entries}
 	echoes := new(echo.Waiters)
 	eventDoor := eventapi.Door{Routing: service, Gate: gate, Echoes: echoes, Lifecycle: lifecycleDoor.Handle}
 
@@ -52,7 +53,7 @@ func newMux(client *kube.Client, s *settings.Settings, log *zap.Logger) http.Han
 	}
 	mux.Handle("POST /v1/sweep", gate.Admit(rest.Name, restDoor.Sweep))
 	mux.Handle("POST /v1/doctor", gate.Guard(doctor.Name, doctor.Door{Routing: service, Kube: client, Settings: s, Echoes: echoes, Held: heldRoutes}.Serve))
-	hub := gate.Guard(hubapi.Name, hubapi.Door{Routing: service, Kube: client, Held: heldRoutes}.Serve)
+	hub := gate.Guard(hubapi.Name, hubDoor.Serve)
 	event, plain := gate.AdmitExplaining(eventapi.Name, eventDoor.Serve, eventDoor.Explain), gate.Guard(rest.Name, restDoor.Add)
 	mux.HandleFunc("POST /{$}", func(w http.ResponseWriter, r *http.Request) {
 		if events.Present(r.Header) {

@@ -20,6 +20,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/internal/lanes"
+	"github.com/liveroute/liveroute/internal/share"
 )
 
 // Resource is a kind of object, as the API server's URLs name it.
@@ -59,6 +61,7 @@ type Client struct {
 	rest        *rest.RESTClient
 	kinds       sync.Map // "apiVersion kind" to metav1.APIResource
 	mayNotLabel sync.Map // namespace to the time of the last refusal
+	readings    share.Group
 }
 
 func newClient(config *rest.Config) (*Client, error) {
@@ -92,8 +95,8 @@ func do(ctx context.Context, req *rest.Request, what string, body, out any) erro
 		// Looking for unknown fields, only to warn of them, would cost the API server a second pass.
 		req = req.Body(data).Param("fieldValidation", "Ignore")
 	}
-	result := req.Do(ctx)
-	if err := result.Error(); err != nil {
+	result, err := send(ctx, req)
+	if err != nil {
 		return fmt.Errorf("cannot %s: %w", what, err)
 	}
 	if out == nil {
@@ -101,6 +104,25 @@ func do(ctx context.Context, req *rest.Request, what string, body, out any) erro
 	}
 	data, _ := result.Raw()
 	return json.Unmarshal(data, out)
+}
+
+func send(ctx context.Context, req *rest.Request) (rest.Result, error) {
+	done, err := lanes.Call(ctx)
+	if err != nil {
+		return rest.Result{}, err
+	}
+	defer done()
+	result := req.Do(ctx)
+	return result, result.Error()
+}
+
+// Shared is share.Read for the callers in one lane. what says what is done, as in "list pods", and key to what.
+func Shared[T any](ctx context.Context, c *Client, what string, key any, read func(context.Context) (T, error)) (T, error) {
+	value, err := share.Read(ctx, &c.readings, [3]any{lanes.Of(ctx), what, key}, read)
+	if err != nil && err == ctx.Err() { //nolint:errorlint // Any other already says what failed.
+		err = fmt.Errorf("cannot %s: %w", what, err)
+	}
+	return value, err
 }
 
 // Get reads an object into out, and reports whether it exists.

@@ -7,8 +7,6 @@ import (
 	"net"
 	"slices"
 	"strconv"
-	"sync"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -20,7 +18,7 @@ import (
 )
 
 func (c *Client) slicesOf(ctx context.Context, namespace, service string) ([]discoveryv1.EndpointSlice, error) {
-	return List[discoveryv1.EndpointSlice](ctx, c, EndpointSlices, namespace, Query{Labels: discoveryv1.LabelServiceName + "=" + service})
+	return ListShared[discoveryv1.EndpointSlice](ctx, c, EndpointSlices, namespace, Query{Labels: discoveryv1.LabelServiceName + "=" + service})
 }
 
 // isTrue reads a condition, of which an unset one counts as true.
@@ -46,27 +44,12 @@ func (c *Client) Replicas(ctx context.Context, namespace, service string, apiPor
 	return all, err
 }
 
-// endpointsFresh is how long the polls of one request share a reading of endpoints.
-const endpointsFresh = 50 * time.Millisecond
-
 // endpointsOf returns a reader of the endpoints behind a Service's port.
 func (c *Client) endpointsOf(namespace, service string, port intstr.IntOrString) func(context.Context) (map[string]bool, error) {
-	var (
-		mu        sync.Mutex // guards the two below
-		endpoints map[string]bool
-		read      time.Time
-	)
 	return func(ctx context.Context) (map[string]bool, error) {
-		mu.Lock()
-		defer mu.Unlock()
-		if time.Since(read) > endpointsFresh {
-			fresh, err := c.readEndpoints(ctx, namespace, service, port)
-			if err != nil {
-				return nil, err
-			}
-			endpoints, read = fresh, time.Now()
-		}
-		return endpoints, nil
+		return Shared(ctx, c, "read the endpoints of "+service, [2]any{namespace, port}, func(ctx context.Context) (map[string]bool, error) {
+			return c.readEndpoints(ctx, namespace, service, port)
+		})
 	}
 }
 

@@ -3,12 +3,19 @@ package kube
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
+	"slices"
+	"strconv"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
+
+	"github.com/liveroute/liveroute/internal/lanes"
 )
 
 // Query narrows a listing.
@@ -19,47 +26,48 @@ type Query struct {
 	Cached bool
 }
 
-// pageSize bounds the memory that one answer takes.
-const pageSize = "1000"
+// PageSize bounds what one answer costs the API server.
+const PageSize = 1000
 
 // List returns the objects of a namespace that q selects. T may have just the fields that matter.
-func List[T any](ctx context.Context, c *Client, res Resource, namespace string, q Query) ([]T, error) {
-	var all []T
-	err := c.eachPage(res, namespace, q, func(req *rest.Request) (string, error) {
-		var page struct {
-			Metadata metav1.ListMeta `json:"metadata"`
-			Items    []T             `json:"items"`
-		}
-		err := do(ctx, req, "list "+res.Plural, nil, &page)
-		all = append(all, page.Items...)
-		return page.Metadata.Continue, err
+func List[T any](ctx context.Context, c *Client, res Resource, namespace string, q Query) (all []T, _ error) {
+	err := eachPage(func(from string) (string, error) {
+		return scan(ctx, res, c.listRequest(res, namespace, q, PageSize, from), func(item T) { all = append(all, item) })
 	})
 	return all, err
 }
 
+// ListShared is List for what many requests may want at once. Nobody may change the objects.
+func ListShared[T any](ctx context.Context, c *Client, res Resource, namespace string, q Query) ([]T, error) {
+	all, err := Shared(ctx, c, "list "+res.Plural, [2]any{namespace, q}, func(ctx context.Context) ([]T, error) {
+		return List[T](ctx, c, res, namespace, q)
+	})
+	return slices.Clone(all), err
+}
+
 // ListReadable is List for a custom resource, which may hold what does not fit its Go type. It leaves such
 // objects out, so that one of someone else's cannot fail a listing of all namespaces. empty returns one to read into.
-func ListReadable[T any](ctx context.Context, c *Client, res Resource, namespace string, q Query, empty func() T) (all []T, err error) {
-	items, err := List[json.RawMessage](ctx, c, res, namespace, q)
-	for _, item := range items {
-		if object := empty(); json.Unmarshal(item, object) == nil {
-			all = append(all, object)
-		}
-	}
+func ListReadable[T any](ctx context.Context, c *Client, res Resource, namespace string, q Query, empty func() T) (all []T, _ error) {
+	err := eachPage(func(from string) (string, error) {
+		return scan(ctx, res, c.listRequest(res, namespace, q, PageSize, from), func(item json.RawMessage) {
+			if object := empty(); json.Unmarshal(item, object) == nil {
+				all = append(all, object)
+			}
+		})
+	})
 	return all, err
 }
 
-// listAs is List for the listings that grow with the table. It reads pages of
-// one of Kubernetes' list types, as protobuf where the API server has that.
-func (c *Client) listAs(ctx context.Context, empty runtime.Object, res Resource, namespace string, q Query) ([]metav1.Object, error) {
-	accept := runtime.ContentTypeProtobuf + ", " + runtime.ContentTypeJSON
-	if _, partial := empty.(*metav1.PartialObjectMetadataList); partial {
-		accept = runtime.ContentTypeProtobuf + ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
-	}
-	var all []metav1.Object
-	err := c.eachPage(res, namespace, q, func(req *rest.Request) (string, error) {
+// listAs is List for one of Kubernetes' own list types. Its objects must be small, since it reads whole pages, as protobuf.
+func (c *Client) listAs(ctx context.Context, empty runtime.Object, res Resource, namespace string, q Query) (all []metav1.Object, _ error) {
+	err := eachPage(func(from string) (string, error) {
 		page := empty.DeepCopyObject()
-		if err := req.SetHeader("Accept", accept).Do(ctx).Into(page); err != nil {
+		req := c.listRequest(res, namespace, q, PageSize, from).SetHeader("Accept", runtime.ContentTypeProtobuf+", "+runtime.ContentTypeJSON)
+		result, err := send(ctx, req)
+		if err == nil {
+			err = result.Into(page)
+		}
+		if err != nil {
 			return "", fmt.Errorf("cannot list %s: %w", res.Plural, err)
 		}
 		return page.(metav1.ListInterface).GetContinue(), meta.EachListItem(page, func(item runtime.Object) error {
@@ -72,20 +80,91 @@ func (c *Client) listAs(ctx context.Context, empty runtime.Object, res Resource,
 	return all, err
 }
 
-// eachPage has read send the request for each page, and return the token for the next.
-func (c *Client) eachPage(res Resource, namespace string, q Query, read func(*rest.Request) (string, error)) (err error) {
+// eachPage has read read each page, and return where the next begins.
+func eachPage(read func(from string) (next string, _ error)) (err error) {
 	for next := ""; ; {
-		req := c.request("GET", res, namespace, "").Param("limit", pageSize)
-		for name, value := range map[string]string{"labelSelector": q.Labels, "fieldSelector": q.Fields, "continue": next} {
-			if value != "" {
-				req = req.Param(name, value)
-			}
-		}
-		if q.Cached && next == "" {
-			req = req.Param("resourceVersion", "0")
-		}
-		if next, err = read(req); err != nil || next == "" {
+		if next, err = read(next); err != nil || next == "" {
 			return err
 		}
 	}
+}
+
+func (c *Client) listRequest(res Resource, namespace string, q Query, limit int, from string) *rest.Request {
+	req := c.request("GET", res, namespace, "").Param("limit", strconv.Itoa(limit))
+	for name, value := range map[string]string{"labelSelector": q.Labels, "fieldSelector": q.Fields, "continue": from} {
+		if value != "" {
+			req = req.Param(name, value)
+		}
+	}
+	if q.Cached && from == "" {
+		req = req.Param("resourceVersion", "0")
+	}
+	return req
+}
+
+// scan reads a page in JSON with one object in memory at a time, and returns where the next page begins.
+func scan[T any](ctx context.Context, res Resource, req *rest.Request, visit func(T)) (next string, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("cannot list %s: %w", res.Plural, err)
+		}
+	}()
+	done, err := lanes.Call(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer done()
+	body, err := req.Stream(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = body.Close() }()
+	var list metav1.ListMeta
+	values := json.NewDecoder(body)
+	err = within(values, func() error {
+		switch name, err := values.Token(); {
+		case err != nil:
+			return err
+		case name == "metadata":
+			return values.Decode(&list)
+		case name != "items":
+			return values.Decode(new(json.RawMessage))
+		}
+		return within(values, func() error {
+			var item T
+			err := values.Decode(&item)
+			if err == nil {
+				visit(item)
+			}
+			return err
+		})
+	})
+	if err == nil {
+		_, _ = io.Copy(io.Discard, body) // so that the connection is kept
+	}
+	return list.Continue, err
+}
+
+// within has read read each member of the object or list that comes next, which may be null.
+func within(values *json.Decoder, read func() error) error {
+	opening, err := values.Token()
+	if opening == nil {
+		return err
+	}
+	for err == nil && values.More() {
+		err = read()
+	}
+	if err == nil {
+		_, err = values.Token()
+	}
+	return err
+}
+
+// carryOn returns where the API server offers to go on with a listing that it no longer has as it was, or nothing.
+func carryOn(err error) string {
+	var status apierrors.APIStatus
+	if apierrors.IsResourceExpired(err) && errors.As(err, &status) {
+		return status.Status().Continue
+	}
+	return ""
 }

@@ -109,18 +109,20 @@ func (p Pod) Owner() *metav1.OwnerReference {
 	return &metav1.OwnerReference{APIVersion: Pods.APIVersion, Kind: Pods.Kind, Name: p.Name, UID: p.UID}
 }
 
-// Pod returns a pod, or nil if there is none.
+// Pod returns a pod, or nil if there is none. Nobody may change it.
 func (c *Client) Pod(ctx context.Context, namespace, name string) (*PodState, error) {
-	var pod PodState
-	if ok, err := c.Get(ctx, Pods, namespace, name, &pod); !ok {
-		return nil, err
-	}
-	return &pod, nil
+	return Shared(ctx, c, "get Pod "+name, namespace, func(ctx context.Context) (*PodState, error) {
+		var pod PodState
+		if ok, err := c.Get(ctx, Pods, namespace, name, &pod); !ok {
+			return nil, err
+		}
+		return &pod, nil
+	})
 }
 
 // Pods returns the pods of a namespace by their uids.
 func (c *Client) Pods(ctx context.Context, namespace string) (map[types.UID]*PodState, error) {
-	pods, err := List[*PodState](ctx, c, Pods, namespace, Query{})
+	pods, err := ListShared[*PodState](ctx, c, Pods, namespace, Query{})
 	byUID := make(map[types.UID]*PodState, len(pods))
 	for _, pod := range pods {
 		byUID[pod.Metadata.UID] = pod
@@ -132,7 +134,7 @@ func (c *Client) Pods(ctx context.Context, namespace string) (map[types.UID]*Pod
 // terminating pod only if no other holds it.
 func (c *Client) PodAt(ctx context.Context, namespace, ip string) (*PodState, error) {
 	// The cache is quick and may be stale, so it only suggests which pod to read.
-	hints, err := List[*PodState](ctx, c, Pods, namespace, Query{Fields: "status.podIP=" + ip, Cached: true})
+	hints, err := ListShared[*PodState](ctx, c, Pods, namespace, Query{Fields: "status.podIP=" + ip, Cached: true})
 	if err != nil {
 		return nil, err
 	}
@@ -142,7 +144,7 @@ func (c *Client) PodAt(ctx context.Context, namespace, ip string) (*PodState, er
 		}
 	}
 	// Only a full listing finds a dual-stack pod's second address.
-	pods, err := List[*PodState](ctx, c, Pods, namespace, Query{})
+	pods, err := ListShared[*PodState](ctx, c, Pods, namespace, Query{})
 	return holder(pods, ip), err
 }
 

@@ -64,7 +64,8 @@ type Record struct {
 	// FromClass tells the class's labels and annotations from those that others added.
 	FromClass metadataKeys `json:"fromClass,omitzero"`
 
-	stored *stored // nil until the record exists
+	stored   *stored // nil until the record exists
+	abridged bool
 }
 
 // Deletion is what a marker remembers.

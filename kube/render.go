@@ -63,6 +63,9 @@ func (e Edge) tlsFor(rev *Revision) *traefikv1.TLS {
 func (r *Record) Object(e Edge) (metav1.Object, error) { return r.object(e) }
 
 func (r *Record) object(e Edge) (*stored, error) {
+	if r.abridged || slices.ContainsFunc(r.Revisions(), func(rev *Revision) bool { return rev.DataDigest != "" }) {
+		return nil, errAbridged
+	}
 	next := *r
 	next.Format, next.FromClass = r.lowestFormat(), e.keys()
 	annotation, err := route.Marshal(&next)

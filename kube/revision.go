@@ -48,6 +48,9 @@ type Revision struct {
 	ClassField bool `json:"classField,omitempty"`
 	// Passes503 leaves a 503 to the client, where the error page would otherwise replace it.
 	Passes503 bool `json:"passes503,omitempty"`
+
+	// DataDigest stands for the route's data where a Table has left that out. Such a revision cannot be written.
+	DataDigest string `json:"-"`
 }
 
 // Backend is a resolved destination: a Service of the namespace, or else an

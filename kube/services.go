@@ -20,9 +20,9 @@ func (c *Client) Service(ctx context.Context, namespace, name string) (*corev1.S
 	return &service, nil
 }
 
-// ForeignServices returns the Services of a namespace that liveroute did not write.
+// ForeignServices returns the Services of a namespace that liveroute did not write. Nobody may change them.
 func (c *Client) ForeignServices(ctx context.Context, namespace string) ([]*corev1.Service, error) {
-	return List[*corev1.Service](ctx, c, Services, namespace, Query{Labels: ManagedByLabel + "!=" + Manager})
+	return ListShared[*corev1.Service](ctx, c, Services, namespace, Query{Labels: ManagedByLabel + "!=" + Manager})
 }
 
 // ServiceAt returns the Service of a namespace that has a cluster IP, or nil.

@@ -8,8 +8,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/liveroute/liveroute/events/route"
 )
 
 // Load returns the record for a route's id. Where there is none, it returns an
@@ -55,80 +53,6 @@ func (c *Client) Put(ctx context.Context, r *Record, object metav1.Object) (_ *R
 // Erase deletes a record. Its error is Lost if the record has changed since it was read.
 func (c *Client) Erase(ctx context.Context, r *Record) error {
 	return c.remove(ctx, r.Resource(), r.stored, true)
-}
-
-// Selection picks the records to list. An empty field picks all.
-type Selection struct {
-	ID     string
-	Tenant string
-	Claim  *ClaimKey
-	Origin route.Origin // together with Source
-	Source string
-	// Whole includes markers, and reads enough of each record to Save it again.
-	Whole bool
-}
-
-func (s Selection) labels() string {
-	labels := managed
-	if !s.Whole {
-		labels += ",!" + DeletedLabel
-	}
-	if s.Tenant != "" {
-		labels += "," + TenantLabel + "=" + s.Tenant
-	}
-	if s.Claim != nil {
-		labels += "," + ClaimLabel + "=" + s.Claim.hash()
-	}
-	if s.Origin != "" {
-		labels += "," + SourceLabel + "=" + digest(string(s.Origin), s.Source)
-	}
-	return labels
-}
-
-func (c *Client) selected(ctx context.Context, res Resource, namespace string, s Selection) ([]*stored, error) {
-	q := Query{Labels: s.labels()}
-	if one := (&Record{ID: s.ID}); s.ID != "" {
-		if q.Fields = "metadata.name=" + one.Name(); one.Resource() != res {
-			return nil, nil
-		}
-	}
-	if s.Whole {
-		return List[*stored](ctx, c, res, namespace, q)
-	}
-	partial, err := c.listAs(ctx, &metav1.PartialObjectMetadataList{}, res, namespace, q)
-	objects := make([]*stored, len(partial))
-	for i, object := range partial {
-		objects[i] = &stored{ObjectMeta: object.(*metav1.PartialObjectMetadata).ObjectMeta}
-	}
-	return objects, err
-}
-
-// Unreadable is a record that this build cannot read, and so leaves alone.
-type Unreadable struct {
-	ID        string
-	Tenant    string
-	Err       error
-	Namespace string
-}
-
-// Records returns the selected records of a namespace or, without one, of all.
-func (c *Client) Records(ctx context.Context, namespace string, s Selection) ([]*Record, []Unreadable, error) {
-	kinds := []Resource{IngressRoutes, IngressRouteTCPs}
-	lists := make([][]*stored, len(kinds))
-	err := Each(ctx, kinds, func(ctx context.Context, i int, res Resource) (err error) {
-		lists[i], err = c.selected(ctx, res, namespace, s)
-		return err
-	})
-	var records []*Record
-	var unreadable []Unreadable
-	for _, object := range append(lists[0], lists[1]...) {
-		if r, err := object.record(); err == nil {
-			records = append(records, r)
-		} else {
-			unreadable = append(unreadable, Unreadable{object.Labels[IDLabel], object.Labels[TenantLabel], err, object.Namespace})
-		}
-	}
-	return records, unreadable, err
 }
 
 // Health is the state of a revision's children.

@@ -18,6 +18,11 @@ func (c *Client) ServiceAccount(ctx context.Context, token, audience string) (st
 	return account, err
 }
 
+// SigningKeys reads the public keys for ServiceAccounts' tokens, a JSON Web Key Set, into out. Every ServiceAccount may.
+func (c *Client) SigningKeys(ctx context.Context, out any) error {
+	return do(ctx, c.rest.Get().AbsPath("/openid/v1/jwks"), "read the cluster's keys", nil, out)
+}
+
 // ReviewToken is ServiceAccount, and also returns what the API server has against a token, if it says.
 func (c *Client) ReviewToken(ctx context.Context, token, audience string) (account, objection string, err error) {
 	review := authenticationv1.TokenReview{

@@ -106,6 +106,8 @@ sweep:
 function:
   minScale: 0
   maxScale: 10
+  # The requests that an instance takes before Knative starts another. With `tenants`, Knative queues
+  # none, since one tenant could fill its queue: settings.maxRequests limits them fairly.
   concurrency: 100
   # Keep it above settings.timeout and a cold start.
   timeoutSeconds: 60

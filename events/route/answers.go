@@ -9,6 +9,8 @@ type Listing struct {
 	Routes []Result `json:"routes"`
 	// Warnings name the records that could not be read.
 	Warnings []string `json:"warnings,omitempty"`
+	// Continue is set on a page that is not the last, and asks for the next.
+	Continue string `json:"continue,omitempty"`
 }
 
 // Preview is what a request would do.

@@ -31,6 +31,26 @@ func Text(body []byte) ([]byte, error) {
 
 // Document checks that body is one JSON value within the limits, and returns it as Text does.
 func Document(body []byte) ([]byte, error) {
+	if err := CheckSize(body); err != nil {
+		return nil, err
+	}
+	return document(body, MaxNesting)
+}
+
+// CheckSize refuses a body that is too large for one route, without parsing it.
+func CheckSize(body []byte) error {
+	content := 0
+	for _, c := range body {
+		if c > ' ' {
+			if content++; content > MaxContent {
+				return TooLarge.Errorf("the body is too large: a route's data may have %d KiB, and the rest of it %d KiB", MaxData>>10, MaxRoute>>10)
+			}
+		}
+	}
+	return nil
+}
+
+func document(body []byte, deepest int) ([]byte, error) {
 	if len(body) > MaxBody {
 		return nil, TooLarge.Errorf("the body is larger than %d MiB", MaxBody>>20)
 	}
@@ -40,7 +60,7 @@ func Document(body []byte) ([]byte, error) {
 		return nil, err
 	case len(bytes.TrimSpace(text)) == 0:
 		return nil, Invalid.Errorf("the body is empty; send a JSON object")
-	case nesting(text) > MaxNesting:
+	case nesting(text) > deepest:
 		return nil, TooLarge.Errorf("the body is nested more than %d deep", MaxNesting)
 	}
 	return text, CheckSyntax(text)
@@ -101,7 +121,7 @@ func decode(raw json.RawMessage, v reflect.Value, field string) error {
 		return decodeStruct(raw, v, field)
 	case v.Kind() == reflect.Map:
 		v.Set(reflect.MakeMap(v.Type()))
-		return entries(raw, '{', field, func(key string, raw json.RawMessage) error {
+		return entries(raw, '{', field, maxEntries, func(key string, raw json.RawMessage) error {
 			if v.MapIndex(reflect.ValueOf(key)).IsValid() {
 				return Invalid.Errorf("%s has %s twice", field, Quote(key))
 			}
@@ -111,7 +131,11 @@ func decode(raw json.RawMessage, v reflect.Value, field string) error {
 			return err
 		})
 	case v.Kind() == reflect.Slice:
-		return entries(raw, '[', field, func(_ string, raw json.RawMessage) error {
+		most := maxEntries
+		if v.Type() == reflect.TypeFor[[]json.RawMessage]() {
+			most = MaxBatch
+		}
+		return entries(raw, '[', field, most, func(_ string, raw json.RawMessage) error {
 			i := v.Len()
 			v.Set(reflect.Append(v, reflect.Zero(v.Type().Elem())))
 			return decode(raw, v.Index(i), fmt.Sprintf("%s[%d]", field, i))
@@ -133,7 +157,7 @@ func decodeStruct(raw json.RawMessage, v reflect.Value, field string) error {
 		field += "."
 	}
 	seen := make([]bool, len(names))
-	return entries(raw, '{', strings.TrimSuffix(field, "."), func(key string, raw json.RawMessage) error {
+	return entries(raw, '{', strings.TrimSuffix(field, "."), maxEntries, func(key string, raw json.RawMessage) error {
 		i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, key) })
 		if i < 0 {
 			return Invalid.Errorf("unknown field %s; the fields are %s", Quote(field+key), strings.Join(names, ", "))
@@ -147,8 +171,11 @@ func decodeStruct(raw json.RawMessage, v reflect.Value, field string) error {
 }
 
 // entries visits the members of an object or the items of a list, in valid JSON.
-func entries(raw json.RawMessage, open byte, field string, visit func(key string, raw json.RawMessage) error) error {
+func entries(raw json.RawMessage, open byte, field string, most int, visit func(key string, raw json.RawMessage) error) error {
 	field = cmp.Or(field, "the body")
+	if bytes.HasPrefix(raw, []byte{'"', open}) {
+		return Invalid.Errorf("%s is a string that holds JSON, so it was encoded twice; send the JSON itself", field)
+	}
 	if raw[0] != open {
 		return Invalid.Errorf("%s must be a JSON %s", field, map[byte]string{'{': "object", '[': "list"}[open])
 	}
@@ -157,8 +184,8 @@ func entries(raw json.RawMessage, open byte, field string, visit func(key string
 		return err
 	}
 	for n := 0; dec.More(); n++ {
-		if n == maxEntries {
-			return TooLarge.Errorf("%s has more than %d entries", field, maxEntries)
+		if n == most {
+			return TooLarge.Errorf("%s has more than %d entries", field, most)
 		}
 		var key string
 		if open == '{' {
@@ -179,6 +206,17 @@ func entries(raw json.RawMessage, open byte, field string, visit func(key string
 	return nil
 }
 
+// ParseBool reads true or false as JSON, YAML and shells write them.
+func ParseBool(text string) (value, ok bool) {
+	switch strings.ToLower(strings.TrimSpace(text)) {
+	case "true", "t", "1", "yes", "y", "on":
+		return true, true
+	case "false", "f", "0", "no", "n", "off":
+		return false, true
+	}
+	return false, false
+}
+
 func decodeScalar(raw json.RawMessage, v reflect.Value, field string) error {
 	text := string(raw)
 	quoted := json.Unmarshal(raw, &text) == nil
@@ -191,8 +229,8 @@ func decodeScalar(raw json.RawMessage, v reflect.Value, field string) error {
 		}
 		v.SetInt(int64(n))
 	case reflect.Bool:
-		b, err := strconv.ParseBool(strings.ToLower(text))
-		if err != nil {
+		b, ok := ParseBool(text)
+		if !ok {
 			return Invalid.Errorf("%s must be true or false", field)
 		}
 		v.SetBool(b)

@@ -24,6 +24,9 @@ type input struct {
 func Parse(body []byte) (Route, error) {
 	var in input
 	err := Decode(body, &in)
+	if Is(err, Invalid) && hasField(body, "specversion") {
+		return Route{}, Invalid.Errorf("this is a whole CloudEvent, and not a route; post it to / with Content-Type: application/cloudevents+json, or send only its data")
+	}
 	protocol, _ := normalProtocol(in.Protocol)
 	if err == nil && protocol == HTTP && in.Host+in.Path == "" && hasField(body, "path") {
 		return Route{}, Invalid.Errorf(`path is empty; write "/" for the root`)
@@ -31,10 +34,13 @@ func Parse(body []byte) (Route, error) {
 	return in.Route, err
 }
 
-// hasField reports whether a body that Decode accepts names a field, even as null.
+// hasField reports whether a body is an object that names a field, even as null.
 func hasField(body []byte, name string) (found bool) {
-	text, _ := Text(body)
-	_ = entries(bytes.TrimSpace(text), '{', "", func(key string, _ json.RawMessage) error {
+	text, err := Document(body)
+	if err != nil {
+		return false
+	}
+	_ = entries(bytes.TrimSpace(text), '{', "", maxEntries, func(key string, _ json.RawMessage) error {
 		found = found || strings.EqualFold(key, name)
 		return nil
 	})

@@ -31,6 +31,8 @@ const (
 	// MaxRoute bounds a route without its data, so that two revisions of it
 	// fit in the 256 KiB that Kubernetes allows an object's annotations.
 	MaxRoute = 32 << 10
+	// MaxContent bounds the body for one route without its white space. It leaves room for any escapes.
+	MaxContent = MaxData + 7*MaxRoute
 )
 
 // Route sends the traffic for a host and path, a server name or a port to one

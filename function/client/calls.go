@@ -61,6 +61,15 @@ func (c *Client) List(ctx context.Context, filter route.Ref) (route.Listing, err
 	return call[route.Listing](ctx, c, http.MethodGet, "/v1/routes", refQuery(filter), nil)
 }
 
+// Page is List for at most limit routes. The listing's Continue, unless it is empty, is the from of the next page.
+func (c *Client) Page(ctx context.Context, filter route.Ref, limit int, from string) (route.Listing, error) {
+	q := refQuery(filter)
+	if q.Set("limit", strconv.Itoa(limit)); from != "" {
+		q.Set("continue", from)
+	}
+	return call[route.Listing](ctx, c, http.MethodGet, "/v1/routes", q, nil)
+}
+
 // Survey is List, with each route's state from one look at each replica. A function that cannot do that gives none.
 func (c *Client) Survey(ctx context.Context, filter route.Ref) (route.Listing, error) {
 	q := refQuery(filter)

@@ -1,7 +1,6 @@
 package replicas
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,8 +11,10 @@ import (
 )
 
 const (
-	// roundTime is how long replicas are polled before they are looked up again.
+	// roundTime is how long a test is polled on the replicas that fail it, before all are asked again.
 	roundTime = 500 * time.Millisecond
+	// lookUpEvery is how often the replicas are looked up while no test has a verdict.
+	lookUpEvery = time.Second
 	// roundSize keeps a round short, so that a long list of tests passes bit by bit.
 	roundSize = 200
 	// pollsAtOnce is how many questions one wait puts to one replica at a time.
@@ -29,12 +30,16 @@ type waiting[R any] struct {
 	by      []string
 	// blocked is the end of the last round that was not blocked, or else of the first.
 	blocked time.Time
+	memory  memory
+	// faults holds what each replica that fails the test said last, by its name.
+	faults sync.Map
 }
 
 // Await runs each test until every replica passes it within one round and a fresh look-up
 // shows no other replica, or until its patience or ctx ends. The tests share the rounds and the look-ups.
 func (s *Set[R]) Await(ctx context.Context, tests ...Test[R]) []Report {
-	start := time.Now()
+	pace, leave := s.join(ctx)
+	defer leave()
 	reports, open := make([]Report, len(tests)), make([]*waiting[R], len(tests))
 	for i, test := range tests {
 		reports[i].Detail = s.Proxy + " was not asked in time"
@@ -43,18 +48,27 @@ func (s *Set[R]) Await(ctx context.Context, tests ...Test[R]) []Report {
 	for len(open) > 0 && ctx.Err() == nil {
 		replicas, err := s.Ready(ctx)
 		if err == nil {
-			open = slices.DeleteFunc(open, func(w *waiting[R]) bool { return w.conclude(names(replicas)) })
-			due := min(len(open), roundSize)
-			s.round(ctx, replicas, open[:due], start)
-			open = slices.Concat(open[due:], open[:due])
+			open = s.rounds(ctx, pace, replicas, slices.DeleteFunc(open, func(w *waiting[R]) bool { return w.conclude(names(replicas)) }))
 		} else if ctx.Err() == nil {
 			for _, w := range open {
 				*w.report, w.by = Report{Detail: err.Error()}, nil
 			}
-			pause(ctx, roundTime)
+			sleep(ctx, min(max(time.Since(pace.start), roundTime), lookUpEvery), nil)
 		}
 	}
 	return reports
+}
+
+// rounds polls until the replicas have to be looked up again, and returns the tests in the order in which they are due.
+func (s *Set[R]) rounds(ctx context.Context, pace pace, replicas []R, open []*waiting[R]) []*waiting[R] {
+	for start := time.Now(); len(open) > 0 && ctx.Err() == nil && time.Since(start) < lookUpEvery; {
+		due := open[:min(len(open), roundSize)]
+		s.round(ctx, pace, replicas, due)
+		if open = slices.Concat(open[len(due):], due); slices.ContainsFunc(due, func(w *waiting[R]) bool { return w.by != nil }) {
+			break
+		}
+	}
+	return open
 }
 
 func names[R fmt.Stringer](replicas []R) []string {
@@ -84,8 +98,8 @@ func (w *waiting[R]) outOfPatience(outcome Report) bool {
 	return outcome.Blocked && time.Since(w.blocked) >= w.Patience
 }
 
-func (s *Set[R]) round(ctx context.Context, replicas []R, due []*waiting[R], start time.Time) {
-	end := time.Now().Add(roundTime)
+func (s *Set[R]) round(ctx context.Context, pace pace, replicas []R, due []*waiting[R]) {
+	began := time.Now()
 	slots := make([]chan struct{}, len(replicas))
 	for i := range slots {
 		slots[i] = make(chan struct{}, pollsAtOnce)
@@ -93,10 +107,11 @@ func (s *Set[R]) round(ctx context.Context, replicas []R, due []*waiting[R], sta
 	var wg sync.WaitGroup
 	for _, w := range due {
 		wg.Go(func() {
+			ctx := context.WithValue(ctx, memoryKey{}, &w.memory)
 			outcome := s.Ask(replicas, func(i int, r R) (Seen, error) {
-				return s.repeat(ctx, limited(w.Begin(r), slots[i]), w.Patience > 0, len(due), start, end)
+				return s.repeat(ctx, pace, w, r, limited(w.Begin(r), slots[i]), len(due), began.Add(roundTime))
 			})
-			if w.verdict, w.by = outcome, nil; outcome.Passed() || w.outOfPatience(outcome) {
+			if w.verdict, w.by = outcome, nil; (outcome.Passed() && !w.memory.forgetSuccesses(began)) || w.outOfPatience(outcome) {
 				w.by = names(replicas)
 			}
 			if outcome.Passed() { // should the next look-up fail, this must not read as success
@@ -119,34 +134,28 @@ func limited(poll Poll, slots chan struct{}) Poll {
 	}
 }
 
-// repeat polls until a verdict or the end of the round. The pause is a share of
-// the time waited, or of the last wait, so that polling adds a few percent at
-// most and spares a busy proxy. It grows with the number of tests in the round.
-func (s *Set[R]) repeat(ctx context.Context, poll Poll, patient bool, tests int, start, end time.Time) (Seen, error) {
-	var before error
+// repeat polls one replica until a verdict or the end of the round.
+func (s *Set[R]) repeat(ctx context.Context, pace pace, w *waiting[R], r R, poll Poll, tests int, end time.Time) (Seen, error) {
 	for {
+		stored, _ := w.faults.LoadAndDelete(r.String())
+		before, _ := stored.(error)
+		if before != nil && !pace.pause(ctx, tests) {
+			return Seen{}, before
+		}
 		last := time.Now().After(end)
 		seen, err := poll(ctx, last)
-		if err == nil && before != nil {
-			s.lately.Store(int64(time.Since(start)))
-		}
-		if err != nil && before != nil && ctx.Err() != nil {
+		switch {
+		case err == nil && before != nil:
+			s.lately.Store(int64(time.Since(pace.start)))
+			pace.sawChange()
+			return seen, nil
+		case err == nil:
+			return seen, nil
+		case before != nil && ctx.Err() != nil:
 			return seen, before
 		}
-		share := max(time.Since(start), time.Duration(s.lately.Load())) / 12
-		rest := min(max(share, time.Millisecond), cmp.Or(s.LongestPause, 50*time.Millisecond)) * time.Duration(tests)
-		if err == nil || (IsBlocked(err) && !patient) || last || !pause(ctx, min(rest, roundTime)) {
+		if w.faults.Store(r.String(), err); last || (IsBlocked(err) && w.Patience == 0) {
 			return seen, err
 		}
-		before = err
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }

@@ -24,6 +24,7 @@ type Set[R fmt.Stringer] struct {
 	LongestPause time.Duration
 	// lately is how long the last wait took, in nanoseconds. It only sets the pace of polling.
 	lately atomic.Int64
+	crowds sync.Map // a lane to its *crowd
 }
 
 // Ready returns the ready replicas. Having none is an error.

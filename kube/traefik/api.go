@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/liveroute/liveroute/internal/ask"
+	"github.com/liveroute/liveroute/internal/share"
 )
 
 const (
@@ -76,32 +77,67 @@ func newHTTPClient() *http.Client {
 	}
 }
 
+// answer is what a replica's API said.
+type answer struct {
+	status int
+	header http.Header
+	body   []byte
+	asked  time.Time
+}
+
+// setupFresh is how long an answer holds that only a restart can change. A replica takes longer to start and load its routes.
+const setupFresh = 100 * time.Millisecond
+
 // get decodes the answer to an API call into v, and returns its headers.
 func (f *Fleet) get(ctx context.Context, r Replica, path string, v any) (http.Header, error) {
+	fetch := f.fetch
+	if strings.HasPrefix(path, "entrypoints") || path == "version" {
+		fetch = f.fetchSetup
+	}
+	a, err := fetch(ctx, r.API+"/api/"+path)
+	var refusal struct{ Message string }
+	switch {
+	case err != nil:
+		return nil, ask.Unreachable(err)
+	case a.status == http.StatusOK && json.Unmarshal(a.body, v) == nil:
+		return a.header, nil
+	case a.status == http.StatusNotFound && json.Unmarshal(a.body, &refusal) == nil && strings.Contains(refusal.Message, " not found"):
+		return nil, errAbsent
+	default:
+		return nil, oddAnswer(fmt.Sprint(a.status, " ", http.StatusText(a.status)))
+	}
+}
+
+func (f *Fleet) fetch(ctx context.Context, url string) (*answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, r.API+"/api/"+path, nil)
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return nil, err
 	}
+	asked := time.Now()
 	resp, err := f.client.Do(req)
 	if err != nil {
-		return nil, ask.Unreachable(err)
+		return nil, err
 	}
 	defer func() { _ = resp.Body.Close() }()
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer))
-	if err != nil {
-		return nil, ask.Unreachable(err)
+	return &answer{resp.StatusCode, resp.Header, body, asked}, err
+}
+
+// fetchSetup is fetch for a question that every wait has, and so shares.
+func (f *Fleet) fetchSetup(ctx context.Context, url string) (*answer, error) {
+	if known, ok := f.setup.Load(url); ok {
+		return known.(*answer), nil
 	}
-	var refusal struct{ Message string }
-	switch {
-	case resp.StatusCode == http.StatusOK && json.Unmarshal(body, v) == nil:
-		return resp.Header, nil
-	case resp.StatusCode == http.StatusNotFound && json.Unmarshal(body, &refusal) == nil && strings.Contains(refusal.Message, " not found"):
-		return nil, errAbsent
-	default:
-		return nil, oddAnswer(resp.Status)
-	}
+	return share.Read(ctx, &f.readings, url, func(ctx context.Context) (*answer, error) {
+		a, err := f.fetch(ctx, url)
+		if err == nil && time.Since(a.asked) < setupFresh {
+			f.setup.Store(url, a)
+			time.AfterFunc(setupFresh-time.Since(a.asked), func() { f.setup.CompareAndDelete(url, a) })
+		}
+		return a, err
+	})
 }
 
 func oddAnswer(what string) error {

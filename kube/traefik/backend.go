@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/traefik/traefik/v3/pkg/config/runtime"
+
+	"github.com/liveroute/liveroute/internal/replicas"
 )
 
 // Backend is one of the services behind a Router.
@@ -25,6 +27,13 @@ var errNoEndpoints = errors.New("has no ready endpoints")
 
 // compare checks that the servers a replica reports are the backend's and no others.
 func (b Backend) compare(ctx context.Context, servers []string) error {
+	if b.Endpoints == nil {
+		return b.compareNow(ctx, servers)
+	}
+	return replicas.Recall(ctx, fmt.Sprint(b.Service, b.Scheme, slices.Sorted(slices.Values(servers))), func() error { return b.compareNow(ctx, servers) })
+}
+
+func (b Backend) compareNow(ctx context.Context, servers []string) error {
 	allowed := map[string]bool{b.Address: true}
 	if b.Endpoints != nil {
 		var err error

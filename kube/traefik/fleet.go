@@ -4,10 +4,12 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"sync"
 	"sync/atomic"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/internal/replicas"
+	"github.com/liveroute/liveroute/internal/share"
 )
 
 // Replica is one running Traefik.
@@ -30,9 +32,11 @@ func (r Replica) String() string {
 
 // Fleet is the replicas of one Traefik deployment.
 type Fleet struct {
-	set    replicas.Set[Replica]
-	client *http.Client
-	naming [2]atomic.Pointer[naming] // for HTTP and for TCP
+	set      replicas.Set[Replica]
+	client   *http.Client
+	naming   [2]atomic.Pointer[naming] // for HTTP and for TCP
+	readings share.Group
+	setup    sync.Map // a URL to its *answer
 }
 
 // NewFleet returns the fleet whose ready replicas discover looks up.

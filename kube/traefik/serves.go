@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"github.com/traefik/traefik/v3/pkg/config/runtime"
+
+	"github.com/liveroute/liveroute/internal/replicas"
 )
 
 // Router is what a replica must report for a route to be live.
@@ -142,7 +144,13 @@ func (want Router) explainAbsence(ctx context.Context) error {
 // Vacant returns an error that names a backend known to have no ready endpoints, or nil.
 func (want Router) Vacant(ctx context.Context) error {
 	for _, b := range want.Backends {
-		if err := b.compare(ctx, nil); errors.Is(err, errNoEndpoints) {
+		err := replicas.Recall(ctx, "vacant "+b.Service, func() error {
+			if err := b.compareNow(ctx, nil); errors.Is(err, errNoEndpoints) {
+				return err
+			}
+			return nil
+		})
+		if err != nil {
 			return err
 		}
 	}

@@ -102,7 +102,7 @@ func TestApply(t *testing.T) {
 
 	out, progress := e.cli(0, "", "apply", "-f", e.file(file.String()))
 	equal(t, "routes created", strings.Count(out, "created"), 25)
-	contains(t, progress, "applied 10 of 25", "applied 25 of 25")
+	contains(t, progress, "checked 25 of 25", "applied 25 of 25")
 	e.wantServed("/user/24", "a")
 	e.chpAdd("/the-hubs", a.url).want(http.StatusCreated)
 	before := e.versions()

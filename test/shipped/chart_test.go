@@ -212,7 +212,7 @@ func TestValuesCoverEverySetting(t *testing.T) {
 	maps.Copy(env, parse(template(t, "namespaces: [a]"))(t).env())
 	maps.Copy(env, parse(template(t, "namespaces: [a, b]"))(t).env())
 	for _, variable := range sourceMatches(t, `"((?:LIVEROUTE|K)_[A-Z_]+)"`) {
-		if env[variable] == nil && variable != "K_SERVICE" {
+		if env[variable] == nil && variable != "K_SERVICE" && variable != "LIVEROUTE_URL" {
 			t.Errorf("no value sets %s", variable)
 		}
 	}

@@ -1,4 +1,6 @@
 {{- $config := include "liveroute.config" . }}
+{{- /* Knative's own limit is blind to tenants, so one of them could use it up. */}}
+{{- $shared := omit .Values.tenants "default" }}
 {{- $oidc := and .Values.eventing.enabled .Values.eventing.oidc }}
 apiVersion: serving.knative.dev/v1
 kind: Service
@@ -14,6 +16,9 @@ spec:
       annotations:
         autoscaling.knative.dev/min-scale: {{ quote .Values.function.minScale }}
         autoscaling.knative.dev/max-scale: {{ quote .Values.function.maxScale }}
+        {{- if and $shared .Values.function.concurrency (not (hasKey .Values.function.annotations "autoscaling.knative.dev/target")) }}
+        autoscaling.knative.dev/target: {{ quote .Values.function.concurrency }}
+        {{- end }}
         {{- if $config }}
         # The file is part of the revision, so a mistake in it cannot stop the revision before from starting.
         liveroute.dev/config: |
@@ -25,7 +30,7 @@ spec:
     spec:
       serviceAccountName: liveroute
       {{- include "liveroute.pullSecrets" . | nindent 6 }}
-      containerConcurrency: {{ .Values.function.concurrency }}
+      containerConcurrency: {{ if $shared }}0{{ else }}{{ .Values.function.concurrency }}{{ end }}
       timeoutSeconds: {{ .Values.function.timeoutSeconds }}
       containers:
         - image: {{ include "liveroute.image" . | quote }}

@@ -28,3 +28,10 @@ patches:
         value:
           - {name: config, configMap: {name: liveroute-config}}
           - {name: tokens, secret: {secretName: liveroute-tenants}}
+      # Knative's own limit is blind to tenants, so one of them could use it up. LIVEROUTE_MAX_REQUESTS is not.
+      - op: replace
+        path: /spec/template/spec/containerConcurrency
+        value: 0
+      - op: add
+        path: /spec/template/metadata/annotations/autoscaling.knative.dev~1target
+        value: "100"

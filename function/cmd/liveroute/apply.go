@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"slices"
-	"sync"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -17,8 +15,6 @@ import (
 	"github.com/liveroute/liveroute/function/client"
 )
 
-const inFlight = 10
-
 func (c *cli) apply() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "apply -f FILE", Short: "Add or replace the routes in files",
@@ -26,161 +22,99 @@ func (c *cli) apply() *cobra.Command {
 "liveroute list -o json|yaml", or the listing of configurable-http-proxy, whose
 routes JupyterHub then sees as its own. If any would be refused, none is written,
 unless --skip-refused is given.`,
-		Args: cobra.NoArgs,
+		Example: "  liveroute apply -f routes.yaml\n  liveroute list -o yaml --context old | liveroute apply -f -",
 	}
-	files, dryRun := cmd.Flags().StringArrayP("filename", "f", nil, "a file, or - for standard input"), dryRunFlag(cmd)
+	files, dryRun := fileFlags(cmd), dryRunFlag(cmd)
 	skipRefused := cmd.Flags().Bool("skip-refused", false, "apply the routes that pass, and list those that were left out")
-	_ = cmd.MarkFlagRequired("filename")
-	cmd.RunE = c.calling(func(cmd *cobra.Command, api *client.Client, _ []string) error {
-		items, err := c.readFiles(*files)
+	cmd.Args = func(_ *cobra.Command, args []string) error {
+		if len(args) > 0 {
+			return fmt.Errorf("each file goes after -f, as in: liveroute apply -f %s", strings.Join(append(files.names, args...), " -f "))
+		}
+		if files.names == nil {
+			return errors.New("apply needs a file after -f")
+		}
+		return nil
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		items, err := c.readFiles(files, toAdd)
 		if err != nil {
 			return err
 		}
-		passed, previews, err := check(cmd.Context(), api, items)
-		if errors.As(err, new(refusals)) && *skipRefused && len(passed) > 0 {
-			defer fmt.Fprintf(os.Stderr, "%v, and left out: see above\n", err)
-			err = nil
-		} else if errors.As(err, new(refusals)) && len(passed) > 0 {
-			err = fmt.Errorf("%w; nothing was written, but --skip-refused would apply the others", err)
-		} else if err != nil {
-			err = fmt.Errorf("%w; nothing was written", err)
-		}
-		if *dryRun && len(previews) > 0 {
-			return cmp.Or(c.printPreviews(previews...), err)
-		}
-		if err != nil {
-			return err
-		}
-		return c.write(cmd.Context(), api, passed, previews)
-	})
+		return c.calling(func(cmd *cobra.Command, api *client.Client, _ []string) error {
+			return c.applyItems(cmd.Context(), api, items, *dryRun, *skipRefused)
+		})(cmd, args)
+	}
 	return cmd
 }
 
-func (c *cli) readFiles(names []string) (items []item, err error) {
-	for _, name := range names {
-		var content []byte
-		if name == "-" {
-			content, err = io.ReadAll(os.Stdin)
-		} else {
-			content, err = os.ReadFile(name) //nolint:gosec // the user names it
-		}
-		if err != nil {
-			return nil, usageError{err}
-		}
-		more, err := readItems(content)
-		if err != nil {
-			return nil, route.Invalid.Errorf("%s: %w", name, err)
-		}
-		items = append(items, more...)
+func (c *cli) applyItems(ctx context.Context, api *client.Client, items []item, dryRun, skipRefused bool) error {
+	checked, err := sendAll(ctx, api.PreviewBatch, "checked", items)
+	refuseRepeats(checked)
+	passed, err := sift(checked, err)
+	switch onlySome := errors.As(err, new(refusals)) && len(passed) > 0; {
+	case onlySome && skipRefused:
+		defer fmt.Fprintf(os.Stderr, "%v, and left out: see above\n", err)
+		err = nil
+	case onlySome:
+		err = fmt.Errorf("%w; nothing was written, but --skip-refused would apply the others", err)
+	case err != nil:
+		return fmt.Errorf("%w; nothing was written", err)
 	}
-	for i := range items {
-		r := &items[i].route
-		r.Namespace, r.Class = cmp.Or(r.Namespace, c.namespace), cmp.Or(r.Class, c.class)
-		if items[i].hubEntry != nil && c.namespace+c.class != "" {
-			return nil, usagef("a Hub's routes go in the tenant's default namespace and class; leave out -n and --class")
-		}
-		if r.Namespace != cmp.Or(c.namespace, r.Namespace) || r.Class != cmp.Or(c.class, r.Class) {
-			return nil, usagef("%s is in another namespace or class than the flags name", items[i])
-		}
+	if dryRun {
+		return cmp.Or(c.showObjects(ctx, api, passed), err)
 	}
-	if len(items) == 0 {
-		return nil, route.Invalid.Errorf("there are no routes in the input")
-	}
-	return items, nil
-}
-
-// check previews every item. It returns those that passed, with their previews, even with an error.
-func check(ctx context.Context, api *client.Client, items []item) (passed []item, _ []route.Preview, err error) {
-	previews := make([]route.Preview, len(items))
-	err = forEach(items, "checked", func(i int, it item) (err error) {
-		if it.hubEntry != nil {
-			previews[i], err = api.PreviewAddForHub(ctx, it.hubKey, it.hubEntry)
-		} else {
-			previews[i], err = api.PreviewAdd(ctx, it.route)
-		}
+	if err != nil {
 		return err
-	})
-	var kept []route.Preview
-	seen, twice := map[string]bool{}, 0
-	for i, p := range previews {
-		switch {
-		case p.Action == "":
-		case seen[p.Route.ID]:
-			twice++
-			fmt.Fprintf(os.Stderr, "%s: %s: this route stands twice in the input\n", items[i], route.Invalid)
-		default:
-			seen[p.Route.ID], passed, kept = true, append(passed, items[i]), append(kept, p)
-		}
 	}
-	if errors.As(err, new(refusals)) || (err == nil && twice > 0) {
-		err = route.Invalid.Errorf("%w", refusals{len(items) - len(passed), len(items)})
+	items, actions := nil, map[string]string{}
+	for _, o := range passed {
+		items, actions[o.Result.ID] = append(items, o.item), o.Action // a retry would find its own work unchanged
 	}
-	return passed, kept, err
+	applied, err := sift(sendAll(ctx, api.Batch, "applied", items))
+	var rows [][]any
+	for _, r := range resultsOf(applied) {
+		did := map[string]string{"create": "created", "replace": "replaced", "none": "unchanged"}[actions[r.ID]]
+		rows = append(rows, c.widen([]any{r.ID, name(r.Route), did, r.Status.State}, targets(r.Route), cell(r.Status.URL)))
+	}
+	defer warn(remarks(resultsOf(applied)))
+	return cmp.Or(c.printRoutes(route.Listing{Routes: resultsOf(applied)}, resultsOf(applied), rows), err)
 }
 
-// refusals is the cause of a problem whose routes are each named on standard error.
-type refusals struct{ refused, of int }
-
-func (r refusals) Error() string { return fmt.Sprintf("%d of %d routes were refused", r.refused, r.of) }
-
-func (c *cli) write(ctx context.Context, api *client.Client, items []item, previews []route.Preview) error {
-	applied, rows := route.Listing{Routes: make([]route.Result, len(items))}, make([][]any, len(items))
-	err := forEach(items, "applied", func(i int, it item) (err error) {
-		var result route.Result
-		if it.hubEntry == nil {
-			result, err = api.Add(ctx, it.route)
-		} else if err = api.AddForHub(ctx, it.hubKey, it.hubEntry); err == nil {
-			result, err = api.Get(ctx, previews[i].Route.ID)
+// refuseRepeats finds the repeats that the function cannot, since they came in different requests.
+func refuseRepeats(outcomes []outcome) {
+	first := map[string]string{}
+	for i, o := range outcomes {
+		if o.Result == nil {
+			continue
 		}
-		if err == nil {
-			did := map[string]string{"create": "created", "replace": "replaced", "none": "unchanged"}[previews[i].Action]
-			applied.Routes[i], rows[i] = result, []any{result.ID, name(result.Route), did, result.Status.State}
-		}
-		return err
-	})
-	applied.Routes = slices.DeleteFunc(applied.Routes, func(r route.Result) bool { return r.ID == "" })
-	return cmp.Or(c.print(applied, slices.DeleteFunc(rows, func(row []any) bool { return row == nil })), err)
-}
-
-// forEach works through the items, with progress and each failure on standard
-// error. It stops at an outage or a bad token, which the rest would meet too.
-func forEach(items []item, verb string, do func(int, item) error) error {
-	var mu sync.Mutex // guards these
-	var done, refused int
-	var stopped error
-	run := func(i int) {
-		mu.Lock()
-		skip := stopped != nil
-		mu.Unlock()
-		if skip {
-			return
-		}
-		err := do(i, items[i])
-		mu.Lock()
-		defer mu.Unlock()
-		switch {
-		case err != nil && (!route.AsProblem(err).Lasting() || route.Is(err, route.Unauthenticated)):
-			stopped = cmp.Or(stopped, fmt.Errorf("%s: %w", items[i], err))
-		case err != nil:
-			refused++
-			fmt.Fprintf(os.Stderr, "%s: %s: %v\n", items[i], route.AsProblem(err).Reason, err)
-		}
-		if done++; len(items) > inFlight && done*10/len(items) != (done-1)*10/len(items) {
-			fmt.Fprintf(os.Stderr, "%s %d of %d\n", verb, done, len(items))
+		if place, seen := first[o.Result.ID]; seen {
+			outcomes[i].Answer = route.Answer{Problem: route.Invalid.Errorf("this route stands twice in the input, first at %s", place)}
+		} else {
+			first[o.Result.ID] = o.place
 		}
 	}
-	for _, first := range []bool{true, false} {
-		var group errgroup.Group
-		group.SetLimit(inFlight)
-		for i, it := range items {
-			if it.first == first {
-				group.Go(func() error { run(i); return nil })
+}
+
+// showObjects asks for each route's objects, which a batch's dry run leaves out.
+func (c *cli) showObjects(ctx context.Context, api *client.Client, outcomes []outcome) error {
+	previews := make([]route.Preview, len(outcomes))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(10)
+	for i, o := range outcomes {
+		group.Go(func() (err error) {
+			switch {
+			case o.hub != nil:
+				previews[i], err = api.PreviewAddForHub(ctx, o.hub.Key, o.hub.Entry)
+			case o.deletes:
+				previews[i], err = api.PreviewDelete(ctx, o.ref)
+			default:
+				previews[i], err = api.PreviewAdd(ctx, o.route)
 			}
-		}
-		_ = group.Wait()
+			return err
+		})
 	}
-	if stopped == nil && refused > 0 {
-		return route.Invalid.Errorf("%w", refusals{refused, len(items)})
+	if err := group.Wait(); err != nil {
+		return err
 	}
-	return stopped
+	return c.printPreviews(previews...)
 }

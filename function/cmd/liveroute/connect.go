@@ -6,7 +6,9 @@ import (
 	"errors"
 	"net/http"
 	"os"
+	"strings"
 
+	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/client"
 	"github.com/liveroute/liveroute/function/internal/access"
 	"github.com/liveroute/liveroute/internal/tokenlist"
@@ -21,6 +23,17 @@ func (c *cli) connect(ctx context.Context) (*client.Client, error) {
 	token, err := c.givenToken()
 	if err != nil {
 		return nil, err
+	}
+	switch {
+	case token == "" && url != "":
+		c.tokenFrom = noToken
+	case token == "":
+	case c.tokenFile != "":
+		c.tokenFrom = c.tokenFile
+	case c.token != "":
+		c.tokenFrom = "--token"
+	default:
+		c.tokenFrom = "LIVEROUTE_TOKEN"
 	}
 	options := []client.Option{client.WithRetries(c.retries)}
 	if url == "" {
@@ -46,6 +59,19 @@ func (c *cli) connect(ctx context.Context) (*client.Client, error) {
 		return nil, usageError{err}
 	}
 	return api, nil
+}
+
+const noToken = "nowhere"
+
+// explainToken puts the refusal of a token in the command line's terms. The function's own speak of headers.
+func (c *cli) explainToken(err error) error {
+	switch {
+	case !route.Is(err, route.Unauthenticated) || c.tokenFrom == "" || !strings.Contains(err.Error(), "Authorization"):
+		return err
+	case c.tokenFrom == noToken:
+		return route.Unauthenticated.Errorf("the function needs a token; set LIVEROUTE_TOKEN, or add --token-file FILE")
+	}
+	return route.Unauthenticated.Errorf("the function does not know the token from %s; it needs the API token, and not the one for events", c.tokenFrom)
 }
 
 // variable reads the environment, unless a flag names a cluster: a variable that was left set must not override that.

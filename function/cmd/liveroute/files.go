@@ -1,129 +1,110 @@
 package main
 
 import (
-	"bytes"
-	"encoding/json"
+	"cmp"
 	"errors"
-	"fmt"
 	"io"
-	"maps"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/spf13/cobra"
 
 	"github.com/liveroute/liveroute/events/route"
 )
 
-// item is one route from a file: liveroute's own, or an entry of configurable-http-proxy's listing.
-type item struct {
-	route    route.Route
-	hubKey   string
-	hubEntry json.RawMessage
-	// first is set for the Hub's own route, from which the others take their error page.
-	first bool
+// files is what -f and -R name.
+type files struct {
+	names     []string
+	recursive bool
 }
 
-func (it item) String() string {
-	if it.hubEntry != nil {
-		return route.Quote(it.hubKey)
-	}
-	return name(it.route)
+func fileFlags(cmd *cobra.Command) *files {
+	var f files
+	cmd.Flags().StringArrayVarP(&f.names, "filename", "f", nil, "a file, a folder of .yaml, .yml and .json files, or - for standard input")
+	cmd.Flags().BoolVarP(&f.recursive, "recursive", "R", false, "read the folders within a folder too")
+	return &f
 }
 
-// readItems reads a file of routes: in JSON or YAML; one, a list, a listing, or several of those.
-func readItems(content []byte) ([]item, error) {
-	text, err := route.Text(content)
-	if err != nil {
-		return nil, err
-	}
-	if bytes.HasPrefix(text, []byte("ID ")) {
-		return nil, errors.New("it is a table; list with -o json or -o yaml")
-	}
-	documents, err := documentsOf(text)
-	if err != nil {
-		return nil, err
-	}
-	var items []item
-	for _, document := range documents {
-		var fields map[string]json.RawMessage
-		_ = json.Unmarshal(document, &fields)
-		keys := slices.Sorted(maps.Keys(fields))
-		if len(keys) > 0 && strings.HasPrefix(keys[0], "/") {
-			for _, key := range keys {
-				it, err := hubItem(key, fields[key])
-				if err != nil {
-					return nil, err
-				}
-				items = append(items, it)
-			}
+func isRoutesFile(path string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
+}
+
+// paths returns the files, with those of each folder in its place.
+func (f *files) paths() (paths []string, _ error) {
+	for _, name := range f.names {
+		if info, err := os.Stat(name); name == "-" || err != nil || !info.IsDir() {
+			paths = append(paths, name)
 			continue
 		}
-		for _, raw := range routesOf(document, fields) {
-			r, err := route.Parse(raw)
-			if err == nil {
-				r, err = r.WithImpliedIndex().Normalize(route.Defaults{})
+		before := len(paths)
+		err := fs.WalkDir(os.DirFS(name), ".", func(path string, entry fs.DirEntry, err error) error {
+			switch hidden := strings.HasPrefix(filepath.Base(path), "."); { // as are editors' and macOS's own files
+			case err != nil || path == ".":
+				return err
+			case entry.IsDir() && (hidden || !f.recursive):
+				return fs.SkipDir
+			case !entry.IsDir() && !hidden && isRoutesFile(path):
+				paths = append(paths, filepath.Join(name, path))
 			}
-			if err != nil {
-				return nil, fmt.Errorf("route %d: %w", len(items)+1, err)
-			}
-			items = append(items, item{route: r})
-		}
-	}
-	return items, nil
-}
-
-// routesOf returns the routes in a document, whose fields are given if it is an object.
-func routesOf(document json.RawMessage, fields map[string]json.RawMessage) []json.RawMessage {
-	for key, value := range fields {
-		if _, warned := fields["warnings"]; strings.EqualFold(key, "routes") && (len(fields) == 1 || (warned && len(fields) == 2)) {
-			document = value
-		}
-	}
-	var list []json.RawMessage
-	if json.Unmarshal(document, &list) != nil {
-		return []json.RawMessage{document}
-	}
-	return list
-}
-
-func hubItem(key string, raw json.RawMessage) (item, error) {
-	var entry map[string]json.RawMessage
-	if json.Unmarshal(raw, &entry) != nil || entry["target"] == nil || !strings.HasPrefix(key, "/") {
-		return item{}, fmt.Errorf("%s is not a path with a target, as in configurable-http-proxy's listing", route.Quote(key))
-	}
-	// The proxy added these, not the Hub.
-	delete(entry, "last_activity")
-	delete(entry, "host")
-	body, err := route.Marshal(entry)
-	return item{hubKey: key, hubEntry: body, first: string(entry["hub"]) == "true"}, err
-}
-
-func documentsOf(text []byte) (documents []json.RawMessage, err error) {
-	// JSON first: YAML would take most of it too, but not its tabs or all its escapes.
-	values := json.NewDecoder(bytes.NewReader(text))
-	for err == nil {
-		var document json.RawMessage
-		if err = values.Decode(&document); err == nil {
-			documents = append(documents, document)
-		}
-	}
-	if errors.Is(err, io.EOF) {
-		return documents, nil
-	}
-	documents = nil
-	for nodes := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		var node yaml.Node
-		var document bytes.Buffer
-		if err = nodes.Decode(&node); errors.Is(err, io.EOF) {
-			return documents, nil
-		}
-		if err == nil {
-			err = writeJSON(&document, &node, 0)
+			return nil
+		})
+		if err == nil && len(paths) == before {
+			err = errors.New("the folder has no .yaml, .yml or .json file; with -R, the folders within it are read too")
 		}
 		if err != nil {
-			return nil, fmt.Errorf("it is neither JSON nor YAML: %w", err)
+			return nil, usagef("%s: %w", name, err)
 		}
-		documents = append(documents, document.Bytes())
 	}
+	return paths, nil
+}
+
+// readFiles returns the routes in the files, or else all their mistakes.
+func (c *cli) readFiles(f *files, read itemReader) (items []item, _ error) {
+	paths, err := f.paths()
+	if err != nil {
+		return nil, err
+	}
+	var mistakes []error
+	for _, path := range paths {
+		var content []byte
+		if path == "-" {
+			path = "stdin"
+			content, err = io.ReadAll(os.Stdin)
+		} else {
+			content, err = os.ReadFile(path) //nolint:gosec // the user names it
+		}
+		if err != nil {
+			return nil, usageError{err}
+		}
+		more, wrong := readItems(path, content, read)
+		items, mistakes = append(items, more...), append(mistakes, wrong...)
+	}
+	switch {
+	case len(mistakes) == 1:
+		return nil, route.Invalid.Errorf("%w", mistakes[0])
+	case len(mistakes) > 1:
+		return nil, route.Invalid.Errorf("there are %d mistakes in the input:\n%w", len(mistakes), errors.Join(mistakes...))
+	case len(items) == 0:
+		return nil, route.Invalid.Errorf("there are no routes in the input")
+	}
+	return items, c.place(items)
+}
+
+// place puts the items in the namespace and class that the flags name.
+func (c *cli) place(items []item) error {
+	for i := range items {
+		it := &items[i]
+		r := &it.route
+		r.Namespace, r.Class = cmp.Or(r.Namespace, c.namespace), cmp.Or(r.Class, c.class)
+		if it.ref.Namespace, it.ref.Class = r.Namespace, r.Class; it.hub != nil && c.namespace+c.class != "" {
+			return usagef("a Hub's routes go in the tenant's default namespace and class; leave out -n and --class")
+		}
+		if r.Namespace != cmp.Or(c.namespace, r.Namespace) || r.Class != cmp.Or(c.class, r.Class) {
+			return usagef("%s is in another namespace or class than the flags name", it.where())
+		}
+	}
+	return nil
 }

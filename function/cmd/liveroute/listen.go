@@ -16,7 +16,7 @@ func listenCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "listen",
 		Short: "Be a subscriber that prints each event it is sent",
-		Args:  cobra.NoArgs,
+		Args:  exactly(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return serveHTTP(cmd.Context(), environment(), printEvents(cmd.OutOrStdout()))
 		},

@@ -3,10 +3,13 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"knative.dev/pkg/signals"
@@ -33,13 +36,15 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 func main() {
 	var c cli
-	err := c.root().ExecuteContext(signals.NewContext())
+	cmd, err := c.root().ExecuteContextC(signals.NewContext())
 	if err == nil {
 		return
 	}
 	var problem *route.Problem
 	code, prefix := exitOutage, ""
-	if !c.parsed || errors.As(err, new(usageError)) {
+	if !c.parsed {
+		code, err = exitUsage, fmt.Errorf("%w\n\n%s", err, howToType(cmd))
+	} else if errors.As(err, new(usageError)) {
 		code = exitUsage
 	} else if errors.As(err, &problem) {
 		if prefix = string(problem.Reason) + ": "; problem.Lasting() {
@@ -57,7 +62,10 @@ type cli struct {
 	namespace, class      string
 	output                format
 	retries               int
-	parsed                bool // cobra found no fault with the command line
+	timeout               time.Duration
+	// tokenFrom names where the token that was sent came from, or is noToken. It is empty for one from the cluster.
+	tokenFrom string
+	parsed    bool // cobra found no fault with the command line
 }
 
 func (c *cli) root() *cobra.Command {
@@ -67,8 +75,9 @@ func (c *cli) root() *cobra.Command {
 		Long: `Traefik routes that are live when they say so.
 
 It finds the function through your kubeconfig, unless LIVEROUTE_URL says where it is.
-A ROUTE is its id, /path, host.example/path, or :port for a tcp route.
+A ROUTE is its id, /path, host.example/path, its URL, or :port for a tcp route.
 The exit code is 1 for a refusal, 2 for a wrong command, and 3 for an outage.`,
+		Version:       currentVersion(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
@@ -77,6 +86,7 @@ The exit code is 1 for a refusal, 2 for a wrong command, and 3 for an outage.`,
 			return err
 		},
 	}
+	root.SetVersionTemplate("liveroute {{.Version}}\n")
 	c.output = table
 	flags := root.PersistentFlags()
 	flags.StringVar(&c.cluster.Kubeconfig, "kubeconfig", "", "the kubeconfig file (default $KUBECONFIG, or ~/.kube/config)")
@@ -92,9 +102,10 @@ The exit code is 1 for a refusal, 2 for a wrong command, and 3 for an outage.`,
 	}
 	flags.StringVarP(&c.namespace, "namespace", "n", "", "the routes' namespace")
 	flags.StringVar(&c.class, "class", "", "the routes' class")
-	flags.VarP(&c.output, "output", "o", "table, json or yaml")
+	flags.VarP(&c.output, "output", "o", strings.Join(formats, ", "))
 	flags.IntVar(&c.retries, "retries", 2, "how often to retry during an outage")
-	_ = root.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"table", "json", "yaml"}, cobra.ShellCompDirectiveNoFileComp))
+	flags.DurationVar(&c.timeout, "timeout", 0, "how long the command may take, such as 30s (default no limit)")
+	_ = root.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 	root.AddCommand(c.add(), c.get(), c.list(), c.delete(), c.apply(), c.claim(), c.sweep(), c.doctor(), c.version(), serveCommand(), listenCommand())
 	return root
 }
@@ -102,23 +113,34 @@ The exit code is 1 for a refusal, 2 for a wrong command, and 3 for an outage.`,
 // calling makes a command's RunE from a function that needs the client.
 func (c *cli) calling(run func(*cobra.Command, *client.Client, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		api, err := c.connect(cmd.Context())
-		if err != nil {
-			return err
+		if c.timeout > 0 {
+			ctx, cancel := context.WithTimeout(cmd.Context(), c.timeout)
+			defer cancel()
+			cmd.SetContext(ctx)
 		}
-		return run(cmd, api, args)
+		api, err := c.connect(cmd.Context())
+		if err == nil {
+			err = run(cmd, api, args)
+		}
+		if err != nil && errors.Is(cmd.Context().Err(), context.DeadlineExceeded) {
+			return fmt.Errorf("gave up after the --timeout of %s; what was written stays, and the same command carries on: %w", c.timeout, err)
+		}
+		return c.explainToken(err)
 	}
+}
+
+func currentVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return cmp.Or(version, info.Main.Version, "unknown")
+	}
+	return cmp.Or(version, "unknown")
 }
 
 func (c *cli) version() *cobra.Command {
 	return &cobra.Command{
-		Use: "version", Short: "Print this program's version", Args: cobra.NoArgs,
+		Use: "version", Short: "Print this program's version", Args: exactly(),
 		RunE: func(*cobra.Command, []string) error {
-			v := version
-			if info, ok := debug.ReadBuildInfo(); ok {
-				v = cmp.Or(v, info.Main.Version)
-			}
-			return c.print(map[string]string{"version": v}, [][]any{{"liveroute " + v}})
+			return c.print(map[string]string{"version": currentVersion()}, [][]any{{"liveroute " + currentVersion()}})
 		},
 	}
 }

@@ -23,12 +23,13 @@ func without(flags ...string) cobra.PositionalArgs {
 	}
 }
 
-var tenantWide = cobra.MatchAll(cobra.NoArgs, without("namespace", "class"))
+var tenantWide = cobra.MatchAll(exactly(), without("namespace", "class"))
 
 func (c *cli) claim() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "claim [HOST]", Short: "Reserve a host, or without one list the claims",
-		Args: cobra.MatchAll(cobra.MaximumNArgs(1), without("namespace")), ValidArgsFunction: cobra.NoFileCompletions,
+		Example: "  liveroute claim shop.example.org\n  liveroute claim shop.example.org --release",
+		Args:    cobra.MatchAll(atMost(1), without("namespace")), ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	depth := cmd.Flags().Int("depth", 0, "let other tenants claim paths of this many segments")
 	release := cmd.Flags().Bool("release", false, "end the reservation")
@@ -37,7 +38,7 @@ func (c *cli) claim() *cobra.Command {
 		claims := make([]route.Claim, 1)
 		switch ctx := cmd.Context(); {
 		case len(args) == 0 && (*release || *depth != 0):
-			return usagef("name the host")
+			return usagef("name the host, as in: liveroute claim shop.example.org --release")
 		case len(args) == 0:
 			claims, err = api.Claims(ctx, c.class)
 		case *release:
@@ -56,14 +57,16 @@ func (c *cli) claim() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		var hosts []route.Result
 		rows := [][]any{{"CLAIM", "CLASS", "OWNED", "RESERVED", "DEPTH", "PATHS", "ADDRESS"}}
 		for _, claim := range claims {
+			hosts = append(hosts, route.Result{ID: claim.Host, Route: route.Route{Host: claim.Host, Port: claim.Port}})
 			rows = append(rows, []any{
 				name(route.Route{Host: claim.Host, Port: claim.Port}), claim.Class, claim.Owned, claim.Reserved, claim.Depth,
 				cmp.Or(strings.Join(claim.Paths, " "), "-"), cmp.Or(claim.Address, "-"),
 			})
 		}
-		return c.print(map[string]any{"claims": claims}, rows)
+		return c.printRoutes(map[string]any{"claims": claims}, hosts, rows)
 	})
 	return cmd
 }

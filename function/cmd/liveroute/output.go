@@ -24,13 +24,15 @@ type format string
 
 const table format = "table"
 
+var formats = []string{string(table), "wide", "name", "json", "yaml"}
+
 func (f *format) String() string { return string(*f) }
 
 func (f *format) Type() string { return "format" }
 
 func (f *format) Set(s string) error {
-	if *f = format(strings.ToLower(s)); !slices.Contains([]format{table, "json", "yaml"}, *f) {
-		return errors.New("it must be table, json or yaml")
+	if *f = format(strings.ToLower(s)); !slices.Contains(formats, string(*f)) {
+		return errors.New("it must be one of " + strings.Join(formats, ", "))
 	}
 	return nil
 }
@@ -58,6 +60,33 @@ func (c *cli) print(v any, rows [][]any) error {
 		_, err = out.WriteTo(os.Stdout)
 	}
 	return err
+}
+
+// printRoutes is print for a value that holds routes, of which -o name gives only the names.
+func (c *cli) printRoutes(v any, routes []route.Result, rows [][]any) error {
+	if c.output == "name" {
+		rows = nil
+		for _, r := range routes {
+			rows = append(rows, []any{argumentFor(r)})
+		}
+	}
+	return c.print(v, rows)
+}
+
+// argumentFor returns a ROUTE argument: the route's name or, where that would not be read back, its id.
+func argumentFor(r route.Result) string {
+	if name(r.Route) == "" || (r.Host != "" && !strings.Contains(r.Host, ".")) {
+		return r.ID
+	}
+	return name(r.Route)
+}
+
+// widen returns a row with the columns that -o wide adds.
+func (c *cli) widen(row []any, more ...any) []any {
+	if c.output == "wide" {
+		return append(row, more...)
+	}
+	return row
 }
 
 // name writes a route as a ROUTE argument.
@@ -120,15 +149,18 @@ func (c *cli) printResult(r route.Result) error {
 		defer fmt.Fprintln(os.Stderr, r.Status.Detail)
 	}
 	defer warn(r.Status.Warnings.List())
-	return c.print(r, [][]any{
-		{"ID", "ROUTE", "TARGET", "STATE", "REPLICAS", "URL"},
-		{r.ID, name(r.Route), targets(r.Route), r.Status.State, replicas, cmp.Or(r.Status.URL, "-")},
+	return c.printRoutes(r, []route.Result{r}, [][]any{
+		c.widen([]any{"ID", "ROUTE", "TARGET", "STATE", "REPLICAS", "URL"}, "NAMESPACE", "CLASS", "REVISION", "CONFIRMED-BY"),
+		c.widen([]any{r.ID, name(r.Route), targets(r.Route), r.Status.State, replicas, cmp.Or(r.Status.URL, "-")},
+			r.Namespace, r.Class, cell(r.Status.Revision), cell(r.Status.ConfirmedBy.String())),
 	})
 }
 
 func (c *cli) printPreviews(previews ...route.Preview) error {
 	rows := [][]any{{"ROUTE", "WOULD", "KIND", "NAME"}}
+	var routes []route.Result
 	for _, p := range previews {
+		routes = append(routes, p.Route)
 		subject := []any{cmp.Or(name(p.Route.Route), p.Route.ID), p.Action}
 		if len(p.Objects) == 0 {
 			rows = append(rows, append(subject, "-", "-"))
@@ -142,7 +174,8 @@ func (c *cli) printPreviews(previews ...route.Preview) error {
 			rows, subject = append(rows, append(subject, object.Kind, object.Metadata.Name)), []any{"", ""}
 		}
 	}
-	return c.print(map[string]any{"previews": previews}, rows)
+	defer warn(remarks(routes))
+	return c.printRoutes(map[string]any{"previews": previews}, routes, rows)
 }
 
 func warn(warnings []string) {

@@ -13,13 +13,14 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/liveroute/liveroute/function"
+	"github.com/liveroute/liveroute/function/internal/web"
 )
 
 func serveCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "serve",
 		Short: "Run the function, with its settings from the environment",
-		Args:  cobra.NoArgs,
+		Args:  exactly(),
 		RunE:  func(cmd *cobra.Command, _ []string) error { return serve(cmd.Context(), environment()) },
 	}
 }
@@ -56,7 +57,7 @@ func serveHTTP(ctx context.Context, env map[string]string, handler http.Handler)
 	}
 	log.Info("listening", zap.Stringer("address", listener.Addr()))
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
+	go func() { failed <- web.Serve(server, listener) }()
 	select {
 	case err := <-failed:
 		return err

@@ -52,17 +52,24 @@ func nodeOf(values *json.Decoder) (*yaml.Node, error) {
 // maxExpanded bounds what aliases can make of a small file.
 const maxExpanded = 256 << 20
 
-func writeJSON(out *bytes.Buffer, node *yaml.Node, depth int) error {
+// jsonWriter writes YAML as JSON, with each value on the line that it had.
+type jsonWriter struct {
+	bytes.Buffer
+	line int
+}
+
+func (out *jsonWriter) write(node *yaml.Node, depth int) error {
 	if depth > 2*route.MaxNesting || out.Len() > maxExpanded {
 		return fmt.Errorf("line %d: it is nested too deep, or too large", node.Line)
 	}
+	for ; out.line < node.Line; out.line++ {
+		out.WriteByte('\n')
+	}
 	switch node.Kind {
-	case yaml.DocumentNode:
-		return writeJSON(out, node.Content[0], depth)
 	case yaml.AliasNode:
-		return writeJSON(out, node.Alias, depth+1)
+		return out.write(node.Alias, depth+1)
 	case yaml.ScalarNode:
-		return writeScalar(out, node)
+		return writeScalar(&out.Buffer, node)
 	}
 	brackets, items := "[]", node.Content
 	if node.Kind == yaml.MappingNode {
@@ -77,9 +84,9 @@ func writeJSON(out *bytes.Buffer, node *yaml.Node, depth int) error {
 			out.WriteByte(':')
 		}
 		if node.Kind == yaml.MappingNode && i%2 == 0 {
-			item = &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: item.Value}
+			item = &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: item.Value, Line: item.Line}
 		}
-		if err := writeJSON(out, item, depth+1); err != nil {
+		if err := out.write(item, depth+1); err != nil {
 			return err
 		}
 	}

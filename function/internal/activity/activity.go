@@ -13,6 +13,7 @@ import (
 	"github.com/liveroute/liveroute/function/internal/bounded"
 	"github.com/liveroute/liveroute/function/internal/classes"
 	"github.com/liveroute/liveroute/function/internal/notes"
+	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
 )
@@ -44,11 +45,13 @@ func (k *Keeper) BeginEach(ctx context.Context, tenants ...*settings.Tenant) map
 	return k.begin(ctx, tenants, func(string) bool { return true })
 }
 
-// BeginForOne is Begin for one route. A reading costs the proxy as much as for all of
-// them, so those of a large table, or that fail, get no more than a tenth of the time.
-func (k *Keeper) BeginForOne(ctx context.Context, t *settings.Tenant, class string) *Sample {
-	until, resting := k.resting.Load(class)
-	return k.begin(ctx, []*settings.Tenant{t}, func(name string) bool { return name == class && (!resting || time.Now().After(until.(time.Time))) })[t]
+// BeginForFew is Begin for a few routes, in the given classes or else in any. A reading costs the proxy as
+// much as for all routes, so those of a large table, or that fail, get no more than a tenth of the time.
+func (k *Keeper) BeginForFew(ctx context.Context, t *settings.Tenant, classes ...string) *Sample {
+	return k.begin(ctx, []*settings.Tenant{t}, func(class string) bool {
+		until, resting := k.resting.Load(class)
+		return (classes == nil || slices.Contains(classes, class)) && (!resting || time.Now().After(until.(time.Time)))
+	})[t]
 }
 
 // Metered returns those of a tenant's classes that keep activity.
@@ -107,7 +110,16 @@ func (k *Keeper) take(ctx context.Context, samples map[*settings.Tenant]*Sample,
 
 func (k *Keeper) read(ctx context.Context, class string, large bool) reading {
 	start := time.Now()
-	marksOf, err := k.Classes.Get(class).Meter(ctx)
+	deadline, _ := ctx.Deadline()
+	marksOf, err := kube.Shared(ctx, k.Kube, "read the proxy's metrics", class, func(ctx context.Context) (proxy.Reading, error) {
+		// It gives up on a replica that hangs while its caller still waits for the others' counters.
+		ctx, cancel := context.WithTimeout(ctx, time.Until(deadline)*9/10)
+		defer cancel()
+		return k.Classes.Get(class).Meter(ctx)
+	})
+	if marksOf == nil {
+		marksOf = func(*kube.Record) []proxy.Mark { return nil }
+	}
 	if k.resting.Delete(class); large || err != nil {
 		k.resting.Store(class, time.Now().Add(9*time.Since(start)))
 	}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/internal/lanes"
 	"github.com/liveroute/liveroute/kube"
 )
 
@@ -23,6 +25,15 @@ func Time(ctx context.Context, limit Limit) (context.Context, context.CancelFunc
 		return context.WithCancel(ctx)
 	}
 	return context.WithTimeout(ctx, limit(time.Until(deadline)))
+}
+
+// Turn waits until the caller has no other work of a kind under way. It is for work that holds the caller's whole table in memory.
+func Turn(ctx context.Context, kind string) (done func(), _ error) {
+	done, err := lanes.Turn(ctx, kind)
+	if err != nil {
+		return nil, route.Unavailable.Errorf("this caller's earlier %s is still under way, and only one runs at a time; try again", kind)
+	}
+	return done, nil
 }
 
 // Each does something for every item, a few at a time. No item can stop the others.

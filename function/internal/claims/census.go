@@ -37,13 +37,13 @@ func (g *Registry) count(ctx context.Context, claim *kube.Claim, asker *settings
 			ctx, cancel = context.WithTimeout(ctx, othersTime)
 			defer cancel()
 		}
-		records, unreadable, err := g.Kube.Records(ctx, settings.ScopeOf(place), kube.Selection{Claim: &claim.ClaimKey})
+		found, err := g.routesUnder(ctx, claim.ClaimKey, settings.ScopeOf(place))
 		switch {
-		case slices.ContainsFunc(unreadable, func(u kube.Unreadable) bool { return g.holds(place, u.Tenant, u.Namespace) }):
+		case slices.ContainsFunc(found.unreadable, func(u kube.Unreadable) bool { return g.holds(place, u.Tenant, u.Namespace) }):
 			return route.Conflict.Errorf("%s has a route that this version of liveroute cannot read", claim)
 		case err == nil:
-			for _, rec := range records {
-				if rec.Phase().Routed() && g.holds(place, rec.Tenant, rec.Namespace) {
+			for _, rec := range found.records {
+				if g.holds(place, rec.Tenant, rec.Namespace) {
 					lists[i] = append(lists[i], inPlace(rec, place))
 				}
 			}
@@ -57,6 +57,24 @@ func (g *Registry) count(ctx context.Context, claim *kube.Claim, asker *settings
 	})
 	count.records = slices.Concat(lists...)
 	return count, err
+}
+
+type routesFound struct {
+	records    []*kube.Record
+	unreadable []kube.Unreadable
+}
+
+// routesUnder lists a claim's routes in a scope, and keeps of each only what a claim needs.
+func (g *Registry) routesUnder(ctx context.Context, key kube.ClaimKey, scope string) (routesFound, error) {
+	return kube.Shared(ctx, g.Kube, "list the routes of "+key.String(), [2]any{key, scope}, func(ctx context.Context) (found routesFound, err error) {
+		found.unreadable, err = g.Kube.EachRecord(ctx, scope, kube.Selection{Claim: &key}, func(rec *kube.Record) {
+			if rec.Phase().Routed() {
+				r := route.Route{Protocol: rec.Active.Route.Protocol, Path: rec.Active.Route.Path}
+				found.records = append(found.records, &kube.Record{Namespace: rec.Namespace, ID: rec.ID, Tenant: rec.Tenant, Active: &kube.Revision{Route: r}})
+			}
+		})
+		return found, err
+	})
 }
 
 // holds reports whether a tenant's route in a namespace counts for a place, even one that the settings no longer name.

@@ -88,6 +88,23 @@ func (g *Registry) Release(ctx context.Context, key kube.ClaimKey) (freed bool, 
 	return err == nil && claim.Exists() && claim.Tenant == "", err
 }
 
+// ReleaseFor is Release after the delete of a tenant's route. It counts the claim's routes only if the first that it meets does not need all that the deleted one did.
+func (g *Registry) ReleaseFor(ctx context.Context, t *settings.Tenant, r route.Route) error {
+	key, place, stillNeeded := kube.ClaimOf(r.Identity()), g.Settings.PlaceOf(t.Name, r.Namespace), false
+	claim, err := g.load(ctx, key)
+	if err != nil {
+		return err
+	}
+	first := kube.Page{Kind: kube.IngressRoutes, Namespace: settings.ScopeOf(place), Size: 1}
+	_, _, _ = g.Kube.RecordsOn(ctx, first, kube.Selection{Tenant: t.Name, Claim: &key}, func(other *kube.Record) {
+		stillNeeded = other.Phase().Routed() && g.holds(place, t.Name, other.Namespace) && claim.Part(other.Active.Route.Path) == claim.Part(r.Path)
+	})
+	if !stillNeeded {
+		_, err = g.Release(ctx, key)
+	}
+	return err
+}
+
 // All returns the stored claims of the configured classes. Without a file there are none.
 func (g *Registry) All(ctx context.Context) (map[kube.ClaimKey]*kube.Claim, error) {
 	byKey := map[kube.ClaimKey]*kube.Claim{}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/proxy"
+	"github.com/liveroute/liveroute/internal/lanes"
 )
 
 // URL returns where the outside world reaches a route. Where neither the route
@@ -96,7 +97,7 @@ func (c *Class) Address(ctx context.Context) (_ string, known bool) {
 	if time.Now().Before(lb.stale) {
 		return lb.address, lb.known
 	}
-	service, err := c.kube.Service(ctx, c.ServiceNamespace, c.ServiceName)
+	service, err := c.kube.Service(lanes.Outside(ctx), c.ServiceNamespace, c.ServiceName)
 	if err != nil { // a result then lacks only the start of its url, which is no reason to fail
 		lb.stale = time.Now().Add(failureFresh)
 		return lb.address, lb.known

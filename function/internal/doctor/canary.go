@@ -18,7 +18,7 @@ const throttled = 800 * time.Millisecond
 // an address set aside for documentation, to which nothing is sent. It emits no event.
 func (v *visit) canary(ctx context.Context, c *settings.Class) {
 	target := netip.MustParseAddr("192.0.2.1")
-	req := routing.Request{Tenant: v.tenant, Origin: route.OriginAPI, NoSink: true, AnyHost: true, AlsoAllowTarget: target, AllowBlocked: true}
+	req := routing.Request{Tenant: v.tenant, Origin: route.OriginAPI, NoSink: true, AnyHost: true, AlsoAllowTarget: target, AllowBlocked: true, BeyondQuota: true}
 	// The path is fixed, so that the next canary replaces one that a crash left.
 	r, canary := route.Route{Class: c.Name, Path: "/.liveroute-canary", Target: target.String()}, route.Canary{Class: c.Name}
 	if len(c.Tenants) > 1 || (v.tenant.Host == "" && (len(v.tenant.Hosts) > 0 || c.ServesHTTPS())) {

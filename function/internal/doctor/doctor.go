@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/bounded"
 	"github.com/liveroute/liveroute/function/internal/echo"
 	"github.com/liveroute/liveroute/function/internal/held"
 	"github.com/liveroute/liveroute/function/internal/routing"
@@ -43,10 +44,18 @@ type visit struct {
 
 // Serve examines the cluster and each of the tenant's classes. A class without errors ends with a canary.
 func (d Door) Serve(ctx context.Context, call *web.Call) error {
+	done, err := bounded.Turn(ctx, "diagnosis")
+	if err != nil {
+		return err
+	}
+	defer done()
 	v := &visit{Door: d, tenant: call.Tenant, Diagnosis: route.Diagnosis{Findings: []route.Finding{}, Canaries: []route.Canary{}}}
 	clusterOK := v.checkCRDs(ctx, "traefik.io/v1alpha1", kindsOfBothLines)
 	clusterOK = v.checkRights(ctx) && clusterOK
 	v.checkKnative(ctx)
+	for _, warning := range d.Settings.Warnings {
+		v.warn("settings", "Correct the name, or remove the variable.", "%s", warning)
+	}
 	var wg sync.WaitGroup
 	for _, name := range call.Tenant.Classes {
 		wg.Go(func() {

@@ -10,7 +10,6 @@ import (
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/kubespawner"
 	"github.com/liveroute/liveroute/function/internal/notes"
-	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/kube"
 )
 
@@ -26,9 +25,9 @@ func (v *visit) checkHub(ctx context.Context) {
 			v.warn("held", fix, "%s", r)
 		}
 	}
-	listing, _ := v.Routing.List(ctx, v.tenant, route.Ref{Protocol: route.HTTP}, routing.Bare) // the cause of an error is a finding already
+	routes, _ := v.Routing.Routes(ctx, v.tenant, route.Ref{Protocol: route.HTTP}) // the cause of an error is a finding already
 	var own, servers []route.Result
-	for _, r := range listing.Routes {
+	for _, r := range routes {
 		switch role := kubespawner.RoleOf(r.Route); {
 		case !kubespawner.FromHub(r.Route):
 		case role.Hub:

@@ -8,7 +8,6 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/proxy/traefikcrd"
-	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/internal/routers"
 	"github.com/liveroute/liveroute/kube/traefik"
@@ -30,7 +29,7 @@ func (v *visit) checkPods(ctx context.Context) {
 
 // checkRouters compares the tenant's routes with all that one replica has.
 func (v *visit) checkRouters(ctx context.Context, c *settings.Class, fleet *traefik.Fleet, r traefik.Replica) {
-	listing, err := v.Routing.List(ctx, v.tenant, route.Ref{Class: c.Name, Protocol: route.HTTP}, routing.Bare)
+	routes, err := v.Routing.Routes(ctx, v.tenant, route.Ref{Class: c.Name, Protocol: route.HTTP})
 	if err != nil {
 		return // the cause is a finding already
 	}
@@ -57,7 +56,7 @@ func (v *visit) checkRouters(ctx context.Context, c *settings.Class, fleet *trae
 		}
 	}
 	candidates := http.Contenders(publicHost).Where(func(router *routers.Router) bool { return !router.Internal() })
-	for _, result := range listing.Routes {
+	for _, result := range routes {
 		for _, router := range ours[result.ID] {
 			if rival := candidates.Rival(router, router.Using, cmp.Or(result.Host, publicHost), routers.Below(result.Path)); rival != nil {
 				v.warn("shadowed", fixShadow, "class %s: the router %s takes the traffic of %s", c.Name, rival.Name, result.Identity())

@@ -4,6 +4,7 @@
 package eventapi
 
 import (
+	"bytes"
 	"context"
 	"maps"
 	"net/http"
@@ -15,7 +16,6 @@ import (
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/echo"
-	"github.com/liveroute/liveroute/function/internal/kubespawner"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/web"
 )
@@ -40,11 +40,12 @@ type Door struct {
 
 // Serve authenticates the call and acts on its event.
 func (d Door) Serve(ctx context.Context, call *web.Call) error {
-	if err := d.Gate.Authenticate(ctx, call); err != nil {
+	ctx, err := d.Gate.Authenticate(ctx, call)
+	if err != nil {
 		d.Echoes.Arrived(call.Header.Get("Ce-Id"), err)
 		return d.reject(ctx, call, err)
 	}
-	e, err := read(call)
+	e, err := read(ctx, call)
 	if err != nil {
 		return d.reject(ctx, call, err)
 	}
@@ -52,7 +53,8 @@ func (d Door) Serve(ctx context.Context, call *web.Call) error {
 	call.Note("event_type", e.Type())
 	call.Note("event_id", e.ID())
 	reply := call.Prefers("reply") // the broker then takes the outcome from the response
-	req := routing.Request{Tenant: call.Tenant, Origin: route.OriginAPI, Cause: call.Cause, KeepOriginIfUnchanged: true, Recognize: kubespawner.Recognize, Treat: kubespawner.Treat, NoSink: reply}
+	req := call.RouteRequest()
+	req.NoSink = reply
 
 	if echo.Is(e) {
 		d.Echoes.Arrived(e.ID(), nil)
@@ -85,7 +87,7 @@ func (d Door) Serve(ctx context.Context, call *web.Call) error {
 	return answer(call, http.StatusOK, *out.Event)
 }
 
-func read(call *web.Call) (*event.Event, error) {
+func read(ctx context.Context, call *web.Call) (*event.Event, error) {
 	options, err := call.Options()
 	if err != nil {
 		return nil, err
@@ -93,7 +95,11 @@ func read(call *web.Call) (*event.Event, error) {
 	if options.DryRun {
 		return nil, route.Invalid.Errorf("an event cannot be a dry run; post its data as plain JSON")
 	}
-	body, err := call.ReadBody()
+	body, err := call.ReadBody(ctx)
+	// Only an event that holds a Kubernetes object may be larger than a route, so no other is worth parsing.
+	if err == nil && events.Structured(call.Header) && !bytes.Contains(body, []byte(events.TypeAPIServer)) {
+		err = route.CheckSize(body)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -57,8 +57,11 @@ func (g Register) List(ctx context.Context, t *settings.Tenant) ([]Route, error)
 	return slices.DeleteFunc(all, func(r Route) bool { return time.Since(r.At) > life }), err
 }
 
-// Note stores a route's refusal or, if it has none, that it is no longer held.
-func (g Register) Note(ctx context.Context, t *settings.Tenant, r Route) error {
+// Note stores each route's refusal or, if it has none, that it is no longer held.
+func (g Register) Note(ctx context.Context, t *settings.Tenant, routes ...Route) error {
+	if !t.HubHold || len(routes) == 0 {
+		return nil
+	}
 	stored, err := g.read(ctx, t)
 	if err != nil {
 		return err
@@ -69,13 +72,15 @@ func (g Register) Note(ctx context.Context, t *settings.Tenant, r Route) error {
 			changes[id] = nil
 		}
 	}
-	id := fmt.Sprintf("%.12x", sha256.Sum256([]byte(r.Key))) // a refused key may be of any length
-	r.Key, r.At = fmt.Sprintf("%.200s", r.Key), time.Now().UTC()
-	switch old := stored.Get(id); {
-	case r.Refusal == "" && old.Refusal != "":
-		changes[id] = nil
-	case r.Refusal != "" && (r.Refusal != old.Refusal || time.Since(old.At) > renewAfter):
-		changes[id] = &r
+	for _, r := range routes {
+		id := fmt.Sprintf("%.12x", sha256.Sum256([]byte(r.Key))) // a refused key may be of any length
+		r.Key, r.At = fmt.Sprintf("%.200s", r.Key), time.Now().UTC()
+		switch old := stored.Get(id); {
+		case r.Refusal == "" && old.Refusal != "":
+			changes[id] = nil
+		case r.Refusal != "" && (r.Refusal != old.Refusal || time.Since(old.At) > renewAfter):
+			changes[id] = &r
+		}
 	}
 	return stored.Write(ctx, changes)
 }

@@ -12,19 +12,25 @@ import (
 	"github.com/liveroute/liveroute/function/internal/web"
 )
 
-func (d Door) add(ctx context.Context, call *web.Call, req routing.Request, dryRun bool) error {
-	body, err := call.ReadBody()
-	if err != nil {
-		return err
-	}
+// routeOf returns the route that an entry stands for.
+func (d Door) routeOf(ctx context.Context, req routing.Request, pages pageFinder, body []byte) (route.Route, error) {
 	r, err := parseEntry(refOf(req), body)
+	if err == nil {
+		r.Namespace, err = d.Routing.Locate(ctx, req.Tenant, r)
+	}
+	if err == nil {
+		r.ErrorPage, err = pages.find(ctx, req, r)
+	}
+	return r, err
+}
+
+func (d Door) add(ctx context.Context, call *web.Call, req routing.Request, dryRun bool) error {
+	body, err := call.ReadBody(ctx)
 	if err != nil {
 		return err
 	}
-	if r.Namespace, err = d.Routing.Locate(ctx, req.Tenant, r); err != nil {
-		return err
-	}
-	if r.ErrorPage, err = d.pageFinder().find(ctx, req, r); err != nil {
+	r, err := d.routeOf(ctx, req, d.pageFinder(), body)
+	if err != nil {
 		return err
 	}
 	if dryRun {
@@ -81,9 +87,6 @@ func (d Door) hold(ctx context.Context, call *web.Call, req routing.Request, r r
 
 // noteHeld registers a route as held or, without a refusal, as no longer held.
 func (d Door) noteHeld(ctx context.Context, call *web.Call, r held.Route) {
-	if !call.Tenant.HubHold {
-		return
-	}
 	ctx, cancel := forWarning(ctx)
 	defer cancel()
 	if err := d.Held.Note(ctx, call.Tenant, r); err != nil {

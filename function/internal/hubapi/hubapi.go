@@ -45,11 +45,8 @@ type Door struct {
 func (d Door) Serve(ctx context.Context, call *web.Call) error {
 	ctx, cancel := context.WithTimeout(ctx, workTime)
 	defer cancel()
-	key := "/" + strings.Trim(strings.TrimPrefix("/"+strings.TrimLeft(call.URL.Path, "/"), Path), "/")
-	req := routing.Request{
-		Tenant: call.Tenant, Origin: route.OriginJupyterHub, Source: key, Cause: call.Cause,
-		AllowPending: true, AllowBlocked: true, Recognize: kubespawner.Recognize, Treat: kubespawner.Treat, BestEffortDelete: true, DeleteOnlyOwn: true,
-	}
+	req := request(call, strings.TrimPrefix("/"+strings.TrimLeft(call.URL.Path, "/"), Path))
+	key := req.Source
 	options, err := call.Options()
 	switch {
 	case call.Method == http.MethodGet && key == "/":
@@ -71,6 +68,13 @@ func (d Door) Serve(ctx context.Context, call *web.Call) error {
 		d.warn(ctx, call, "Route"+string(route.AsProblem(err).Reason), fmt.Sprintf("JupyterHub's %s of route %s failed: %v", call.Method, route.Quote(key), err))
 	}
 	return err
+}
+
+func request(call *web.Call, key string) routing.Request {
+	return routing.Request{
+		Tenant: call.Tenant, Origin: route.OriginJupyterHub, Source: "/" + strings.Trim(key, "/"), Cause: call.Cause,
+		AllowPending: true, AllowBlocked: true, Recognize: kubespawner.Recognize, Treat: kubespawner.Treat, BestEffortDelete: true, DeleteOnlyOwn: true,
+	}
 }
 
 func (d Door) delete(ctx context.Context, call *web.Call, req routing.Request) error {

@@ -27,39 +27,40 @@ func (d Door) get(ctx context.Context, call *web.Call, req routing.Request) erro
 
 // list leaves out a route that needs writing again, since the Hub adds what it misses.
 func (d Door) list(ctx context.Context, call *web.Call, req routing.Request) error {
-	listing := map[string]entry{}
 	since, err := inactiveSince(call.URL.Query())
 	if err != nil {
 		return err
 	}
-	routes, err := d.Routing.IntactRoutes(ctx, req)
-	if err != nil {
-		return err
-	}
-	pages := d.pageFinder()
-	for key, r := range routes {
-		if since != nil && (r.IdleSince.IsZero() || !r.IdleSince.Before(*since)) {
-			continue
-		}
-		if req.Source = key; kubespawner.RoleOf(r.Route).Hub {
-			// A Hub that has the address of the one before it must make the route its own.
-			if holding, err := pages.lookUp(ctx, req); passing(err) != nil {
-				return err
-			} else if holding == nil {
-				continue
+	pages, last := d.pageFinder(), ""
+	return call.Stream(func(out *web.Stream) error {
+		out.Text("{")
+		defer out.Text("}")
+		return d.Routing.IntactRoutes(ctx, req, func(key string, r routing.Listed) error {
+			if key == last || (since != nil && (r.IdleSince.IsZero() || !r.IdleSince.Before(*since))) {
+				return nil
 			}
-		}
-		page, err := pages.find(ctx, req, r.Route)
-		if err != nil {
-			return err
-		}
-		// The host differs if the tenant's default has changed.
-		about, _ := refOf(req).Resolve(req.Tenant.Defaults())
-		if about.ID == r.Identity().ID() && (page == nil || (r.ErrorPage != nil && *r.ErrorPage == *page)) {
-			listing[key] = entryOf(req, r)
+			req := request(call, key)
+			if current, err := isCurrent(ctx, req, pages, r.Route); !current {
+				return err
+			}
+			last = key
+			return out.Member(key, entryOf(req, r))
+		})
+	})
+}
+
+// isCurrent reports whether a route is as the Hub's add would write it now.
+func isCurrent(ctx context.Context, req routing.Request, pages pageFinder, r route.Route) (bool, error) {
+	if kubespawner.RoleOf(r).Hub {
+		// A Hub that has the address of the one before it must make the route its own.
+		if holding, err := pages.lookUp(ctx, req); holding == nil {
+			return false, passing(err)
 		}
 	}
-	return call.JSON(http.StatusOK, listing)
+	page, err := pages.find(ctx, req, r)
+	// The host differs if the tenant's default has changed.
+	about, _ := refOf(req).Resolve(req.Tenant.Defaults())
+	return err == nil && about.ID == r.Identity().ID() && (page == nil || (r.ErrorPage != nil && *r.ErrorPage == *page)), err
 }
 
 // inactiveSince returns the time before which a listed route must have been last used, or nil.

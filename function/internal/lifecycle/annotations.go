@@ -56,7 +56,7 @@ func wishes(t *settings.Tenant, service *corev1.Service) ([]wish, error) {
 			w.Port = strconv.Itoa(int(port.Port))
 		}
 		w.Route = t.RouteForService(service.Namespace, service.Name, w.Port)
-		w.Route.Target, w.Route.StripPrefix = fmt.Sprintf("%s://%s:%d", schemeOf(port), service.Name, port.Port), strip
+		w.Route.Target, w.Route.StripPrefix = serviceTarget(schemeOf(port), service.Name, port.Port), strip
 		w.Route.Sticky = sticky
 		w.Route.Owner = &route.Owner{APIVersion: "v1", Kind: "Service", Name: service.Name, UID: string(service.UID)}
 		if w.SparkUI {
@@ -71,10 +71,18 @@ func wishes(t *settings.Tenant, service *corev1.Service) ([]wish, error) {
 	return all, err
 }
 
+// serviceTarget names a Service as a host, unless a host of that name would be something else, as localhost is.
+func serviceTarget(scheme, name string, port int32) string {
+	if _, err := route.ParseTarget("", name, route.HTTP); err != nil {
+		name = "svc/" + name
+	}
+	return fmt.Sprintf("%s://%s:%d", scheme, name, port)
+}
+
 // flag reads an annotation that is true or false.
 func flag(service *corev1.Service, key string, otherwise bool) (bool, error) {
-	on, err := strconv.ParseBool(strings.ToLower(cmp.Or(strings.TrimSpace(service.Annotations[key]), strconv.FormatBool(otherwise))))
-	if err != nil {
+	on, ok := route.ParseBool(cmp.Or(strings.TrimSpace(service.Annotations[key]), strconv.FormatBool(otherwise)))
+	if !ok {
 		return false, route.Invalid.Errorf("%s must be true or false", key)
 	}
 	return on, nil

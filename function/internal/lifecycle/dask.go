@@ -90,9 +90,9 @@ func (c daskCluster) routes(t *settings.Tenant) []daskRoute {
 		return route.Route{Protocol: route.HTTP, Namespace: namespace, Owner: owner, Data: data}
 	}
 	dashboard, scheduler := base("dashboard"), base("scheduler")
-	dashboard.Path, dashboard.StripPrefix, dashboard.Target = t.DaskPrefix+"/clusters/"+full, true, "http://"+service+":8787"
+	dashboard.Path, dashboard.StripPrefix, dashboard.Target = t.DaskPrefix+"/clusters/"+full, true, serviceTarget("http", service, 8787)
 	dashboard.Index = "/status" // where Dask redirects / to, but without the prefix
-	scheduler.Protocol, scheduler.Host, scheduler.Target = route.Passthrough, "daskgateway-"+full, "tls://"+service+":8786"
+	scheduler.Protocol, scheduler.Host, scheduler.Target = route.Passthrough, "daskgateway-"+full, serviceTarget("tls", service, 8786)
 	return []daskRoute{{dashboard, cmp.Or(c.Status.IngressRoute, usual)}, {scheduler, cmp.Or(c.Status.IngressRouteTCP, usual)}}
 }
 

@@ -32,7 +32,7 @@ type Metrics struct {
 func New() *Metrics {
 	registry := prometheus.NewRegistry()
 	m := &Metrics{
-		Handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
+		Handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8}),
 		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "liveroute_requests_total", Help: "Requests by front door and outcome: ok, a problem's reason, or HungUp.",
 		}, []string{"door", "outcome"}),

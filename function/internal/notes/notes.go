@@ -64,14 +64,17 @@ func open[T any](lease *coordinationv1.Lease) page[T] {
 
 // Read reads all the notes with one call. With an error, the copy is empty.
 func (b Book[T]) Read(ctx context.Context) (*Copy[T], error) {
-	leases, err := kube.List[*coordinationv1.Lease](ctx, b.Kube, Leases, b.Namespace, kube.Query{Labels: b.labels().String()})
-	c := &Copy[T]{book: b}
-	for i := range c.pages {
-		if at := slices.IndexFunc(leases, func(l *coordinationv1.Lease) bool { return l.Name == b.name(i) }); at >= 0 {
-			c.pages[i] = open[T](leases[at])
+	c, err := kube.Shared(ctx, b.Kube, "list "+Leases.Plural, b, func(ctx context.Context) (c Copy[T], _ error) {
+		leases, err := kube.List[*coordinationv1.Lease](ctx, b.Kube, Leases, b.Namespace, kube.Query{Labels: b.labels().String()})
+		for i := range c.pages {
+			if at := slices.IndexFunc(leases, func(l *coordinationv1.Lease) bool { return l.Name == b.name(i) }); at >= 0 {
+				c.pages[i] = open[T](leases[at])
+			}
 		}
-	}
-	return c, err
+		return c, err
+	})
+	c.book = b
+	return &c, err // a write replaces its pages, and changes none
 }
 
 // Get returns a note, which is empty if there is none.

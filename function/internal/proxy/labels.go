@@ -26,6 +26,15 @@ func Signpost(object metav1.Object, rec *kube.Record) {
 	}
 }
 
+// PathSelectors returns label selectors that between them find all routes with a path in normal form. The
+// first is for records without signposts, which may gain them at any time.
+func PathSelectors(path string) []string {
+	return []string{"!" + kube.Prefix + "path", kube.Prefix + "path=" + labelValue(route.DecodePath(path))}
+}
+
+// HostSelector returns the label selector for the routes whose signposts name a host.
+func HostSelector(host string) string { return kube.Prefix + "host=" + labelValue(host) }
+
 var unfitForLabel = regexp.MustCompile(`[^\w.-]`)
 
 // labelValue spells a text with the characters that a label may have. Two texts may come out alike.

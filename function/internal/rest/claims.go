@@ -25,7 +25,7 @@ func (d Door) reserve(ctx context.Context, call *web.Call) error {
 		return err
 	}
 	var given route.Claim // an earlier answer is valid input
-	body, err := call.ReadBody()
+	body, err := call.ReadBody(ctx)
 	if err == nil && len(bytes.TrimSpace(body)) > 0 {
 		err = route.Decode(body, &given)
 	}

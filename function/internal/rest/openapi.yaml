@@ -83,6 +83,8 @@ paths:
         - &class {name: class, in: query, schema: {type: string}}
         - &namespace {name: namespace, in: query, schema: {type: string}}
         - {name: check, in: query, schema: {type: boolean}, description: "Give each route its state, from one look at each replica's table."}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1}, description: "Give one page, of at most this many routes."}
+        - {name: continue, in: query, schema: {type: string}, description: "What the page before gave, with the same filters."}
       responses:
         "200":
           description: The routes that match every filter given.
@@ -95,6 +97,7 @@ paths:
                 properties:
                   routes: {type: array, items: {$ref: "../../../events/schema.json#/$defs/Result"}}
                   warnings: {type: array, items: {type: string}, description: "Records that could not be read and, with check, what else is amiss."}
+                  continue: {type: string, description: "Asks for the next page. The last has none."}
         4XX: {$ref: "#/components/responses/Refusal"}
         "503": {$ref: "#/components/responses/Fault"}
     delete:
@@ -125,6 +128,40 @@ paths:
       summary: Delete a route.
       parameters: [*dryRun]
       responses: *deleted
+  /v1/batch:
+    post:
+      operationId: batch
+      summary: Add and delete up to 1,000 routes, with one wait for all. Each entry succeeds or fails by itself.
+      parameters: [*dryRun]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                add: {type: array, items: {$ref: "../../../events/schema.json#/$defs/Route"}}
+                delete: {type: array, items: {$ref: "../../../events/schema.json#/$defs/route.request.delete"}}
+                addForHub:
+                  description: Routes to add as JupyterHub would, each with its key and entry in configurable-http-proxy's listing.
+                  type: array
+                  items: {type: object, required: [key, entry], properties: {key: {type: string}, entry: {type: object}}}
+      responses:
+        "200":
+          description: An answer for each entry, in the same place.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [add, delete, addForHub]
+                properties:
+                  add: &answers {type: array, items: {$ref: "#/components/schemas/Answer"}}
+                  delete: *answers
+                  addForHub: *answers
+        4XX: {$ref: "#/components/responses/Refusal"}
+        "503": {$ref: "#/components/responses/Fault"}
   /v1/claims:
     get:
       operationId: listClaims
@@ -274,6 +311,14 @@ components:
         action: {enum: [create, replace, delete, none]}
         route: {$ref: "../../../events/schema.json#/$defs/Result"}
         objects: {type: array, items: {type: object}, description: "The route's objects afterwards, or those that a delete removes."}
+    Answer:
+      type: object
+      additionalProperties: false
+      oneOf: [{required: [action, result]}, {required: [problem]}]
+      properties:
+        action: {enum: [create, replace, delete, none]}
+        result: {$ref: "../../../events/schema.json#/$defs/Result"}
+        problem: {$ref: "../../../events/schema.json#/$defs/Problem"}
     Claim:
       type: object
       additionalProperties: false

@@ -4,13 +4,13 @@ package rest
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"net/http"
 	"strings"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/claims"
 	"github.com/liveroute/liveroute/function/internal/held"
-	"github.com/liveroute/liveroute/function/internal/kubespawner"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/sweep"
 	"github.com/liveroute/liveroute/function/internal/web"
@@ -26,6 +26,8 @@ type Door struct {
 	Sweeper *sweep.Sweeper
 	Held    held.Register
 	Gate    *web.Gate
+	// HubEntries reads those of a batch's entries that are in a Hub's terms.
+	HubEntries func(context.Context, *web.Call, []json.RawMessage) []routing.Entry
 }
 
 // Handlers returns the door's handlers by their ServeMux patterns.
@@ -36,6 +38,7 @@ func (d Door) Handlers() map[string]web.Handler {
 		"DELETE /v1/routes":      d.delete,
 		"GET /v1/routes/{id}":    d.get,
 		"DELETE /v1/routes/{id}": d.delete,
+		"POST /v1/batch":         d.batch,
 
 		"GET /v1/claims":           d.listClaims,
 		"PUT /v1/claims/{host}":    d.reserve,
@@ -44,17 +47,13 @@ func (d Door) Handlers() map[string]web.Handler {
 	}
 }
 
-func request(call *web.Call) routing.Request {
-	return routing.Request{Tenant: call.Tenant, Origin: route.OriginAPI, Cause: call.Cause, KeepOriginIfUnchanged: true, Recognize: kubespawner.Recognize, Treat: kubespawner.Treat}
-}
-
 // Add adds the route in the call's body.
 func (d Door) Add(ctx context.Context, call *web.Call) error {
 	options, err := call.Options()
 	if err != nil {
 		return err
 	}
-	body, err := call.ReadBody()
+	body, err := call.ReadBody(ctx)
 	if err != nil {
 		return err
 	}
@@ -63,9 +62,9 @@ func (d Door) Add(ctx context.Context, call *web.Call) error {
 		return err
 	}
 	if options.DryRun {
-		return call.Reply(d.Routing.PreviewAdd(ctx, request(call), r))
+		return call.Reply(d.Routing.PreviewAdd(ctx, call.RouteRequest(), r))
 	}
-	out, err := d.Routing.Add(ctx, request(call), r)
+	out, err := d.Routing.Add(ctx, call.RouteRequest(), r)
 	call.NoteRoute(out.Result)
 	switch {
 	case err != nil:
@@ -80,23 +79,53 @@ func (d Door) Add(ctx context.Context, call *web.Call) error {
 func (d Door) list(ctx context.Context, call *web.Call) error {
 	var query struct {
 		route.Ref
-		Check bool `json:"check"`
+		Check    bool   `json:"check"`
+		Limit    *int   `json:"limit"`
+		Continue string `json:"continue"`
 	}
 	if err := route.DecodeQuery(call.URL.RawQuery, &query); err != nil {
 		return err
 	}
-	if !query.Check {
-		return call.Reply(d.Routing.List(ctx, call.Tenant, query.Ref, routing.WithActivity))
+	q := routing.Query{Ref: query.Ref, Depth: routing.WithActivity, Continue: query.Continue}
+	if query.Limit != nil {
+		if q.Limit = *query.Limit; q.Limit < 1 {
+			return route.Invalid.Errorf("limit must be above 0; leave it out for all routes")
+		}
 	}
-	listing, err := d.Routing.List(ctx, call.Tenant, query.Ref, routing.WithState)
-	heldRoutes, heldErr := d.Held.List(ctx, call.Tenant)
-	for _, r := range heldRoutes {
-		listing.Warnings = append(listing.Warnings, r.String())
+	if query.Check {
+		q.Depth = routing.WithState
 	}
-	if heldErr != nil {
-		listing.Warnings = append(listing.Warnings, "the Hub's held routes are not known: "+heldErr.Error())
+	return call.Stream(func(out *web.Stream) error {
+		out.Text(`{"routes":[`)
+		rest, err := d.Routing.List(ctx, call.Tenant, q, func(r route.Result) error { return out.Item(r) })
+		if err != nil {
+			return err
+		}
+		if query.Check && query.Continue == "" {
+			rest.Warnings = append(rest.Warnings, d.heldWarnings(ctx, call)...)
+		}
+		if out.Text("]"); rest.Warnings != nil {
+			out.Text(",")
+			_ = out.Member("warnings", rest.Warnings) // the stream keeps its error
+		}
+		if rest.Continue != "" {
+			out.Text(",")
+			_ = out.Member("continue", rest.Continue)
+		}
+		out.Text("}")
+		return nil
+	})
+}
+
+func (d Door) heldWarnings(ctx context.Context, call *web.Call) (warnings []string) {
+	routes, err := d.Held.List(ctx, call.Tenant)
+	for _, r := range routes {
+		warnings = append(warnings, r.String())
 	}
-	return call.Reply(listing, err)
+	if err != nil {
+		warnings = append(warnings, "the Hub's held routes are not known: "+err.Error())
+	}
+	return warnings
 }
 
 func (d Door) get(ctx context.Context, call *web.Call) error {
@@ -115,9 +144,9 @@ func (d Door) delete(ctx context.Context, call *web.Call) error {
 	}
 	ref := query.Ref
 	if ref.ID = cmp.Or(call.PathValue("id"), ref.ID); query.DryRun {
-		return call.Reply(d.Routing.PreviewDelete(ctx, request(call), ref))
+		return call.Reply(d.Routing.PreviewDelete(ctx, call.RouteRequest(), ref))
 	}
-	out, err := d.Routing.Delete(ctx, request(call), ref)
+	out, err := d.Routing.Delete(ctx, call.RouteRequest(), ref)
 	call.NoteRoute(out.Result)
 	if err != nil {
 		return err
@@ -127,10 +156,9 @@ func (d Door) delete(ctx context.Context, call *web.Call) error {
 
 // Sweep authenticates the call, and sweeps its tenant, or all of them for the operator.
 func (d Door) Sweep(ctx context.Context, call *web.Call) error {
-	if !d.Gate.MaySweepAll(call) {
-		if err := d.Gate.Authenticate(ctx, call); err != nil {
-			return err
-		}
+	ctx, err := d.Gate.AuthenticateSweep(ctx, call)
+	if err != nil {
+		return err
 	}
 	if err := route.DecodeQuery(call.URL.RawQuery, &struct{}{}); err != nil {
 		return err

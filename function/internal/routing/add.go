@@ -11,46 +11,74 @@ import (
 	"time"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/function/internal/cas"
 	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/kube"
 )
 
 // Add makes a route live, replacing any with the same identity, and emits route.ready.
-func (s *Service) Add(ctx context.Context, req Request, in route.Route) (Outcome, error) {
-	a, rec, out, err := s.prepareAdd(ctx, req, in)
-	if err != nil {
-		return out, err
-	}
-	err = cas.Retry(ctx, func() (err error) {
-		if rec == nil {
-			if rec, err = s.findReplaceable(ctx, req, a.want.Route); err != nil {
-				return err
-			}
-		}
-		before := rec
-		rec = nil // a retry reads it again
-		p, err := s.decideAdd(ctx, a, before)
-		if err != nil {
-			return err
-		}
-		j := s.newAddJob(req, p)
-		j.asked = a.order.arrived
-		j.quiet = req.QuietIfUnchanged && !p.changes() && !p.record.Unannounced
-		if err := s.writeClaimed(ctx, j, before); err != nil {
-			return err
-		}
-		if !a.wroteOrJoined {
-			a.wroteOrJoined, out.Existed = true, before.Phase().Routed()
-		}
-		s.confirmAndAnnounce(ctx, untilAnswer, j)
-		if j.described {
-			out.Result, out.AddressUnknown, out.WhyNotMore, out.Event = j.result, j.addressUnknown, j.report.WhyNotMore, j.event
-			out.Vacant = j.pending != nil
-		}
-		return s.excuseSlowSink(&out.Result, j.err, j.record.Unannounced)
-	})
+func (s *Service) Add(ctx context.Context, req Request, in route.Route) (out Outcome, _ error) {
+	err := s.carryOut(ctx, alone, &adding{Service: s, req: req, in: in, out: &out})[0]
 	return out, err
+}
+
+// adding is the change that adds a route.
+type adding struct {
+	*Service
+	req Request
+	in  route.Route
+	out *Outcome
+	// prepared is set from the first write on.
+	prepared *addition
+}
+
+// read returns the record that an attempt starts from.
+func (c *adding) read(ctx context.Context) (*kube.Record, error) {
+	if c.prepared != nil {
+		return c.findReplaceable(ctx, c.req, c.prepared.want.Route)
+	}
+	a, rec, out, err := c.prepareAdd(ctx, c.req, c.in)
+	if *c.out = out; err == nil {
+		c.prepared = &a
+	}
+	return rec, err
+}
+
+func (c *adding) write(ctx context.Context) (*job, error) {
+	before, err := c.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p, err := c.decideAdd(ctx, *c.prepared, before)
+	if err != nil {
+		return nil, err
+	}
+	j := c.newAddJob(c.req, p)
+	j.asked, j.warning = c.prepared.order.arrived, inputWarning(c.in)
+	j.quiet = c.req.QuietIfUnchanged && !p.changes() && !p.record.Unannounced
+	if err := c.writeAdmitted(ctx, j, before); err != nil {
+		return nil, err
+	}
+	if !c.prepared.wroteOrJoined {
+		c.prepared.wroteOrJoined, c.out.Existed, c.out.Action = true, before.Phase().Routed(), p.action(before)
+	}
+	return j, nil
+}
+
+func (c *adding) conclude(j *job) error {
+	out := c.out
+	if j.described {
+		out.Result, out.AddressUnknown, out.WhyNotMore, out.Event = j.result, j.addressUnknown, j.report.WhyNotMore, j.event
+		out.Vacant = j.pending != nil
+	}
+	return c.excuseSlowSink(&out.Result, j.err, j.record.Unannounced)
+}
+
+// inputWarning is the warning that a route's normal form no longer shows, or nothing.
+func inputWarning(in route.Route) string {
+	if !in.PathLooksLikeHost() {
+		return ""
+	}
+	return "the path " + route.Quote(in.Path) + " seems to begin with a host, but all of it is taken as the path; a host goes in the field host"
 }
 
 // prepareAdd does all that can refuse a route before anything is written, and returns its record.

@@ -34,17 +34,19 @@ func (s *Service) checkRivals(ctx context.Context, t *settings.Tenant, r route.R
 	if rival == "" {
 		return nil
 	}
-	var others []*kube.Record
+	var taken bool
 	var err error
+	look := func(rec *kube.Record) { taken = taken || (rec.Phase().Routed() && route.ProtocolOf(rec.ID) == rival) }
 	if rival == route.Passthrough { // a host has at most one of those, so there is no need for a listing
 		var f found
-		f, err = s.find(ctx, t, "", route.Identity{Class: r.Class, Protocol: rival, Host: r.Host}.ID())
-		others = []*kube.Record{f.Record}
+		if f, err = s.find(ctx, t, "", route.Identity{Class: r.Class, Protocol: rival, Host: r.Host}.ID()); err == nil {
+			look(f.Record)
+		}
 	} else {
 		key := kube.ClaimOf(r.Identity())
-		others, err = s.records(ctx, t, kube.Selection{Claim: &key})
+		err = s.eachRecord(ctx, t, kube.Selection{Claim: &key}, look)
 	}
-	if err == nil && slices.ContainsFunc(others, func(rec *kube.Record) bool { return rec.Phase().Routed() && route.ProtocolOf(rec.ID) == rival }) {
+	if taken {
 		return route.Conflict.Errorf("host %s cannot have both HTTPS and passthrough routes on one entry point", r.Host)
 	}
 	return err
@@ -59,13 +61,25 @@ func (s *Service) checkClashes(ctx context.Context, t *settings.Tenant, want *ku
 	if err := clash(want); err != nil {
 		return err
 	}
-	others, err := s.records(ctx, t, kube.Selection{})
-	for _, rec := range others {
-		for _, rev := range rec.Revisions() {
-			if err == nil && rev.Route.Class == want.Route.Class && rec.ID != want.Route.Identity().ID() {
-				err = clash(rev)
-			}
+	others, err := s.mayClash(ctx, t)
+	for _, rev := range others {
+		if err == nil && rev.Route.Class == want.Route.Class && rev.Route.Identity() != want.Route.Identity() {
+			err = clash(rev)
 		}
 	}
 	return err
+}
+
+// mayClash returns the revisions in a tenant's namespaces that can clash with any, without their data.
+func (s *Service) mayClash(ctx context.Context, t *settings.Tenant) ([]*kube.Revision, error) {
+	return kube.Shared(ctx, s.Kube, "list the tenant's routes", t, func(ctx context.Context) (all []*kube.Revision, _ error) {
+		err := s.eachRecord(ctx, t, kube.Selection{}, func(rec *kube.Record) {
+			for _, rev := range rec.Revisions() {
+				if rev.Route.Data = nil; s.Classes.Renderer(rev.Route.Class).Clash(rev) != nil {
+					all = append(all, rev)
+				}
+			}
+		})
+		return all, err
+	})
 }

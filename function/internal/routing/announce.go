@@ -28,9 +28,12 @@ func (s *Service) describe(ctx context.Context, rev *kube.Revision) (result rout
 
 // withState returns a result with what the replicas just said.
 func withState(result route.Result, report proxy.Report) route.Result {
-	result.Status.State, result.Status.Detail, result.Status.Replicas = route.Pending, report.Detail, &report.Replicas
+	result.Status.State, result.Status.Detail, result.Status.Warnings = route.Pending, report.Detail, result.Warnings()
+	if report != withoutClass {
+		result.Status.Replicas = &report.Replicas
+	}
 	if report.Passed() {
-		result.Status.State, result.Status.ConfirmedBy, result.Status.Warnings = route.Ready, report.By, report.Warnings
+		result.Status.State, result.Status.ConfirmedBy, result.Status.Warnings = route.Ready, report.By, result.Status.Warnings.With(report.Warnings.List()...)
 	}
 	return result
 }
@@ -40,8 +43,8 @@ func (s *Service) announceAll(ctx context.Context, jobs []*job) {
 	ctx, cancel := bounded.Time(ctx, sendTime)
 	defer cancel()
 	bounded.Each(ctx, jobs, func(ctx context.Context, j *job) {
-		if len(jobs) > 1 && j.underway() && !j.quiet {
-			s.readAgain(ctx, j) // it may have waited long for the others
+		if len(jobs) > 1 && j.underway() && !j.quiet && j.req.hasSink() {
+			s.readAgain(ctx, j) // its event may have waited long for the others, and must not overtake a newer one
 		}
 		if j.err != nil {
 			return
@@ -61,6 +64,7 @@ func (s *Service) announceAll(ctx context.Context, jobs []*job) {
 				result.Status.URL += result.Index
 			}
 			eventType, j.result, j.described, j.addressUnknown = events.TypeReady, withState(result, j.report), true, !known
+			j.result.Status.Warnings = j.result.Status.Warnings.With(j.warning)
 		}
 		if j.pending == nil && !j.blocked && !j.quiet {
 			e := s.Settings.Author.Outcome(eventType, j.req.Tenant.Name, j.result, j.req.Cause)

@@ -12,11 +12,9 @@ import (
 	"github.com/liveroute/liveroute/function/internal/classes"
 	"github.com/liveroute/liveroute/function/internal/metrics"
 	"github.com/liveroute/liveroute/function/internal/proxy"
+	"github.com/liveroute/liveroute/internal/replicas"
 	"github.com/liveroute/liveroute/kube"
 )
-
-// watchEvery is how often a wait looks whether a newer request has overtaken it.
-const watchEvery = 500 * time.Millisecond
 
 // blockedPatience is how long a wait goes on for a route whose requests something else takes.
 // That may have been deleted just before, and a proxy's throttle may hold that back.
@@ -107,11 +105,11 @@ func (s *Service) await(ctx context.Context, limit bounded.Limit, jobs []*job) {
 
 // stopOnceOvertaken ends a wait that has become pointless for all its jobs. It reads one record at a time.
 func (s *Service) stopOnceOvertaken(ctx context.Context, stop func(), jobs []*job) {
-	for len(jobs) > 0 {
+	for start := time.Now(); len(jobs) > 0; {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(watchEvery):
+		case <-time.After(replicas.LookAgainAfter(time.Since(start))):
 		}
 		if now, err := s.Kube.Load(ctx, jobs[0].record.Namespace, jobs[0].record.ID); err == nil && !jobs[0].stillHeldBy(now) {
 			jobs = jobs[1:]

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/function/internal/cas"
+	"github.com/liveroute/liveroute/function/internal/bounded"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
 )
@@ -32,30 +32,46 @@ func (s *Service) DeleteRoute(ctx context.Context, req Request, r route.Route) (
 	return s.delete(ctx, req, about)
 }
 
-func (s *Service) delete(ctx context.Context, req Request, about route.Result) (Outcome, error) {
-	d, out := newDeletion(req, about), Outcome{Result: about}
-	var j *job
-	err := cas.Retry(ctx, func() error {
-		before, p, refusal := s.decideDelete(ctx, d)
-		if p.record == nil {
-			return refusal
-		}
-		j, out.Existed = s.newDeleteJob(req, p, about), before.Phase().Routed()
-		if err := cmp.Or(s.write(ctx, j), refusal); err != nil {
-			return err
-		}
-		return s.copyTombstone(ctx, *d, j)
-	})
-	if err != nil {
-		return out, err
+func (s *Service) delete(ctx context.Context, req Request, about route.Result) (out Outcome, _ error) {
+	limits := alone
+	if req.BestEffortDelete { // the children must go even if the wait is in vain
+		limits.wait = bounded.Share(0.7)
 	}
-	s.confirmAndAnnounce(ctx, untilAnswer, j)
-	out.Result, out.Event = j.result, j.event
-	if kube.Lost(j.err) {
-		return out, superseded()
-	}
-	err = s.excuseSlowSink(&out.Result, j.err, j.record.Phase() == kube.Deleting)
+	err := s.carryOut(ctx, limits, s.deleting(req, about, &out))[0]
 	return out, err
+}
+
+// deleting is the change that deletes a route.
+type deleting struct {
+	*Service
+	deletion *deletion
+	out      *Outcome
+}
+
+func (s *Service) deleting(req Request, about route.Result, out *Outcome) deleting {
+	out.Result = about
+	return deleting{s, newDeletion(req, about), out}
+}
+
+func (c deleting) write(ctx context.Context) (*job, error) {
+	d := c.deletion
+	before, p, refusal := c.decideDelete(ctx, d)
+	if p.record == nil {
+		return nil, refusal
+	}
+	j := c.newDeleteJob(d.Request, p, d.about)
+	c.out.Existed, c.out.Action = before.Phase().Routed(), p.action(before)
+	if err := cmp.Or(c.Service.write(ctx, j), refusal); err != nil {
+		return nil, err
+	}
+	return j, c.copyTombstone(ctx, *d, j)
+}
+
+func (c deleting) conclude(j *job) error {
+	if c.out.Result, c.out.Event = j.result, j.event; kube.Lost(j.err) {
+		return superseded()
+	}
+	return c.excuseSlowSink(&c.out.Result, j.err, j.record.Phase() == kube.Deleting)
 }
 
 func newDeletion(req Request, about route.Result) *deletion {

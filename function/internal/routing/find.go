@@ -3,6 +3,7 @@ package routing
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/settings"
@@ -46,8 +47,12 @@ func (s *Service) copies(ctx context.Context, t *settings.Tenant, namespace, id 
 			lists[i] = []*kube.Record{rec}
 			return err
 		}
-		records, unreadable, err := s.recordsIn(ctx, t, scope, kube.Selection{ID: id, Whole: true})
-		if lists[i] = slices.DeleteFunc(records, func(rec *kube.Record) bool { return rec.Namespace == namespace }); len(unreadable) > 0 {
+		unreadable, err := s.eachRecordIn(ctx, t, scope, kube.Selection{ID: id, Whole: true}, func(rec *kube.Record) {
+			if rec.Namespace != namespace {
+				lists[i] = append(lists[i], rec)
+			}
+		})
+		if len(unreadable) > 0 {
 			return unreadable[0].Err
 		}
 		return err
@@ -105,23 +110,41 @@ func (e ElsewhereError) Error() string {
 
 func elsewhere(namespace string) error { return route.Conflict.Errorf("%w", ElsewhereError{namespace}) }
 
-// records returns the selected records of all of a tenant's namespaces.
-func (s *Service) records(ctx context.Context, t *settings.Tenant, selection kube.Selection) ([]*kube.Record, error) {
-	scopes := settings.Scopes(t)
-	lists := make([][]*kube.Record, len(scopes))
-	err := kube.Each(ctx, scopes, func(ctx context.Context, i int, scope string) (err error) {
-		lists[i], _, err = s.recordsIn(ctx, t, scope, selection)
-		return err
-	})
-	return slices.Concat(lists...), err
+// table returns the records of all of a tenant's routes, which may be abridged.
+func (s *Service) table(ctx context.Context, t *settings.Tenant) ([]*kube.Record, error) {
+	var table kube.Table
+	err := s.eachRecord(ctx, t, kube.Selection{Tenant: t.Name}, table.Add)
+	return table.Records, err
 }
 
-// recordsIn returns the selected records of those of a tenant's namespaces that one listing covers.
-func (s *Service) recordsIn(ctx context.Context, t *settings.Tenant, scope string, selection kube.Selection) ([]*kube.Record, []kube.Unreadable, error) {
-	records, unreadable, err := s.Kube.Records(ctx, scope, selection)
-	if scope == settings.ByPattern {
-		records = slices.DeleteFunc(records, func(rec *kube.Record) bool { return !t.InScope(scope, rec.Namespace) })
-		unreadable = slices.DeleteFunc(unreadable, func(u kube.Unreadable) bool { return !t.InScope(scope, u.Namespace) })
-	}
-	return records, unreadable, err
+// eachRecord visits the selected records of all of a tenant's namespaces, one at a time.
+func (s *Service) eachRecord(ctx context.Context, t *settings.Tenant, selection kube.Selection, visit func(*kube.Record)) error {
+	var mu sync.Mutex // guards visit
+	return kube.Each(ctx, settings.Scopes(t), func(ctx context.Context, _ int, scope string) error {
+		_, err := s.eachRecordIn(ctx, t, scope, selection, func(rec *kube.Record) {
+			mu.Lock()
+			defer mu.Unlock()
+			visit(rec)
+		})
+		return err
+	})
+}
+
+// eachRecordIn is eachRecord for those of a tenant's namespaces that one listing covers.
+func (s *Service) eachRecordIn(ctx context.Context, t *settings.Tenant, scope string, selection kube.Selection, visit func(*kube.Record)) ([]kube.Unreadable, error) {
+	unreadable, err := s.Kube.EachRecord(ctx, scope, selection, func(rec *kube.Record) {
+		if inScope(t, scope, rec.Namespace) {
+			visit(rec)
+		}
+	})
+	return unreadableIn(t, scope, unreadable), err
+}
+
+// inScope reports whether what the listing of a scope gave in a namespace is for the tenant to see.
+func inScope(t *settings.Tenant, scope, namespace string) bool {
+	return scope != settings.ByPattern || t.InScope(scope, namespace)
+}
+
+func unreadableIn(t *settings.Tenant, scope string, all []kube.Unreadable) []kube.Unreadable {
+	return slices.DeleteFunc(all, func(u kube.Unreadable) bool { return !inScope(t, scope, u.Namespace) })
 }

@@ -28,6 +28,8 @@ type job struct {
 	renderer proxy.Renderer
 	// asked is when a request's add arrived.
 	asked time.Time
+	// warning, if set, is about how the request spelled its route.
+	warning string
 	// confirmers are the classes whose replicas must confirm it.
 	confirmers []*classes.Class
 	// quiet is set if the job is confirmed as usual, but has nothing new to announce.
@@ -135,7 +137,7 @@ func (s *Service) removeLeftovers(ctx context.Context, j *job) {
 		if err := s.Kube.Prune(ctx, j.record.Namespace, j.record.Retired); err != nil {
 			j.err, j.pruneFailed = cmp.Or(j.err, err), true
 		} else if r := j.result.Route; r.Protocol != "" && claims.Needed(s.Settings, j.req.Tenant, r) {
-			_, _ = s.Claims.Release(ctx, kube.ClaimOf(r.Identity())) // or else the sweep will
+			_ = s.Claims.ReleaseFor(ctx, j.req.Tenant, r) // or else the sweep will
 		}
 	case j.underway(): // the route is live whatever happens here
 		j.pruneFailed = s.Kube.Prune(ctx, j.record.Namespace, j.record.Retired) != nil
@@ -206,14 +208,13 @@ func (s *Service) noteUnannounced(ctx context.Context, j *job) {
 
 // closeMarker erases a marker, unless a retry or the sweep still has to announce its route.
 func (s *Service) closeMarker(ctx context.Context, j *job) {
-	forgiven := j.req.BestEffortDelete && route.Is(j.err, route.NotConfirmed) && !j.pruneFailed
-	done := j.err == nil || (forgiven && !j.req.hasSink())
-	if forgiven {
-		j.err = nil
-	}
-	if done && j.record.Phase() == kube.Deleting {
-		if err := s.Kube.Erase(ctx, j.record); !kube.Lost(err) {
-			j.err = err
+	unconfirmedOnly := j.req.BestEffortDelete && route.Is(j.err, route.NotConfirmed) && !j.pruneFailed && !j.req.hasSink()
+	if (j.err == nil || unconfirmedOnly) && j.record.Phase() == kube.Deleting {
+		if j.err = s.Kube.Erase(ctx, j.record); kube.Lost(j.err) {
+			j.err = nil
 		}
+	}
+	if j.req.BestEffortDelete && !kube.Lost(j.err) && !errors.Is(j.err, events.ErrUndelivered) {
+		j.err = nil
 	}
 }

@@ -3,15 +3,11 @@ package routing
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"maps"
 	"slices"
-	"time"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/activity"
 	"github.com/liveroute/liveroute/function/internal/bounded"
-	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
 )
@@ -21,105 +17,108 @@ type Depth int
 
 // Each depth has all that those before it have.
 const (
-	Bare         Depth = iota // what the records say
-	WithActivity              // when each was last used
+	Bare         Depth = iota // what the records say, but in a large table not their data
+	WithActivity              // their data, and when each was last used
 	WithState                 // whether the proxy serves each, and what it dies with
 )
 
-// surveyTime leaves time for the answer where a proxy has to be asked for each route.
-func surveyTime(left time.Duration) time.Duration { return min(left/2, 10*time.Second) }
+// Query says what to list.
+type Query struct {
+	route.Ref
+	Depth Depth
+	// Limit, if set, asks for one page of at most that many routes. Continue is what the page before it gave.
+	Limit    int
+	Continue string
+}
 
-// List returns the routes of a tenant that filter selects.
-func (s *Service) List(ctx context.Context, t *settings.Tenant, filter route.Ref, depth Depth) (route.Listing, error) {
-	selects, err := filter.Filter()
-	if err = cmp.Or(err, t.CheckPlace(filter.Namespace, filter.Class)); err != nil {
-		return route.Listing{}, err
+// List shows the routes of a tenant that a query selects, in order. It returns the rest of the listing.
+func (s *Service) List(ctx context.Context, t *settings.Tenant, q Query, show func(route.Result) error) (rest route.Listing, _ error) {
+	selects, err := q.Filter()
+	if err = cmp.Or(err, t.CheckPlace(q.Namespace, q.Class)); err != nil {
+		return rest, err
 	}
-	sample := new(activity.Sample)
-	if depth >= WithActivity {
-		sample = s.Activity.Begin(ctx, t)
-	}
-	scopes := settings.Scopes(t)
-	if filter.Namespace != "" {
-		scopes = []string{filter.Namespace}
-	}
-	var listing route.Listing
-	var routes []*kube.Record
-	for _, scope := range scopes {
-		records, unreadable, err := s.recordsIn(ctx, t, scope, kube.Selection{Tenant: t.Name})
+	selections := selectionsFor(s.Settings, t, q.Ref)
+	if q.Depth == WithState || slices.ContainsFunc(selections, func(sel kube.Selection) bool { return sel.ID == "" }) {
+		done, err := bounded.Turn(ctx, "listing")
 		if err != nil {
-			return listing, err
+			return rest, err
 		}
-		routes = append(routes, slices.DeleteFunc(records, func(rec *kube.Record) bool { return !rec.Phase().Routed() || !selects(rec.Active.Route) })...)
-		for _, u := range unreadable {
-			listing.Warnings = append(listing.Warnings, u.Err.Error())
+		defer done()
+	}
+	sample := s.sampleFor(ctx, t, q)
+	var table kube.Table
+	seen := map[[2]string]bool{} // a record that changes meanwhile may be in two selections
+	keep := func(rec *kube.Record) {
+		if key := [2]string{rec.Namespace, rec.ID}; rec.Phase().Routed() && selects(rec.Active.Route) && !seen[key] {
+			seen[key] = true
+			table.Add(rec)
 		}
 	}
-	slices.SortFunc(routes, func(x, y *kube.Record) int {
+	unreadable, next, err := s.readShelves(ctx, t, shelvesOf(t, q.Ref, selections), q, keep)
+	if rest.Continue = next; err != nil {
+		return rest, err
+	}
+	for _, u := range unreadable {
+		rest.Warnings = append(rest.Warnings, u.Err.Error())
+	}
+	slices.SortFunc(table.Records, func(x, y *kube.Record) int {
 		a, b := &x.Active.Route, &y.Active.Route
 		return cmp.Or(cmp.Compare(a.Class, b.Class), cmp.Compare(a.Host, b.Host), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Port, b.Port))
 	})
-	times := sample.Note(ctx, routes)
-	listing.Routes = make([]route.Result, len(routes))
-	for i, rec := range routes {
+	times := sample.Note(ctx, table.Records)
+	var found survey
+	if q.Depth == WithState {
+		if found, err = s.survey(ctx, t, table.Records); err != nil {
+			return rest, err
+		}
+		rest.Warnings = append(rest.Warnings, found.warnings(times.Err)...)
+	}
+	return rest, s.inOrder(ctx, table.Records, q.Depth > Bare, func(rec *kube.Record) error {
 		result := s.current(ctx, rec)
-		if owner := rec.Active.Owner; owner != nil && depth >= WithState {
-			result.Status.Owner = owner.Kind + "/" + owner.Name
+		if result.Status.LastActivity = times.Last(rec); q.Depth == WithState {
+			result = found.describe(rec, result)
 		}
-		result.Status.LastActivity = times.Last(rec)
-		listing.Routes[i] = result
-	}
-	if depth < WithState {
-		return listing, nil
-	}
-	if times.Err != nil {
-		listing.Warnings = append(listing.Warnings, "some activity may be missing: "+times.Err.Error())
-	}
-	err = s.survey(ctx, t, routes, &listing)
-	return listing, err
-}
-
-// survey gives each listed route its state. routes are their records.
-func (s *Service) survey(ctx context.Context, t *settings.Tenant, routes []*kube.Record, listing *route.Listing) error {
-	byClass := map[string][]int{}
-	for i, r := range listing.Routes {
-		if s.Classes.Get(r.Class) == nil {
-			listing.Routes[i] = withoutClass(r)
-		} else {
-			byClass[r.Class] = append(byClass[r.Class], i)
-		}
-	}
-	asking, cancel := bounded.Time(ctx, surveyTime)
-	defer cancel()
-	reports := make([]proxy.Report, len(routes))
-	bounded.Each(asking, slices.Collect(maps.Keys(byClass)), func(ctx context.Context, class string) {
-		var expectations []proxy.Serves
-		for _, i := range byClass[class] {
-			expectations = append(expectations, s.serves(ctx, routes[i], routes[i].Active))
-		}
-		for j, report := range s.Classes.Get(class).Survey(ctx, expectations...) {
-			reports[byClass[class][j]] = report
-		}
+		return show(result)
 	})
-	faults, err := s.podFaults(ctx, t, routes)
-	unasked := 0
-	for i, r := range listing.Routes {
-		if report := despite(faults[r.ID], reports[i]); report != (proxy.Report{}) {
-			if asksBackend(routes[i].Active) {
-				report.Warnings = report.Warnings.With("its backend was not asked, as get would")
-			}
-			listing.Routes[i] = withState(r, report)
-		} else if r.Status.State == "" {
-			unasked++
-		}
-	}
-	if unasked > 0 {
-		listing.Warnings = append(listing.Warnings, fmt.Sprintf("there was no time to ask for %d routes, which have no state; narrow the listing, or ask for each", unasked))
-	}
-	return err
 }
 
-// asksBackend reports whether a revision is ready only if its backend answers.
-func asksBackend(rev *kube.Revision) bool {
-	return rev.Route.Probe != nil || rev.ShowsCertificate()
+func (s *Service) sampleFor(ctx context.Context, t *settings.Tenant, q Query) *activity.Sample {
+	switch {
+	case q.Depth == Bare:
+		return new(activity.Sample)
+	case q.ID+q.Path != "" || q.Port != 0 || q.Limit > 0:
+		return s.Activity.BeginForFew(ctx, t)
+	}
+	return s.Activity.Begin(ctx, t)
+}
+
+// inOrder visits routes. With withData, it first reads those again that were abridged, a few at a time, and skips those that have gone.
+func (s *Service) inOrder(ctx context.Context, routes []*kube.Record, withData bool, visit func(*kube.Record) error) error {
+	for some := range slices.Chunk(routes, 64) {
+		whole := slices.Clone(some)
+		err := kube.Each(ctx, some, func(ctx context.Context, i int, rec *kube.Record) (err error) {
+			if withData && rec.Abridged() {
+				whole[i], err = s.Kube.Load(ctx, rec.Namespace, rec.ID)
+			}
+			return err
+		})
+		for i, rec := range whole {
+			if err == nil && rec.Phase().Routed() && rec.Tenant == some[i].Tenant {
+				err = visit(rec)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Routes is a bare List into memory.
+func (s *Service) Routes(ctx context.Context, t *settings.Tenant, filter route.Ref) (routes []route.Result, _ error) {
+	_, err := s.List(ctx, t, Query{Ref: filter}, func(r route.Result) error {
+		routes = append(routes, r)
+		return nil
+	})
+	return routes, err
 }

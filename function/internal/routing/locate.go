@@ -41,7 +41,7 @@ func namespaceOf(ctx context.Context, client *kube.Client, t *settings.Tenant, t
 // namespaceOfAddress tries the cheap ways first.
 func namespaceOfAddress(ctx context.Context, client *kube.Client, t *settings.Tenant, ip netip.Addr) (string, error) {
 	ofPod := func(q kube.Query) (string, error) {
-		hints, err := kube.List[*kube.PodState](ctx, client, kube.Pods, settings.ByPattern, q)
+		hints, err := kube.ListShared[*kube.PodState](ctx, client, kube.Pods, settings.ByPattern, q)
 		for _, hint := range hints {
 			if !t.Reaches(hint.Namespace) || !hint.Holds(ip.String()) {
 				continue

@@ -1,10 +1,13 @@
 package routing
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/bounded"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
 )
@@ -78,33 +81,49 @@ func (s *Service) OwnRouteWithActivity(ctx context.Context, req Request, ref rou
 	return &Listed{Route: rec.Active.Route, LastActivity: s.lastActivity(ctx, req.Tenant, rec)}, nil
 }
 
-// IntactRoutes returns, by source, the routes of the request's origin in the tenant's default
-// class and wherever Locate may have put them, but for those that need writing again.
-func (s *Service) IntactRoutes(ctx context.Context, req Request) (map[string]Listed, error) {
+// IntactRoutes shows, in the order of their sources, the routes of the request's origin in the tenant's
+// default class and wherever Locate may have put them, but for those that need writing again.
+func (s *Service) IntactRoutes(ctx context.Context, req Request, show func(source string, r Listed) error) error {
+	done, err := bounded.Turn(ctx, "listing")
+	if err != nil {
+		return err
+	}
+	defer done()
 	t, class := req.Tenant, s.Classes.Get(req.defaults().Class)
 	sample, scopes := s.Activity.Begin(ctx, t), t.Namespaces[:1]
 	if t.Patterns != nil {
 		scopes = settings.Scopes(t)
 	}
+	own := func(rec *kube.Record) bool {
+		return rec.Phase() == kube.Active && rec.Active.Origin == req.Origin && rec.Active.Route.Class == class.Name
+	}
+	var table kube.Table
 	var intact []*kube.Record
 	for _, scope := range scopes {
-		records, _, err := s.recordsIn(ctx, t, scope, kube.Selection{Tenant: t.Name, Whole: true})
+		table.Records = nil
+		_, err := s.eachRecordIn(ctx, t, scope, kube.Selection{Tenant: t.Name, Whole: true}, func(rec *kube.Record) {
+			if own(rec) {
+				table.Add(rec)
+			}
+		})
 		if err != nil {
-			return nil, err
+			return err
+		}
+		if table.Records == nil {
+			continue
 		}
 		children, err := s.Kube.Inventory(ctx, scope)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		for _, rec := range records {
-			if rev := rec.Active; rec.Phase() == kube.Active && rev.Origin == req.Origin && rev.Route.Class == class.Name && class.Intact(rec, children) {
-				intact = append(intact, rec)
-			}
+		intact = append(intact, slices.DeleteFunc(table.Records, func(rec *kube.Record) bool { return !class.Intact(rec, children) })...)
+	}
+	slices.SortFunc(intact, func(a, b *kube.Record) int { return cmp.Compare(a.Active.Source, b.Active.Source) })
+	times := sample.Note(ctx, intact)
+	return s.inOrder(ctx, intact, true, func(rec *kube.Record) error {
+		if !own(rec) {
+			return nil
 		}
-	}
-	routes, times := map[string]Listed{}, sample.Note(ctx, intact)
-	for _, rec := range intact {
-		routes[rec.Active.Source] = Listed{rec.Active.Route, times.Last(rec), times.IdleSince(rec)}
-	}
-	return routes, nil
+		return show(rec.Active.Source, Listed{rec.Active.Route, times.Last(rec), times.IdleSince(rec)})
+	})
 }

@@ -23,6 +23,19 @@ type plan struct {
 // changes reports whether the plan changes what is served, by a write or by the switch to a staged revision.
 func (p plan) changes() bool { return p.save || p.build || p.record.Phase() == kube.Staging }
 
+// action names what the plan does to a record's route, as in a route.Preview.
+func (p plan) action(before *kube.Record) string {
+	switch existed := before.Phase().Routed(); {
+	case p.revision == nil && existed:
+		return "delete"
+	case p.revision == nil || (existed && !p.changes()):
+		return "none"
+	case existed:
+		return "replace"
+	}
+	return "create"
+}
+
 // withRevisions returns the plan that stores other revisions in a record. Children
 // that it no longer needs are retired if they are in use, and otherwise discarded.
 func withRevisions(rec *kube.Record, active, staged *kube.Revision, inUse []kube.ChildRef) plan {

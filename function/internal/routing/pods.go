@@ -122,7 +122,7 @@ func (s *Service) podFaults(ctx context.Context, t *settings.Tenant, routes []*k
 	for _, rec := range routes {
 		for _, b := range rec.Active.WithPods() {
 			if scope := settings.ScopeOf(t.PlaceOf(rec.Namespace)); !listed[scope] {
-				all, err := kube.List[*kube.PodState](ctx, s.Kube, kube.Pods, scope, kube.Query{})
+				all, err := kube.ListShared[*kube.PodState](ctx, s.Kube, kube.Pods, scope, kube.Query{})
 				if err != nil {
 					return nil, err
 				}
@@ -139,7 +139,7 @@ func (s *Service) podFaults(ctx context.Context, t *settings.Tenant, routes []*k
 
 // LostPods returns, for each of a tenant's routes that leads to an address which is not its pod's, why that is.
 func (s *Service) LostPods(ctx context.Context, t *settings.Tenant) (lost []string, err error) {
-	records, err := s.records(ctx, t, kube.Selection{Tenant: t.Name})
+	records, err := s.table(ctx, t)
 	if err != nil {
 		return nil, err
 	}

@@ -8,53 +8,70 @@ import (
 	"github.com/liveroute/liveroute/kube"
 )
 
+// preview is a route.Preview whose objects are not yet rendered.
+type preview struct {
+	action string
+	result route.Result
+	record *kube.Record // nil where there are no objects
+}
+
 // PreviewAdd returns what Add would write, or its refusal. It writes and emits nothing.
 func (s *Service) PreviewAdd(ctx context.Context, req Request, in route.Route) (route.Preview, error) {
+	return s.withObjects(s.previewAdd(ctx, req, in, new(ledger)))
+}
+
+// PreviewDelete returns what Delete would remove, or its refusal.
+func (s *Service) PreviewDelete(ctx context.Context, req Request, ref route.Ref) (route.Preview, error) {
+	return s.withObjects(s.previewDelete(ctx, req, ref))
+}
+
+func (s *Service) previewAdd(ctx context.Context, req Request, in route.Route, wouldAdd *ledger) (preview, error) {
 	a, rec, _, err := s.prepareAdd(ctx, req, in)
 	if err == nil {
 		err = s.Claims.Check(ctx, req.Tenant, a.want.Route)
 	}
 	if err != nil {
-		return route.Preview{}, err
+		return preview{}, err
 	}
 	p, err := s.decideAdd(ctx, a, rec)
-	if err != nil {
-		return route.Preview{}, err
+	if err == nil {
+		_, err = s.admitGrowth(ctx, wouldAdd, req, rec, p)
 	}
-	action := "replace"
-	if !rec.Phase().Routed() {
-		action = "create"
-	} else if !p.changes() {
-		action = "none"
+	if err != nil {
+		return preview{}, err
 	}
 	after := p.record.With(p.revision, nil)
 	after.Retired = nil
-	return s.preview(ctx, action, after)
+	result := s.current(ctx, after)
+	result.Status.Warnings = result.Warnings().With(inputWarning(in))
+	return preview{p.action(rec), result, after}, nil
 }
 
-// PreviewDelete returns what Delete would remove, or its refusal.
-func (s *Service) PreviewDelete(ctx context.Context, req Request, ref route.Ref) (route.Preview, error) {
+func (s *Service) previewDelete(ctx context.Context, req Request, ref route.Ref) (preview, error) {
 	about, err := ref.Resolve(req.defaults())
 	if err != nil {
-		return route.Preview{}, err
+		return preview{}, err
 	}
-	rec, _, err := s.decideDelete(ctx, newDeletion(req, about))
-	if err != nil {
-		return route.Preview{}, err
+	rec, p, err := s.decideDelete(ctx, newDeletion(req, about))
+	switch {
+	case err != nil:
+		return preview{}, err
+	case rec.Phase().Routed():
+		return preview{p.action(rec), s.current(ctx, rec), rec}, nil
 	}
-	if !rec.Phase().Routed() {
-		about.Namespace, about.Status.Origin = rec.Namespace, req.Origin
-		return route.Preview{Action: "none", Route: about, Objects: []json.RawMessage{}}, nil
-	}
-	return s.preview(ctx, "delete", rec)
+	about.Namespace, about.Status.Origin = rec.Namespace, req.Origin
+	return preview{action: p.action(rec), result: about}, nil
 }
 
-func (s *Service) preview(ctx context.Context, action string, rec *kube.Record) (route.Preview, error) {
-	renderer := s.Classes.Renderer(rec.Active.Route.Class)
-	object, err := renderer.Object(rec)
-	if err != nil {
-		return route.Preview{}, err
+func (s *Service) withObjects(p preview, err error) (route.Preview, error) {
+	shown := route.Preview{Action: p.action, Route: p.result, Objects: []json.RawMessage{}}
+	if err != nil || p.record == nil {
+		return shown, err
 	}
-	objects, err := kube.Manifests(object, renderer.Children(rec, rec.Active))
-	return route.Preview{Action: action, Route: s.current(ctx, rec), Objects: objects}, err
+	renderer := s.Classes.Renderer(p.record.Active.Route.Class)
+	object, err := renderer.Object(p.record)
+	if err == nil {
+		shown.Objects, err = kube.Manifests(object, renderer.Children(p.record, p.record.Active))
+	}
+	return shown, err
 }

@@ -27,7 +27,7 @@ func (s *Service) Get(ctx context.Context, t *settings.Tenant, id string) (route
 	result.Status.LastActivity = s.lastActivity(ctx, t, rec.Record)
 	class := s.Classes.Get(result.Class)
 	if class == nil {
-		return withoutClass(result), nil
+		return withState(result, withoutClass), nil
 	}
 	report := class.Check(ctx, s.serves(ctx, rec.Record, rec.Active))[0]
 	_, fault, err := s.podsOf(ctx, rec.Active)
@@ -35,13 +35,11 @@ func (s *Service) Get(ctx context.Context, t *settings.Tenant, id string) (route
 }
 
 func (s *Service) lastActivity(ctx context.Context, t *settings.Tenant, rec *kube.Record) time.Time {
-	return s.Activity.BeginForOne(ctx, t, rec.Active.Route.Class).Note(ctx, []*kube.Record{rec}).Last(rec)
+	return s.Activity.BeginForFew(ctx, t, rec.Active.Route.Class).Note(ctx, []*kube.Record{rec}).Last(rec)
 }
 
-func withoutClass(result route.Result) route.Result {
-	result.Status.State, result.Status.Detail = route.Pending, "its class is no longer configured"
-	return result
-}
+// withoutClass is the report on a route whose proxy cannot be asked.
+var withoutClass = proxy.Report{Detail: "its class is no longer configured"}
 
 // despite returns the replicas' report, unless the route has a fault that they cannot see.
 func despite(fault error, report proxy.Report) proxy.Report {
@@ -53,7 +51,7 @@ func despite(fault error, report proxy.Report) proxy.Report {
 
 // Check asks a class's replicas once about each of a tenant's routes that passes a test.
 func (s *Service) Check(ctx context.Context, t *settings.Tenant, class string, keep func(route.Route) bool) (routes []route.Route, _ []proxy.Report, _ error) {
-	records, err := s.records(ctx, t, kube.Selection{Tenant: t.Name})
+	records, err := s.table(ctx, t)
 	var expectations []proxy.Expectation
 	for _, rec := range records {
 		if r := rec.Active.Route; r.Class == class && keep(r) {

@@ -82,14 +82,17 @@ func (s *Service) Repair(ctx context.Context, req Request, repairs []Repair) []R
 }
 
 func (s *Service) writeRepair(ctx context.Context, req Request, r Repair) (*job, error) {
-	rec := r.Record
-	if r.Want == nil {
+	rec, want, err := s.Kube.Unabridge(ctx, r.Record, r.Want)
+	if err != nil {
+		return nil, err
+	}
+	if want == nil {
 		req.DeletionKey = r.DeletionKey
 		p := planMarker(deletion{Request: req, order: orderOfLastWrite(rec)}, rec, s.current(ctx, rec), time.Now())
 		j := s.newDeleteJob(req, p, route.Result{})
 		return j, s.write(ctx, j)
 	}
-	seen, err := s.observe(ctx, rec, r.Want)
+	seen, err := s.observe(ctx, rec, want)
 	if err == nil && seen.active == kube.Incomplete { // its writer may have died before it could give way
 		err = s.checkOnlyCopy(ctx, req.Tenant, rec)
 	}
@@ -100,7 +103,7 @@ func (s *Service) writeRepair(ctx context.Context, req Request, r Repair) (*job,
 		return nil, err
 	}
 	req.AllowPending = r.AllowPending
-	p, err := planAdd(addition{Request: req, want: r.Want, order: orderOfLastWrite(rec), skipStaging: r.SkipStaging}, seen)
+	p, err := planAdd(addition{Request: req, want: want, order: orderOfLastWrite(rec), skipStaging: r.SkipStaging}, seen)
 	if err != nil {
 		return nil, err
 	}

@@ -80,7 +80,7 @@ func (r *resolver) podByName(ctx context.Context, field string, name clusterName
 	pod, err := r.kube.Pod(ctx, r.route.Namespace, name.hostname)
 	if err == nil && !has(pod) { // a pod's host name need not be its name
 		var all []*kube.PodState
-		all, err = kube.List[*kube.PodState](ctx, r.kube, kube.Pods, r.route.Namespace, kube.Query{})
+		all, err = kube.ListShared[*kube.PodState](ctx, r.kube, kube.Pods, r.route.Namespace, kube.Query{})
 		pod = cmp.Or(slices.DeleteFunc(all, func(pod *kube.PodState) bool { return !has(pod) || pod.Finished() || pod.Terminating() })...)
 	}
 	switch {

@@ -21,7 +21,7 @@ import (
 	"github.com/liveroute/liveroute/kube"
 )
 
-// Service adds, deletes and reads routes. It keeps no state.
+// Service adds, deletes and reads routes. It keeps nothing past a request.
 type Service struct {
 	Kube     *kube.Client
 	Settings *settings.Settings
@@ -29,6 +29,8 @@ type Service struct {
 	Claims   *claims.Registry
 	Activity *activity.Keeper
 	Metrics  *metrics.Metrics
+
+	ledger ledger
 }
 
 // Request says who asks, and how.
@@ -64,8 +66,10 @@ type Request struct {
 	NoDefaultHost bool
 	// AlsoAllowTarget is an address that the route may point at, besides the tenant's.
 	AlsoAllowTarget netip.Addr
+	// BeyondQuota lets a short-lived route in although the tenant has all that it may.
+	BeyondQuota bool
 
-	// BestEffortDelete lets a delete succeed that not every replica has confirmed.
+	// BestEffortDelete lets a delete succeed once it is written, and leaves to the sweep what it could not finish.
 	BestEffortDelete bool
 	// DeleteOnlyOwn makes a route that is not the request's own NotFound.
 	DeleteOnlyOwn bool
@@ -112,6 +116,8 @@ type Outcome struct {
 	Result route.Result
 	// Existed tells whether the route was there before.
 	Existed bool
+	// Action is as in a route.Preview.
+	Action string
 	// AddressUnknown is set if the result's URL lacks its start only because that could not be read just now.
 	AddressUnknown bool
 	// Vacant is set if the route is pending because it has nothing to send requests to yet.

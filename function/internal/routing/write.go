@@ -21,18 +21,41 @@ func (s *Service) write(ctx context.Context, j *job) error {
 	return s.writeChildren(ctx, j)
 }
 
-// writeClaimed is write for a request's add, whose tenant must hold the route's claim.
-func (s *Service) writeClaimed(ctx context.Context, j *job, before *kube.Record) error {
-	t, r := j.req.Tenant, j.revision.Route
-	if before.Phase().Routed() {
-		if err := s.Claims.Hold(ctx, t, r); err != nil {
-			return err
-		}
-		return s.write(ctx, j)
+// writeAdmitted is write for a request's add, whose tenant must hold the route's claim and stay within its quotas.
+func (s *Service) writeAdmitted(ctx context.Context, j *job, before *kube.Record) error {
+	growth, err := s.admitGrowth(ctx, &s.ledger, j.req, before, j.plan)
+	if err != nil {
+		return err
 	}
+	defer s.ledger.strike(growth)
 	defer s.timeWrite(j)()
-	created := false
-	err := s.Claims.WhileHolding(ctx, t, r, func() error {
+	if before.Phase().Routed() {
+		err = s.replaceRecord(ctx, j)
+	} else {
+		err = s.createRecord(ctx, j, before)
+	}
+	if err == nil {
+		err = s.recount(ctx, j.req.Tenant, growth)
+	}
+	if lostQuotaRace(err) {
+		s.takeBack(ctx, j, before)
+	}
+	if err != nil {
+		return err
+	}
+	return s.writeChildren(ctx, j)
+}
+
+func (s *Service) replaceRecord(ctx context.Context, j *job) error {
+	if err := s.Claims.Hold(ctx, j.req.Tenant, j.revision.Route); err != nil {
+		return err
+	}
+	return s.writeRecord(ctx, j)
+}
+
+func (s *Service) createRecord(ctx context.Context, j *job, before *kube.Record) error {
+	t, created := j.req.Tenant, false
+	err := s.Claims.WhileHolding(ctx, t, j.revision.Route, func() error {
 		err := s.writeRecord(ctx, j)
 		created = err == nil
 		return err
@@ -47,10 +70,7 @@ func (s *Service) writeClaimed(ctx context.Context, j *job, before *kube.Record)
 	if created && err != nil && (kube.Lost(err) || route.AsProblem(err).Lasting()) {
 		s.takeBack(ctx, j, before)
 	}
-	if err != nil {
-		return err
-	}
-	return s.writeChildren(ctx, j)
+	return err
 }
 
 func (s *Service) timeWrite(j *job) (stop func()) {
@@ -104,7 +124,7 @@ func (s *Service) checkOnlyCopy(ctx context.Context, t *settings.Tenant, rec *ku
 
 var errSecondCopy = fmt.Errorf("the route is in another namespace too: %w", kube.ErrLost)
 
-// takeBack undoes the creation of a route that has no children yet, even if its caller has hung up.
+// takeBack undoes the write of a revision that has no children yet, even if its caller has hung up.
 // If that fails, the sweep finds the route on another's host, or in two namespaces.
 func (s *Service) takeBack(ctx context.Context, j *job, before *kube.Record) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
@@ -113,7 +133,7 @@ func (s *Service) takeBack(ctx context.Context, j *job, before *kube.Record) {
 		_ = s.Kube.Erase(ctx, j.record)
 		return
 	}
-	marker := j.record.With(nil, nil)
-	marker.Stamp, marker.Deleted, marker.Retired, marker.Unannounced = before.Stamp, before.Deleted, before.Retired, false
-	_ = s.save(ctx, j, marker)
+	old := j.record.With(before.Active, before.Staged)
+	old.Stamp, old.Deleted, old.Retired, old.Unannounced = before.Stamp, before.Deleted, before.Retired, before.Unannounced
+	_ = s.save(ctx, j, old)
 }

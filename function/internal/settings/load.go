@@ -55,6 +55,7 @@ func Load(values map[string]string, namespace string) (*Settings, error) {
 		s.Tenants[name] = s.readTenant(tenants[name], name, sink, values["K_CA_CERTS"])
 	}
 	s.fencePatterns()
+	s.Warnings = env.strangers()
 	return s, errors.Join(env.errs...)
 }
 

@@ -33,4 +33,6 @@ type Settings struct {
 	Claims  bool
 	Classes map[string]*Class
 	Tenants map[string]*Tenant
+	// Warnings name the variables that seem to be meant as settings, but are none.
+	Warnings []string
 }

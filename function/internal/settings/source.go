@@ -70,11 +70,11 @@ func readMap[K comparable](s source, variable, field string, dst *map[K]string, 
 	}
 }
 
-// listOf makes the parser of a list from that of an item. It drops repeats.
+// listOf makes the parser of a list from that of an item. Commas or white space part the items, and repeats are dropped.
 func listOf[T comparable](parse func(string) (T, error)) func(string) ([]T, error) {
 	return func(text string) ([]T, error) {
 		var list []T
-		for _, item := range split(text) {
+		for _, item := range strings.Fields(strings.ReplaceAll(text, ",", " ")) {
 			parsed, err := parse(item)
 			if err != nil {
 				return nil, err
@@ -94,9 +94,14 @@ func listOf[T comparable](parse func(string) (T, error)) func(string) ([]T, erro
 type environment struct {
 	values map[string]string
 	errs   []error
+	// known are the variables that were asked for.
+	known []string
 }
 
 func (e *environment) lookup(variable, _ string) value {
+	if e.known = append(e.known, variable); isServiceLink(variable, e.values[variable]) {
+		return value{where: variable}
+	}
 	return value{text: strings.TrimSpace(e.values[variable]), where: variable, untrimmed: e.values[variable]}
 }
 

@@ -38,6 +38,9 @@ type Tenant struct {
 	// OwnSink is set if that is not the operator's.
 	OwnSink bool
 
+	// The tenant's quotas. Zero sets none. MaxRequests is for each instance.
+	MaxRoutes, MaxServices, MaxRequests int
+
 	HubHostRouting bool
 	// HubHold answers a Hub with success for a route that is refused, so that it does not exit.
 	HubHold bool
@@ -52,13 +55,6 @@ type Tenant struct {
 // Defaults returns what the tenant's routes have where they say nothing.
 func (t *Tenant) Defaults() route.Defaults {
 	return route.Defaults{Host: t.Host, Namespace: t.Namespaces[0], Class: t.Classes[0]}
-}
-
-// RouteForService returns the host and path for a port of an annotated Service.
-func (t *Tenant) RouteForService(namespace, name, port string) route.Route {
-	filled := strings.NewReplacer("{namespace}", namespace, "{name}", name, "{port}", port).Replace(t.ServiceRoute)
-	host, path, _ := strings.Cut(filled, "/")
-	return route.Route{Host: host, Path: "/" + path, Namespace: namespace}
 }
 
 // AllowsIP reports whether the tenant may target an address that is not its namespace's own.
@@ -103,24 +99,22 @@ func (all *Settings) readTenant(s source, name string, sink *events.Sink, caCert
 	all.readCredentials(s, t)
 	all.readNamespaces(s, t)
 	all.readClasses(s, t)
-	read(s, "LIVEROUTE_HOST", "host", &t.Host, parseHost)
+	read(s, "LIVEROUTE_HOST", "host", &t.Host, orNone(parseHost))
 	read(s, "", "hosts", &t.Hosts, listOf(parseDomain))
-	read(s, "LIVEROUTE_TARGET_CIDRS", "targetCIDRs", &t.TargetCIDRs, listOf(parseCIDR))
-	read(s, "LIVEROUTE_TARGET_DOMAINS", "targetDomains", &t.TargetDomains, listOf(parseDomain))
+	read(s, "LIVEROUTE_TARGET_CIDRS", "targetCIDRs", &t.TargetCIDRs, orNone(listOf(parseCIDR)))
+	read(s, "LIVEROUTE_TARGET_DOMAINS", "targetDomains", &t.TargetDomains, orNone(listOf(parseDomain)))
 	read(s, "LIVEROUTE_HUB_HOST_ROUTING", "hubHostRouting", &t.HubHostRouting, parseBool)
 	read(s, "LIVEROUTE_HUB_ON_REFUSAL", "hubOnRefusal", &t.HubHold, parseEither("fail", "hold"))
 	read(s, "LIVEROUTE_DASK_MODE", "daskMode", &t.DaskWrite, parseEither("auto", "write"))
-	read(s, "LIVEROUTE_DASK_PREFIX", "daskPrefix", &t.DaskPrefix, parsePrefix)
+	read(s, "LIVEROUTE_DASK_PREFIX", "daskPrefix", &t.DaskPrefix, orNone(parsePrefix))
 	read(s, "LIVEROUTE_SERVICE_ROUTE", "serviceRoute", &t.ServiceRoute, parseServiceRoute)
+	read(s, "", "maxRoutes", &t.MaxRoutes, orNone(parseCount))
+	read(s, "", "maxServices", &t.MaxServices, orNone(parseCount))
+	read(s, "", "maxRequests", &t.MaxRequests, orNone(parseCount))
 	// A tenant's sink never gets the operator's token, which would let it post to the operator's broker.
 	var tokenFile string
 	read(s, "", "sinkTokenFile", &tokenFile, parseSinkTokenFile)
-	read(s, "", "sink", &t.Sink, func(url string) (*events.Sink, error) {
-		if url == "none" {
-			return nil, nil
-		}
-		return events.NewSink(url, caCerts, tokenFile)
-	})
+	read(s, "", "sink", &t.Sink, orNone(func(url string) (*events.Sink, error) { return events.NewSink(url, caCerts, tokenFile) }))
 	t.OwnSink = t.Sink != sink
 	return t
 }

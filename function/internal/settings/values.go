@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -20,14 +21,30 @@ import (
 
 func parseText(s string) (string, error) { return s, nil }
 
-func parseBool(s string) (bool, error) {
-	switch strings.ToLower(s) {
-	case "true", "1", "yes", "on":
-		return true, nil
-	case "false", "0", "no", "off":
-		return false, nil
+// orNone lets a setting whose default is to have nothing say so.
+func orNone[T any](parse func(string) (T, error)) func(string) (T, error) {
+	return func(s string) (none T, _ error) {
+		if slices.Contains([]string{"none", "off", "false"}, strings.ToLower(s)) {
+			return none, nil
+		}
+		return parse(s)
 	}
-	return false, fmt.Errorf("%q is not true or false", s)
+}
+
+func parseBool(s string) (bool, error) {
+	value, ok := route.ParseBool(s)
+	if !ok {
+		return false, fmt.Errorf("%q is not true or false", s)
+	}
+	return value, nil
+}
+
+// parseEntryPoint refuses what is left of another way to write a list. Traefik itself takes any name.
+func parseEntryPoint(s string) (string, error) {
+	if strings.ContainsAny(s, `"'[];=`) {
+		return "", fmt.Errorf("%q is not an entry point's name; write the list as web,websecure", s)
+	}
+	return s, nil
 }
 
 func parseCount(s string) (int, error) {

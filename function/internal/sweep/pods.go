@@ -55,14 +55,14 @@ func (p *pass) settle(ctx context.Context, s *snapshot, pod *kube.PodState) (err
 func (p *pass) snapshotOfPod(ctx context.Context, namespace, name string) (*snapshot, error) {
 	s := p.emptySnapshot(namespace)
 	s.everyone = false
-	listed, _, err := p.Kube.Records(ctx, namespace, kube.Selection{})
-	listed = slices.DeleteFunc(listed, func(rec *kube.Record) bool { return !slices.Contains(podNames(rec), name) })
+	byPod, err := p.routesByPod(ctx, namespace)
+	listed := distinct(slices.Clone(byPod[name]))
 	if err != nil || len(listed) == 0 {
 		return s, err
 	}
 	s.records = make([]*kube.Record, len(listed))
-	err = kube.Each(ctx, listed, func(ctx context.Context, i int, rec *kube.Record) (err error) {
-		s.records[i], err = p.Kube.Load(ctx, namespace, rec.ID) // the listing has too little to write it again
+	err = kube.Each(ctx, listed, func(ctx context.Context, i int, id string) (err error) {
+		s.records[i], err = p.Kube.Load(ctx, namespace, id)
 		return err
 	})
 	if err != nil {
@@ -84,6 +84,19 @@ func (p *pass) snapshotOfPod(ctx context.Context, namespace, name string) (*snap
 	}
 	s.owners = p.lookUpOwners(ctx, s, s.records)
 	return s, err
+}
+
+// routesByPod returns the ids of a namespace's routes by the pods that they lead to.
+func (p *pass) routesByPod(ctx context.Context, namespace string) (map[string][]string, error) {
+	return kube.Shared(ctx, p.Kube, "list the routes to pods", namespace, func(ctx context.Context) (map[string][]string, error) {
+		byPod := map[string][]string{}
+		_, err := p.Kube.EachRecord(ctx, namespace, kube.Selection{}, func(rec *kube.Record) {
+			for _, name := range podNames(rec) {
+				byPod[name] = append(byPod[name], rec.ID)
+			}
+		})
+		return byPod, err
+	})
 }
 
 func podNames(records ...*kube.Record) (names []string) {
@@ -140,13 +153,12 @@ func (p *pass) relabel(ctx context.Context, namespace string, todo labels) {
 		return
 	}
 	// The pods were read after the records, so one may have been labelled for a newer route.
-	records, _, err := p.Kube.Records(ctx, namespace, kube.Selection{})
+	byPod, err := p.routesByPod(ctx, namespace)
 	if p.tally.noteFailure(where, "", err); err != nil {
 		return
 	}
-	routed := podNames(records...)
 	bounded.Each(ctx, todo.unrouted, func(ctx context.Context, pod *kube.PodState) {
-		if !slices.Contains(routed, pod.Metadata.Name) {
+		if byPod[pod.Metadata.Name] == nil {
 			p.tally.noteFailure(where, "pod "+pod.Metadata.Name, p.Kube.UnlabelRouted(ctx, namespace, pod))
 		}
 	})

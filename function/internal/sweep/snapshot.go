@@ -119,17 +119,18 @@ func (p *pass) read(ctx context.Context, scope string) (all []*snapshot, _ error
 			s.children[id] = append(s.children[id], child)
 		}
 	}
-	records, unreadable, err := p.Kube.Records(ctx, scope, kube.Selection{Whole: true})
+	var table kube.Table
+	unreadable, err := p.Kube.EachRecord(ctx, scope, kube.Selection{Whole: true}, table.Add)
 	if err != nil {
 		return nil, err
 	}
-	for _, rec := range records {
+	for _, rec := range table.Records {
 		of(rec.Namespace).records = append(of(rec.Namespace).records, rec)
 	}
 	for _, u := range unreadable {
 		of(u.Namespace).unreadable = append(of(u.Namespace).unreadable, u)
 	}
-	pods, err := kube.List[*kube.PodState](ctx, p.Kube, kube.Pods, scope, kube.Query{})
+	pods, err := kube.ListShared[*kube.PodState](ctx, p.Kube, kube.Pods, scope, kube.Query{})
 	if err != nil {
 		return nil, err
 	}

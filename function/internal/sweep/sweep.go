@@ -72,6 +72,11 @@ type pass struct {
 func (s *Sweeper) Sweep(ctx context.Context, only *settings.Tenant, cause events.Cause) (route.SweepReport, error) {
 	ctx, cancel := bounded.Time(ctx, bounded.Share(0.95)) // the rest is for the answer
 	defer cancel()
+	done, err := bounded.Turn(ctx, "sweep")
+	if err != nil {
+		return route.SweepReport{}, err
+	}
+	defer done()
 	p := &pass{Sweeper: s, only: only, cause: cause}
 	p.readClaims(ctx)
 	samples := s.Activity.BeginEach(ctx, p.tenants()...)

@@ -3,8 +3,6 @@ package web
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
-	"encoding/json"
 	"maps"
 	"net/http"
 	"slices"
@@ -22,11 +20,23 @@ func bearer(call *Call) string {
 	return ""
 }
 
-// MaySweepAll reports whether the call has the operator's token for sweeping every tenant.
-func (g *Gate) MaySweepAll(call *Call) bool { return g.settings.SweepTokens.Has(bearer(call)) }
+// Authenticate sets the call's tenant from its credential, and returns the context for the tenant's work.
+func (g *Gate) Authenticate(ctx context.Context, call *Call) (context.Context, error) {
+	if err := g.identify(ctx, call); err != nil {
+		return ctx, err
+	}
+	return g.admit(ctx, call)
+}
 
-// Authenticate sets the call's tenant from its credential.
-func (g *Gate) Authenticate(ctx context.Context, call *Call) (err error) {
+// AuthenticateSweep is Authenticate, but also takes the operator's token for sweeping every tenant. The call then has none.
+func (g *Gate) AuthenticateSweep(ctx context.Context, call *Call) (context.Context, error) {
+	if g.settings.SweepTokens.Has(bearer(call)) {
+		return g.admit(ctx, call)
+	}
+	return g.Authenticate(ctx, call)
+}
+
+func (g *Gate) identify(ctx context.Context, call *Call) (err error) {
 	token, eventToken := bearer(call), ""
 	if call.Method == http.MethodPost && call.URL.Path == "/" {
 		// A + is more likely part of a base64 token than a space.
@@ -70,35 +80,24 @@ func (g *Gate) tenant(is func(*settings.Tenant) bool) (found *settings.Tenant) {
 	return found
 }
 
-func (g *Gate) byServiceAccount(ctx context.Context, token string) (*settings.Tenant, error) {
-	// Only the API server's review counts. The claim just spares it the tokens that could be nobody's.
-	claimed, isJWT := claimedAccount(token)
-	worthAsking := func(t *settings.Tenant) bool { return len(t.ServiceAccounts) > 0 || t.HasAccount(claimed) }
-	if !isJWT || !slices.ContainsFunc(slices.Collect(maps.Values(g.settings.Tenants)), worthAsking) {
+func (g *Gate) byServiceAccount(ctx context.Context, text string) (*settings.Tenant, error) {
+	token, ok := parseAccountToken(text)
+	tenants := slices.Collect(maps.Values(g.settings.Tenants))
+	named := slices.ContainsFunc(tenants, func(t *settings.Tenant) bool { return t.HasAccount(token.claimed) })
+	if !ok || (!named && !slices.ContainsFunc(tenants, func(t *settings.Tenant) bool { return len(t.ServiceAccounts) > 0 })) {
 		return nil, nil
 	}
-	account, objection, err := g.kube.ReviewToken(ctx, token, g.settings.Audience)
+	found, err := g.reviewer.review(ctx, token, named)
 	if err != nil {
 		return nil, err
 	}
-	if account == "" {
+	if found.account == "" {
 		return nil, route.Unauthenticated.Errorf("the token is not a ServiceAccount's for the audience %q, or is no longer valid; the API server says: %.300s",
-			g.settings.Audience, cmp.Or(objection, "nothing"))
+			g.settings.Audience, cmp.Or(found.objection, "nothing"))
 	}
-	t := g.tenant(func(t *settings.Tenant) bool { return t.HasAccount(account) })
+	t := g.tenant(func(t *settings.Tenant) bool { return t.HasAccount(found.account) })
 	if t == nil {
-		return nil, route.Forbidden.Errorf("ServiceAccount %s is not among those the operator named (LIVEROUTE_SERVICE_ACCOUNTS)", account)
+		return nil, route.Forbidden.Errorf("ServiceAccount %s is not among those the operator named (LIVEROUTE_SERVICE_ACCOUNTS)", found.account)
 	}
 	return t, nil
-}
-
-// claimedAccount returns the ServiceAccount that a token says it is for, as namespace/name.
-func claimedAccount(token string) (account string, isJWT bool) {
-	if strings.Count(token, ".") != 2 {
-		return "", false
-	}
-	var claims struct{ Sub string }
-	payload, _ := base64.RawURLEncoding.DecodeString(strings.Split(token, ".")[1])
-	_ = json.Unmarshal(payload, &claims)
-	return strings.Replace(strings.TrimPrefix(claims.Sub, "system:serviceaccount:"), ":", "/", 1), true
 }

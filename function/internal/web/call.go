@@ -1,16 +1,17 @@
 package web
 
 import (
-	"errors"
-	"io"
 	"net/http"
 	"strconv"
 	"strings"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/kubespawner"
+	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/settings"
 )
 
@@ -28,6 +29,10 @@ type Call struct {
 	status  int
 	problem *route.Problem
 	fields  []zap.Field
+	// budgets are for its body, once its caller is known.
+	budgets []*semaphore.Weighted
+	// atEnd gives back what it has taken.
+	atEnd []func()
 }
 
 // Note adds a field to the call's log line, unless it is empty.
@@ -42,6 +47,19 @@ func (c *Call) NoteRoute(r route.Result) {
 	c.Note("id", r.ID)
 	c.Note("route", r.Identity().String())
 	c.Note("revision", r.Status.Revision)
+}
+
+// NoteAnswers sums up a batch in the call's log line.
+func (c *Call) NoteAnswers(answers []route.Answer) {
+	failed := 0
+	for _, answer := range answers {
+		if answer.Problem != nil {
+			if failed++; failed == 1 {
+				c.Note("detail", answer.Problem.Detail)
+			}
+		}
+	}
+	c.fields = append(c.fields, zap.Int("entries", len(answers)), zap.Int("failed", failed))
 }
 
 // Fail notes a problem for the log, and sets the headers that go with it.
@@ -63,20 +81,11 @@ func (c *Call) OnlyMethods(allowed ...string) error {
 	return problem
 }
 
-// ReadBody returns the request's body, within the limit.
-func (c *Call) ReadBody() ([]byte, error) {
-	tooLarge := route.TooLarge.Errorf("the body is larger than %d MiB", route.MaxBody>>20)
-	if c.ContentLength > route.MaxBody {
-		return nil, tooLarge
+// RouteRequest returns the request of a caller that speaks of routes in liveroute's own terms.
+func (c *Call) RouteRequest() routing.Request {
+	return routing.Request{
+		Tenant: c.Tenant, Origin: route.OriginAPI, Cause: c.Cause, KeepOriginIfUnchanged: true, Recognize: kubespawner.Recognize, Treat: kubespawner.Treat,
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(c.Response, c.Body, route.MaxBody))
-	if over := new(http.MaxBytesError); errors.As(err, &over) {
-		return nil, tooLarge
-	}
-	if err != nil {
-		return nil, route.Unavailable.Errorf("the body did not arrive whole; send it again")
-	}
-	return body, nil
 }
 
 // JSON answers with a value.

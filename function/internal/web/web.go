@@ -23,21 +23,22 @@ type Handler func(context.Context, *Call) error
 // Gate lets calls through to the front doors.
 type Gate struct {
 	settings *settings.Settings
-	kube     *kube.Client
 	log      *zap.Logger
 	metrics  *metrics.Metrics
-	open     chan struct{} // holds one item for each open request
+	slots    *slots
+	reviewer *reviewer
 }
 
 // NewGate returns the gate for the given settings.
 func NewGate(client *kube.Client, s *settings.Settings, log *zap.Logger, m *metrics.Metrics) *Gate {
-	return &Gate{settings: s, kube: client, log: log, metrics: m, open: make(chan struct{}, s.MaxRequests)}
+	return &Gate{settings: s, log: log, metrics: m, slots: newSlots(s), reviewer: newReviewer(client, s.Audience, 4*s.MaxRequests)}
 }
 
 // Guard returns a handler that serves only callers with a credential.
 func (g *Gate) Guard(door string, serve Handler) http.Handler {
 	return g.Admit(door, func(ctx context.Context, call *Call) error {
-		if err := g.Authenticate(ctx, call); err != nil {
+		ctx, err := g.Authenticate(ctx, call)
+		if err != nil {
 			return err
 		}
 		return serve(ctx, call)
@@ -54,27 +55,36 @@ func (g *Gate) AdmitExplaining(door string, serve Handler, explain func(*Call, *
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		start := time.Now()
 		call := &Call{Request: r, Response: w, Door: door, Cause: events.CauseOf(r.Header, nil)}
-		if err := g.run(call, serve); err != nil {
-			call.Fail(route.AsProblem(err))
-			_ = explain(call, call.problem)
+		err := g.run(call, serve)
+		answered := call.status != 0
+		if err != nil {
+			if call.Fail(route.AsProblem(err)); !answered {
+				_ = explain(call, call.problem)
+			}
 		}
-		g.record(call, time.Since(start))
+		if g.record(call, time.Since(start)); err != nil && answered {
+			panic(http.ErrAbortHandler) // net/http's way to break off an answer
+		}
 	})
 }
 
 func (g *Gate) run(call *Call, serve Handler) error {
-	select {
-	case g.open <- struct{}{}:
-		defer func() { <-g.open }()
-	default:
-		return route.Unavailable.Errorf("this instance already has %d open requests (LIVEROUTE_MAX_REQUESTS); try again", cap(g.open))
-	}
+	defer func() {
+		for _, giveBack := range call.atEnd {
+			giveBack()
+		}
+	}()
 	// These also replace the fixed 30 s of Knative's function runtime.
 	deadline, conn := time.Now().Add(g.settings.Timeout), http.NewResponseController(call.Response)
 	_ = conn.SetReadDeadline(deadline.Add(time.Second))
 	_ = conn.SetWriteDeadline(deadline.Add(5 * time.Second))
 	ctx, cancel := context.WithDeadline(call.Context(), deadline)
 	defer cancel()
+	defer func() {
+		if call.budgets == nil { // a body that was not let in gets no time to trickle
+			_ = conn.SetReadDeadline(time.Now().Add(time.Second))
+		}
+	}()
 	return serve(ctx, call)
 }
 

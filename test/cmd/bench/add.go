@@ -82,11 +82,7 @@ func bursts(ctx context.Context, cluster *stack.Cluster) {
 			if isOurs {
 				what, times, add = "liveroute", &ours, func(ctx context.Context, name string) { s.add(ctx, s.function, name) }
 			}
-			awaitIdle()
-			before := cpu(cluster.APIServer)
-			times.time(func() { inFlight(n, 10, func() { add(ctx, unique("user")) }) })
-			fmt.Printf("  %s: %.1f s; processor time of Traefik %s, the API server %s, the function %s\n",
-				what, (*times)[len(*times)-1]/1000, cpu(s.traefik.Process), cpu(cluster.APIServer)-before, cpu(s.function.Process))
+			s.timeWithCosts(what, times, func() { inFlight(n, 10, func() { add(ctx, unique("user")) }) })
 			s.down()
 		}
 		ratio := floor.median() / ours.median()

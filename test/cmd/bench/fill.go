@@ -11,11 +11,12 @@ import (
 )
 
 // fill writes routes as the function does, but without a Traefik to wait for,
-// until the site has n. They bear its labels, or a sweep would find them drifted.
-func (s *site) fill(ctx context.Context, n int) {
-	write := s.writer(ctx)
-	inFlight(n-s.size, 16, func() { write(s.ns) })
+// until the site has n. They bear its labels, or a sweep would find them drifted. It returns the new paths.
+func (s *site) fill(ctx context.Context, n int) []string {
+	write, paths := s.writer(ctx), make([]string, n-s.size)
+	each(paths, 16, func(i int, _ string) { paths[i] = write(s.ns) })
 	s.size = n
+	return paths
 }
 
 // writer returns the function that writes one more route in a namespace, to the pod backend there, and returns its path.
@@ -26,7 +27,7 @@ func (s *site) writer(ctx context.Context) func(namespace string) string {
 	return func(namespace string) string {
 		pod := must(client.Pod(ctx, namespace, "backend"))
 		ref, path := pod.Ref(), fmt.Sprint("/user/old-", serial.Add(1))
-		r := must(route.Route{Path: path, Target: fmt.Sprintf("http://%s:%d", pod.IP(), backendPort)}.Normalize(route.Defaults{Namespace: namespace, Class: "default"}))
+		r := must(route.Route{Host: s.host, Path: path, Data: s.data, Target: fmt.Sprintf("http://%s:%d", pod.IP(), backendPort)}.Normalize(route.Defaults{Namespace: namespace, Class: "default"}))
 		want := kube.Revision{
 			Route: r, Origin: route.OriginAPI, Owner: ref.Owner(), Kit: s.way.kit,
 			Backends: []kube.Backend{{IP: pod.IP(), Port: backendPort, Scheme: "http", Weight: 1, Pod: &ref}},

@@ -28,9 +28,14 @@ var floorObjects = []struct{ path, body string }{
 
 // floor writes a route's four objects by hand, and waits for the first proxied byte.
 func (s *site) floor(ctx context.Context, name string) {
+	s.writeByHand(ctx, name, s.ip)
+	awaitPage(ctx, s.page(name))
+}
+
+func (s *site) writeByHand(ctx context.Context, name, ip string) {
 	var owner string
 	for _, object := range floorObjects {
-		body := fmt.Appendf(nil, object.body, name, owner, s.ip, backendPort)
+		body := fmt.Appendf(nil, object.body, name, owner, ip, backendPort)
 		answer := must(s.rest.Post().AbsPath(fmt.Sprintf(object.path, s.ns)).
 			SetHeader("Content-Type", "application/json").Body(body).DoRaw(ctx))
 		if owner == "" {
@@ -39,7 +44,6 @@ func (s *site) floor(ctx context.Context, name string) {
 			owner = fmt.Sprintf(`{"apiVersion": "traefik.io/v1alpha1", "kind": "IngressRoute", "name": %q, "uid": %q}`, name, created.UID)
 		}
 	}
-	awaitPage(ctx, s.page(name))
 }
 
 func (s *site) removeFloor(ctx context.Context, name string) {

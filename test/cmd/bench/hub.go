@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 
@@ -21,14 +19,7 @@ func activities(ctx context.Context, cluster *stack.Cluster) {
 	const size = 2000
 	s := newSite(ctx, cluster)
 	s.way, s.forHub = way{"auto", trial.Badge}, true
-	write := s.writer(ctx)
-	written := make(chan string, size)
-	inFlight(size, 16, func() { written <- write(s.ns) })
-	close(written)
-	var paths []string
-	for path := range written {
-		paths = append(paths, path)
-	}
+	paths := s.fill(ctx, size)
 	for _, line := range lines {
 		var replicas [2]*stack.Traefik
 		for i := range replicas {
@@ -70,8 +61,7 @@ func activities(ctx context.Context, cluster *stack.Cluster) {
 func patterns(ctx context.Context, cluster *stack.Cluster) {
 	s := newSite(ctx, cluster)
 	s.forHub = true
-	config := filepath.Join(stack.Dir(), "patterns.yaml")
-	check(os.WriteFile(config, fmt.Appendf(nil, "tenants: {default: {namespaces: [%s, 'user-*']}}", s.ns), 0o600))
+	config := s.config("tenants: {default: {namespaces: [%s, 'user-*']}}", s.ns)
 	kubeconfig, calls, _ := s.counted()
 	s.kubeconfig = kubeconfig
 	f := must(stack.StartFunction(ctx, map[string]string{

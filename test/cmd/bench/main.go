@@ -7,6 +7,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -28,6 +29,9 @@ var parts = []part{
 	{"add", adds, false},
 	{"confirm", confirms, false},
 	{"burst", bursts, false},
+	{"apply", applies, false},
+	{"limits", limits, true},
+	{"fair", fairness, true},
 	{"read", reads, false},
 	{"read-new-etcd", reads, true},
 	{"activity", activities, true},
@@ -53,6 +57,8 @@ func main() {
 	}
 	os.Exit(stack.Main(plan, func() int {
 		ctx := context.Background()
+		// This is the backend at every address of the sandbox.
+		must(stack.Serve(fmt.Sprint(":", backendPort), http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})))
 		fmt.Printf("%d cores, %s/%s. Times are medians.\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
 		for _, p := range chosen {
 			// A cluster of its own, so that no part pays for another's objects.

@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
+	"log"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
@@ -40,6 +42,9 @@ type site struct {
 	way    way
 	// forHub has the routes written as a Hub's.
 	forHub bool
+	// host and data are those of the routes that are written.
+	host string
+	data []byte
 
 	traefik  *stack.Traefik
 	function *stack.Function
@@ -58,7 +63,6 @@ func siteIn(ctx context.Context, cluster *stack.Cluster, namespace string) *site
 	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
 	s.rest = must(kubernetes.NewForConfig(config)).RESTClient()
 	must(cluster.CreatePod(ctx, s.ns, "backend", nil, s.ip))
-	must(stack.Serve(fmt.Sprintf("%s:%d", s.ip, backendPort), http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})))
 	return s
 }
 
@@ -100,14 +104,19 @@ func (s *site) delete(ctx context.Context, name string) {
 
 // counted returns a kubeconfig through which all calls to the API server, and the writes among them, are counted.
 func (s *site) counted() (kubeconfig string, calls, writes *atomic.Int32) {
+	address, calls, writes := counting(s.cluster.Config.Host, must(rest.TransportFor(s.cluster.Config)))
+	return must(s.cluster.WriteKubeconfig(address, "", s.ns)), calls, writes
+}
+
+// counting returns the URL of a proxy for a server, which counts all calls, and the writes among them.
+func counting(server string, transport http.RoundTripper) (_ string, calls, writes *atomic.Int32) {
 	calls, writes = new(atomic.Int32), new(atomic.Int32)
-	forward := httputil.NewSingleHostReverseProxy(must(url.Parse(s.cluster.Config.Host)))
-	forward.Transport = must(rest.TransportFor(s.cluster.Config))
-	counter := must(stack.Serve("127.0.0.1:0", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	forward := httputil.NewSingleHostReverseProxy(must(url.Parse(server)))
+	forward.Transport, forward.ErrorLog = transport, log.New(io.Discard, "", 0)
+	return must(stack.Serve("127.0.0.1:0", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if calls.Add(1); r.Method != http.MethodGet {
 			writes.Add(1)
 		}
 		forward.ServeHTTP(w, r)
-	})))
-	return must(s.cluster.WriteKubeconfig(counter.URL(), "", s.ns)), calls, writes
+	}))).URL(), calls, writes
 }

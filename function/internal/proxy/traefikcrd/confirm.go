@@ -21,7 +21,7 @@ func NewConfirmer(client *kube.Client, class *settings.Class) proxy.Confirmer {
 		return newByTraffic(client, class)
 	}
 	c := &byAPI{kube: client, class: class, auto: class.Confirm == settings.ConfirmAuto, fleet: NewFleet(client, class)}
-	c.tables = tables{fleet: c.fleet, latest: map[tableKey]*reading{}}
+	c.tables = tables{fleet: c.fleet, latest: map[tableKey]reading{}}
 	c.replicas = replicas.Set[traefik.Replica]{Proxy: "Traefik", Discover: func(ctx context.Context) ([]traefik.Replica, error) {
 		found, err := discover(ctx, client, class)
 		if len(found) > 0 {

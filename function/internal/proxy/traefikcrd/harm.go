@@ -102,11 +102,15 @@ func (c *byAPI) checkMembers(ctx context.Context, rev *kube.Revision, replica tr
 	if members == nil {
 		return nil
 	}
-	var list []struct {
+	type service struct {
 		Name string
 		dynamic.Service
 	}
-	if err := c.fleet.List(ctx, replica, "http/services", "", &list); err != nil {
+	list, err := shared(ctx, &c.tables, replica, func(ctx context.Context) (list []service, _ error) {
+		err := c.fleet.List(ctx, replica, "http/services", "", &list)
+		return list, err
+	})
+	if err != nil {
 		return harmUnknown(fmt.Errorf("replica %s %w", replica, err))
 	}
 	have, usedBy := map[string]*dynamic.ServersLoadBalancer{}, map[string]string{}

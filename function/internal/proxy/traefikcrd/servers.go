@@ -14,6 +14,7 @@ import (
 
 	"github.com/liveroute/liveroute/function/internal/proxy/traffic"
 	"github.com/liveroute/liveroute/internal/ask"
+	"github.com/liveroute/liveroute/internal/replicas"
 	"github.com/liveroute/liveroute/internal/trial"
 	"github.com/liveroute/liveroute/kube/traefik"
 )
@@ -34,10 +35,6 @@ func addressesOf(ctx context.Context, b traefik.Backend) ([]string, error) {
 func (x examiner) servers(ctx context.Context, v *traffic.Visit) error {
 	const mostServers = 100
 	for i, b := range x.want.Backends {
-		addresses, err := addressesOf(ctx, b)
-		if err != nil {
-			return err
-		}
 		var picked []string
 		for len(picked) < mostServers {
 			answer, err := v.Ask(ctx, x.Route.Page()+trial.Query(x.tokens.Servers(i)))
@@ -52,13 +49,31 @@ func (x examiner) servers(ctx context.Context, v *traffic.Visit) error {
 			if b.Endpoints == nil || slices.Contains(picked, server) {
 				break
 			}
-			if !slices.ContainsFunc(addresses, func(address string) bool { return slices.Contains(stickyValues(address), server) }) {
-				return fmt.Errorf("sends traffic to a server that is not behind Service %s; if that lasts, set LIVEROUTE_CONFIRM=auto", b.Service)
-			}
 			picked = append(picked, server)
+		}
+		if err := checkPicked(ctx, b, picked); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// checkPicked compares the servers that Traefik picked, as its cookies name them, with a backend's.
+func checkPicked(ctx context.Context, b traefik.Backend, picked []string) error {
+	if picked == nil {
+		return nil
+	}
+	return replicas.Recall(ctx, fmt.Sprint(b.Service, slices.Sorted(slices.Values(picked))), func() error {
+		addresses, err := addressesOf(ctx, b)
+		for _, address := range addresses {
+			values := stickyValues(address)
+			picked = slices.DeleteFunc(picked, func(server string) bool { return slices.Contains(values, server) })
+		}
+		if err == nil && len(picked) > 0 {
+			err = fmt.Errorf("sends traffic to a server that is not behind Service %s; if that lasts, set LIVEROUTE_CONFIRM=auto", b.Service)
+		}
+		return err
+	})
 }
 
 func stickyValue(answer ask.Answer, name string) string {

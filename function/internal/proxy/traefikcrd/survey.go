@@ -48,7 +48,7 @@ type view struct {
 }
 
 func (c *byAPI) view(ctx context.Context, r traefik.Replica) (*view, error) {
-	snapshot, err := c.fleet.Snapshot(ctx, r)
+	snapshot, err := shared(ctx, &c.tables, r, func(ctx context.Context) (*traefik.Snapshot, error) { return c.fleet.Snapshot(ctx, r) })
 	if err != nil {
 		return nil, err
 	}

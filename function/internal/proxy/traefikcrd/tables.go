@@ -2,11 +2,14 @@ package traefikcrd
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"sync"
 	"time"
 
+	"github.com/liveroute/liveroute/internal/ask"
 	"github.com/liveroute/liveroute/internal/routers"
+	"github.com/liveroute/liveroute/internal/share"
 	"github.com/liveroute/liveroute/kube/traefik"
 )
 
@@ -15,10 +18,11 @@ const keepReading = 30 * time.Second
 
 // tables reads the replicas' whole tables of routers. That is dear, so requests that need one at the same time share it.
 type tables struct {
-	fleet *traefik.Fleet
+	fleet    *traefik.Fleet
+	readings share.Group
 
 	mu     sync.Mutex
-	latest map[tableKey]*reading
+	latest map[tableKey]reading
 }
 
 type tableKey struct {
@@ -28,52 +32,51 @@ type tableKey struct {
 
 type reading struct {
 	began time.Time
-	done  chan struct{} // closed once the two below are set
 	table routers.Table
-	err   error
+}
+
+// shared is share.Read for a question to a replica.
+func shared[T any](ctx context.Context, t *tables, key any, read func(context.Context) (T, error)) (T, error) {
+	value, err := share.Read(ctx, &t.readings, key, read)
+	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		err = ask.Unreachable(ctx.Err())
+	}
+	return value, err
 }
 
 // read returns a table that was read after the call began.
 func (t *tables) read(ctx context.Context, r traefik.Replica, tcp bool) (routers.Table, error) {
-	return t.readWith(ctx, r, tcp, time.Now(), "")
+	return shared(ctx, t, tableKey{r, tcp}, func(ctx context.Context) (routers.Table, error) {
+		next := reading{began: time.Now()}
+		if err := t.fleet.List(ctx, r, section(tcp)+"/routers", "", &next.table); err != nil {
+			return nil, err
+		}
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		maps.DeleteFunc(t.latest, func(_ tableKey, old reading) bool { return time.Since(old.began) > keepReading })
+		t.latest[tableKey{r, tcp}] = next
+		return next.table, nil
+	})
+}
+
+func (t *tables) last(r traefik.Replica, tcp bool) reading {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.latest[tableKey{r, tcp}]
 }
 
 // readWith is read, but also takes a table that was read since an earlier time, if a router there serves a rule.
 func (t *tables) readWith(ctx context.Context, r traefik.Replica, tcp bool, since time.Time, rule string) (routers.Table, error) {
-	key, called := tableKey{r, tcp}, time.Now()
-	for rejected := (*reading)(nil); ; {
-		current, mine := t.join(key, rejected)
-		if mine {
-			current.err = t.fleet.List(ctx, r, section(tcp)+"/routers", "", &current.table)
-			close(current.done)
-			return current.table, current.err
-		}
-		select {
-		case <-current.done:
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-		if current.err == nil && (current.began.After(called) || (current.began.After(since) && current.table.Serving(rule) != nil)) {
-			return current.table, nil
-		}
-		rejected = current
+	if last := t.last(r, tcp); last.began.After(since) && last.table.Serving(rule) != nil {
+		return last.table, nil
 	}
+	return t.read(ctx, r, tcp)
 }
 
 // justRead returns a replica's HTTP routers if they were read a moment ago, and after a time that is known.
 func (t *tables) justRead(r traefik.Replica, after time.Time) routers.Table {
-	t.mu.Lock()
-	latest := t.latest[tableKey{replica: r}]
-	t.mu.Unlock()
-	if latest == nil || after.IsZero() || latest.began.Before(after) || time.Since(latest.began) > time.Second {
-		return nil
-	}
-	select {
-	case <-latest.done:
-		if latest.err == nil {
-			return latest.table
-		}
-	default:
+	if last := t.last(r, false); !after.IsZero() && !last.began.Before(after) && time.Since(last.began) <= time.Second {
+		return last.table
 	}
 	return nil
 }
@@ -88,18 +91,6 @@ func tableOf(found []traefik.LiveRouter) (table routers.Table) {
 		table = append(table, r)
 	}
 	return table
-}
-
-// join returns the latest reading or, in place of one that will not do, a new one for the caller to make.
-func (t *tables) join(key tableKey, rejected *reading) (_ *reading, mine bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if current := t.latest[key]; current != nil && current != rejected {
-		return current, false
-	}
-	maps.DeleteFunc(t.latest, func(_ tableKey, old *reading) bool { return time.Since(old.began) > keepReading })
-	t.latest[key] = &reading{began: time.Now(), done: make(chan struct{})}
-	return t.latest[key], true
 }
 
 func section(tcp bool) string {

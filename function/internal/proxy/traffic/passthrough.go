@@ -77,7 +77,7 @@ func (p *Passthrough) Examine(ctx context.Context, door ask.Door, limit time.Dur
 		direct := func(address string) (ask.Greeting, error) {
 			return greet(ask.Door{Address: address}, limit, alias.Name, "")
 		}
-		if err := alias.checkServers(ctx, greeting, direct); err != nil {
+		if err := replicas.Recall(ctx, fmt.Sprint(alias.Name, greeting), func() error { return alias.checkServers(ctx, greeting, direct) }); err != nil {
 			return err
 		}
 	}

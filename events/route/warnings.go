@@ -1,0 +1,23 @@
+package route
+
+import (
+	"regexp"
+	"strings"
+)
+
+// patternLike matches how other routers and shells write a wildcard, a parameter or a variable.
+var patternLike = regexp.MustCompile(`\*|\{.*\}|<.*>|/:\w|\$[A-Za-z_(]`)
+
+// Warnings says what is legal but probably not meant in a route in normal form.
+func (r Route) Warnings() (w Warnings) {
+	if patternLike.MatchString(DecodePath(r.Path)) {
+		w = w.With("paths are no patterns, so " + Quote(DecodePath(r.Path)) + " matches only that very text; a route takes all that lies below its path")
+	}
+	return w
+}
+
+// PathLooksLikeHost reports whether a route, as it was written, has no host but a path that may begin with one.
+func (r Route) PathLooksLikeHost() bool {
+	first, _, _ := strings.Cut(strings.TrimSpace(r.Path), "/")
+	return strings.TrimSpace(r.Host) == "" && strings.Contains(strings.Trim(first, "."), ".")
+}

@@ -1,0 +1,190 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/liveroute/liveroute/events/route"
+)
+
+const (
+	// writeAtOnce leaves a request most of its time to wait for a large table.
+	writeAtOnce = 250
+	bytesAtOnce = route.MaxBody / 2
+	// singlesAtOnce is for a function that takes no batches.
+	singlesAtOnce = 10
+)
+
+// Batch adds and deletes any number of routes, with the same promises as one by one, and much sooner. It sends
+// several requests if it must, or one for each route to a function that takes no batches. progress may be nil.
+//
+// Each entry gets an answer. The error is for what stopped the whole, such as an outage or a bad token.
+func (c *Client) Batch(ctx context.Context, b route.Batch, progress func(done int)) (route.BatchAnswer, error) {
+	return (&batching{Client: c, atOnce: writeAtOnce, progress: progress}).run(ctx, b)
+}
+
+// PreviewBatch returns what Batch would do, and changes nothing.
+func (c *Client) PreviewBatch(ctx context.Context, b route.Batch, progress func(done int)) (route.BatchAnswer, error) {
+	return (&batching{Client: c, atOnce: route.MaxBatch, progress: progress, dryRun: true}).run(ctx, b)
+}
+
+// batching is one call of Batch or PreviewBatch.
+type batching struct {
+	*Client
+	dryRun   bool
+	atOnce   int
+	progress func(done int)
+	oneByOne bool
+}
+
+// entry is one of a batch's, with the place for its answer.
+type entry struct {
+	list   string
+	value  any
+	text   json.RawMessage
+	answer *route.Answer
+}
+
+func entriesOf[T any](list string, values []T, answers *[]route.Answer) (entries []entry) {
+	*answers = make([]route.Answer, len(values))
+	for i, value := range values {
+		text, err := route.Marshal(value)
+		if err != nil {
+			(*answers)[i].Problem = route.Invalid.Errorf("%w", err)
+			continue
+		}
+		(*answers)[i].Problem = route.Unavailable.Errorf("it was not sent, or got no answer")
+		entries = append(entries, entry{list, value, text, &(*answers)[i]})
+	}
+	return entries
+}
+
+func (e entry) settled() bool { return e.answer.Problem == nil || e.answer.Problem.Lasting() }
+
+func (b *batching) run(ctx context.Context, batch route.Batch) (answer route.BatchAnswer, err error) {
+	// Deletes come first, since they may make room under a quota.
+	left := slices.Concat(entriesOf("delete", batch.Delete, &answer.Delete), entriesOf("add", batch.Add, &answer.Add), entriesOf("addForHub", batch.AddForHub, &answer.AddForHub))
+	for len(left) > 0 && err == nil {
+		n, size := 1, len(left[0].text)
+		for ; n < min(len(left), b.atOnce) && size+len(left[n].text) <= bytesAtOnce; n++ {
+			size += len(left[n].text)
+		}
+		err = b.settle(ctx, left[:n])
+		if left = left[n:]; b.progress != nil && err == nil {
+			b.progress(batch.Len() - len(left))
+		}
+	}
+	return answer, err
+}
+
+// settle sends some entries, and again those that meet a passing fault. If several all meet one to the end, that is an outage.
+func (b *batching) settle(ctx context.Context, entries []entry) error {
+	open := slices.Clone(entries)
+	for vain := 0; len(open) > 0 && vain <= b.http.RetryMax && !b.oneByOne; {
+		err := b.send(ctx, open)
+		switch before := len(open); {
+		case route.Is(err, route.NotFound):
+			b.oneByOne, b.atOnce = true, 5*singlesAtOnce
+		case route.Is(err, route.TooLarge) && len(open) == 1:
+			open[0].answer.Problem = route.AsProblem(err)
+			return nil
+		case err != nil:
+			return err
+		default:
+			if open = slices.DeleteFunc(open, entry.settled); len(open) == before || vain == 0 {
+				vain++
+			}
+			if len(open) > 0 && vain <= b.http.RetryMax {
+				b.pause(ctx, vain)
+			}
+		}
+	}
+	switch {
+	case b.oneByOne:
+		return b.sendEach(ctx, open)
+	case len(open) == len(entries):
+		return open[0].answer.Problem
+	}
+	return nil
+}
+
+func (b *batching) send(ctx context.Context, entries []entry) error {
+	lists, q := map[string][]json.RawMessage{}, url.Values{}
+	for _, e := range entries {
+		lists[e.list] = append(lists[e.list], e.text)
+	}
+	if b.dryRun {
+		q = dry(q)
+	}
+	answers, err := call[map[string][]route.Answer](ctx, b.Client, http.MethodPost, "/v1/batch", q, lists)
+	if err != nil {
+		return err
+	}
+	for _, e := range entries {
+		if len(answers[e.list]) == 0 || !b.plausible(e, answers[e.list][0]) {
+			return fmt.Errorf("%s answered a batch, but not as liveroute does", b.url)
+		}
+		*e.answer, answers[e.list] = answers[e.list][0], answers[e.list][1:]
+	}
+	return nil
+}
+
+func (b *batching) plausible(e entry, a route.Answer) bool {
+	return a.Problem != nil || (a.Result != nil && (b.dryRun || e.list != "add" || a.Result.Status.State == route.Ready))
+}
+
+// sendEach stops at an outage or a bad token, which the rest would meet too.
+func (b *batching) sendEach(ctx context.Context, entries []entry) error {
+	group, stopped := errgroup.WithContext(ctx)
+	group.SetLimit(singlesAtOnce)
+	for _, e := range entries {
+		group.Go(func() error {
+			if stopped.Err() != nil {
+				return stopped.Err()
+			}
+			p, err := b.sendOne(ctx, e.value)
+			if err == nil {
+				*e.answer = route.Answer{Action: p.Action, Result: &p.Route}
+			} else if e.answer.Problem = route.AsProblem(err); !e.settled() || route.Is(err, route.Unauthenticated) {
+				return err
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+// sendOne begins with a dry run, since only that tells the action and a Hub's route's id.
+func (b *batching) sendOne(ctx context.Context, value any) (p route.Preview, err error) {
+	switch v := value.(type) {
+	case route.Route:
+		if p, err = b.PreviewAdd(ctx, v); err == nil && !b.dryRun {
+			p.Route, err = b.Add(ctx, v)
+		}
+	case route.Ref:
+		if p, err = b.PreviewDelete(ctx, v); err == nil && !b.dryRun {
+			err = b.Delete(ctx, v)
+		}
+	case route.HubRoute:
+		if p, err = b.PreviewAddForHub(ctx, v.Key, v.Entry); err == nil && !b.dryRun {
+			if err = b.AddForHub(ctx, v.Key, v.Entry); err == nil {
+				p.Route, err = b.Get(ctx, p.Route.ID)
+			}
+		}
+	}
+	return p, err
+}
+
+func (b *batching) pause(ctx context.Context, attempt int) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(b.http.Backoff(b.http.RetryWaitMin, b.http.RetryWaitMax, attempt-1, nil)):
+	}
+}

@@ -1,0 +1,89 @@
+package routing
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/liveroute/liveroute/function/internal/bounded"
+	"github.com/liveroute/liveroute/function/internal/cas"
+	"github.com/liveroute/liveroute/kube"
+)
+
+// change is a request's add or delete. If either method's error is Lost, it begins again with write.
+type change interface {
+	// write reads the route's record, and plans and writes on that.
+	write(ctx context.Context) (*job, error)
+	// conclude takes the job back once that has come to its end.
+	conclude(j *job) error
+}
+
+// timeLimits say how much of the time that is left the writes may take, and each wait.
+type timeLimits struct{ write, wait bounded.Limit }
+
+var alone = timeLimits{bounded.Share(1), untilAnswer}
+
+// carryOut writes all changes before it waits for any, and then confirms and announces them together. It returns an error for each.
+func (s *Service) carryOut(ctx context.Context, limits timeLimits, changes ...change) []error {
+	errs, open := make([]error, len(changes)), make([]int, len(changes))
+	for i := range open {
+		open[i] = i
+	}
+	err := cas.Retry(ctx, func() error {
+		jobs := make([]*job, len(changes))
+		writing, cancel := bounded.Time(ctx, limits.write)
+		defer cancel()
+		inWaves(open, func(i int) {
+			errs[i] = cas.Retry(writing, func() error {
+				j, err := changes[i].write(writing)
+				if err == nil {
+					jobs[i] = j
+				}
+				return err
+			})
+		})
+		s.confirmAndAnnounce(ctx, limits.wait, slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return j == nil })...)
+		for i, j := range jobs {
+			if j != nil {
+				errs[i] = changes[i].conclude(j)
+			}
+		}
+		if open = slices.DeleteFunc(open, func(i int) bool { return !kube.Lost(errs[i]) }); len(open) > 0 {
+			return kube.ErrLost
+		}
+		return nil
+	})
+	for _, i := range open {
+		errs[i] = err
+	}
+	return errs
+}
+
+const (
+	// waveSize is how many changes begin together, and so share what they all read.
+	waveSize = 100
+	// slowWave is the time after which a wave no longer keeps the next from beginning.
+	slowWave = 3 * time.Second
+)
+
+func inWaves[T any](items []T, do func(T)) {
+	var all sync.WaitGroup
+	for wave := range slices.Chunk(items, waveSize) {
+		done := make(chan struct{})
+		all.Go(func() {
+			defer close(done)
+			var wg sync.WaitGroup
+			for _, item := range wave[1:] {
+				wg.Go(func() { do(item) })
+			}
+			do(wave[0])
+			wg.Wait()
+		})
+		select {
+		case <-done:
+		case <-time.After(slowWave):
+		}
+	}
+	all.Wait()
+}

@@ -1,0 +1,140 @@
+package web
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-jose/go-jose/v4"
+	"golang.org/x/time/rate"
+	"k8s.io/apimachinery/pkg/util/cache"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/kube"
+)
+
+const (
+	// maxToken is many times the length of a ServiceAccount's token.
+	maxToken = 16 << 10
+	// refusedFor is how long the API server is not asked again about a token that it has refused.
+	refusedFor = 10 * time.Second
+	// keysFresh is how long a token that fits none of the cluster's keys is no reason to read them again.
+	keysFresh = 5 * time.Second
+)
+
+// accountToken is a token that says that it is a ServiceAccount's.
+type accountToken struct {
+	text string
+	// claimed is that account, as namespace/name.
+	claimed string
+	signed  *jose.JSONWebSignature
+}
+
+func parseAccountToken(text string) (t accountToken, ok bool) {
+	if len(text) > maxToken {
+		return t, false
+	}
+	signed, err := jose.ParseSignedCompact(text, []jose.SignatureAlgorithm{jose.RS256, jose.ES256, jose.ES384, jose.ES512})
+	var claims struct{ Sub string }
+	if err != nil || json.Unmarshal(signed.UnsafePayloadWithoutVerification(), &claims) != nil {
+		return t, false
+	}
+	account, ok := strings.CutPrefix(claims.Sub, "system:serviceaccount:")
+	return accountToken{text, strings.Replace(account, ":", "/", 1), signed}, ok
+}
+
+// review is the API server's word on a token: its account, or else what it has against it.
+type review struct{ account, objection string }
+
+// reviewer asks the API server about tokens. Only that decides, but strangers get no more than a ration of its reviews.
+// Past the ration a token must bear the cluster's signature, so that no flood can lock out a real caller.
+type reviewer struct {
+	kube     *kube.Client
+	audience string
+	ration   *rate.Limiter
+	refused  *cache.LRUExpireCache // a token's hash to its review
+	// open holds one item for each request that waits for the API server.
+	open chan struct{}
+
+	mu       sync.Mutex // guards the three below
+	keys     jose.JSONWebKeySet
+	keysErr  error
+	keysRead time.Time
+}
+
+func newReviewer(client *kube.Client, audience string, mostOpen int) *reviewer {
+	return &reviewer{kube: client, audience: audience, ration: rate.NewLimiter(1, 10), refused: cache.NewLRUExpireCache(1000), open: make(chan struct{}, mostOpen)}
+}
+
+// review reviews a token. named tells whether the account that it claims is any tenant's.
+func (r *reviewer) review(ctx context.Context, t accountToken, named bool) (review, error) {
+	hash := sha256.Sum256([]byte(t.text))
+	if known, ok := r.refused.Get(hash); ok {
+		return known.(review), nil
+	}
+	select {
+	case r.open <- struct{}{}:
+		defer func() { <-r.open }()
+	default:
+		return review{}, route.Unavailable.Errorf("too many tokens wait to be checked; try again")
+	}
+	if !r.ration.Allow() {
+		if !named {
+			return review{}, route.Unauthenticated.Errorf("the token says that it is for ServiceAccount %s, which is not among those the operator named", route.Quote(t.claimed))
+		}
+		if err := r.checkSignature(ctx, t); err != nil {
+			return review{}, err
+		}
+	}
+	return kube.Shared(ctx, r.kube, "review a token", hash, func(ctx context.Context) (found review, err error) {
+		if found.account, found.objection, err = r.kube.ReviewToken(ctx, t.text, r.audience); err == nil && found.account == "" {
+			r.refused.Add(hash, found, refusedFor)
+		}
+		return found, err
+	})
+}
+
+func (r *reviewer) checkSignature(ctx context.Context, t accountToken) error {
+	fits := func(key jose.JSONWebKey) bool {
+		_, err := t.signed.Verify(key)
+		return err == nil
+	}
+	keys, stale, err := r.knownKeys()
+	if slices.ContainsFunc(keys, fits) {
+		return nil
+	}
+	if stale {
+		keys, err = kube.Shared(ctx, r.kube, "read the cluster's keys", nil, r.readKeys)
+	}
+	switch {
+	case err != nil:
+		return route.Unavailable.Errorf("too many tokens wait to be checked, and the function %w", err)
+	case !stale || !slices.ContainsFunc(keys, fits):
+		return route.Unauthenticated.Errorf("the token is not signed by this cluster")
+	}
+	return nil
+}
+
+func (r *reviewer) knownKeys() (_ []jose.JSONWebKey, stale bool, _ error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.keys.Keys, time.Since(r.keysRead) > keysFresh, r.keysErr
+}
+
+func (r *reviewer) readKeys(ctx context.Context) ([]jose.JSONWebKey, error) {
+	var set jose.JSONWebKeySet
+	err := r.kube.SigningKeys(ctx, &set)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if ctx.Err() == nil {
+		r.keysRead, r.keysErr = time.Now(), err
+	}
+	if err == nil {
+		r.keys = set
+	}
+	return r.keys.Keys, err
+}

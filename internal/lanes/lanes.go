@@ -1,0 +1,115 @@
+// Package lanes keeps one caller's work from queueing behind another's. Each caller has a lane, which
+// a request's context carries. A lane makes only a few calls to the API server at a time, and reads its table once at a time.
+package lanes
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+)
+
+const (
+	// width is how many calls a lane has in flight. More would not make the API server any faster.
+	width = 16
+	// slowCall is the time after which a call no longer keeps another from starting.
+	slowCall = 500 * time.Millisecond
+	// A request has the right of way for a short time, if its lane had few others when it came.
+	rightOfWayTime = 500 * time.Millisecond
+	fewRequests    = 4
+)
+
+// Road is the lanes of one process. Its zero value is ready.
+type Road struct {
+	// hurrying counts the requests that have the right of way.
+	hurrying atomic.Int32
+}
+
+// Lane is one caller's.
+type Lane struct {
+	road           *Road
+	open, hurrying atomic.Int32
+	// head is held by the call that is next, which only then learns how many of the calls it must take up.
+	head, calls *semaphore.Weighted
+	turns       sync.Map // a kind of work to its *semaphore.Weighted
+}
+
+// NewLane returns a lane whose calls are paced.
+func (r *Road) NewLane() *Lane {
+	return &Lane{road: r, head: semaphore.NewWeighted(1), calls: semaphore.NewWeighted(width)}
+}
+
+type laneKey struct{}
+
+// Of returns the lane that a context carries, or nil.
+func Of(ctx context.Context) *Lane {
+	lane, _ := ctx.Value(laneKey{}).(*Lane)
+	return lane
+}
+
+// Outside returns a context without its lane, for a call that all lanes wait for.
+func Outside(ctx context.Context) context.Context { return context.WithValue(ctx, laneKey{}, nil) }
+
+// Enter puts a request in the lane. The zero Lane has turns, but paces no calls.
+func (l *Lane) Enter(ctx context.Context) (_ context.Context, leave func()) {
+	giveWay := func() {}
+	if l.open.Add(1) <= fewRequests && l.road != nil {
+		l.hurry(1)
+		giveWay = untilOrAfter(rightOfWayTime, func() { l.hurry(-1) })
+	}
+	return context.WithValue(ctx, laneKey{}, l), func() {
+		giveWay()
+		l.open.Add(-1)
+	}
+}
+
+func (l *Lane) hurry(requests int32) {
+	l.hurrying.Add(requests)
+	l.road.hurrying.Add(requests)
+}
+
+// Call waits until a context's lane may make one more call. While only other lanes have the right of way, it makes one at a time.
+func Call(ctx context.Context) (done func(), _ error) {
+	l := Of(ctx)
+	if l == nil || l.road == nil {
+		return func() {}, nil
+	}
+	if err := l.head.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer l.head.Release(1)
+	weight := int64(1)
+	if l.hurrying.Load() == 0 && l.road.hurrying.Load() > 0 {
+		weight = width
+	}
+	if err := l.calls.Acquire(ctx, weight); err != nil {
+		return nil, err
+	}
+	return untilOrAfter(slowCall, func() { l.calls.Release(weight) }), nil
+}
+
+// Turn waits until no other request in a context's lane does a kind of work.
+func Turn(ctx context.Context, kind string) (done func(), _ error) {
+	l := Of(ctx)
+	if l == nil {
+		return func() {}, nil
+	}
+	stored, _ := l.turns.LoadOrStore(kind, semaphore.NewWeighted(1))
+	turn := stored.(*semaphore.Weighted)
+	if err := turn.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	return func() { turn.Release(1) }, nil
+}
+
+// untilOrAfter does something once: when the returned function is called, or else after a time.
+func untilOrAfter(limit time.Duration, do func()) func() {
+	timer := time.AfterFunc(limit, do)
+	return func() {
+		if timer.Stop() {
+			do()
+		}
+	}
+}

@@ -1,0 +1,135 @@
+package kube
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/liveroute/liveroute/events/route"
+)
+
+// Selection picks the records to list. An empty field picks all.
+type Selection struct {
+	ID     string
+	Tenant string
+	Claim  *ClaimKey
+	Origin route.Origin // together with Source
+	Source string
+	// Labels is a further label selector.
+	Labels string
+	// Whole includes markers, and reads enough of each record to Save it again.
+	Whole bool
+}
+
+// NotUnder returns the label selector for the records under none of some claims.
+func NotUnder(claims ...ClaimKey) string {
+	var hashes []string
+	for _, key := range claims {
+		hashes = append(hashes, key.hash())
+	}
+	return ClaimLabel + " notin (" + strings.Join(hashes, ",") + ")"
+}
+
+func (s Selection) query() Query {
+	q := Query{Labels: managed}
+	if !s.Whole {
+		q.Labels += ",!" + DeletedLabel
+	}
+	if s.Tenant != "" {
+		q.Labels += "," + TenantLabel + "=" + s.Tenant
+	}
+	if s.Claim != nil {
+		q.Labels += "," + ClaimLabel + "=" + s.Claim.hash()
+	}
+	if s.Origin != "" {
+		q.Labels += "," + SourceLabel + "=" + digest(string(s.Origin), s.Source)
+	}
+	if s.Labels != "" {
+		q.Labels += "," + s.Labels
+	}
+	if s.ID != "" {
+		q.Fields = "metadata.name=" + recordPrefix + s.ID
+	}
+	return q
+}
+
+// Kinds returns the kinds of object that may hold the selected records.
+func (s Selection) Kinds() []Resource {
+	if s.ID != "" {
+		return []Resource{(&Record{ID: s.ID}).Resource()}
+	}
+	return []Resource{IngressRoutes, IngressRouteTCPs}
+}
+
+// Unreadable is a record that this build cannot read, and so leaves alone.
+type Unreadable struct {
+	ID        string
+	Tenant    string
+	Err       error
+	Namespace string
+}
+
+// Records returns the selected records of a namespace or, without one, of all.
+func (c *Client) Records(ctx context.Context, namespace string, s Selection) (records []*Record, _ []Unreadable, _ error) {
+	unreadable, err := c.EachRecord(ctx, namespace, s, func(r *Record) { records = append(records, r) })
+	return records, unreadable, err
+}
+
+// EachRecord is Records with no more in memory than visit keeps. It visits one record at a time.
+func (c *Client) EachRecord(ctx context.Context, namespace string, s Selection, visit func(*Record)) ([]Unreadable, error) {
+	var mu sync.Mutex // guards visit
+	unreadable := make([][]Unreadable, len(s.Kinds()))
+	err := Each(ctx, s.Kinds(), func(ctx context.Context, i int, kind Resource) error {
+		return eachPage(func(from string) (string, error) {
+			page := Page{Kind: kind, Namespace: namespace, Size: PageSize, From: from}
+			next, more, err := c.readPage(ctx, page, s, func(r *Record) {
+				mu.Lock()
+				defer mu.Unlock()
+				visit(r)
+			})
+			unreadable[i] = append(unreadable[i], more...)
+			return next, err
+		})
+	})
+	return slices.Concat(unreadable...), err
+}
+
+// Page is a part of the records of one kind, in the API server's order.
+type Page struct {
+	Kind      Resource
+	Namespace string
+	Size      int
+	// From is where the page before it ended.
+	From string
+}
+
+// RecordsOn is EachRecord for one page, however long ago the one before it was read. next is empty after the last.
+func (c *Client) RecordsOn(ctx context.Context, page Page, s Selection, visit func(*Record)) (next string, _ []Unreadable, _ error) {
+	next, unreadable, err := c.readPage(ctx, page, s, visit)
+	if page.From = carryOn(err); page.From != "" {
+		return c.readPage(ctx, page, s, visit)
+	}
+	return next, unreadable, err
+}
+
+func (c *Client) readPage(ctx context.Context, page Page, s Selection, visit func(*Record)) (next string, unreadable []Unreadable, err error) {
+	req := c.listRequest(page.Kind, page.Namespace, s.query(), page.Size, page.From)
+	if !s.Whole {
+		req = req.SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1")
+	}
+	next, err = scan(ctx, page.Kind, req, func(object *stored) {
+		r, err := object.record()
+		if err != nil {
+			unreadable = append(unreadable, Unreadable{object.Labels[IDLabel], object.Labels[TenantLabel], err, object.Namespace})
+			return
+		}
+		if !s.Whole { // the rest is half of what a listing holds
+			object.TypeMeta, object.Labels, object.Annotations, object.OwnerReferences = metav1.TypeMeta{}, nil, nil, nil
+		}
+		visit(r)
+	})
+	return next, unreadable, err
+}

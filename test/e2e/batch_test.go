@@ -1,0 +1,109 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/liveroute/liveroute/events"
+	"github.com/liveroute/liveroute/events/route"
+)
+
+// batch returns what came of each entry: its action, or the reason of its problem.
+func (f *function) batch(query string, body obj) (summary string, answer route.BatchAnswer) {
+	f.t.Helper()
+	f.call(http.MethodPost, "/v1/batch"+query, body).want(http.StatusOK).decode(&answer)
+	var lists []string
+	for _, list := range [][]route.Answer{answer.Add, answer.Delete, answer.AddForHub} {
+		var words []string
+		for _, a := range list {
+			if a.Problem != nil {
+				a.Action = string(a.Problem.Reason)
+			}
+			words = append(words, a.Action)
+		}
+		lists = append(lists, strings.Join(words, " "))
+	}
+	return strings.Join(lists, "; "), answer
+}
+
+func TestABatchIsLikeItsEntriesOneByOne(t *testing.T) {
+	for _, confirm := range []string{"auto", "traffic"} {
+		t.Run(confirm, func(t *testing.T) {
+			e := onTraefik3(t, setup{vars: vars{"LIVEROUTE_CONFIRM": confirm}})
+			a, b := e.pod("a"), e.pod("b")
+			for _, path := range []string{"/same", "/moved", "/gone"} {
+				e.add(to(path, a.url))
+			}
+			e.chp(http.MethodPost, "/", obj{"target": a.url, "hub": true, "jupyterhub": true}).want(http.StatusCreated)
+			body := obj{
+				"add":       []any{to("/new", b.url), to("/same", a.url), to("/moved", b.url), to("/x", "db.other.svc"), obj{"taget": 1}, to("/new/", a.url)},
+				"delete":    []any{obj{"path": "/gone"}, obj{"path": "/absent"}, obj{"path": "/moved"}, nil},
+				"addForHub": []any{obj{"key": "/user/ada", "entry": obj{"target": b.url, "user": "ada", "jupyterhub": true}}, obj{"key": "x"}},
+			}
+			const want = "create none replace Forbidden Invalid Invalid; delete none Invalid Invalid; create Invalid"
+			versions, heard := e.versions(), len(e.sink.Events())
+			got, _ := e.batch("?dryRun=true", body)
+			equal(t, "the dry run", got, want)
+			equal(t, "versions", e.versions(), versions)
+
+			got, answer := e.batch("", body)
+			equal(t, "the answers", got, want)
+			for path, backend := range map[string]string{"/new": "b", "/same": "a", "/moved": "b", "/user/ada": "b", "/gone": "a"} { // the last by the root
+				e.wantServed(path, backend)
+			}
+			equal(t, "routes", e.paths(), "/ /moved /new /same /user/ada")
+			equal(t, "the Hub's", e.chpKeys(), "/|/user/ada")
+			ids := map[string]string{}
+			for _, event := range e.sink.Events()[heard:] {
+				ids[event.Type()+" "+resultOf(t, event).Path] = event.ID()
+			}
+			equal(t, "events", len(e.sink.Events())-heard, 6)
+			equal(t, "a delete's", ids[events.TypeDeleted+" /gone"] != "", true)
+			single := e.add(to("/new", b.url))
+			equal(t, "the result", string(encode(answer.Add[0].Result)), string(encode(single)))
+			equal(t, "the event's id", e.sink.Events()[heard+6].ID(), ids[events.TypeReady+" /new"])
+		})
+	}
+}
+
+func TestAnEntryThatIsStuckFailsAlone(t *testing.T) {
+	e := onTraefik3(t, setup{})
+	a, b := e.pod("a"), e.pod("b")
+	e.add(to("/kept", a.url))
+	e.add(to("/moved", a.url))
+	nobody := func(path string) obj {
+		return obj{"path": path, "destinations": []obj{{"selector": obj{"app": "nobody"}, "port": backendPort}}}
+	}
+	got, _ := e.startFunction(vars{"LIVEROUTE_TIMEOUT": "12s"}).batch("", obj{"add": []any{nobody("/kept"), nobody("/empty"), to("/moved", b.url), to("/new", b.url)}})
+	equal(t, "the answers", got, "NotConfirmed NotConfirmed replace create; ; ")
+	e.wantServed("/kept", "a")
+	e.wantServed("/moved", "b")
+	e.wantServed("/new", "b")
+	equal(t, "events", len(e.sink.Events()), 4)
+
+	e.freeze(e.traefiks[1])
+	got, _ = e.impatient().batch("", obj{"add": []any{to("/late", b.url)}, "delete": []any{obj{"path": "/new"}}})
+	equal(t, "with a frozen replica", got, "NotConfirmed; NotConfirmed; ")
+	equal(t, "events", len(e.sink.Events()), 4)
+	e.call(http.MethodPost, "/v1/batch", obj{"add": make([]obj, route.MaxBatch+1)}).refused(route.TooLarge, fmt.Sprint(route.MaxBatch))
+}
+
+func TestTheCommandLineWithAFunctionThatTakesNoBatches(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1})
+	a, forward := e.pod("a"), reverseProxy(e.url)
+	released := *e.function
+	released.url = e.serve("127.0.0.1:0", func(w http.ResponseWriter, r *http.Request) {
+		r.URL.Path = strings.Replace(r.URL.Path, "/v1/batch", "/v1/unknown", 1)
+		forward.ServeHTTP(w, r)
+	}).URL()
+	file := fmt.Sprintf("- {path: /a, target: %[1]q}\n- {path: /b, target: %[1]q}\n", a.url)
+	out, _ := released.cli(0, file+fmt.Sprintf("---\n/user/ada: {target: %q}", a.url), "apply", "-f", "-")
+	equal(t, "routes created", strings.Count(out, "created"), 3)
+	e.wantServed("/b", "a")
+	equal(t, "the Hub's", e.chpKeys(), "/user/ada")
+	released.cli(0, file, "delete", "-f", "-")
+	released.says(0, "delete /user/ada", "deleted")
+	equal(t, "objects", e.kinds(), "")
+}

@@ -1,0 +1,100 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/liveroute/liveroute/events/route"
+)
+
+// atOnce makes n calls at the same time, and counts their answers by status.
+func atOnce(n int, call func(i int) response) map[int]int {
+	answers, counts := make([]func() response, n), map[int]int{}
+	for i := range answers {
+		answers[i] = inBackground(func() response { return call(i) })
+	}
+	for _, answer := range answers {
+		counts[answer().status]++
+	}
+	return counts
+}
+
+func split(path string, targets ...string) obj {
+	var destinations []obj
+	for _, target := range targets {
+		destinations = append(destinations, obj{"target": target})
+	}
+	return obj{"path": path, "destinations": destinations}
+}
+
+func TestQuotas(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1, roles: tenantRoles})
+	a, b := e.twoTeams("host: a.example, maxRoutes: 5", "host: b.example, maxServices: 3")
+	ofA, ofB, other := a.pod("a"), b.pod("b"), b.pod("other")
+	counts := atOnce(20, func(i int) response { return a.post(to(fmt.Sprint("/", i), ofA.url)) })
+	equal(t, "answers", fmt.Sprint(counts), "map[201:5 403:15]")
+	a.post(to("/more", ofA.url)).refused(route.Forbidden, "maxRoutes", "5")
+	a.chpAdd("/user/ada", ofA.url).refused(route.Forbidden, "maxRoutes")
+	kept := a.list()[0]
+	a.add(to(kept.Path, ofA.url+"/v2"))
+	equal(t, "the doctor's canary is refused", strings.Contains(a.diagnosis(), "maxRoutes"), false)
+	a.deleteID(kept.ID).want(http.StatusNoContent)
+	got, _ := a.batch("?dryRun=true", obj{"add": []any{to("/x", ofA.url), to("/y", ofA.url)}})
+	equal(t, "of two more in a dry run, those that fit", strings.Count(got, "create"), 1)
+
+	b.add(split("/two", ofB.url, other.url))
+	b.post(split("/more", ofB.url, other.url)).refused(route.Forbidden, "maxServices", "3")
+	b.add(to("/one", ofB.url))
+	b.add(to("/one", other.url))
+	b.post(split("/one", ofB.url, other.url)).refused(route.Forbidden, "maxServices")
+	b.wantServed("b.example/one", "other")
+	b.service("b")
+	b.add(to("/own", "http://b"))
+	equal(t, "routes", b.paths(), "b.example/one b.example/own b.example/two")
+}
+
+// Each instance counts before the other has written.
+func TestAQuotaHoldsAcrossInstances(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1, roles: tenantRoles})
+	a, _ := e.twoTeams("host: a.example, maxRoutes: 3, maxServices: 3", "")
+	one, two := a.pod("one"), a.pod("two")
+	a.add(to("/first", one.url))
+	a.add(to("/second", one.url))
+	slow, proxy := e.proxied(nil)
+	for name, loser := range map[string]obj{"a new route": to("/loser", one.url), "a change": split("/first", one.url, two.url)} {
+		reached, release := proxy.hold(func(r *http.Request) bool { return isWrite(r) && strings.Contains(r.URL.Path, "/ingressroutes") })
+		answer := inBackground(func() response { return slow.as(a.token).post(loser) })
+		<-reached
+		winner := a.add(to("/winner", one.url))
+		release()
+		answer().refused(route.Forbidden, "quota")
+		equal(t, "after "+name+", routes", a.paths(), "a.example/first a.example/second a.example/winner")
+		equal(t, "and Services", strings.Count(a.kinds(), "Service"), 3)
+		equal(t, "and repairs", len(a.sweep().Repaired), 0)
+		a.wantServed("a.example/first", "one")
+		a.deleteID(winner.ID).want(http.StatusNoContent)
+	}
+}
+
+func TestOneTenantCannotHoldEverySlot(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1, roles: tenantRoles})
+	a, b := e.twoTeams("host: a.example", "host: b.example, maxRequests: 1")
+	f := e.startFunction(vars{"LIVEROUTE_MAX_REQUESTS": "3", "LIVEROUTE_TIMEOUT": "2m"})
+	hold := func(tenant team, path string) {
+		inBackground(func() response {
+			return f.as(tenant.token).post(obj{"path": path, "destinations": []obj{{"selector": obj{"app": "nobody"}, "port": backendPort}}})
+		})
+		e.eventually(func() error { return is("it is written", strings.Contains(tenant.paths(), path), true) })
+	}
+	for _, path := range []string{"/1", "/2", "/3"} {
+		hold(a, path)
+	}
+	f.as(a.token).post(nil).refused(route.Unavailable, "LIVEROUTE_MAX_REQUESTS")
+	f.as(b.token).add(to("/b", b.pod("b").url))
+	f.as("wrong").post(nil).refused(route.Unauthenticated)
+	hold(b, "/1")
+	equal(t, "Retry-After", f.as(b.token).post(nil).refused(route.Unavailable, "maxRequests").header.Get("Retry-After"), "1")
+	f.as("broom").call(http.MethodPost, "/v1/sweep?x=1", nil).refused(route.Invalid) // which it had to be let in for
+}
