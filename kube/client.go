@@ -219,6 +219,9 @@ func Lost(err error) bool {
 
 // Each calls do for all items, a few at a time, and returns the first error.
 func Each[T any](ctx context.Context, items []T, do func(context.Context, int, T) error) error {
+	if len(items) == 1 { // as is usual, and a new goroutine would have to grow its stack first
+		return do(ctx, 0, items[0])
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(8)
 	for i, item := range items {

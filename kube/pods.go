@@ -111,6 +111,9 @@ func (p Pod) Owner() *metav1.OwnerReference {
 
 // Pod returns a pod, or nil if there is none. Nobody may change it.
 func (c *Client) Pod(ctx context.Context, namespace, name string) (*PodState, error) {
+	if pods, ok := c.podsAhead(ctx, namespace); ok && pods.byName[name] != nil {
+		return pods.byName[name], nil
+	}
 	return Shared(ctx, c, "get Pod "+name, namespace, func(ctx context.Context) (*PodState, error) {
 		var pod PodState
 		if ok, err := c.Get(ctx, Pods, namespace, name, &pod); !ok {
@@ -133,6 +136,9 @@ func (c *Client) Pods(ctx context.Context, namespace string) (map[types.UID]*Pod
 // PodAt returns the pod of a namespace that holds ip, or nil. It returns a
 // terminating pod only if no other holds it.
 func (c *Client) PodAt(ctx context.Context, namespace, ip string) (*PodState, error) {
+	if pods, ok := c.podsAhead(ctx, namespace); ok && holder(pods.byIP[ip], ip) != nil {
+		return holder(pods.byIP[ip], ip), nil
+	}
 	// The cache is quick and may be stale, so it only suggests which pod to read.
 	hints, err := ListShared[*PodState](ctx, c, Pods, namespace, Query{Fields: "status.podIP=" + ip, Cached: true})
 	if err != nil {

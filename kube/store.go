@@ -14,6 +14,9 @@ import (
 // empty one that Save would create.
 func (c *Client) Load(ctx context.Context, namespace, id string) (*Record, error) {
 	empty := &Record{Namespace: namespace, ID: id}
+	if r := c.recordAhead(ctx, empty); r != nil {
+		return r, nil
+	}
 	var object stored
 	if ok, err := c.Get(ctx, empty.Resource(), namespace, empty.Name(), &object); !ok {
 		return empty, err

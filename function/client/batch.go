@@ -16,7 +16,7 @@ import (
 
 const (
 	// writeAtOnce leaves a request most of its time to wait for a large table.
-	writeAtOnce = 250
+	writeAtOnce = 500
 	bytesAtOnce = route.MaxBody / 2
 	// singlesAtOnce is for a function that takes no batches.
 	singlesAtOnce = 10

@@ -22,6 +22,9 @@ type Router struct {
 
 	parse sync.Once
 	tree  *rules.Tree // nil if the rule cannot be read
+
+	scan     sync.Once
+	prefixes []string // what each of its PathPrefix matchers is sure to begin with
 }
 
 // TLS is what matters of a router's TLS.
@@ -53,7 +56,8 @@ func (r *Router) Route() (tenant, id string) {
 }
 
 func (r *Router) comment() string {
-	if i := strings.LastIndex(r.Rule, "/* liveroute "); i >= 0 && strings.HasSuffix(r.Rule, "*/") {
+	text, ok := strings.CutSuffix(r.Rule, "*/")
+	if i := strings.LastIndexByte(text, '*') - 1; ok && i >= 0 && strings.HasPrefix(text[i:], "/* liveroute ") {
 		return r.Rule[i:]
 	}
 	return ""
@@ -140,7 +144,9 @@ func (t Table) RivalByName(ours *Router, entryPoints []string, name string) *Rou
 }
 
 func (t Table) rival(ours *Router, entryPoints []string, takes func(*Router) bool) *Router {
-	return t.On(entryPoints, ours.TLS != nil).Where(func(r *Router) bool { return r.Rule != ours.Rule && r.Rank() >= ours.Rank() && takes(r) }).First()
+	return t.Where(func(r *Router) bool {
+		return (r.TLS != nil) == (ours.TLS != nil) && r.Rank() >= ours.Rank() && r.Uses(entryPoints) && takes(r) && r.Rule != ours.Rule
+	}).First()
 }
 
 // Terminator returns an HTTPS router that names a host, or nil. Traefik gives it the

@@ -27,6 +27,8 @@ type adding struct {
 	req Request
 	in  route.Route
 	out *Outcome
+	// ahead, if set, is for the first attempt.
+	ahead *kube.ReadAhead
 	// prepared is set from the first write on.
 	prepared *addition
 }
@@ -36,7 +38,7 @@ func (c *adding) read(ctx context.Context) (*kube.Record, error) {
 	if c.prepared != nil {
 		return c.findReplaceable(ctx, c.req, c.prepared.want.Route)
 	}
-	a, rec, out, err := c.prepareAdd(ctx, c.req, c.in)
+	a, rec, out, err := c.prepareAdd(c.ahead.In(ctx), c.req, c.in)
 	if *c.out = out; err == nil {
 		c.prepared = &a
 	}

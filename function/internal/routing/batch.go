@@ -2,9 +2,12 @@ package routing
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/bounded"
+	"github.com/liveroute/liveroute/kube"
 )
 
 // Entry is one entry of a batch: a route to add, or one to delete.
@@ -21,7 +24,7 @@ var together = timeLimits{bounded.Share(0.6), bounded.Share(0.5)}
 
 // Batch is Add or Delete for each entry, with one wait for all.
 func (s *Service) Batch(ctx context.Context, entries []Entry) []route.Answer {
-	answers := refuseRepeats(entries)
+	answers, ahead := admitEntries(entries)
 	var changes []change
 	var places []int
 	var outcomes []*Outcome
@@ -31,7 +34,7 @@ func (s *Service) Batch(ctx context.Context, entries []Entry) []route.Answer {
 		}
 		out := new(Outcome)
 		if places, outcomes = append(places, i), append(outcomes, out); e.Add != nil {
-			changes = append(changes, &adding{Service: s, req: e.Request, in: *e.Add, out: out})
+			changes = append(changes, &adding{Service: s, req: e.Request, in: *e.Add, out: out, ahead: ahead})
 		} else {
 			about, _ := e.Delete.Resolve(e.defaults())
 			changes = append(changes, s.deleting(e.Request, about, out))
@@ -49,7 +52,8 @@ func (s *Service) Batch(ctx context.Context, entries []Entry) []route.Answer {
 
 // PreviewBatch returns what Batch would do. Its adds count against the quotas together.
 func (s *Service) PreviewBatch(ctx context.Context, entries []Entry) []route.Answer {
-	answers, wouldAdd := refuseRepeats(entries), new(ledger)
+	answers, ahead := admitEntries(entries)
+	ctx, wouldAdd := ahead.In(ctx), new(ledger)
 	var open []int
 	for i := range entries {
 		if answers[i].Problem == nil {
@@ -76,8 +80,8 @@ func answerOf(action string, result route.Result, err error) route.Answer {
 	return route.Answer{Action: action, Result: &result}
 }
 
-// refuseRepeats answers the entries that name no route, or the route of an earlier one.
-func refuseRepeats(entries []Entry) []route.Answer {
+// admitEntries answers the entries that name no route, or the route of an earlier one. It returns the ReadAhead for the others.
+func admitEntries(entries []Entry) ([]route.Answer, *kube.ReadAhead) {
 	answers, seen := make([]route.Answer, len(entries)), map[string]bool{}
 	for i, e := range entries {
 		id, err := e.id()
@@ -88,7 +92,7 @@ func refuseRepeats(entries []Entry) []route.Answer {
 			answers[i].Problem = route.AsProblem(err)
 		}
 	}
-	return answers
+	return answers, kube.NewReadAhead(slices.Collect(maps.Keys(seen)))
 }
 
 func (e Entry) id() (string, error) {

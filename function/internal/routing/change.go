@@ -68,16 +68,19 @@ const (
 )
 
 func inWaves[T any](items []T, do func(T)) {
+	if len(items) == 1 {
+		do(items[0])
+		return
+	}
 	var all sync.WaitGroup
 	for wave := range slices.Chunk(items, waveSize) {
 		done := make(chan struct{})
 		all.Go(func() {
 			defer close(done)
 			var wg sync.WaitGroup
-			for _, item := range wave[1:] {
+			for _, item := range wave {
 				wg.Go(func() { do(item) })
 			}
-			do(wave[0])
 			wg.Wait()
 		})
 		select {

@@ -32,7 +32,11 @@ func (s *Service) confirm(ctx context.Context, limit bounded.Limit, jobs []*job)
 		return
 	}
 	s.await(ctx, limit, jobs)
-	bounded.Each(ctx, jobs, func(ctx context.Context, j *job) {
+	var ids []string
+	for _, j := range jobs {
+		ids = append(ids, j.record.ID)
+	}
+	bounded.Each(kube.NewReadAhead(ids).In(ctx), jobs, func(ctx context.Context, j *job) {
 		if j.err = unconfirmed(j.report); j.isDelete() && j.err == nil {
 			return
 		}

@@ -7,31 +7,37 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/liveroute/liveroute/internal/trial"
+	"github.com/liveroute/liveroute/test/programs"
 	"github.com/liveroute/liveroute/test/sandbox"
 	"github.com/liveroute/liveroute/test/stack"
 )
 
 // applies times `liveroute apply` of 1,000 routes, each to a pod of its own, in the order ours, floor, floor, ours.
 func applies(ctx context.Context, cluster *stack.Cluster) {
-	const n = 1000
 	for _, line := range lines {
-		var ours, floor samples
-		for _, isOurs := range []bool{true, false, false, true} {
-			s := newSite(ctx, cluster)
-			s.way = way{"auto", trial.Badge}
-			ips := s.pods(ctx, n)
-			s.up(ctx, line)
-			what, times, run := "floor", &floor, func() { s.floorOfMany(ctx, ips) }
-			if isOurs {
-				what, times, run = "apply", &ours, func() { s.apply(ctx, ips) }
-			}
-			s.timeWithCosts(what, times, run)
-			s.down()
+		for _, w := range ways[:2] {
+			appliesWith(ctx, cluster, line, w)
 		}
-		ratio := ours.median() / floor.median()
-		fmt.Printf("%s, apply of %d routes: %.1f s, floor %.1f s: %.2f x (at most 1.5: %s)\n", line, n, ours.median()/1000, floor.median()/1000, ratio, verdict(ratio <= 1.5))
 	}
+}
+
+func appliesWith(ctx context.Context, cluster *stack.Cluster, line programs.Program, w way) {
+	const n = 1000
+	var ours, floor samples
+	for _, isOurs := range []bool{true, false, false, true} {
+		s := newSite(ctx, cluster)
+		s.way = w
+		ips := s.pods(ctx, n)
+		s.up(ctx, line)
+		what, times, run := "floor", &floor, func() { s.floorOfMany(ctx, ips) }
+		if isOurs {
+			what, times, run = "apply", &ours, func() { s.apply(ctx, ips) }
+		}
+		s.timeWithCosts(what, times, run)
+		s.down()
+	}
+	ratio := ours.median() / floor.median()
+	fmt.Printf("%s, %s, apply of %d routes: %.1f s, floor %.1f s: %.2f x (at most 1.5: %s)\n", line, w.name, n, ours.median()/1000, floor.median()/1000, ratio, verdict(ratio <= 1.5))
 }
 
 // timeWithCosts takes a sample on an idle stack, and prints who spent the time.
