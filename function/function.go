@@ -10,6 +10,7 @@ import (
 	"os"
 	"sync"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/go-logr/logr"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
@@ -46,6 +47,8 @@ func start(env map[string]string) (http.Handler, error) {
 	if err = errors.Join(settingsErr, err); err != nil {
 		return nil, fmt.Errorf("cannot start: %w", err)
 	}
+	// By itself, Go lets garbage grow as large as what is in use. Without a container's limit, this sets none.
+	_, _ = memlimit.Set(memlimit.WithRatio(0.5))
 	// client-go would add lines of its own, in another format, about errors that it also returns.
 	klog.SetLogger(logr.Discard())
 	log := NewLogger()

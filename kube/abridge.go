@@ -3,21 +3,35 @@ package kube
 import (
 	"context"
 	"errors"
+	"math"
+	"runtime/debug"
+	"sync/atomic"
 )
 
-const (
-	// dataAllowance is how much of its routes' data a table holds. A usual one has much less.
-	dataAllowance = 4 << 20
-	// smallData is not worth a second reading.
-	smallData = 512
-)
+// smallData is not worth a second reading.
+const smallData = 512
 
 var errAbridged = errors.New("a record that was read without its data cannot be written")
 
-// Table holds many records in a memory that their data does not add to. Past an allowance, it abridges them: it leaves out their data.
+// Table holds many records in a memory that their data does not add to. It abridges them: it leaves out their data, unless that is small.
 type Table struct {
 	Records []*Record
-	data    int
+	// mayKeep, if set, lets a record of that much data stay whole.
+	mayKeep func(size int64) bool
+}
+
+// TableWithData returns a Table that abridges only past an allowance, which all such tables share until their contexts end.
+func (c *Client) TableWithData(ctx context.Context) *Table {
+	allowance := min(debug.SetMemoryLimit(-1)/4, 64<<20)
+	var kept atomic.Int64
+	context.AfterFunc(ctx, func() { c.dataKept.Add(-kept.Swap(math.MinInt64)) })
+	return &Table{mayKeep: func(size int64) bool {
+		if c.dataKept.Add(size) <= allowance && kept.Add(size) > 0 {
+			return true
+		}
+		c.dataKept.Add(-size)
+		return false
+	}}
 }
 
 // Add adds a record, which it may abridge.
@@ -30,7 +44,7 @@ func (t *Table) Add(r *Record) {
 	if r.Deleted != nil {
 		size += len(r.Deleted.Last.Data)
 	}
-	if t.data += size; size <= smallData || t.data <= dataAllowance {
+	if size <= smallData || (t.mayKeep != nil && t.mayKeep(int64(size))) {
 		return
 	}
 	r.abridged = true

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"path"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -62,6 +63,7 @@ type Client struct {
 	kinds       sync.Map // "apiVersion kind" to metav1.APIResource
 	mayNotLabel sync.Map // namespace to the time of the last refusal
 	readings    share.Group
+	dataKept    atomic.Int64 // by all Tables
 }
 
 func newClient(config *rest.Config) (*Client, error) {

@@ -1,8 +1,12 @@
 package client
 
 import (
+	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -37,5 +41,41 @@ func TestOtherServersAreAnOutage(t *testing.T) {
 			t.Errorf("%s: got %v and %v in %d calls", name, addErr, deleteErr, calls.Load())
 		}
 		server.Close()
+	}
+}
+
+// A stand-in for the function fails some entries, each as often as its path says.
+func TestBatchSendsAgainWhatMetAnOutage(t *testing.T) {
+	var mu sync.Mutex
+	var sizes []int
+	failed := map[string]int{}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		mu.Lock()
+		defer mu.Unlock()
+		var batch route.Batch
+		_ = json.NewDecoder(r.Body).Decode(&batch)
+		sizes = append(sizes, batch.Len())
+		var answer route.BatchAnswer
+		for _, add := range batch.Add {
+			a := route.Answer{Result: &route.Result{Route: add, Status: route.Status{State: route.Ready}}}
+			if failed[add.Path] < strings.Count(add.Path, "!") {
+				failed[add.Path]++
+				a = route.Answer{Problem: route.NotConfirmed.Errorf("not yet")}
+			}
+			answer.Add = append(answer.Add, a)
+		}
+		_ = json.NewEncoder(w).Encode(answer)
+	}))
+	defer server.Close()
+	c, _ := New(server.URL, "", WithRetries(1))
+	batch := route.Batch{Add: make([]route.Route, writeAtOnce+1)}
+	batch.Add[1].Path, batch.Add[2].Path = "/!", "/!!!"
+	var progress []int
+	answer, err := c.Batch(t.Context(), batch, func(done int) { progress = append(progress, done) })
+	if err != nil || answer.Add[1].Result == nil || answer.Add[2].Problem == nil || answer.Add[writeAtOnce].Result == nil {
+		t.Errorf("got %+v, %v", answer.Add[:3], err)
+	}
+	if got := fmt.Sprint(sizes, progress); got != "[500 2 1 1] [500 501]" {
+		t.Errorf("the requests and the progress were %s", got)
 	}
 }

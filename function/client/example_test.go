@@ -56,3 +56,15 @@ func ExampleClient_PreviewAdd() {
 	fmt.Println("it would", preview.Action, len(preview.Objects), "objects")
 	// Output: it would create 5 objects
 }
+
+func ExampleClient_Batch() {
+	answer, err := connect().Batch(context.Background(), route.Batch{
+		Add:    []route.Route{{Path: "/one", Target: os.Getenv("TARGET")}, {Path: "/two", Target: "127.0.0.1"}},
+		Delete: []route.Ref{{Path: "/three"}},
+	}, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(answer.Add[0].Result.Status.State, answer.Add[1].Problem.Reason, answer.Delete[0].Action)
+	// Output: ready Invalid none
+}

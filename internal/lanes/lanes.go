@@ -9,16 +9,20 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
 )
 
 const (
 	// width is how many calls a lane has in flight. More would not make the API server any faster.
-	width = 16
+	width = 8
 	// slowCall is the time after which a call no longer keeps another from starting.
 	slowCall = 500 * time.Millisecond
 	// A request has the right of way for a short time, if its lane had few others when it came.
 	rightOfWayTime = 500 * time.Millisecond
 	fewRequests    = 4
+	// A lane gives way in steps: for half of the time at most, and no longer than longestStop at once.
+	step        = 2 * time.Millisecond
+	longestStop = 200 * time.Millisecond
 )
 
 // Road is the lanes of one process. Its zero value is ready.
@@ -31,14 +35,16 @@ type Road struct {
 type Lane struct {
 	road           *Road
 	open, hurrying atomic.Int32
-	// head is held by the call that is next, which only then learns how many of the calls it must take up.
-	head, calls *semaphore.Weighted
-	turns       sync.Map // a kind of work to its *semaphore.Weighted
+	calls          *semaphore.Weighted
+	// head is held by the one who gives way for all behind it, and steps are what it has left.
+	head  *semaphore.Weighted
+	steps *rate.Limiter
+	turns sync.Map // a kind of work to its *semaphore.Weighted
 }
 
 // NewLane returns a lane whose calls are paced.
 func (r *Road) NewLane() *Lane {
-	return &Lane{road: r, head: semaphore.NewWeighted(1), calls: semaphore.NewWeighted(width)}
+	return &Lane{road: r, calls: semaphore.NewWeighted(width), head: semaphore.NewWeighted(1), steps: rate.NewLimiter(rate.Every(2*step), int(longestStop/step/2))}
 }
 
 type laneKey struct{}
@@ -54,13 +60,13 @@ func Outside(ctx context.Context) context.Context { return context.WithValue(ctx
 
 // Enter puts a request in the lane. The zero Lane has turns, but paces no calls.
 func (l *Lane) Enter(ctx context.Context) (_ context.Context, leave func()) {
-	giveWay := func() {}
+	yield := func() {}
 	if l.open.Add(1) <= fewRequests && l.road != nil {
 		l.hurry(1)
-		giveWay = untilOrAfter(rightOfWayTime, func() { l.hurry(-1) })
+		yield = untilOrAfter(rightOfWayTime, func() { l.hurry(-1) })
 	}
 	return context.WithValue(ctx, laneKey{}, l), func() {
-		giveWay()
+		yield()
 		l.open.Add(-1)
 	}
 }
@@ -70,24 +76,30 @@ func (l *Lane) hurry(requests int32) {
 	l.road.hurrying.Add(requests)
 }
 
-// Call waits until a context's lane may make one more call. While only other lanes have the right of way, it makes one at a time.
+// GiveWay waits a little while only other lanes than a context's have the right of way.
+func GiveWay(ctx context.Context) {
+	l := Of(ctx)
+	mustWait := func() bool { return l != nil && l.road != nil && l.hurrying.Load() == 0 && l.road.hurrying.Load() > 0 }
+	if !mustWait() || l.head.Acquire(ctx, 1) != nil {
+		return
+	}
+	defer l.head.Release(1)
+	for mustWait() && l.steps.Allow() {
+		time.Sleep(step)
+	}
+}
+
+// Call waits until a context's lane may make one more call to the API server.
 func Call(ctx context.Context) (done func(), _ error) {
 	l := Of(ctx)
 	if l == nil || l.road == nil {
 		return func() {}, nil
 	}
-	if err := l.head.Acquire(ctx, 1); err != nil {
+	if err := l.calls.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer l.head.Release(1)
-	weight := int64(1)
-	if l.hurrying.Load() == 0 && l.road.hurrying.Load() > 0 {
-		weight = width
-	}
-	if err := l.calls.Acquire(ctx, weight); err != nil {
-		return nil, err
-	}
-	return untilOrAfter(slowCall, func() { l.calls.Release(weight) }), nil
+	GiveWay(ctx)
+	return untilOrAfter(slowCall, func() { l.calls.Release(1) }), nil
 }
 
 // Turn waits until no other request in a context's lane does a kind of work.

@@ -9,22 +9,24 @@ import (
 
 func TestABusyLaneGivesWay(t *testing.T) {
 	for name, tc := range map[string]struct {
-		otherIsOpen time.Duration
-		want        time.Duration
+		// The other lane's request is open from before the calls begin, until after.
+		before, after time.Duration
+		least, most   time.Duration
 	}{
-		"alone":                     {0, 2 * time.Millisecond},
-		"beside a new request":      {time.Millisecond, 2 * width * time.Millisecond},
-		"beside one that must wait": {2 * rightOfWayTime, 2 * time.Millisecond},
+		"alone":                     {0, 0, 2 * time.Millisecond, 2 * time.Millisecond},
+		"beside a quick request":    {0, 30 * time.Millisecond, 32 * time.Millisecond, 35 * time.Millisecond},
+		"beside a slow one":         {0, time.Minute, longestStop / 2, longestStop + 10*time.Millisecond},
+		"beside one that must wait": {rightOfWayTime + step, time.Minute, 2 * time.Millisecond, 2 * time.Millisecond},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var road Road
 			busy, leave := road.NewLane().Enter(t.Context())
 			defer leave()
 			time.Sleep(2 * rightOfWayTime)
-			if tc.otherIsOpen > 0 {
+			if tc.after > 0 {
 				_, leave := road.NewLane().Enter(t.Context())
-				defer leave()
-				time.Sleep(tc.otherIsOpen)
+				time.Sleep(tc.before)
+				defer untilOrAfter(tc.after, leave)()
 			}
 			start := time.Now()
 			var wg sync.WaitGroup
@@ -35,8 +37,8 @@ func TestABusyLaneGivesWay(t *testing.T) {
 					time.Sleep(time.Millisecond)
 				})
 			}
-			if wg.Wait(); time.Since(start) != tc.want {
-				t.Errorf("%s: the calls took %s of simulated time, want %s", name, time.Since(start), tc.want)
+			if wg.Wait(); time.Since(start) < tc.least || time.Since(start) > tc.most {
+				t.Errorf("%s: the calls took %s of simulated time, want %s to %s", name, time.Since(start), tc.least, tc.most)
 			}
 		})
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/internal/lanes"
 )
 
 const (
@@ -130,6 +131,7 @@ func limited(poll Poll, slots chan struct{}) Poll {
 	return func(ctx context.Context, last bool) (Seen, error) {
 		slots <- struct{}{}
 		defer func() { <-slots }()
+		lanes.GiveWay(ctx)
 		return poll(ctx, last)
 	}
 }

@@ -184,7 +184,7 @@ func TestClientExamples(t *testing.T) {
 	e := onTraefik3(t, setup{replicas: 1})
 	cmd := exec.CommandContext(t.Context(), "go", "test", "-count=1", "-v", "-tags=examples", "-run=Example", "./function/client")
 	cmd.Dir, cmd.Env = stack.Root(), append(os.Environ(), "LIVEROUTE_URL="+e.url, "LIVEROUTE_TOKEN="+apiToken, "TARGET="+e.pod("a").url)
-	equal(t, "examples that passed", strings.Count(must(stack.Output(cmd))(t), "--- PASS: Example"), 3)
+	equal(t, "examples that passed", strings.Count(must(stack.Output(cmd))(t), "--- PASS: Example"), 4)
 }
 
 func TestMetrics(t *testing.T) {

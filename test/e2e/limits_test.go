@@ -137,9 +137,10 @@ func TestOneRouteIsReadAloneAndAllInPages(t *testing.T) {
 // A table with more data than a listing or a sweep holds at a time.
 func TestMuchDataIsListedAndRepairedWhole(t *testing.T) {
 	e := onTraefik3(t, setup{replicas: 1, vars: vars{"LIVEROUTE_CONFIRM": "api", "LIVEROUTE_TIMEOUT": "2m"}})
+	tight := vars{"GOMEMLIMIT": "8MiB"} // of which a quarter is for data
 	e.pod("a")
 	e.service("a")
-	const size = 135
+	const size = 80
 	filler := strings.Repeat("x", route.MaxData-100)
 	e.add(to("/000", "http://a")) // which waits for its endpoints
 	var all []obj
@@ -150,6 +151,7 @@ func TestMuchDataIsListedAndRepairedWhole(t *testing.T) {
 	for some := range slices.Chunk(all, 50) {
 		e.batch("", obj{"addForHub": some})
 	}
+	e.function = e.startFunction(tight)
 	listed := func() []route.Result {
 		routes := e.list()
 		for i, r := range routes {
@@ -169,7 +171,7 @@ func TestMuchDataIsListedAndRepairedWhole(t *testing.T) {
 	e.wantServed(last.Path, "a")
 	listed()
 
-	broken, proxy := e.proxied(nil)
+	broken, proxy := e.proxied(tight)
 	proxy.set(func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
 		if strings.HasSuffix(r.URL.Path, last.ID) {
 			w.WriteHeader(http.StatusInternalServerError)

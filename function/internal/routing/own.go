@@ -89,6 +89,8 @@ func (s *Service) IntactRoutes(ctx context.Context, req Request, show func(sourc
 		return err
 	}
 	defer done()
+	ctx, cancel := context.WithCancel(ctx) // as in List
+	defer cancel()
 	t, class := req.Tenant, s.Classes.Get(req.defaults().Class)
 	sample, scopes := s.Activity.Begin(ctx, t), t.Namespaces[:1]
 	if t.Patterns != nil {
@@ -97,7 +99,7 @@ func (s *Service) IntactRoutes(ctx context.Context, req Request, show func(sourc
 	own := func(rec *kube.Record) bool {
 		return rec.Phase() == kube.Active && rec.Active.Origin == req.Origin && rec.Active.Route.Class == class.Name
 	}
-	var table kube.Table
+	table := s.Kube.TableWithData(ctx)
 	var intact []*kube.Record
 	for _, scope := range scopes {
 		table.Records = nil

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"bytes"
 	"context"
 	"net"
 	"net/http"
@@ -10,10 +11,12 @@ import (
 const (
 	// MaxHeader bounds a request's header. It leaves a CloudEvent all of the 64 KiB that it may count on.
 	MaxHeader = 64 << 10
-	// lobbySize bounds the bytes of header that have come on connections whose request is not being served.
+	// lobbySize bounds the weight of the headers on connections whose request is not being served.
 	lobbySize = 6 << 20
 	// idleWeight is what a connection counts for before it has sent anything.
 	idleWeight = 2 << 10
+	// lineWeight is what each line of a header takes besides its text.
+	lineWeight = 128
 )
 
 // lobby bounds the memory of the connections that wait: for their next request, for the rest of
@@ -32,6 +35,8 @@ type guest struct {
 	*net.TCPConn
 	lobby          *lobby
 	weight, serial int
+	// read counts the bytes since it was last idle.
+	read int
 }
 
 type guestKey struct{}
@@ -46,6 +51,7 @@ func Serve(server *http.Server, listener net.Listener) error {
 	server.ConnState = func(conn net.Conn, state http.ConnState) {
 		if g := conn.(*guest); state == http.StateIdle {
 			l.leave(g)
+			g.read = 0 // nothing reads now
 			l.enter(g, idleWeight)
 		} else if state == http.StateClosed {
 			l.leave(g)
@@ -74,9 +80,11 @@ func (g *guest) Read(p []byte) (int, error) {
 	l := g.lobby
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if _, waits := l.waiting[g]; waits {
-		l.weigh(g, min(n, idleWeight+MaxHeader-g.weight)) // any more is a body that is thrown away
+	_, waits := l.waiting[g]
+	if waits && g.read <= MaxHeader { // any more is a body that is thrown away
+		l.weigh(g, n+lineWeight*bytes.Count(p[:n], []byte("\n")))
 	}
+	g.read += n
 	return n, err
 }
 

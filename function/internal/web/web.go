@@ -85,8 +85,18 @@ func (g *Gate) run(call *Call, serve Handler) error {
 			_ = conn.SetReadDeadline(time.Now().Add(time.Second))
 		}
 	}()
+	lines := 0
+	for _, values := range call.Header {
+		lines += len(values)
+	}
+	if lines > maxHeaderLines {
+		return route.TooLarge.Errorf("the header has more than %d lines", maxHeaderLines)
+	}
 	return serve(ctx, call)
 }
+
+// maxHeaderLines keeps an open request from holding many times its header's size.
+const maxHeaderLines = 500
 
 // statusHungUp is logged for a caller that left before the answer.
 const statusHungUp = 499

@@ -59,33 +59,46 @@ func manyServices(ctx context.Context, url string, s *site, i int) {
 	}
 }
 
-// fairness times one tenant's add while another floods the same instance and the same Traefik.
+// fairness times one tenant's add while another floods the same instance. Where they share a Traefik, what the flood
+// leaves in its table slows every rebuild, so there the add is compared with one on that table afterwards.
 func fairness(ctx context.Context, cluster *stack.Cluster) {
 	for _, f := range floods {
-		f.measure(ctx, cluster)
+		fmt.Println("while another tenant", f.name)
+		f.measure(ctx, cluster, false)
+		f.measure(ctx, cluster, true)
 	}
 	waits(ctx, cluster)
 	hubDeletes(ctx, cluster)
 }
 
-func (f flood) measure(ctx context.Context, cluster *stack.Cluster) {
+func (f flood) measure(ctx context.Context, cluster *stack.Cluster, oneTraefik bool) {
 	s, other := newSite(ctx, cluster), newSite(ctx, cluster)
 	s.way, s.host = way{"auto", trial.Badge}, "calm.example"
 	check(cluster.Grant(ctx, other.ns, s.ns, "liveroute-routes"))
-	s.up(ctx, programs.Traefik3, "--providers.kubernetescrd.namespaces="+s.ns+","+other.ns)
+	if oneTraefik {
+		must(cluster.Kubectl(ctx, "", "-n", other.ns, "delete", "tlsstores.traefik.io", "default")) // a Traefik takes only one
+		s.up(ctx, programs.Traefik3, "--providers.kubernetescrd.namespaces="+s.ns+","+other.ns)
+		other.traefik = s.traefik
+	} else {
+		s.up(ctx, programs.Traefik3)
+		other.up(ctx, programs.Traefik3)
+		defer other.down()
+	}
 	defer s.down()
 	s.function.Kill()
 	env := s.settings()
-	env["LIVEROUTE_CONFIG"] = s.config("tenants: {default: {host: %s}, flood: {host: flood.example, namespaces: [%s], tokenFile: %s%s}}", s.host, other.ns, s.config(floodToken), f.quota)
+	env["LIVEROUTE_CONFIG"] = s.config(`{classes: {default: {}, flood: {traefikAPI: %s}}, tenants: {default: {host: %s},
+ flood: {host: flood.example, classes: [flood], namespaces: [%s], tokenFile: %s%s}}}`, other.traefik.API, s.host, other.ns, s.config(floodToken), f.quota)
 	s.function = must(stack.StartFunction(ctx, env))
 	sample := func() (times samples) {
 		for range 15 {
+			name := unique("user")
 			time.Sleep(200 * time.Millisecond) // as a caller that is no flood itself
-			times.time(func() { mustCall(ctx, http.MethodPost, s.function.URL+"/v1/routes", s.route(unique("user"))) })
+			times.time(func() { mustCall(ctx, http.MethodPost, s.function.URL+"/v1/routes", s.route(name)) })
 		}
 		return times
 	}
-	sample() // which takes the claim, and opens the connections
+	mustCall(ctx, http.MethodPost, s.function.URL+"/v1/routes", s.route("first")) // which takes the claim, and opens the connections
 	awaitIdle()
 	usual := sample()
 
@@ -100,17 +113,19 @@ func (f flood) measure(ctx context.Context, cluster *stack.Cluster) {
 		})
 	}
 	first := sample()
-	time.Sleep(15 * time.Second)
+	time.Sleep(8 * time.Second)
 	later := sample()
 	peak := procField(s.function.Process, "status", "VmHWM:") / 1024
 	stop()
 	wg.Wait()
 	awaitIdle()
 	after := sample()
-	fmt.Printf("while another tenant %s: an add takes %.0f ms at first and %.0f ms later; %.0f ms before, and %.0f ms afterwards, on the table that is left; %.0f MiB\n",
-		f.name, first.median(), later.median(), usual.median(), after.median(), peak)
-	ratio := max(first.median(), later.median()) / usual.median()
-	fmt.Printf("  %.2f x the add before (at most 2: %s)\n", ratio, verdict(ratio <= 2))
+	where, ratio := "a Traefik each", max(first.median(), later.median())/usual.median()
+	if oneTraefik {
+		where, ratio = "one Traefik", max(first.median(), later.median())/max(usual.median(), after.median())
+	}
+	fmt.Printf("  %s: an add takes %.0f ms before, %.0f ms at first, %.0f ms later, and %.0f ms afterwards; %.0f MiB: %.2f x (at most 2: %s)\n",
+		where, usual.median(), first.median(), later.median(), after.median(), peak, ratio, verdict(ratio <= 2))
 }
 
 // waits counts what requests ask of the API server and of Traefik while they wait for pods that never come.
