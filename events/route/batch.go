@@ -3,6 +3,7 @@ package route
 import (
 	"bytes"
 	"encoding/json"
+	"math"
 	"reflect"
 )
 
@@ -50,8 +51,7 @@ type RawBatch struct {
 
 // ParseBatch splits a batch into its entries.
 func ParseBatch(body []byte) (b RawBatch, _ error) {
-	const wrapping = 3 // the batch, a list, and a HubRoute
-	text, err := document(body, MaxNesting+wrapping)
+	text, err := document(body, math.MaxInt) // an entry's depth is its own fault
 	if err == nil {
 		err = decode(bytes.TrimSpace(text), reflect.ValueOf(&b).Elem(), "")
 	}

@@ -70,3 +70,14 @@ func TestPathsThatLookLikePatternsGetAWarning(t *testing.T) {
 		}
 	}
 }
+
+func TestPathsThatSeemToBeginWithAHost(t *testing.T) {
+	for path, want := range map[string]bool{
+		"shop.example.org/app": true, "example.org/": true, "shop.example.org": true, "10.0.0.1/app": true,
+		"/shop.example.org/app": false, "robots.txt": false, "v1.0/api": false, ".well-known/x": false, "user/a.b.c": false,
+	} {
+		if got := (Route{Path: path}).PathLooksLikeHost(); got != want {
+			t.Errorf("%s: got %t", path, got)
+		}
+	}
+}

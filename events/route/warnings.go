@@ -16,8 +16,10 @@ func (r Route) Warnings() (w Warnings) {
 	return w
 }
 
-// PathLooksLikeHost reports whether a route, as it was written, has no host but a path that may begin with one.
+// hostLike matches shop.example.org and example.org/, but neither robots.txt nor v1.0/api.
+var hostLike = regexp.MustCompile(`^(([^/.]+\.){2,}[^/.]+(/|$)|[^/.]+\.[A-Za-z]{2,}/)`)
+
+// PathLooksLikeHost reports whether a route, as it was written, has no host but a path that seems to begin with one.
 func (r Route) PathLooksLikeHost() bool {
-	first, _, _ := strings.Cut(strings.TrimSpace(r.Path), "/")
-	return strings.TrimSpace(r.Host) == "" && strings.Contains(strings.Trim(first, "."), ".")
+	return strings.TrimSpace(r.Host) == "" && hostLike.MatchString(strings.TrimSpace(r.Path))
 }

@@ -112,7 +112,7 @@ func (s *Set[R]) round(ctx context.Context, pace pace, replicas []R, due []*wait
 			outcome := s.Ask(replicas, func(i int, r R) (Seen, error) {
 				return s.repeat(ctx, pace, w, r, limited(w.Begin(r), slots[i]), len(due), began.Add(roundTime))
 			})
-			if w.verdict, w.by = outcome, nil; (outcome.Passed() && !w.memory.forgetSuccesses(began)) || w.outOfPatience(outcome) {
+			if w.verdict, w.by = outcome, nil; (outcome.Passed() && !w.memory.forgetIfStale(began)) || w.outOfPatience(outcome) {
 				w.by = names(replicas)
 			}
 			if outcome.Passed() { // should the next look-up fail, this must not read as success

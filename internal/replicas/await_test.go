@@ -73,3 +73,21 @@ func TestARecalledSuccessIsCheckedAgainBeforeATestPasses(t *testing.T) {
 		}
 	})
 }
+
+func TestChecksThatSucceedInDifferentRoundsPass(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second)
+		defer cancel()
+		start := time.Now()
+		report := oneReplica().Await(ctx, polled(func(ctx context.Context) error {
+			check := func() error { time.Sleep(time.Millisecond); return nil }
+			if _ = Recall(ctx, "early", check); time.Since(start) < 700*time.Millisecond {
+				return errors.New("the second has no servers")
+			}
+			return Recall(ctx, "late", check)
+		}))[0]
+		if !report.Passed() {
+			t.Errorf("got %+v", report)
+		}
+	})
+}

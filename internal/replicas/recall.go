@@ -3,6 +3,7 @@ package replicas
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 )
@@ -49,11 +50,11 @@ func Recall(ctx context.Context, key string, check func() error) error {
 	return v.err
 }
 
-// forgetSuccesses drops those from before a time, and reports whether there were any.
-func (m *memory) forgetSuccesses(before time.Time) bool {
+// forgetIfStale drops all successes if any is from before a time, and reports whether it did. Dropping only those, two could be stale in turn for ever.
+func (m *memory) forgetIfStale(before time.Time) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	had := len(m.verdicts)
-	maps.DeleteFunc(m.verdicts, func(_ string, v verdict) bool { return v.err == nil && v.latest.Before(before) })
-	return len(m.verdicts) < had
+	stale := slices.ContainsFunc(slices.Collect(maps.Values(m.verdicts)), func(v verdict) bool { return v.err == nil && v.latest.Before(before) })
+	maps.DeleteFunc(m.verdicts, func(_ string, v verdict) bool { return stale && v.err == nil })
+	return stale
 }

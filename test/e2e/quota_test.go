@@ -3,7 +3,9 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/liveroute/liveroute/events/route"
@@ -43,6 +45,11 @@ func TestQuotas(t *testing.T) {
 	a.deleteID(kept.ID).want(http.StatusNoContent)
 	got, _ := a.batch("?dryRun=true", obj{"add": []any{to("/x", ofA.url), to("/y", ofA.url)}})
 	equal(t, "of two more in a dry run, those that fit", strings.Count(got, "create"), 1)
+	a.add(to("/last", ofA.url))
+	for _, query := range []string{"?dryRun=true", ""} {
+		got, _ = a.batch(query, obj{"add": []any{to("/next", ofA.url)}, "delete": []any{obj{"path": "/last"}}})
+		equal(t, "one for another, at the quota", got, "create; delete; ")
+	}
 
 	b.add(split("/two", ofB.url, other.url))
 	b.post(split("/more", ofB.url, other.url)).refused(route.Forbidden, "maxServices", "3")
@@ -97,4 +104,28 @@ func TestOneTenantCannotHoldEverySlot(t *testing.T) {
 	hold(b, "/1")
 	equal(t, "Retry-After", f.as(b.token).post(nil).refused(route.Unavailable, "maxRequests").header.Get("Retry-After"), "1")
 	f.as("broom").call(http.MethodPost, "/v1/sweep?x=1", nil).refused(route.Invalid) // which it had to be let in for
+}
+
+// The first writer counts again only after an equal request has made the route ready, and a rival has filled the quota.
+func TestARouteThatWasAnnouncedIsNotTakenBack(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1, roles: tenantRoles})
+	a, _ := e.twoTeams("host: a.example, maxRoutes: 2", "")
+	pod := a.pod("a")
+	a.add(to("/first", pod.url))
+	slow, proxy := e.proxied(nil)
+	var written atomic.Bool
+	reached, release := proxy.hold(func(r *http.Request) bool {
+		if !strings.HasSuffix(r.URL.Path, "/ingressroutes") {
+			return false
+		}
+		return written.Swap(written.Load() || isWrite(r)) && !isWrite(r)
+	})
+	answer := inBackground(func() response { return slow.as(a.token).post(to("/joined", pod.url)) })
+	<-reached
+	a.add(to("/joined", pod.url))
+	unlimited := strings.Replace(string(must(os.ReadFile(e.setup.vars["LIVEROUTE_CONFIG"]))(t)), "maxRoutes: 2", "", 1)
+	e.startFunction(vars{"LIVEROUTE_CONFIG": e.file(unlimited)}).as(a.token).add(to("/rival", pod.url))
+	release()
+	answer().want(http.StatusOK)
+	a.wantServed("a.example/joined", "a")
 }

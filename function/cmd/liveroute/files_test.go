@@ -37,7 +37,7 @@ func TestAFilesMistakesComeAllAtOnceWithTheirLines(t *testing.T) {
 	for text, want := range map[string][]string{
 		"[{\"path\": \"/a\", \"target\": \"x\"},\n{\"path\": \"/b\",\n\"taget\": \"x\"}]":     {`f:3: unknown field "taget"`},
 		"# routes\n\n- path: /a//b\n  target: x\n- path: /b\n- path: /c\n  target: ftp://x\n": {"f:3: path has an empty segment", "f:5: target is required", "f:7: target has an unknown scheme"},
-		"host: a_*\r\ntaget: x\r\nsticky: maybe\r\nprobe:\r\n  path: /../\r\n":                {"f:1: host", `f:2: unknown field "taget"`, "f:3: sticky must be true or false", "f:4: probe.path"},
+		"host: a_*\r\ntaget: x\r\nsticky: maybe\r\nprobe:\r\n  path: /../\r\n":                {"f:1: host", `f:2: unknown field "taget"`, "f:3: sticky must be true or false", "f:5: probe.path"},
 		"path: /a\ntarget: x\n---\n# next\nroutes:\n- target: x\n  owner: {kin: Pod}\n":       {`f:7: unknown field "owner.kin"`},
 		"protocol: tls\nhost: a.example\ntarget: tls://db:1":                                  {"f:1: protocol"},
 		"protocol: passthrough\nhost: '*.example'\ntarget: tls://db:1":                        {"f:2: host"},
@@ -45,8 +45,9 @@ func TestAFilesMistakesComeAllAtOnceWithTheirLines(t *testing.T) {
 		"path: shop.example.org/app\ntarget: x":                                               {`f:1: path "shop.example.org/app" seems to begin with a host; write host: "shop.example.org" and path: "/app"`},
 		"path: /a\npath: /b\ntarget: x":                                                       {"f:2: path is given twice"},
 		"path: /a\n  target: x\n":                                                             {"line 2"},
-		"ID    ROUTE\n":                                                                       {"-o json"},
-		"{\"/\": {\"target\": \"x\"},\n\"/a\": {\"user\": \"ada\"}}":                          {`f:2: "/a" is not a path with a target`},
+		"destinations:\n- target: a\n- selector: {app: a}\n  port: 0\n":                       {"f:4: destinations[1].port"},
+		"ID    ROUTE\n": {"-o json"},
+		"{\"/\": {\"target\": \"x\"},\n\"/a\": {\"user\": \"ada\"}}": {`f:2: "/a" is not a path with a target`},
 		"data: &a [*a]":               {"nested too deep"},
 		"routes: []\nclass: internal": {`f:1: unknown field "routes"`},
 	} {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/liveroute/liveroute/events/route"
@@ -126,14 +127,14 @@ func readItem(v value, read itemReader) (it item, faults []fault) {
 		fields = v.members()
 	}
 	for err != nil {
-		i := fieldNamed(err, fields)
+		i := indexOf(fields, stepsTo(err)[0])
 		if i < 0 && faults == nil {
 			faults = []fault{{v.line, err}}
 		}
 		if i < 0 || fields[i].line == 0 { // the rest would only follow from a stand-in
 			break
 		}
-		faults = append(faults, fault{fields[i].line, err})
+		faults = append(faults, fault{lineOf(fields[i], err), err})
 		key := strings.ToLower(fields[i].key)
 		if fields = slices.Delete(fields, i, i+1); key == "protocol" {
 			break
@@ -152,19 +153,36 @@ func readItem(v value, read itemReader) (it item, faults []fault) {
 	return it, faults
 }
 
-// subject matches the field that a route's refusal begins with.
-var subject = regexp.MustCompile(`^(?:unknown field "([^"]*?)["[.]|(\w+))`)
+// subject matches the field that a route's refusal begins with, such as destinations[1].weight.
+var subject = regexp.MustCompile(`^(?:unknown field "([^"]*)"|([\w.[\]]+))`)
 
-// fieldNamed returns the last of some fields that an error is about, or -1.
-func fieldNamed(err error, fields []value) int {
-	if match := subject.FindStringSubmatch(err.Error()); match != nil {
-		for i, f := range slices.Backward(fields) {
-			if f.key != "" && strings.EqualFold(strings.TrimSpace(f.key), match[1]+match[2]) {
-				return i
-			}
+// stepsTo returns the keys and indexes that lead to what an error is about.
+func stepsTo(err error) []string {
+	match := append(subject.FindStringSubmatch(err.Error()), "", "", "")
+	return append(strings.FieldsFunc(match[1]+match[2], func(c rune) bool { return strings.ContainsRune(".[]", c) }), "")
+}
+
+// indexOf returns the last of some members that a step leads to, or -1.
+func indexOf(members []value, step string) int {
+	for i, m := range slices.Backward(members) {
+		if step != "" && strings.EqualFold(cmp.Or(strings.TrimSpace(m.key), strconv.Itoa(i)), step) {
+			return i
 		}
 	}
 	return -1
+}
+
+// lineOf returns the line of that part of a field which an error is about.
+func lineOf(field value, err error) int {
+	for _, step := range stepsTo(err)[1:] {
+		members := field.members()
+		i := indexOf(members, step)
+		if i < 0 {
+			break
+		}
+		field = members[i]
+	}
+	return field.line
 }
 
 func objectOf(fields []value) []byte {

@@ -29,7 +29,7 @@ func (c *cli) ref(arg string, flags route.Ref) (route.Ref, error) {
 		return ref, usagef(`the path is empty; write "/" for the root`)
 	case route.ValidID(arg):
 		ref.ID = arg
-	case strings.HasPrefix(arg, ":") && err == nil:
+	case strings.HasPrefix(arg, ":") && err == nil && port > 0:
 		ref.Port, ref.Protocol = port, route.TCP
 	case host == "" && hasPath:
 		ref.Path = arg
@@ -53,7 +53,9 @@ func refOfURL(text string, ref route.Ref) (route.Ref, error) {
 	case "tls":
 		ref.Host, ref.Path, ref.Protocol = u.Hostname(), u.EscapedPath(), route.Passthrough
 	case "tcp":
-		ref.Port, _ = strconv.Atoi(u.Port())
+		if ref.Port, _ = strconv.Atoi(u.Port()); ref.Port == 0 {
+			return ref, usagef("%q needs a port, as in tcp://db.example.org:5432", text)
+		}
 		ref.Protocol = route.TCP
 	default:
 		return ref, usagef("a route's URL begins with http, https, tls or tcp, and %q does not", text)

@@ -15,6 +15,8 @@ func TestRouteArguments(t *testing.T) {
 		"tls://db.example.org:443":         {Host: "db.example.org", Protocol: route.Passthrough},
 		"tcp://10.0.0.1:5432":              {Port: 5432, Protocol: route.TCP},
 		"ftp://a.example":                  {},
+		"tcp://a.example":                  {},
+		":0":                               {},
 		"user/ada":                         {},
 	} {
 		if got, err := new(cli).ref(arg, route.Ref{}); got != want || (err != nil) != (want == route.Ref{}) {
@@ -40,7 +42,7 @@ func FuzzArguments(f *testing.F) {
 	f.Add("apps/v1/deploy.apps/x")
 	f.Fuzz(func(t *testing.T, arg string) {
 		ref, err := new(cli).ref(arg, route.Ref{})
-		if err == nil && ref == (route.Ref{}) {
+		if err == nil && ref.ID+ref.Host+ref.Path == "" && ref.Port == 0 {
 			t.Fatal("it names nothing, and so would select every route")
 		}
 		if owner, err := parseOwner(arg); err == nil && owner == nil && arg != "" {

@@ -3,6 +3,7 @@ package hubapi
 import (
 	"context"
 	"strings"
+	"sync"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/kubespawner"
@@ -13,6 +14,7 @@ import (
 // send it, but it lies at the target of the Hub's own route.
 type pageFinder struct {
 	door Door
+	mu   *sync.Mutex // lets one find run at a time
 	// hubs holds the routes that were looked up, by key. One whose pod is gone is nil: its address may be a user's by now.
 	hubs   map[string]*route.Route
 	usable map[pageUse]bool
@@ -25,20 +27,24 @@ type pageUse struct {
 }
 
 func (d Door) pageFinder() pageFinder {
-	return pageFinder{d, map[string]*route.Route{}, map[pageUse]bool{}}
+	return pageFinder{d, new(sync.Mutex), map[string]*route.Route{}, map[pageUse]bool{}}
 }
 
 func (f pageFinder) lookUp(ctx context.Context, req routing.Request) (r *route.Route, err error) {
 	r, known := f.hubs[req.Source]
 	if !known {
 		r, err = f.door.Routing.OwnRouteWithPods(ctx, req, refOf(req))
-		f.hubs[req.Source] = r
+		if passing(err) == nil { // a fault must not cost the next route its page
+			f.hubs[req.Source] = r
+		}
 	}
 	return r, err
 }
 
 // find returns nil where there is no page to be had, which is never a reason to refuse the route.
 func (f pageFinder) find(ctx context.Context, req routing.Request, r route.Route) (*route.ErrorPage, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	// Below the Hub's base URL, a key is user/NAME, user/NAME/SERVER or services/NAME.
 	role, depth := kubespawner.RoleOf(r), 2
 	if role.ServerName != "" {
@@ -64,7 +70,9 @@ func (f pageFinder) find(ctx context.Context, req routing.Request, r route.Route
 	use := pageUse{page, r.Namespace == hub.Namespace}
 	if _, checked := f.usable[use]; !checked {
 		err = f.door.Routing.CheckErrorPage(ctx, req, r.Namespace, page)
-		f.usable[use] = err == nil
+		if passing(err) == nil {
+			f.usable[use] = err == nil
+		}
 	}
 	if !f.usable[use] {
 		return nil, passing(err)

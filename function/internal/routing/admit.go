@@ -47,9 +47,13 @@ func (s *Service) checkRivals(ctx context.Context, t *settings.Tenant, r route.R
 		err = s.eachRecord(ctx, t, kube.Selection{Claim: &key}, look)
 	}
 	if taken {
-		return route.Conflict.Errorf("host %s cannot have both HTTPS and passthrough routes on one entry point", r.Host)
+		return errRivals(r.Host)
 	}
 	return err
+}
+
+func errRivals(host string) error {
+	return route.Conflict.Errorf("host %s cannot have both HTTPS and passthrough routes on one entry point", host)
 }
 
 // checkClashes refuses a revision that would change what another route in the tenant's namespaces does.

@@ -24,7 +24,7 @@ var together = timeLimits{bounded.Share(0.6), bounded.Share(0.5)}
 
 // Batch is Add or Delete for each entry, with one wait for all.
 func (s *Service) Batch(ctx context.Context, entries []Entry) []route.Answer {
-	answers, ahead := admitEntries(entries)
+	answers, ahead := s.admitEntries(entries)
 	var changes []change
 	var places []int
 	var outcomes []*Outcome
@@ -36,7 +36,7 @@ func (s *Service) Batch(ctx context.Context, entries []Entry) []route.Answer {
 		if places, outcomes = append(places, i), append(outcomes, out); e.Add != nil {
 			changes = append(changes, &adding{Service: s, req: e.Request, in: *e.Add, out: out, ahead: ahead})
 		} else {
-			about, _ := e.Delete.Resolve(e.defaults())
+			about, _ := e.about()
 			changes = append(changes, s.deleting(e.Request, about, out))
 		}
 	}
@@ -52,7 +52,7 @@ func (s *Service) Batch(ctx context.Context, entries []Entry) []route.Answer {
 
 // PreviewBatch returns what Batch would do. Its adds count against the quotas together.
 func (s *Service) PreviewBatch(ctx context.Context, entries []Entry) []route.Answer {
-	answers, ahead := admitEntries(entries)
+	answers, ahead := s.admitEntries(entries)
 	ctx, wouldAdd := ahead.In(ctx), new(ledger)
 	var open []int
 	for i := range entries {
@@ -60,13 +60,13 @@ func (s *Service) PreviewBatch(ctx context.Context, entries []Entry) []route.Ans
 			open = append(open, i)
 		}
 	}
-	inWaves(open, func(i int) {
+	deletesFirst(open, func(i int) bool { return entries[i].Add == nil }, func(i int) {
 		var p preview
 		var err error
 		if e := entries[i]; e.Add != nil {
 			p, err = s.previewAdd(ctx, e.Request, *e.Add, wouldAdd)
-		} else {
-			p, err = s.previewDelete(ctx, e.Request, e.Delete)
+		} else if p, err = s.previewDelete(ctx, e.Request, e.Delete); err == nil {
+			wouldAdd.leave(p.result.ID)
 		}
 		answers[i] = answerOf(p.action, p.result, err)
 	})
@@ -80,32 +80,43 @@ func answerOf(action string, result route.Result, err error) route.Answer {
 	return route.Answer{Action: action, Result: &result}
 }
 
-// admitEntries answers the entries that name no route, or the route of an earlier one. It returns the ReadAhead for the others.
-func admitEntries(entries []Entry) ([]route.Answer, *kube.ReadAhead) {
-	answers, seen := make([]route.Answer, len(entries)), map[string]bool{}
+// admitEntries answers the entries that name no route, or are at odds with an earlier one. It returns the ReadAhead for the others.
+func (s *Service) admitEntries(entries []Entry) ([]route.Answer, *kube.ReadAhead) {
+	answers, ids, hosts := make([]route.Answer, len(entries)), map[string]bool{}, map[route.Identity]bool{}
 	for i, e := range entries {
-		id, err := e.id()
-		if err == nil && seen[id] {
-			err = route.Invalid.Errorf("this route stands twice in the batch")
+		about, err := e.about()
+		host := route.Identity{Class: about.Class, Protocol: about.Protocol, Host: about.Host}
+		rival := host
+		if class := s.Classes.Get(about.Class); class != nil && e.Add != nil {
+			rival.Protocol = class.Rival(about.Route)
 		}
-		if seen[id] = true; err != nil {
+		switch {
+		case err != nil:
+		case ids[about.ID]:
+			err = route.Invalid.Errorf("this route stands twice in the batch")
+		case rival != host && hosts[rival]:
+			err = errRivals(about.Host)
+		default:
+			ids[about.ID], hosts[host] = true, hosts[host] || e.Add != nil
+		}
+		if err != nil {
 			answers[i].Problem = route.AsProblem(err)
 		}
 	}
-	return answers, kube.NewReadAhead(slices.Collect(maps.Keys(seen)))
+	return answers, kube.NewReadAhead(slices.Collect(maps.Keys(ids)))
 }
 
-func (e Entry) id() (string, error) {
+// about returns the route that an entry names.
+func (e Entry) about() (route.Result, error) {
 	switch {
 	case e.Err != nil:
-		return "", e.Err
+		return route.Result{}, e.Err
 	case e.Add == nil:
-		about, err := e.Delete.Resolve(e.defaults())
-		return about.ID, err
+		return e.Delete.Resolve(e.defaults())
 	}
 	r, err := e.Add.Normalize(e.defaults())
 	if err != nil {
-		return "", err
+		return route.Result{}, err
 	}
-	return r.Identity().ID(), nil
+	return route.Result{ID: r.Identity().ID(), Route: r}, nil
 }

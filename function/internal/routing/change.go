@@ -34,7 +34,7 @@ func (s *Service) carryOut(ctx context.Context, limits timeLimits, changes ...ch
 		jobs := make([]*job, len(changes))
 		writing, cancel := bounded.Time(ctx, limits.write)
 		defer cancel()
-		inWaves(open, func(i int) {
+		deletesFirst(open, func(i int) bool { _, is := changes[i].(deleting); return is }, func(i int) {
 			errs[i] = cas.Retry(writing, func() error {
 				j, err := changes[i].write(writing)
 				if err == nil {
@@ -66,6 +66,13 @@ const (
 	// slowWave is the time after which a wave no longer keeps the next from beginning.
 	slowWave = 3 * time.Second
 )
+
+// deletesFirst is inWaves for the deletes, and then for the rest, for which they may make room.
+func deletesFirst(items []int, isDelete func(int) bool, do func(int)) {
+	for _, deletes := range []bool{true, false} {
+		inWaves(slices.DeleteFunc(slices.Clone(items), func(i int) bool { return isDelete(i) != deletes }), do)
+	}
+}
 
 func inWaves[T any](items []T, do func(T)) {
 	if len(items) == 1 {

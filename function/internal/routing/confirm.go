@@ -20,6 +20,9 @@ import (
 // That may have been deleted just before, and a proxy's throttle may hold that back.
 const blockedPatience = 4 * time.Second
 
+// evidenceFresh is how long what the replicas said of one route may wait for the others.
+const evidenceFresh = time.Second
+
 // untilAnswer leaves just the time to tidy up, announce and answer.
 func untilAnswer(left time.Duration) time.Duration { return left - min(left/8, time.Second) }
 
@@ -31,7 +34,14 @@ func (s *Service) confirm(ctx context.Context, limit bounded.Limit, jobs []*job)
 	if len(jobs) == 0 {
 		return
 	}
+	start := time.Now()
 	s.await(ctx, limit, jobs)
+	// Those that passed may have done so long before the wait for the others was given up.
+	if failed := func(j *job) bool { return !j.report.Passed() }; time.Since(start) > evidenceFresh && slices.ContainsFunc(jobs, failed) {
+		if again := slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return failed(j) || j.isDelete() }); len(again) > 0 {
+			s.await(ctx, limit, again)
+		}
+	}
 	var ids []string
 	for _, j := range jobs {
 		ids = append(ids, j.record.ID)

@@ -84,7 +84,7 @@ func (s *Service) OwnRouteWithActivity(ctx context.Context, req Request, ref rou
 // IntactRoutes shows, in the order of their sources, the routes of the request's origin in the tenant's
 // default class and wherever Locate may have put them, but for those that need writing again.
 func (s *Service) IntactRoutes(ctx context.Context, req Request, show func(source string, r Listed) error) error {
-	done, err := bounded.Turn(ctx, "listing")
+	done, err := bounded.Turn(ctx, "listing for "+string(req.Origin))
 	if err != nil {
 		return err
 	}

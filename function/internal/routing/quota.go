@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"sync"
 
 	"github.com/liveroute/liveroute/events/route"
@@ -54,6 +55,14 @@ func (g growth) exceeds(t *settings.Tenant, stored usage, coming ...growth) erro
 type ledger struct {
 	mu     sync.Mutex
 	coming map[*growth]*settings.Tenant
+	// leaving are the routes that a dry run would have deleted by now.
+	leaving []string
+}
+
+func (l *ledger) leave(id string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.leaving = append(l.leaving, id)
 }
 
 func (l *ledger) enter(t *settings.Tenant, stored usage, g *growth) error {
@@ -63,6 +72,12 @@ func (l *ledger) enter(t *settings.Tenant, stored usage, g *growth) error {
 	for other, tenant := range l.coming {
 		if tenant == t {
 			coming = append(coming, *other)
+		}
+	}
+	if l.leaving != nil {
+		stored = maps.Clone(stored)
+		for _, id := range l.leaving {
+			delete(stored, id)
 		}
 	}
 	if err := g.exceeds(t, stored, coming...); err != nil {
@@ -87,8 +102,15 @@ func (s *Service) admitGrowth(ctx context.Context, l *ledger, req Request, befor
 	if req.BeyondQuota || t.MaxRoutes+t.MaxServices == 0 {
 		return nil, nil
 	}
-	g := &growth{id: p.record.ID, services: s.servicesOf(p.record), newRoute: !before.Phase().Routed()}
-	g.moreServices = g.services > s.servicesOf(before)
+	// A revision without its children may be one whose writer has not counted again, or could not.
+	counted := before
+	if p.build && before.Active.Is(p.revision) {
+		counted = &kube.Record{}
+	} else if p.build && before.Staged.Is(p.revision) {
+		counted = before.With(before.Active, nil)
+	}
+	g := &growth{id: p.record.ID, services: s.servicesOf(p.record), newRoute: !counted.Phase().Routed()}
+	g.moreServices = g.services > s.servicesOf(counted)
 	if (!g.newRoute || t.MaxRoutes == 0) && (!g.moreServices || t.MaxServices == 0) {
 		return nil, nil
 	}

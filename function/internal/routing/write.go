@@ -9,6 +9,7 @@ import (
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/metrics"
 	"github.com/liveroute/liveroute/function/internal/settings"
+	"github.com/liveroute/liveroute/internal/lanes"
 	"github.com/liveroute/liveroute/kube"
 )
 
@@ -28,6 +29,10 @@ func (s *Service) writeAdmitted(ctx context.Context, j *job, before *kube.Record
 		return err
 	}
 	defer s.ledger.strike(growth)
+	if growth != nil && !j.save { // by this write, the revision's first writer can no longer take it back
+		joined := *j.record
+		joined.Unannounced, j.record, j.save = true, &joined, true
+	}
 	defer s.timeWrite(j)()
 	if before.Phase().Routed() {
 		err = s.replaceRecord(ctx, j)
@@ -127,7 +132,7 @@ var errSecondCopy = fmt.Errorf("the route is in another namespace too: %w", kube
 // takeBack undoes the write of a revision that has no children yet, even if its caller has hung up.
 // If that fails, the sweep finds the route on another's host, or in two namespaces.
 func (s *Service) takeBack(ctx context.Context, j *job, before *kube.Record) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	ctx, cancel := context.WithTimeout(lanes.Outside(context.WithoutCancel(ctx)), time.Second)
 	defer cancel()
 	if before.Phase() == kube.Absent {
 		_ = s.Kube.Erase(ctx, j.record)

@@ -21,7 +21,7 @@ const (
 
 // lobby bounds the memory of the connections that wait: for their next request, for the rest of
 // its header, or to be rid of a body that nobody read. No credential is needed to be there. When
-// it is full, the connection that has sent the most is closed, so a real request still gets in.
+// it is full, a connection that has sent much is closed, or else the oldest, so a real request still gets in.
 type lobby struct {
 	net.Listener
 
@@ -35,8 +35,8 @@ type guest struct {
 	*net.TCPConn
 	lobby          *lobby
 	weight, serial int
-	// read counts the bytes since it was last idle.
-	read int
+	// pastHeader is set once what it sends is a body, which takes no memory here.
+	pastHeader bool
 }
 
 type guestKey struct{}
@@ -51,7 +51,7 @@ func Serve(server *http.Server, listener net.Listener) error {
 	server.ConnState = func(conn net.Conn, state http.ConnState) {
 		if g := conn.(*guest); state == http.StateIdle {
 			l.leave(g)
-			g.read = 0 // nothing reads now
+			g.pastHeader = false // nothing reads now
 			l.enter(g, idleWeight)
 		} else if state == http.StateClosed {
 			l.leave(g)
@@ -80,11 +80,11 @@ func (g *guest) Read(p []byte) (int, error) {
 	l := g.lobby
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	_, waits := l.waiting[g]
-	if waits && g.read <= MaxHeader { // any more is a body that is thrown away
-		l.weigh(g, n+lineWeight*bytes.Count(p[:n], []byte("\n")))
+	header, _, ended := bytes.Cut(p[:n], []byte("\r\n\r\n"))
+	if _, waits := l.waiting[g]; waits && !g.pastHeader {
+		l.weigh(g, len(header)+lineWeight*bytes.Count(header, []byte("\n")))
 	}
-	g.read += n
+	g.pastHeader = g.pastHeader || (ended && len(header) > 0)
 	return n, err
 }
 
@@ -121,7 +121,7 @@ func (l *lobby) weigh(g *guest, more int) {
 
 // heaviest returns the one that has waited longest among those of about the greatest weight.
 func (l *lobby) heaviest() (worst *guest) {
-	const about = 8 << 10
+	const about = 32 << 10
 	for g := range l.waiting {
 		if worst == nil || g.weight/about > worst.weight/about || (g.weight/about == worst.weight/about && g.serial < worst.serial) {
 			worst = g

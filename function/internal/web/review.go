@@ -50,6 +50,9 @@ func parseAccountToken(text string) (t accountToken, ok bool) {
 // review is the API server's word on a token: its account, or else what it has against it.
 type review struct{ account, objection string }
 
+// queue holds one item for each request that waits for a review.
+type queue chan struct{}
+
 // reviewer asks the API server about tokens. Only that decides, but strangers get no more than a ration of its reviews.
 // Past the ration a token must bear the cluster's signature, so that no flood can lock out a real caller.
 type reviewer struct {
@@ -57,8 +60,9 @@ type reviewer struct {
 	audience string
 	ration   *rate.Limiter
 	refused  *cache.LRUExpireCache // a token's hash to its review
-	// open holds one item for each request that waits for the API server.
-	open chan struct{}
+	// accepted holds a queue for each token that was valid lately, which needs no ration. All other tokens share strangers.
+	accepted  *cache.LRUExpireCache
+	strangers queue
 
 	mu       sync.Mutex // guards the three below
 	keys     jose.JSONWebKeySet
@@ -67,7 +71,10 @@ type reviewer struct {
 }
 
 func newReviewer(client *kube.Client, audience string, mostOpen int) *reviewer {
-	return &reviewer{kube: client, audience: audience, ration: rate.NewLimiter(1, 10), refused: cache.NewLRUExpireCache(1000), open: make(chan struct{}, mostOpen)}
+	return &reviewer{
+		kube: client, audience: audience, ration: rate.NewLimiter(1, 10), strangers: make(queue, mostOpen),
+		refused: cache.NewLRUExpireCache(1000), accepted: cache.NewLRUExpireCache(1000),
+	}
 }
 
 // review reviews a token. named tells whether the account that it claims is any tenant's.
@@ -76,23 +83,32 @@ func (r *reviewer) review(ctx context.Context, t accountToken, named bool) (revi
 	if known, ok := r.refused.Get(hash); ok {
 		return known.(review), nil
 	}
+	waiting := r.strangers
+	if own, known := r.accepted.Get(hash); known {
+		waiting = own.(queue)
+	}
 	select {
-	case r.open <- struct{}{}:
-		defer func() { <-r.open }()
+	case waiting <- struct{}{}:
+		defer func() { <-waiting }()
 	default:
 		return review{}, route.Unavailable.Errorf("too many tokens wait to be checked; try again")
 	}
-	if !r.ration.Allow() {
-		if !named {
-			return review{}, route.Unauthenticated.Errorf("the token says that it is for ServiceAccount %s, which is not among those the operator named", route.Quote(t.claimed))
-		}
-		if err := r.checkSignature(ctx, t); err != nil {
-			return review{}, err
-		}
-	}
 	return kube.Shared(ctx, r.kube, "review a token", hash, func(ctx context.Context) (found review, err error) {
-		if found.account, found.objection, err = r.kube.ReviewToken(ctx, t.text, r.audience); err == nil && found.account == "" {
+		_, known := r.accepted.Get(hash)
+		if !known && !r.ration.Allow() {
+			if !named {
+				return found, route.Unauthenticated.Errorf("the token says that it is for ServiceAccount %s, which is not among those the operator named", route.Quote(t.claimed))
+			}
+			if err := r.checkSignature(ctx, t); err != nil {
+				return found, err
+			}
+		}
+		switch found.account, found.objection, err = r.kube.ReviewToken(ctx, t.text, r.audience); {
+		case err != nil:
+		case found.account == "":
 			r.refused.Add(hash, found, refusedFor)
+		case named && !known:
+			r.accepted.Add(hash, make(queue, cap(r.strangers)), time.Hour)
 		}
 		return found, err
 	})
