@@ -59,9 +59,10 @@ func TestMistakesInABodyAreNamed(t *testing.T) {
 	}
 }
 
-func TestPathsThatLookLikePatternsGetAWarning(t *testing.T) {
+func TestPathsThatAreProbablyNotMeantGetAWarning(t *testing.T) {
 	for path, want := range map[string]bool{
-		"/app/*": true, "/u/{name}": true, "/user/:name": true, "/user/${USER}": true, "/user/$USER": true, "/u/<id>": true, "/app/(.*)": true,
+		"/app/*": true, "/u/{name}": true, "/user/:name": true, "/user/${USER}": true, "/user/$USER": true, "/u/<id>": true, "/app/(.*)": true, "/jo\u0308rg": true,
+		"/jörg":                 false,
 		"/user/ada@example.org": false, "/v1/a:b": false, "/price/5$": false, "/": false,
 	} {
 		r, err := Route{Path: path, Target: "a"}.Normalize(Defaults{})

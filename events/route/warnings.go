@@ -3,6 +3,8 @@ package route
 import (
 	"regexp"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // patternLike matches how other routers and shells write a wildcard, a parameter or a variable.
@@ -12,6 +14,9 @@ var patternLike = regexp.MustCompile(`\*|\{.*\}|<.*>|/:\w|\$[A-Za-z_(]`)
 func (r Route) Warnings() (w Warnings) {
 	if patternLike.MatchString(DecodePath(r.Path)) {
 		w = w.With("paths are no patterns, so " + Quote(DecodePath(r.Path)) + " matches only that very text; a route takes all that lies below its path")
+	}
+	if !norm.NFC.IsNormalString(DecodePath(r.Path)) {
+		w = w.With("the path has an accent that stands apart from its letter, as in a Mac's file names, so the URL that people type will not match; type it anew")
 	}
 	return w
 }

@@ -8,6 +8,8 @@ import (
 	"io"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/liveroute/liveroute/internal/yamlfault"
 )
 
 // value is a JSON value from a file. Its line ends stand where the file's did.
@@ -91,7 +93,7 @@ func documentsOf(text []byte) (documents []value, _ error) {
 			err = out.write(node.Content[0], 0)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("it is neither JSON nor YAML: %w", err)
+			return nil, fmt.Errorf("it is neither JSON nor YAML: %w", yamlfault.Explain(text, err))
 		}
 		documents = append(documents, value{text: out.Bytes(), line: line, textLine: line})
 	}

@@ -55,6 +55,9 @@ func Load(values map[string]string, namespace string) (*Settings, error) {
 		s.Tenants[name] = s.readTenant(tenants[name], name, sink, values["K_CA_CERTS"])
 	}
 	s.fencePatterns()
+	if len(env.errs) > 0 && s.Claims && len(file.fields) == 0 {
+		env.fail(fmt.Errorf("%s (LIVEROUTE_CONFIG) is empty, so the variables have to say it all", file.file))
+	}
 	s.Warnings = env.strangers()
 	return s, errors.Join(env.errs...)
 }
