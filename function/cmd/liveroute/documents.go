@@ -32,13 +32,13 @@ func (v value) members() (all []value) {
 		return nil
 	}
 	for values.More() {
-		var key json.Token = ""
+		var key json.Token
 		if v.isObject() {
 			key, _ = values.Token()
 		}
 		keyLine := values.lineAt(int(values.InputOffset()))
 		member, _ := values.next() // it was valid as a whole
-		if member.key = key.(string); v.isObject() {
+		if member.key, _ = key.(string); v.isObject() {
 			member.line = keyLine
 		}
 		all = append(all, member)
@@ -95,6 +95,6 @@ func documentsOf(text []byte) (documents []value, _ error) {
 		if err != nil {
 			return nil, fmt.Errorf("it is neither JSON nor YAML: %w", yamlfault.Explain(text, err))
 		}
-		documents = append(documents, value{text: out.Bytes(), line: line, textLine: line})
+		documents = append(documents, value{text: out.text.Bytes(), line: line, textLine: line})
 	}
 }

@@ -54,34 +54,34 @@ const maxExpanded = 256 << 20
 
 // jsonWriter writes YAML as JSON, with each value on the line that it had.
 type jsonWriter struct {
-	bytes.Buffer
+	text bytes.Buffer
 	line int
 }
 
 func (out *jsonWriter) write(node *yaml.Node, depth int) error {
-	if depth > 2*route.MaxNesting || out.Len() > maxExpanded {
+	if depth > 2*route.MaxNesting || out.text.Len() > maxExpanded {
 		return fmt.Errorf("line %d: it is nested too deep, or too large", node.Line)
 	}
 	for ; out.line < node.Line; out.line++ {
-		out.WriteByte('\n')
+		out.text.WriteByte('\n')
 	}
 	switch node.Kind {
 	case yaml.AliasNode:
 		return out.write(node.Alias, depth+1)
 	case yaml.ScalarNode:
-		return writeScalar(&out.Buffer, node)
+		return writeScalar(&out.text, node)
 	}
 	brackets, items := "[]", node.Content
 	if node.Kind == yaml.MappingNode {
 		brackets, items = "{}", merged(node, depth)
 	}
-	out.WriteByte(brackets[0])
+	out.text.WriteByte(brackets[0])
 	for i, item := range items {
 		switch isKey := node.Kind == yaml.MappingNode && i%2 == 0; {
 		case i > 0 && (isKey || node.Kind != yaml.MappingNode):
-			out.WriteByte(',')
+			out.text.WriteByte(',')
 		case i > 0:
-			out.WriteByte(':')
+			out.text.WriteByte(':')
 		}
 		if node.Kind == yaml.MappingNode && i%2 == 0 {
 			item = &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: item.Value, Line: item.Line}
@@ -90,7 +90,7 @@ func (out *jsonWriter) write(node *yaml.Node, depth int) error {
 			return err
 		}
 	}
-	return out.WriteByte(brackets[1])
+	return out.text.WriteByte(brackets[1])
 }
 
 // merged returns a map's keys and values in turn, with those that << brings in.
