@@ -13,8 +13,6 @@ import (
 )
 
 const (
-	// width is how many calls a lane has in flight. More would not make the API server any faster.
-	width = 8
 	// slowCall is the time after which a call no longer keeps another from starting.
 	slowCall = 500 * time.Millisecond
 	// A request has the right of way for a short time, if its lane had few others when it came.
@@ -42,8 +40,8 @@ type Lane struct {
 	turns sync.Map // a kind of work to its *semaphore.Weighted
 }
 
-// NewLane returns a lane whose calls are paced.
-func (r *Road) NewLane() *Lane {
+// NewLane returns a lane that has at most width calls in flight.
+func (r *Road) NewLane(width int64) *Lane {
 	return &Lane{road: r, calls: semaphore.NewWeighted(width), head: semaphore.NewWeighted(1), steps: rate.NewLimiter(rate.Every(2*step), int(longestStop/step/2))}
 }
 

@@ -8,6 +8,7 @@ import (
 )
 
 func TestABusyLaneGivesWay(t *testing.T) {
+	const width = 8
 	for name, tc := range map[string]struct {
 		// The other lane's request is open from before the calls begin, until after.
 		before, after time.Duration
@@ -20,11 +21,11 @@ func TestABusyLaneGivesWay(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var road Road
-			busy, leave := road.NewLane().Enter(t.Context())
+			busy, leave := road.NewLane(width).Enter(t.Context())
 			defer leave()
 			time.Sleep(2 * rightOfWayTime)
 			if tc.after > 0 {
-				_, leave := road.NewLane().Enter(t.Context())
+				_, leave := road.NewLane(width).Enter(t.Context())
 				time.Sleep(tc.before)
 				defer untilOrAfter(tc.after, leave)()
 			}

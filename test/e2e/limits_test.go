@@ -34,14 +34,12 @@ func TestLargeBodiesTakeTurnsAndAreNotLost(t *testing.T) {
 		return e.chp(http.MethodPost, "/x", `{"target": "a"`+keys.String()+"}")
 	})), "map[201:6 413:6]")
 	e.call(http.MethodPost, "/", `{"specversion": "1.0"`+keys.String()+"}", "Content-Type", "application/cloudevents+json").refused(route.TooLarge)
-	resp := must(transport.RoundTrip(withHeader(must(http.NewRequestWithContext(t.Context(), http.MethodGet, e.url+"/v1/routes", nil))(t), strings.Repeat("x", 100<<10))))(t)
+	req := must(http.NewRequestWithContext(t.Context(), http.MethodGet, e.url+"/v1/routes", nil))(t)
+	req.Header.Set("Authorization", "Bearer "+strings.Repeat("x", 100<<10))
+	resp, err := transport.RoundTrip(req)
+	e.ok(err)
 	_ = resp.Body.Close()
 	equal(t, "for a huge token", resp.StatusCode, http.StatusRequestHeaderFieldsTooLarge)
-}
-
-func withHeader(r *http.Request, token string) *http.Request {
-	r.Header.Set("Authorization", "Bearer "+token)
-	return r
 }
 
 func TestStrangersGetOnlyARationOfReviews(t *testing.T) {

@@ -17,6 +17,12 @@ const (
 	callersBodies = 4 * route.MaxBody
 )
 
+// How many calls to the API server a tenant has in flight. More make a batch a little faster, but another tenant's add waits behind them.
+const (
+	callsAlone       = 48
+	callsAmongOthers = 8
+)
+
 // caller is a tenant, or the operator's sweep.
 type caller struct {
 	tenant *settings.Tenant // nil for the sweep
@@ -38,9 +44,12 @@ type slots struct {
 
 func newSlots(s *settings.Settings) *slots {
 	all := &slots{most: s.MaxRequests, callers: map[*settings.Tenant]*caller{}, bodies: semaphore.NewWeighted(allBodies)}
-	road := new(lanes.Road)
+	road, width := new(lanes.Road), int64(callsAmongOthers)
+	if len(s.Tenants) == 1 {
+		width = callsAlone
+	}
 	for _, t := range s.Tenants {
-		all.callers[t] = &caller{tenant: t, lane: road.NewLane(), bodies: semaphore.NewWeighted(callersBodies)}
+		all.callers[t] = &caller{tenant: t, lane: road.NewLane(width), bodies: semaphore.NewWeighted(callersBodies)}
 	}
 	// The sweep serves all tenants, so the calls of one that hangs must not hold up the rest.
 	all.callers[nil] = &caller{lane: new(lanes.Lane), bodies: semaphore.NewWeighted(callersBodies)}

@@ -54,7 +54,7 @@ func (s *site) addsAt(ctx context.Context, line programs.Program, n int, curves 
 	}
 
 	ours, floor, unchanged := times["ours"].median(), times["floor"].median(), times["unchanged"].median()
-	fmt.Printf("%s, %d routes, %.0f MiB at its peak\n", line, s.size, procField(s.traefik.Process, "status", "VmHWM:")/1024)
+	fmt.Printf("%s, %d routes, %.0f MiB at its peak\n", line, s.size, statusField(s.traefik.Process, "VmHWM:")/1024)
 	fmt.Printf("  add %.1f ms, floor %.1f ms: %.2f x (at most 1.25 x + 5 ms: %s)\n", ours, floor, ours/floor, verdict(ours <= 1.25*floor+5))
 	fmt.Printf("  unchanged add %.1f ms: %.2f of a first (at most 0.5: %s)\n", unchanged, unchanged/ours, verdict(unchanged <= ours/2))
 	curves.add("liveroute, "+line.String(), s.size, ours)

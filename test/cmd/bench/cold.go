@@ -24,7 +24,7 @@ func coldStart(ctx context.Context, cluster *stack.Cluster) {
 		})
 		awaitIdle()
 		warm.time(func() { s.add(ctx, f, second) })
-		resident = append(resident, procField(f.Process, "status", "VmRSS:")/1024)
+		resident = append(resident, statusField(f.Process, "VmRSS:")/1024)
 		f.Kill()
 		s.delete(ctx, first)
 		s.delete(ctx, second)

@@ -115,7 +115,7 @@ func (f flood) measure(ctx context.Context, cluster *stack.Cluster, oneTraefik b
 	first := sample()
 	time.Sleep(8 * time.Second)
 	later := sample()
-	peak := procField(s.function.Process, "status", "VmHWM:") / 1024
+	peak := statusField(s.function.Process, "VmHWM:") / 1024
 	stop()
 	wg.Wait()
 	awaitIdle()

@@ -66,7 +66,7 @@ func (l load) measure(ctx context.Context, env map[string]string) {
 		fmt.Printf("  %s: the function crashed: MISSED\n", l.name)
 		return
 	}
-	peak := procField(f.Process, "status", "VmHWM:") / 1024
+	peak := statusField(f.Process, "VmHWM:") / 1024
 	prompt := slowest < time.Second || statuses[http.StatusOK]+statuses[http.StatusNoContent] == l.n || l.neverEnds
 	fmt.Printf("  %s: %.0f MiB; answers %v, the slowest after %.2f s (under %d MiB, and refused within 1 s: %s)\n",
 		l.name, peak, statuses, slowest.Seconds(), mostMiB, verdict(peak < mostMiB && prompt))

@@ -70,9 +70,9 @@ func awaitPage(ctx context.Context, url string) {
 	check(fmt.Errorf("%s was never served", url))
 }
 
-// procField returns the first number after a label in a file of a process under /proc.
-func procField(p *stack.Process, file, label string) float64 {
-	text := must(os.ReadFile(fmt.Sprintf("/proc/%d/%s", p.Cmd.Process.Pid, file)))
+// statusField returns the first number after a label in the status of a process under /proc.
+func statusField(p *stack.Process, label string) float64 {
+	text := must(os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Cmd.Process.Pid)))
 	_, rest, _ := strings.Cut(string(text), label)
 	return must(strconv.ParseFloat(strings.Fields(rest)[0], 64))
 }

@@ -24,7 +24,7 @@ func reads(ctx context.Context, cluster *stack.Cluster) {
 				f = must(stack.StartFunction(ctx, env))
 				answer = mustCall(ctx, method, f.URL+path, "")
 			})
-			peaks = append(peaks, procField(f.Process, "status", "VmHWM:")/1024)
+			peaks = append(peaks, statusField(f.Process, "VmHWM:")/1024)
 			f.Kill()
 		}
 		return times.median(), peaks.median(), answer
