@@ -36,7 +36,9 @@ type setup struct {
 	vars       vars
 	roles      []string // ClusterRoles besides the base's
 	cluster    *stack.Cluster
-	namespace  string
+	// alone gives the test a cluster of its own, where it would otherwise list all that the others have left.
+	alone     bool
+	namespace string
 }
 
 // env is one test's namespace, with Traefik replicas and a function of its own.
@@ -77,6 +79,9 @@ var serial atomic.Int32
 func uniqueName(prefix string) string { return fmt.Sprintf("%s-%d", prefix, serial.Add(1)) }
 
 func newEnv(t *testing.T, line programs.Program, s setup) *env {
+	if s.alone {
+		s.cluster = ownCluster(t)
+	}
 	e := &env{T: t, setup: s, cluster: cmp.Or(s.cluster, cluster), line: line, ns: cmp.Or(s.namespace, uniqueName("test"))}
 	e.ok(e.cluster.CreateNamespace(t.Context(), e.ns))
 	e.account = must(e.cluster.Account(t.Context(), e.ns))(e)

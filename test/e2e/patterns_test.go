@@ -64,7 +64,7 @@ func (p patterned) hubAdds(add func() response) {
 }
 
 func TestHubWithANamespaceForEachUser(t *testing.T) {
-	onBothLines(t, setup{replicas: 1, roles: tenantRoles}, func(e *env) {
+	onBothLines(t, setup{alone: true, replicas: 1, roles: tenantRoles}, func(e *env) {
 		p, users := e.withPattern("ada", "bob---1f", "cy")
 		ada, bob, cy := users[0], users[1], users[2]
 		e.pod("hub")
@@ -127,7 +127,7 @@ func TestHubWithANamespaceForEachUser(t *testing.T) {
 }
 
 func TestPatternsCostNoCallForEachNamespace(t *testing.T) {
-	e := onTraefik3(t, setup{replicas: 1, roles: tenantRoles})
+	e := onTraefik3(t, setup{alone: true, replicas: 1, roles: tenantRoles})
 	p, users := e.withPattern(strings.Fields("a b c d e f g h")...)
 	calls := func() int {
 		p.proxy.take()

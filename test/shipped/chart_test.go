@@ -322,3 +322,38 @@ func TestTwoReleasesShareNoObject(t *testing.T) {
 		}
 	}
 }
+
+// YAML would read some names as numbers, booleans or null, and the longest must leave room for what the chart adds.
+func TestAnyNameThatKubernetesAllowsStaysText(t *testing.T) {
+	for _, name := range []string{"123", "1e3", "true", "no", "null", strings.Repeat("a", 63)} {
+		values := fmt.Sprintf(`{namespaces: [%[1]q], existingSecret: %[1]q, users: [{kind: Group, name: %[1]q}], knativeServingNamespace: %[1]q,
+ tenants: {%[1]q: {namespaces: [%[1]q], classes: [%[1]q], maxRoutes: 1000000}}, classes: {%[1]q: {traefikService: "%[1]s/%[1]s"}},
+ eventing: {enabled: true, senders: [%[1]q]}, jupyterhub: {broker: true}, dask: {enabled: true}, services: {enabled: true}, pods: {enabled: true}}`, name)
+		var check func(where, key string, value any)
+		check = func(where, key string, value any) {
+			switch v := value.(type) {
+			case obj:
+				for key, member := range v {
+					check(where, key, member)
+				}
+			case []any:
+				for _, item := range v {
+					check(where, key, item)
+				}
+			default:
+				text, isText := v.(string)
+				if slices.Contains([]string{"name", "namespace", "values", "value", "secretName", "sub", "resourceNames"}, key) && (!isText || len(text) > 253) {
+					t.Errorf("with the name %s, %s has the %s %v", name, where, key, v)
+				}
+			}
+		}
+		all := parse(template(t, values, "-n", name))(t)
+		for where, object := range all {
+			check(where, "", object)
+		}
+		config := at(all["Service "+name+"/liveroute"], "spec", "template", "metadata", "annotations", "liveroute.dev/config")
+		if !strings.Contains(config.(string), "maxRoutes: 1000000\n") {
+			t.Errorf("the file of tenants is\n%s", config)
+		}
+	}
+}
