@@ -31,9 +31,7 @@ const PageSize = 1000
 
 // List returns the objects of a namespace that q selects. T may have just the fields that matter.
 func List[T any](ctx context.Context, c *Client, res Resource, namespace string, q Query) (all []T, _ error) {
-	err := eachPage(func(from string) (string, error) {
-		return scan(ctx, res, c.listRequest(res, namespace, q, PageSize, from), func(item T) { all = append(all, item) })
-	})
+	err := scanAll(ctx, c, res, namespace, q, func(item T) { all = append(all, item) })
 	return all, err
 }
 
@@ -48,12 +46,10 @@ func ListShared[T any](ctx context.Context, c *Client, res Resource, namespace s
 // ListReadable is List for a custom resource, which may hold what does not fit its Go type. It leaves such
 // objects out, so that one of someone else's cannot fail a listing of all namespaces. empty returns one to read into.
 func ListReadable[T any](ctx context.Context, c *Client, res Resource, namespace string, q Query, empty func() T) (all []T, _ error) {
-	err := eachPage(func(from string) (string, error) {
-		return scan(ctx, res, c.listRequest(res, namespace, q, PageSize, from), func(item json.RawMessage) {
-			if object := empty(); json.Unmarshal(item, object) == nil {
-				all = append(all, object)
-			}
-		})
+	err := scanAll(ctx, c, res, namespace, q, func(item json.RawMessage) {
+		if object := empty(); json.Unmarshal(item, object) == nil {
+			all = append(all, object)
+		}
 	})
 	return all, err
 }
@@ -100,6 +96,13 @@ func (c *Client) listRequest(res Resource, namespace string, q Query, limit int,
 		req = req.Param("resourceVersion", "0")
 	}
 	return req
+}
+
+// scanAll is scan for every page of a listing.
+func scanAll[T any](ctx context.Context, c *Client, res Resource, namespace string, q Query, visit func(T)) error {
+	return eachPage(func(from string) (string, error) {
+		return scan(ctx, res, c.listRequest(res, namespace, q, PageSize, from), visit)
+	})
 }
 
 // scan reads a page in JSON with one object in memory at a time, and returns where the next page begins.

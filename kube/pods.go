@@ -136,8 +136,10 @@ func (c *Client) Pods(ctx context.Context, namespace string) (map[types.UID]*Pod
 // PodAt returns the pod of a namespace that holds ip, or nil. It returns a
 // terminating pod only if no other holds it.
 func (c *Client) PodAt(ctx context.Context, namespace, ip string) (*PodState, error) {
-	if pods, ok := c.podsAhead(ctx, namespace); ok && holder(pods.byIP[ip], ip) != nil {
-		return holder(pods.byIP[ip], ip), nil
+	if pods, ok := c.podsAhead(ctx, namespace); ok {
+		if pod := holder(pods.byIP[ip], ip); pod != nil {
+			return pod, nil
+		}
 	}
 	// The cache is quick and may be stale, so it only suggests which pod to read.
 	hints, err := ListShared[*PodState](ctx, c, Pods, namespace, Query{Fields: "status.podIP=" + ip, Cached: true})

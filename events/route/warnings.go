@@ -12,10 +12,11 @@ var patternLike = regexp.MustCompile(`\*|\{.*\}|<.*>|/:\w|\$[A-Za-z_(]`)
 
 // Warnings says what is legal but probably not meant in a route in normal form.
 func (r Route) Warnings() (w Warnings) {
-	if patternLike.MatchString(DecodePath(r.Path)) {
-		w = w.With("paths are no patterns, so " + Quote(DecodePath(r.Path)) + " matches only that very text; a route takes all that lies below its path")
+	path := DecodePath(r.Path)
+	if patternLike.MatchString(path) {
+		w = w.With("paths are no patterns, so " + Quote(path) + " matches only that very text; a route takes all that lies below its path")
 	}
-	if !norm.NFC.IsNormalString(DecodePath(r.Path)) {
+	if !norm.NFC.IsNormalString(path) {
 		w = w.With("the path has an accent that stands apart from its letter, as in a Mac's file names, so the URL that people type will not match; type it anew")
 	}
 	return w

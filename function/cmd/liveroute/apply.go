@@ -71,13 +71,14 @@ func (c *cli) applyItems(ctx context.Context, api *client.Client, items []item, 
 		items, actions[o.Result.ID] = append(items, o.item), o.Action // a retry would find its own work unchanged
 	}
 	applied, err := sift(sendAll(ctx, api.Batch, "applied", items))
+	results := resultsOf(applied)
 	var rows [][]any
-	for _, r := range resultsOf(applied) {
+	for _, r := range results {
 		did := map[string]string{"create": "created", "replace": "replaced", "none": "unchanged"}[actions[r.ID]]
 		rows = append(rows, c.widen([]any{r.ID, name(r.Route), did, r.Status.State}, targets(r.Route), cell(r.Status.URL)))
 	}
-	defer warn(remarks(resultsOf(applied)))
-	return cmp.Or(c.printRoutes(route.Listing{Routes: resultsOf(applied)}, resultsOf(applied), rows), err)
+	defer warn(remarks(results))
+	return cmp.Or(c.printRoutes(route.Listing{Routes: results}, results, rows), err)
 }
 
 // refuseRepeats finds the repeats that the function cannot, since they came in different requests.

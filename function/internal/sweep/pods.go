@@ -56,7 +56,7 @@ func (p *pass) snapshotOfPod(ctx context.Context, namespace, name string) (*snap
 	s := p.emptySnapshot(namespace)
 	s.everyone = false
 	byPod, err := p.routesByPod(ctx, namespace)
-	listed := distinct(slices.Clone(byPod[name]))
+	listed := distinct(byPod[name])
 	if err != nil || len(listed) == 0 {
 		return s, err
 	}
