@@ -13,6 +13,7 @@ import (
 
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/client"
 )
 
 // What these cost in memory and time is for the benchmark. Here they are counted in calls and objects.
@@ -127,6 +128,10 @@ func TestOneRouteIsReadAloneAndAllInPages(t *testing.T) {
 		whole = append(whole, r.ID)
 	}
 	equal(t, "the pages together", sorted(paged...), sorted(whole...))
+	api := must(client.New(f.url, a.token))(t)
+	first := must(api.Page(t.Context(), route.Ref{}, len(whole)-1, ""))(t)
+	last := must(api.Page(t.Context(), route.Ref{}, len(whole)-1, first.Continue))(t)
+	equal(t, "the Go client's pages", fmt.Sprint(len(first.Routes), len(last.Routes), last.Continue == ""), fmt.Sprint(len(whole)-1, 1, true))
 	for _, query := range []string{"limit=0", "continue=x", "continue=MCB4"} {
 		f.call(http.MethodGet, "/v1/routes?"+query, nil).refused(route.Invalid)
 	}
