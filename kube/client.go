@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"path"
 	"sync"
-	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,7 +21,6 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/internal/lanes"
-	"github.com/liveroute/liveroute/internal/share"
 )
 
 // Resource is a kind of object, as the API server's URLs name it.
@@ -62,8 +60,6 @@ type Client struct {
 	rest        *rest.RESTClient
 	kinds       sync.Map // "apiVersion kind" to metav1.APIResource
 	mayNotLabel sync.Map // namespace to the time of the last refusal
-	readings    share.Group
-	dataKept    atomic.Int64 // by all Tables
 }
 
 func newClient(config *rest.Config) (*Client, error) {
@@ -116,15 +112,6 @@ func send(ctx context.Context, req *rest.Request) (rest.Result, error) {
 	defer done()
 	result := req.Do(ctx)
 	return result, result.Error()
-}
-
-// Shared is share.Read for the callers in one lane. what says what is done, as in "list pods", and key to what.
-func Shared[T any](ctx context.Context, c *Client, what string, key any, read func(context.Context) (T, error)) (T, error) {
-	value, err := share.Read(ctx, &c.readings, [3]any{lanes.Of(ctx), what, key}, read)
-	if err != nil && err == ctx.Err() { //nolint:errorlint // Any other already says what failed.
-		err = fmt.Errorf("cannot %s: %w", what, err)
-	}
-	return value, err
 }
 
 // Get reads an object into out, and reports whether it exists.

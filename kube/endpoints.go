@@ -13,12 +13,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"knative.dev/pkg/ptr"
 
+	"github.com/liveroute/liveroute/internal/lanes"
 	"github.com/liveroute/liveroute/internal/replicas"
 	"github.com/liveroute/liveroute/kube/traefik"
 )
 
 func (c *Client) slicesOf(ctx context.Context, namespace, service string) ([]discoveryv1.EndpointSlice, error) {
-	return ListShared[discoveryv1.EndpointSlice](ctx, c, EndpointSlices, namespace, Query{Labels: discoveryv1.LabelServiceName + "=" + service})
+	return listShared[discoveryv1.EndpointSlice](ctx, c, EndpointSlices, namespace, Query{Labels: discoveryv1.LabelServiceName + "=" + service})
 }
 
 // isTrue reads a condition, of which an unset one counts as true.
@@ -47,7 +48,7 @@ func (c *Client) Replicas(ctx context.Context, namespace, service string, apiPor
 // endpointsOf returns a reader of the endpoints behind a Service's port.
 func (c *Client) endpointsOf(namespace, service string, port intstr.IntOrString) func(context.Context) (map[string]bool, error) {
 	return func(ctx context.Context) (map[string]bool, error) {
-		return Shared(ctx, c, "read the endpoints of "+service, [2]any{namespace, port}, func(ctx context.Context) (map[string]bool, error) {
+		return lanes.Shared(ctx, c, "read the endpoints of "+service, [2]any{namespace, port}, func(ctx context.Context) (map[string]bool, error) {
 			return c.readEndpoints(ctx, namespace, service, port)
 		})
 	}

@@ -26,8 +26,8 @@ type Query struct {
 	Cached bool
 }
 
-// PageSize bounds what one answer costs the API server.
-const PageSize = 1000
+// pageSize bounds what one answer costs the API server.
+const pageSize = 1000
 
 // List returns the objects of a namespace that q selects. T may have just the fields that matter.
 func List[T any](ctx context.Context, c *Client, res Resource, namespace string, q Query) (all []T, _ error) {
@@ -35,9 +35,9 @@ func List[T any](ctx context.Context, c *Client, res Resource, namespace string,
 	return all, err
 }
 
-// ListShared is List for what many requests may want at once. Nobody may change the objects.
-func ListShared[T any](ctx context.Context, c *Client, res Resource, namespace string, q Query) ([]T, error) {
-	all, err := Shared(ctx, c, "list "+res.Plural, [2]any{namespace, q}, func(ctx context.Context) ([]T, error) {
+// listShared is List for what many requests may want at once. Nobody may change the objects.
+func listShared[T any](ctx context.Context, c *Client, res Resource, namespace string, q Query) ([]T, error) {
+	all, err := lanes.Shared(ctx, c, "list "+res.Plural, [2]any{namespace, q}, func(ctx context.Context) ([]T, error) {
 		return List[T](ctx, c, res, namespace, q)
 	})
 	return slices.Clone(all), err
@@ -58,7 +58,7 @@ func ListReadable[T any](ctx context.Context, c *Client, res Resource, namespace
 func (c *Client) listAs(ctx context.Context, empty runtime.Object, res Resource, namespace string, q Query) (all []metav1.Object, _ error) {
 	err := eachPage(func(from string) (string, error) {
 		page := empty.DeepCopyObject()
-		req := c.listRequest(res, namespace, q, PageSize, from).SetHeader("Accept", runtime.ContentTypeProtobuf+", "+runtime.ContentTypeJSON)
+		req := c.listRequest(res, namespace, q, pageSize, from).SetHeader("Accept", runtime.ContentTypeProtobuf+", "+runtime.ContentTypeJSON)
 		result, err := send(ctx, req)
 		if err == nil {
 			err = result.Into(page)
@@ -101,7 +101,7 @@ func (c *Client) listRequest(res Resource, namespace string, q Query, limit int,
 // scanAll is scan for every page of a listing.
 func scanAll[T any](ctx context.Context, c *Client, res Resource, namespace string, q Query, visit func(T)) error {
 	return eachPage(func(from string) (string, error) {
-		return scan(ctx, res, c.listRequest(res, namespace, q, PageSize, from), visit)
+		return scan(ctx, res, c.listRequest(res, namespace, q, pageSize, from), visit)
 	})
 }
 

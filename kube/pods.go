@@ -11,6 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/liveroute/liveroute/internal/lanes"
 )
 
 // PodState is the little that liveroute reads of a pod.
@@ -114,7 +116,7 @@ func (c *Client) Pod(ctx context.Context, namespace, name string) (*PodState, er
 	if pods, ok := c.podsAhead(ctx, namespace); ok && pods.byName[name] != nil {
 		return pods.byName[name], nil
 	}
-	return Shared(ctx, c, "get Pod "+name, namespace, func(ctx context.Context) (*PodState, error) {
+	return lanes.Shared(ctx, c, "get Pod "+name, namespace, func(ctx context.Context) (*PodState, error) {
 		var pod PodState
 		if ok, err := c.Get(ctx, Pods, namespace, name, &pod); !ok {
 			return nil, err
@@ -125,7 +127,7 @@ func (c *Client) Pod(ctx context.Context, namespace, name string) (*PodState, er
 
 // Pods returns the pods of a namespace by their uids.
 func (c *Client) Pods(ctx context.Context, namespace string) (map[types.UID]*PodState, error) {
-	pods, err := ListShared[*PodState](ctx, c, Pods, namespace, Query{})
+	pods, err := listShared[*PodState](ctx, c, Pods, namespace, Query{})
 	byUID := make(map[types.UID]*PodState, len(pods))
 	for _, pod := range pods {
 		byUID[pod.Metadata.UID] = pod
@@ -142,7 +144,7 @@ func (c *Client) PodAt(ctx context.Context, namespace, ip string) (*PodState, er
 		}
 	}
 	// The cache is quick and may be stale, so it only suggests which pod to read.
-	hints, err := ListShared[*PodState](ctx, c, Pods, namespace, Query{Fields: "status.podIP=" + ip, Cached: true})
+	hints, err := listShared[*PodState](ctx, c, Pods, namespace, Query{Fields: "status.podIP=" + ip, Cached: true})
 	if err != nil {
 		return nil, err
 	}
@@ -152,7 +154,7 @@ func (c *Client) PodAt(ctx context.Context, namespace, ip string) (*PodState, er
 		}
 	}
 	// Only a full listing finds a dual-stack pod's second address.
-	pods, err := ListShared[*PodState](ctx, c, Pods, namespace, Query{})
+	pods, err := listShared[*PodState](ctx, c, Pods, namespace, Query{})
 	return holder(pods, ip), err
 }
 

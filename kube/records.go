@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -84,7 +85,7 @@ func (c *Client) EachRecord(ctx context.Context, namespace string, s Selection, 
 	unreadable := make([][]Unreadable, len(s.Kinds()))
 	err := Each(ctx, s.Kinds(), func(ctx context.Context, i int, kind Resource) error {
 		return eachPage(func(from string) (string, error) {
-			page := Page{Kind: kind, Namespace: namespace, Size: PageSize, From: from}
+			page := Page{Kind: kind, Namespace: namespace, From: from}
 			next, more, err := c.readPage(ctx, page, s, func(r *Record) {
 				mu.Lock()
 				defer mu.Unlock()
@@ -101,7 +102,8 @@ func (c *Client) EachRecord(ctx context.Context, namespace string, s Selection, 
 type Page struct {
 	Kind      Resource
 	Namespace string
-	Size      int
+	// Size, if set, asks for fewer records than the most that a page has.
+	Size int
 	// From is where the page before it ended.
 	From string
 }
@@ -116,7 +118,7 @@ func (c *Client) RecordsOn(ctx context.Context, page Page, s Selection, visit fu
 }
 
 func (c *Client) readPage(ctx context.Context, page Page, s Selection, visit func(*Record)) (next string, unreadable []Unreadable, err error) {
-	req := c.listRequest(page.Kind, page.Namespace, s.query(), page.Size, page.From)
+	req := c.listRequest(page.Kind, page.Namespace, s.query(), min(cmp.Or(page.Size, pageSize), pageSize), page.From)
 	if !s.Whole {
 		req = req.SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1")
 	}

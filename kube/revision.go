@@ -49,7 +49,7 @@ type Revision struct {
 	// Passes503 leaves a 503 to the client, where the error page would otherwise replace it.
 	Passes503 bool `json:"passes503,omitempty"`
 
-	// DataDigest stands for the route's data where a Table has left that out. Such a revision cannot be written.
+	// DataDigest stands for the route's data where Abridge has dropped that. Such a revision cannot be written.
 	DataDigest string `json:"-"`
 }
 

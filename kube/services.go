@@ -22,7 +22,7 @@ func (c *Client) Service(ctx context.Context, namespace, name string) (*corev1.S
 
 // ForeignServices returns the Services of a namespace that liveroute did not write. Nobody may change them.
 func (c *Client) ForeignServices(ctx context.Context, namespace string) ([]*corev1.Service, error) {
-	return ListShared[*corev1.Service](ctx, c, Services, namespace, Query{Labels: ManagedByLabel + "!=" + Manager})
+	return listShared[*corev1.Service](ctx, c, Services, namespace, Query{Labels: ManagedByLabel + "!=" + Manager})
 }
 
 // ServiceAt returns the Service of a namespace that has a cluster IP, or nil.

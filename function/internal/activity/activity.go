@@ -15,6 +15,7 @@ import (
 	"github.com/liveroute/liveroute/function/internal/notes"
 	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/function/internal/settings"
+	"github.com/liveroute/liveroute/internal/lanes"
 	"github.com/liveroute/liveroute/kube"
 )
 
@@ -111,7 +112,7 @@ func (k *Keeper) take(ctx context.Context, samples map[*settings.Tenant]*Sample,
 func (k *Keeper) read(ctx context.Context, class string, large bool) reading {
 	start := time.Now()
 	deadline, _ := ctx.Deadline()
-	marksOf, err := kube.Shared(ctx, k.Kube, "read the proxy's metrics", class, func(ctx context.Context) (proxy.Reading, error) {
+	marksOf, err := lanes.Shared(ctx, k.Kube, "read the proxy's metrics", class, func(ctx context.Context) (proxy.Reading, error) {
 		// It gives up on a replica that hangs while its caller still waits for the others' counters.
 		ctx, cancel := context.WithTimeout(ctx, time.Until(deadline)*9/10)
 		defer cancel()

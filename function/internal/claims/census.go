@@ -12,6 +12,7 @@ import (
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/function/internal/settings"
+	"github.com/liveroute/liveroute/internal/lanes"
 	"github.com/liveroute/liveroute/kube"
 )
 
@@ -66,7 +67,7 @@ type routesFound struct {
 
 // routesUnder lists a claim's routes in a scope, and keeps of each only what a claim needs.
 func (g *Registry) routesUnder(ctx context.Context, key kube.ClaimKey, scope string) (routesFound, error) {
-	return kube.Shared(ctx, g.Kube, "list the routes of "+key.String(), [2]any{key, scope}, func(ctx context.Context) (found routesFound, err error) {
+	return lanes.Shared(ctx, g.Kube, "list the routes of "+key.String(), [2]any{key, scope}, func(ctx context.Context) (found routesFound, err error) {
 		found.unreadable, err = g.Kube.EachRecord(ctx, scope, kube.Selection{Claim: &key}, func(rec *kube.Record) {
 			if rec.Phase().Routed() {
 				r := route.Route{Protocol: rec.Active.Route.Protocol, Path: rec.Active.Route.Path}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/cas"
+	"github.com/liveroute/liveroute/internal/lanes"
 	"github.com/liveroute/liveroute/kube"
 )
 
@@ -64,7 +65,7 @@ func open[T any](lease *coordinationv1.Lease) page[T] {
 
 // Read reads all the notes with one call. With an error, the copy is empty.
 func (b Book[T]) Read(ctx context.Context) (*Copy[T], error) {
-	c, err := kube.Shared(ctx, b.Kube, "list "+Leases.Plural, b, func(ctx context.Context) (c Copy[T], _ error) {
+	c, err := lanes.Shared(ctx, b.Kube, "list "+Leases.Plural, b, func(ctx context.Context) (c Copy[T], _ error) {
 		leases, err := kube.List[*coordinationv1.Lease](ctx, b.Kube, Leases, b.Namespace, kube.Query{Labels: b.labels().String()})
 		for i := range c.pages {
 			if at := slices.IndexFunc(leases, func(l *coordinationv1.Lease) bool { return l.Name == b.name(i) }); at >= 0 {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/proxy"
+	"github.com/liveroute/liveroute/internal/ahead"
 	"github.com/liveroute/liveroute/kube"
 )
 
@@ -28,7 +29,7 @@ type adding struct {
 	in  route.Route
 	out *Outcome
 	// ahead, if set, is for the first attempt.
-	ahead *kube.ReadAhead
+	ahead *ahead.Reader
 	// prepared is set from the first write on.
 	prepared *addition
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/settings"
+	"github.com/liveroute/liveroute/internal/lanes"
 	"github.com/liveroute/liveroute/kube"
 )
 
@@ -76,7 +77,7 @@ func (s *Service) checkClashes(ctx context.Context, t *settings.Tenant, want *ku
 
 // mayClash returns the revisions in a tenant's namespaces that can clash with any, without their data.
 func (s *Service) mayClash(ctx context.Context, t *settings.Tenant) ([]*kube.Revision, error) {
-	return kube.Shared(ctx, s.Kube, "list the tenant's routes", t, func(ctx context.Context) (all []*kube.Revision, _ error) {
+	return lanes.Shared(ctx, s.Kube, "list the tenant's routes", t, func(ctx context.Context) (all []*kube.Revision, _ error) {
 		err := s.eachRecord(ctx, t, kube.Selection{}, func(rec *kube.Record) {
 			for _, rev := range rec.Revisions() {
 				if rev.Route.Data = nil; s.Classes.Renderer(rev.Route.Class).Clash(rev) != nil {

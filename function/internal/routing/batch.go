@@ -7,7 +7,7 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/bounded"
-	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/internal/ahead"
 )
 
 // Entry is one entry of a batch: a route to add, or one to delete.
@@ -81,7 +81,7 @@ func answerOf(action string, result route.Result, err error) route.Answer {
 }
 
 // admitEntries answers the entries that name no route, or are at odds with an earlier one. It returns the ReadAhead for the others.
-func (s *Service) admitEntries(entries []Entry) ([]route.Answer, *kube.ReadAhead) {
+func (s *Service) admitEntries(entries []Entry) ([]route.Answer, *ahead.Reader) {
 	answers, ids, hosts := make([]route.Answer, len(entries)), map[string]bool{}, map[route.Identity]bool{}
 	for i, e := range entries {
 		about, err := e.about()
@@ -103,7 +103,7 @@ func (s *Service) admitEntries(entries []Entry) ([]route.Answer, *kube.ReadAhead
 			answers[i].Problem = route.AsProblem(err)
 		}
 	}
-	return answers, kube.NewReadAhead(slices.Collect(maps.Keys(ids)))
+	return answers, ahead.For(slices.Collect(maps.Keys(ids)))
 }
 
 // about returns the route that an entry names.

@@ -12,6 +12,7 @@ import (
 	"github.com/liveroute/liveroute/function/internal/classes"
 	"github.com/liveroute/liveroute/function/internal/metrics"
 	"github.com/liveroute/liveroute/function/internal/proxy"
+	"github.com/liveroute/liveroute/internal/ahead"
 	"github.com/liveroute/liveroute/internal/replicas"
 	"github.com/liveroute/liveroute/kube"
 )
@@ -46,7 +47,7 @@ func (s *Service) confirm(ctx context.Context, limit bounded.Limit, jobs []*job)
 	for _, j := range jobs {
 		ids = append(ids, j.record.ID)
 	}
-	bounded.Each(kube.NewReadAhead(ids).In(ctx), jobs, func(ctx context.Context, j *job) {
+	bounded.Each(ahead.For(ids).In(ctx), jobs, func(ctx context.Context, j *job) {
 		if j.err = unconfirmed(j.report); j.isDelete() && j.err == nil {
 			return
 		}

@@ -112,7 +112,7 @@ func elsewhere(namespace string) error { return route.Conflict.Errorf("%w", Else
 
 // table returns the records of all of a tenant's routes, which may be abridged.
 func (s *Service) table(ctx context.Context, t *settings.Tenant) ([]*kube.Record, error) {
-	var table kube.Table
+	var table Table
 	err := s.eachRecord(ctx, t, kube.Selection{Tenant: t.Name}, table.Add)
 	return table.Records, err
 }

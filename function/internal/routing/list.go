@@ -48,7 +48,7 @@ func (s *Service) List(ctx context.Context, t *settings.Tenant, q Query, show fu
 	ctx, cancel := context.WithCancel(ctx) // which gives the table's allowance back before the next turn
 	defer cancel()
 	sample := s.sampleFor(ctx, t, q)
-	table := s.Kube.TableWithData(ctx)
+	table := s.tableWithData(ctx)
 	seen := map[[2]string]bool{} // a record that changes meanwhile may be in two selections
 	keep := func(rec *kube.Record) {
 		if key := [2]string{rec.Namespace, rec.ID}; rec.Phase().Routed() && selects(rec.Active.Route) && !seen[key] {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/settings"
+	"github.com/liveroute/liveroute/internal/lanes"
 	"github.com/liveroute/liveroute/kube"
 )
 
@@ -41,7 +42,9 @@ func namespaceOf(ctx context.Context, client *kube.Client, t *settings.Tenant, t
 // namespaceOfAddress tries the cheap ways first.
 func namespaceOfAddress(ctx context.Context, client *kube.Client, t *settings.Tenant, ip netip.Addr) (string, error) {
 	ofPod := func(q kube.Query) (string, error) {
-		hints, err := kube.ListShared[*kube.PodState](ctx, client, kube.Pods, settings.ByPattern, q)
+		hints, err := lanes.Shared(ctx, client, "list pods", q, func(ctx context.Context) ([]*kube.PodState, error) {
+			return kube.List[*kube.PodState](ctx, client, kube.Pods, settings.ByPattern, q)
+		})
 		for _, hint := range hints {
 			if !t.Reaches(hint.Namespace) || !hint.Holds(ip.String()) {
 				continue

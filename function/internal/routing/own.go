@@ -99,7 +99,7 @@ func (s *Service) IntactRoutes(ctx context.Context, req Request, show func(sourc
 	own := func(rec *kube.Record) bool {
 		return rec.Phase() == kube.Active && rec.Active.Origin == req.Origin && rec.Active.Route.Class == class.Name
 	}
-	table := s.Kube.TableWithData(ctx)
+	table := s.tableWithData(ctx)
 	var intact []*kube.Record
 	for _, scope := range scopes {
 		table.Records = nil

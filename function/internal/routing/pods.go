@@ -122,7 +122,7 @@ func (s *Service) podFaults(ctx context.Context, t *settings.Tenant, routes []*k
 	for _, rec := range routes {
 		for _, b := range rec.Active.WithPods() {
 			if scope := settings.ScopeOf(t.PlaceOf(rec.Namespace)); !listed[scope] {
-				all, err := kube.ListShared[*kube.PodState](ctx, s.Kube, kube.Pods, scope, kube.Query{})
+				all, err := s.Kube.Pods(ctx, scope)
 				if err != nil {
 					return nil, err
 				}

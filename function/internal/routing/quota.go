@@ -9,6 +9,7 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/settings"
+	"github.com/liveroute/liveroute/internal/lanes"
 	"github.com/liveroute/liveroute/kube"
 )
 
@@ -138,7 +139,7 @@ func (s *Service) recount(ctx context.Context, t *settings.Tenant, g *growth) er
 func lostQuotaRace(err error) bool { return errors.Is(err, errQuotaRace) }
 
 func (s *Service) usage(ctx context.Context, t *settings.Tenant) (usage, error) {
-	return kube.Shared(ctx, s.Kube, "count the tenant's routes", t, func(ctx context.Context) (usage, error) {
+	return lanes.Shared(ctx, s.Kube, "count the tenant's routes", t, func(ctx context.Context) (usage, error) {
 		stored := usage{}
 		return stored, s.eachRecord(ctx, t, kube.Selection{Tenant: t.Name}, func(rec *kube.Record) {
 			if rec.Phase().Routed() {

@@ -3,6 +3,7 @@ package routing
 import (
 	"cmp"
 	"context"
+	"maps"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/liveroute/liveroute/events/route"
@@ -79,9 +81,11 @@ func (r *resolver) podByName(ctx context.Context, field string, name clusterName
 	}
 	pod, err := r.kube.Pod(ctx, r.route.Namespace, name.hostname)
 	if err == nil && !has(pod) { // a pod's host name need not be its name
-		var all []*kube.PodState
-		all, err = kube.ListShared[*kube.PodState](ctx, r.kube, kube.Pods, r.route.Namespace, kube.Query{})
-		pod = cmp.Or(slices.DeleteFunc(all, func(pod *kube.PodState) bool { return !has(pod) || pod.Finished() || pod.Terminating() })...)
+		var all map[types.UID]*kube.PodState
+		all, err = r.kube.Pods(ctx, r.route.Namespace)
+		running := slices.DeleteFunc(slices.Collect(maps.Values(all)), func(pod *kube.PodState) bool { return !has(pod) || pod.Finished() || pod.Terminating() })
+		slices.SortFunc(running, func(a, b *kube.PodState) int { return cmp.Compare(a.Metadata.Name, b.Metadata.Name) })
+		pod = cmp.Or(running...)
 	}
 	switch {
 	case err != nil:

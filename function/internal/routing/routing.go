@@ -7,6 +7,7 @@ package routing
 
 import (
 	"net/netip"
+	"sync/atomic"
 	"time"
 
 	"github.com/cloudevents/sdk-go/v2/event"
@@ -30,7 +31,8 @@ type Service struct {
 	Activity *activity.Keeper
 	Metrics  *metrics.Metrics
 
-	ledger ledger
+	ledger   ledger
+	dataKept atomic.Int64 // by all Tables
 }
 
 // Request says who asks, and how.

@@ -127,11 +127,8 @@ func (s *Service) readShelves(ctx context.Context, t *settings.Tenant, shelves [
 		if q.Limit > 0 && read >= q.Limit {
 			return unreadable, at.String(), nil
 		}
-		shelf, size := shelves[at.shelf], kube.PageSize
-		if q.Limit > 0 {
-			size = min(size, q.Limit-read)
-		}
-		page := kube.Page{Kind: shelf.kind, Namespace: shelf.scope, Size: size, From: at.from}
+		shelf := shelves[at.shelf]
+		page := kube.Page{Kind: shelf.kind, Namespace: shelf.scope, Size: max(q.Limit-read, 0), From: at.from}
 		from, more, err := s.Kube.RecordsOn(ctx, page, shelf.selection, func(rec *kube.Record) {
 			if read++; inScope(t, shelf.scope, rec.Namespace) {
 				visit(rec)

@@ -9,6 +9,7 @@ import (
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/bounded"
 	"github.com/liveroute/liveroute/function/internal/routing"
+	"github.com/liveroute/liveroute/internal/lanes"
 	"github.com/liveroute/liveroute/kube"
 )
 
@@ -88,7 +89,7 @@ func (p *pass) snapshotOfPod(ctx context.Context, namespace, name string) (*snap
 
 // routesByPod returns the ids of a namespace's routes by the pods that they lead to.
 func (p *pass) routesByPod(ctx context.Context, namespace string) (map[string][]string, error) {
-	return kube.Shared(ctx, p.Kube, "list the routes to pods", namespace, func(ctx context.Context) (map[string][]string, error) {
+	return lanes.Shared(ctx, p.Kube, "list the routes to pods", namespace, func(ctx context.Context) (map[string][]string, error) {
 		byPod := map[string][]string{}
 		_, err := p.Kube.EachRecord(ctx, namespace, kube.Selection{}, func(rec *kube.Record) {
 			for _, name := range podNames(rec) {

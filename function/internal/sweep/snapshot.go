@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/liveroute/liveroute/function/internal/bounded"
+	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
 )
@@ -119,7 +120,7 @@ func (p *pass) read(ctx context.Context, scope string) (all []*snapshot, _ error
 			s.children[id] = append(s.children[id], child)
 		}
 	}
-	var table kube.Table
+	var table routing.Table
 	unreadable, err := p.Kube.EachRecord(ctx, scope, kube.Selection{Whole: true}, table.Add)
 	if err != nil {
 		return nil, err
@@ -130,14 +131,14 @@ func (p *pass) read(ctx context.Context, scope string) (all []*snapshot, _ error
 	for _, u := range unreadable {
 		of(u.Namespace).unreadable = append(of(u.Namespace).unreadable, u)
 	}
-	pods, err := kube.ListShared[*kube.PodState](ctx, p.Kube, kube.Pods, scope, kube.Query{})
+	pods, err := p.Kube.Pods(ctx, scope)
 	if err != nil {
 		return nil, err
 	}
 	for _, pod := range pods {
 		of(pod.Namespace).pods[pod.Metadata.Name] = pod
 	}
-	labelled := slices.ContainsFunc(pods, func(pod *kube.PodState) bool { return pod.Labelled() && slices.Contains(all, of(pod.Namespace)) })
+	labelled := slices.ContainsFunc(slices.Collect(maps.Values(pods)), func(pod *kube.PodState) bool { return pod.Labelled() && slices.Contains(all, of(pod.Namespace)) })
 	for _, s := range all {
 		s.labelledNearby = labelled
 	}

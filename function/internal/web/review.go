@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/cache"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/internal/lanes"
 	"github.com/liveroute/liveroute/kube"
 )
 
@@ -93,7 +94,7 @@ func (r *reviewer) review(ctx context.Context, t accountToken, named bool) (revi
 	default:
 		return review{}, route.Unavailable.Errorf("too many tokens wait to be checked; try again")
 	}
-	return kube.Shared(ctx, r.kube, "review a token", hash, func(ctx context.Context) (found review, err error) {
+	return lanes.Shared(ctx, r.kube, "review a token", hash, func(ctx context.Context) (found review, err error) {
 		_, known := r.accepted.Get(hash)
 		if !known && !r.ration.Allow() {
 			if !named {
@@ -124,7 +125,7 @@ func (r *reviewer) checkSignature(ctx context.Context, t accountToken) error {
 		return nil
 	}
 	if stale {
-		keys, err = kube.Shared(ctx, r.kube, "read the cluster's keys", nil, r.readKeys)
+		keys, err = lanes.Shared(ctx, r.kube, "read the cluster's keys", nil, r.readKeys)
 	}
 	switch {
 	case err != nil:

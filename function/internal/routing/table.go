@@ -1,0 +1,49 @@
+package routing
+
+import (
+	"context"
+	"math"
+	"runtime/debug"
+	"sync/atomic"
+
+	"github.com/liveroute/liveroute/kube"
+)
+
+// smallData is not worth a second reading.
+const smallData = 512
+
+// Table holds many records in a memory that their data does not add to. It abridges those whose data is not small.
+type Table struct {
+	Records []*kube.Record
+	// mayKeep, if set, lets a record of that much data stay whole.
+	mayKeep func(size int64) bool
+}
+
+// tableWithData returns a Table that abridges only past an allowance, which all such tables share until their contexts end.
+func (s *Service) tableWithData(ctx context.Context) *Table {
+	allowance := min(debug.SetMemoryLimit(-1)/4, 64<<20)
+	var kept atomic.Int64
+	context.AfterFunc(ctx, func() { s.dataKept.Add(-kept.Swap(math.MinInt64)) })
+	return &Table{mayKeep: func(size int64) bool {
+		if s.dataKept.Add(size) <= allowance && kept.Add(size) > 0 {
+			return true
+		}
+		s.dataKept.Add(-size)
+		return false
+	}}
+}
+
+// Add adds a record, which it may abridge.
+func (t *Table) Add(rec *kube.Record) {
+	t.Records = append(t.Records, rec)
+	size := 0
+	for _, rev := range rec.Revisions() {
+		size += len(rev.Route.Data)
+	}
+	if rec.Deleted != nil {
+		size += len(rec.Deleted.Last.Data)
+	}
+	if size > smallData && (t.mayKeep == nil || !t.mayKeep(int64(size))) {
+		rec.Abridge()
+	}
+}
