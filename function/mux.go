@@ -43,7 +43,7 @@ func newMux(client *kube.Client, s *settings.Settings, log *zap.Logger) http.Han
 	sweeper := &sweep.Sweeper{Kube: client, Settings: s, Classes: classSet, Claims: registry, Routing: service, Activity: keeper, Follower: lifecycleDoor}
 	lifecycleDoor.SweepPod = sweeper.SweepPod
 	hubDoor := hubapi.Door{Routing: service, Kube: client, Held: heldRoutes}
-	restDoor := rest.Door{Routing: service, Claims: registry, Sweeper: sweeper, Held: heldRoutes, Gate: gate, HubEntries: hubDoor.Entries}
+	restDoor := rest.Door{Routing: service, Claims: registry, Sweeper: sweeper, Held: heldRoutes, Gate: gate, Batches: rest.NewBatchBudget(), HubEntries: hubDoor.Entries}
 	echoes := new(echo.Waiters)
 	eventDoor := eventapi.Door{Routing: service, Gate: gate, Echoes: echoes, Lifecycle: lifecycleDoor.Handle}
 

@@ -78,17 +78,10 @@ func (r *Router) takes(host, path string) bool {
 
 // mayCover spares a table of thousands of liveroute's own rules from being parsed for each request.
 func (r *Router) mayCover(host, path string) bool {
-	r.scan.Do(func() {
-		for _, rest := range strings.Split(r.Rule, `PathPrefix("`)[1:] {
-			prefix, _, _ := strings.Cut(rest, `"`)
-			prefix, _, _ = strings.Cut(prefix, `\`)
-			r.prefixes = append(r.prefixes, prefix)
-		}
-	})
 	begins := func(prefix string) bool {
 		return strings.HasPrefix(path, prefix) || path == strings.TrimSuffix(prefix, "/")
 	}
-	return slices.ContainsFunc(r.prefixes, begins) && (!r.HasHost() || r.Names(host))
+	return slices.ContainsFunc(r.scanned().prefixes, begins) && (!r.HasHost() || r.Names(host))
 }
 
 // TakesServerName reports whether a TCP rule matches a connection for a server name, which may be empty.

@@ -24,6 +24,7 @@ type Router struct {
 	tree  *rules.Tree // nil if the rule cannot be read
 
 	scan     sync.Once
+	mark     string   // liveroute's comment at the end of the rule, if any
 	prefixes []string // what each of its PathPrefix matchers is sure to begin with
 }
 
@@ -49,22 +50,30 @@ var markPattern = regexp.MustCompile(`^/\* liveroute (\S+)/(\S+) \w+ \*/$`)
 
 // Route returns the tenant and the id of the route whose traffic the router takes, if liveroute wrote it.
 func (r *Router) Route() (tenant, id string) {
-	if mark := markPattern.FindStringSubmatch(r.comment()); mark != nil {
+	if mark := markPattern.FindStringSubmatch(r.scanned().mark); mark != nil {
 		return mark[1], mark[2]
 	}
 	return "", ""
 }
 
-func (r *Router) comment() string {
-	text, ok := strings.CutSuffix(r.Rule, "*/")
-	if i := strings.LastIndexByte(text, '*') - 1; ok && i >= 0 && strings.HasPrefix(text[i:], "/* liveroute ") {
-		return r.Rule[i:]
-	}
-	return ""
+// scanned returns the router once its rule is scanned. Each route of a batch goes through the whole table.
+func (r *Router) scanned() *Router {
+	r.scan.Do(func() {
+		text, ok := strings.CutSuffix(r.Rule, "*/")
+		if i := strings.LastIndexByte(text, '*') - 1; ok && i >= 0 && strings.HasPrefix(text[i:], "/* liveroute ") {
+			r.mark = r.Rule[i:]
+		}
+		for _, rest := range strings.Split(r.Rule, `PathPrefix("`)[1:] {
+			prefix, _, _ := strings.Cut(rest, `"`)
+			prefix, _, _ = strings.Cut(prefix, `\`)
+			r.prefixes = append(r.prefixes, prefix)
+		}
+	})
+	return r
 }
 
 // Ours reports whether liveroute wrote the router.
-func (r *Router) Ours() bool { return r.comment() != "" }
+func (r *Router) Ours() bool { return r.scanned().mark != "" }
 
 // Internal reports whether the router is Traefik's own, such as an entry point's redirect.
 func (r *Router) Internal() bool { return strings.HasSuffix(r.Name, "@internal") }

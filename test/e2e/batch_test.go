@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -88,6 +89,30 @@ func TestAnEntryThatIsStuckFailsAlone(t *testing.T) {
 	equal(t, "with a frozen replica", got, "NotConfirmed; NotConfirmed; ")
 	equal(t, "events", len(e.sink.Events()), 4)
 	e.call(http.MethodPost, "/v1/batch", obj{"add": make([]obj, route.MaxBatch+1)}).refused(route.TooLarge, fmt.Sprint(route.MaxBatch))
+}
+
+// Each short entry names a route of the largest size, so the function takes the batch in parts.
+func TestABatchOfLargeRoutesIsAnsweredWhole(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1, vars: vars{"LIVEROUTE_CONFIRM": "api", "LIVEROUTE_TIMEOUT": "2m"}})
+	e.pod("a")
+	e.service("a")
+	const size = 150
+	filler := strings.Repeat("x", route.MaxData-100)
+	var adds, deletes []obj
+	for i := range size {
+		path := fmt.Sprint("/", i)
+		adds, deletes = append(adds, obj{"path": path, "target": "http://a", "data": obj{"filler": filler}}), append(deletes, obj{"path": path})
+	}
+	for some := range slices.Chunk(adds, 50) {
+		e.batch("", obj{"add": some})
+	}
+	got, answer := e.batch("", obj{"delete": deletes, "add": []obj{to("/last", "http://a")}})
+	equal(t, "the answers", got, "create; "+strings.Repeat("delete ", size-1)+"delete; ")
+	for i, a := range answer.Delete {
+		equal(t, "a result", fmt.Sprint(a.Result.Path, " ", len(a.Result.Data) > len(filler)), fmt.Sprint("/", i, " true"))
+	}
+	equal(t, "routes", e.paths(), "/last")
+	equal(t, "events", len(e.sink.Events()), 2*size+1)
 }
 
 func TestTheCommandLineWithAFunctionThatTakesNoBatches(t *testing.T) {

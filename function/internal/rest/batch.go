@@ -3,12 +3,20 @@ package rest
 import (
 	"context"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/bounded"
 	"github.com/liveroute/liveroute/function/internal/held"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/web"
 )
+
+// largeEntries is how many entries that name the largest routes take as much memory as a full batch of ordinary ones.
+const largeEntries = 125
+
+// NewBatchBudget returns what all of an instance's batches share: room for three full ones, of which a tenant can have one.
+func NewBatchBudget() *semaphore.Weighted { return semaphore.NewWeighted(3 * largeEntries) }
 
 func (d Door) batch(ctx context.Context, call *web.Call) error {
 	options, err := call.Options()
@@ -28,6 +36,11 @@ func (d Door) batch(ctx context.Context, call *web.Call) error {
 	if err != nil {
 		return err
 	}
+	weight := int64(min(len(batch.Add)+len(batch.Delete)+len(batch.AddForHub), largeEntries))
+	if d.Batches.Acquire(ctx, weight) != nil {
+		return route.Unavailable.Errorf("too many batches came before this one; send it again")
+	}
+	defer d.Batches.Release(weight)
 	var entries []routing.Entry
 	for _, raw := range batch.Add {
 		r, err := route.Parse(raw)

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"strings"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/claims"
 	"github.com/liveroute/liveroute/function/internal/held"
@@ -26,6 +28,7 @@ type Door struct {
 	Sweeper *sweep.Sweeper
 	Held    held.Register
 	Gate    *web.Gate
+	Batches *semaphore.Weighted
 	// HubEntries reads those of a batch's entries that are in a Hub's terms.
 	HubEntries func(context.Context, *web.Call, []json.RawMessage) []routing.Entry
 }

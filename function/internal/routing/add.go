@@ -18,7 +18,7 @@ import (
 
 // Add makes a route live, replacing any with the same identity, and emits route.ready.
 func (s *Service) Add(ctx context.Context, req Request, in route.Route) (out Outcome, _ error) {
-	err := s.carryOut(ctx, alone, &adding{Service: s, req: req, in: in, out: &out})[0]
+	err := s.carryOut(ctx, alone, nil, &adding{Service: s, req: req, in: in, out: &out})[0]
 	return out, err
 }
 
@@ -46,12 +46,15 @@ func (c *adding) read(ctx context.Context) (*kube.Record, error) {
 	return rec, err
 }
 
-func (c *adding) write(ctx context.Context) (*job, error) {
+func (c *adding) write(ctx context.Context, r *room) (*job, error) {
 	before, err := c.read(ctx)
 	if err != nil {
 		return nil, err
 	}
 	p, err := c.decideAdd(ctx, *c.prepared, before)
+	if err == nil {
+		err = r.take(before, p.record)
+	}
 	if err != nil {
 		return nil, err
 	}

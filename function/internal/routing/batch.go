@@ -2,8 +2,7 @@ package routing
 
 import (
 	"context"
-	"maps"
-	"slices"
+	"errors"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/bounded"
@@ -22,53 +21,53 @@ type Entry struct {
 // together keeps the entries that cannot be written or confirmed from using up the time of the rest.
 var together = timeLimits{bounded.Share(0.6), bounded.Share(0.5)}
 
-// Batch is Add or Delete for each entry, with one wait for all.
+// Batch is Add or Delete for each entry, with one wait for all that fit in a room.
 func (s *Service) Batch(ctx context.Context, entries []Entry) []route.Answer {
-	answers, ahead := s.admitEntries(entries)
-	var changes []change
-	var places []int
-	var outcomes []*Outcome
-	for i, e := range entries {
-		if answers[i].Problem != nil {
-			continue
-		}
-		out := new(Outcome)
-		if places, outcomes = append(places, i), append(outcomes, out); e.Add != nil {
-			changes = append(changes, &adding{Service: s, req: e.Request, in: *e.Add, out: out, ahead: ahead})
+	answers, open := s.admitEntries(entries)
+	for len(open) > 0 {
+		open = s.carryOutPart(ctx, open, answers)
+	}
+	return answers
+}
+
+// carryOutPart answers the entries, and returns those that found no room.
+func (s *Service) carryOutPart(ctx context.Context, open []admitted, answers []route.Answer) (left []admitted) {
+	reader, part := readerFor(open), new(room)
+	changes, outcomes := make([]change, len(open)), make([]Outcome, len(open))
+	for n, e := range open {
+		if e.Add != nil {
+			changes[n] = &adding{Service: s, req: e.Request, in: *e.Add, out: &outcomes[n], ahead: reader}
 		} else {
-			about, _ := e.about()
-			changes = append(changes, s.deleting(e.Request, about, out))
+			changes[n] = s.deleting(e.Request, e.about, &outcomes[n])
 		}
 	}
 	limits := together
 	if len(changes) == 1 {
 		limits = alone
 	}
-	for n, err := range s.carryOut(ctx, limits, changes...) {
-		answers[places[n]] = answerOf(outcomes[n].Action, outcomes[n].Result, err)
+	for n, err := range s.carryOut(ctx, limits, part, changes...) {
+		if errors.Is(err, errNoRoom) {
+			left = append(left, open[n])
+		} else {
+			answers[open[n].place] = answerOf(outcomes[n].Action, outcomes[n].Result, err)
+		}
 	}
-	return answers
+	return left
 }
 
 // PreviewBatch returns what Batch would do. Its adds count against the quotas together.
 func (s *Service) PreviewBatch(ctx context.Context, entries []Entry) []route.Answer {
-	answers, ahead := s.admitEntries(entries)
-	ctx, wouldAdd := ahead.In(ctx), new(ledger)
-	var open []int
-	for i := range entries {
-		if answers[i].Problem == nil {
-			open = append(open, i)
-		}
-	}
-	deletesFirst(open, func(i int) bool { return entries[i].Add == nil }, func(i int) {
+	answers, open := s.admitEntries(entries)
+	ctx, wouldAdd := readerFor(open).In(ctx), new(ledger)
+	deletesFirst(open, func(e admitted) bool { return e.Add == nil }, func(e admitted) {
 		var p preview
 		var err error
-		if e := entries[i]; e.Add != nil {
+		if e.Add != nil {
 			p, err = s.previewAdd(ctx, e.Request, *e.Add, wouldAdd)
 		} else if p, err = s.previewDelete(ctx, e.Request, e.Delete); err == nil {
 			wouldAdd.leave(p.result.ID)
 		}
-		answers[i] = answerOf(p.action, p.result, err)
+		answers[e.place] = answerOf(p.action, p.result, err)
 	})
 	return answers
 }
@@ -80,11 +79,27 @@ func answerOf(action string, result route.Result, err error) route.Answer {
 	return route.Answer{Action: action, Result: &result}
 }
 
-// admitEntries answers the entries that name no route, or are at odds with an earlier one. It returns the ReadAhead for the others.
-func (s *Service) admitEntries(entries []Entry) ([]route.Answer, *ahead.Reader) {
-	answers, ids, hosts := make([]route.Answer, len(entries)), map[string]bool{}, map[route.Identity]bool{}
+// admitted is an entry that is yet to be answered.
+type admitted struct {
+	Entry
+	place int
+	about route.Result
+}
+
+func readerFor(entries []admitted) *ahead.Reader {
+	ids := make([]string, len(entries))
 	for i, e := range entries {
-		about, err := e.about()
+		ids[i] = e.about.ID
+	}
+	return ahead.For(ids)
+}
+
+// admitEntries answers the entries that name no route, or are at odds with an earlier one, and returns the others.
+func (s *Service) admitEntries(entries []Entry) (answers []route.Answer, open []admitted) {
+	answers = make([]route.Answer, len(entries))
+	ids, hosts := map[string]bool{}, map[route.Identity]bool{}
+	for i, e := range entries {
+		about, err := e.resolve()
 		host := route.Identity{Class: about.Class, Protocol: about.Protocol, Host: about.Host}
 		rival := host
 		if class := s.Classes.Get(about.Class); class != nil && e.Add != nil {
@@ -98,16 +113,17 @@ func (s *Service) admitEntries(entries []Entry) ([]route.Answer, *ahead.Reader) 
 			err = errRivals(about.Host)
 		default:
 			ids[about.ID], hosts[host] = true, hosts[host] || e.Add != nil
+			open = append(open, admitted{e, i, about})
 		}
 		if err != nil {
 			answers[i].Problem = route.AsProblem(err)
 		}
 	}
-	return answers, ahead.For(slices.Collect(maps.Keys(ids)))
+	return answers, open
 }
 
-// about returns the route that an entry names.
-func (e Entry) about() (route.Result, error) {
+// resolve returns the route that an entry names.
+func (e Entry) resolve() (route.Result, error) {
 	switch {
 	case e.Err != nil:
 		return route.Result{}, e.Err

@@ -14,7 +14,7 @@ import (
 // change is a request's add or delete. If either method's error is Lost, it begins again with write.
 type change interface {
 	// write reads the route's record, and plans and writes on that.
-	write(ctx context.Context) (*job, error)
+	write(ctx context.Context, r *room) (*job, error)
 	// conclude takes the job back once that has come to its end.
 	conclude(j *job) error
 }
@@ -25,7 +25,7 @@ type timeLimits struct{ write, wait bounded.Limit }
 var alone = timeLimits{bounded.Share(1), untilAnswer}
 
 // carryOut writes all changes before it waits for any, and then confirms and announces them together. It returns an error for each.
-func (s *Service) carryOut(ctx context.Context, limits timeLimits, changes ...change) []error {
+func (s *Service) carryOut(ctx context.Context, limits timeLimits, r *room, changes ...change) []error {
 	errs, open := make([]error, len(changes)), make([]int, len(changes))
 	for i := range open {
 		open[i] = i
@@ -36,7 +36,10 @@ func (s *Service) carryOut(ctx context.Context, limits timeLimits, changes ...ch
 		defer cancel()
 		deletesFirst(open, func(i int) bool { _, is := changes[i].(deleting); return is }, func(i int) {
 			errs[i] = cas.Retry(writing, func() error {
-				j, err := changes[i].write(writing)
+				if r.full() {
+					return errNoRoom
+				}
+				j, err := changes[i].write(writing, r)
 				if err == nil {
 					jobs[i] = j
 				}
@@ -50,6 +53,7 @@ func (s *Service) carryOut(ctx context.Context, limits timeLimits, changes ...ch
 			}
 		}
 		if open = slices.DeleteFunc(open, func(i int) bool { return !kube.Lost(errs[i]) }); len(open) > 0 {
+			r = nil // these have had room, and must not begin anew in a later part
 			return kube.ErrLost
 		}
 		return nil
@@ -61,16 +65,17 @@ func (s *Service) carryOut(ctx context.Context, limits timeLimits, changes ...ch
 }
 
 const (
-	// waveSize is how many changes begin together, and so share what they all read.
-	waveSize = 100
+	// waveSize is how many changes begin together. They share what they all read, and their
+	// last objects come close together, which spares the proxy some rebuilds.
+	waveSize = 250
 	// slowWave is the time after which a wave no longer keeps the next from beginning.
 	slowWave = 3 * time.Second
 )
 
 // deletesFirst is inWaves for the deletes, and then for the rest, for which they may make room.
-func deletesFirst(items []int, isDelete func(int) bool, do func(int)) {
+func deletesFirst[T any](items []T, isDelete func(T) bool, do func(T)) {
 	for _, deletes := range []bool{true, false} {
-		inWaves(slices.DeleteFunc(slices.Clone(items), func(i int) bool { return isDelete(i) != deletes }), do)
+		inWaves(slices.DeleteFunc(slices.Clone(items), func(item T) bool { return isDelete(item) != deletes }), do)
 	}
 }
 

@@ -37,7 +37,7 @@ func (s *Service) delete(ctx context.Context, req Request, about route.Result) (
 	if req.BestEffortDelete { // the children must go even if the wait is in vain
 		limits.wait = bounded.Share(0.7)
 	}
-	err := s.carryOut(ctx, limits, s.deleting(req, about, &out))[0]
+	err := s.carryOut(ctx, limits, nil, s.deleting(req, about, &out))[0]
 	return out, err
 }
 
@@ -53,11 +53,14 @@ func (s *Service) deleting(req Request, about route.Result, out *Outcome) deleti
 	return deleting{s, newDeletion(req, about), out}
 }
 
-func (c deleting) write(ctx context.Context) (*job, error) {
+func (c deleting) write(ctx context.Context, r *room) (*job, error) {
 	d := c.deletion
 	before, p, refusal := c.decideDelete(ctx, d)
 	if p.record == nil {
 		return nil, refusal
+	}
+	if err := r.take(before); err != nil {
+		return nil, err
 	}
 	j := c.newDeleteJob(d.Request, p, d.about)
 	c.out.Existed, c.out.Action = before.Phase().Routed(), p.action(before)

@@ -100,26 +100,22 @@ func (s *Service) IntactRoutes(ctx context.Context, req Request, show func(sourc
 		return rec.Phase() == kube.Active && rec.Active.Origin == req.Origin && rec.Active.Route.Class == class.Name
 	}
 	table := s.tableWithData(ctx)
-	var intact []*kube.Record
 	for _, scope := range scopes {
-		table.Records = nil
-		_, err := s.eachRecordIn(ctx, t, scope, kube.Selection{Tenant: t.Name, Whole: true}, func(rec *kube.Record) {
-			if own(rec) {
+		children, err := s.Kube.Inventory(ctx, scope)
+		if err != nil {
+			return err
+		}
+		_, err = s.eachRecordIn(ctx, t, scope, kube.Selection{Tenant: t.Name, Whole: true}, func(rec *kube.Record) {
+			if own(rec) && class.Intact(rec, children) {
+				delete(children, rec.ID) // so that the records take the children's place in memory
 				table.Add(rec)
 			}
 		})
 		if err != nil {
 			return err
 		}
-		if table.Records == nil {
-			continue
-		}
-		children, err := s.Kube.Inventory(ctx, scope)
-		if err != nil {
-			return err
-		}
-		intact = append(intact, slices.DeleteFunc(table.Records, func(rec *kube.Record) bool { return !class.Intact(rec, children) })...)
 	}
+	intact := table.Records
 	slices.SortFunc(intact, func(a, b *kube.Record) int { return cmp.Compare(a.Active.Source, b.Active.Source) })
 	times := sample.Note(ctx, intact)
 	return s.inOrder(ctx, intact, true, func(rec *kube.Record) error {

@@ -38,20 +38,23 @@ func limits(ctx context.Context, cluster *stack.Cluster) {
 	s := newSite(ctx, cluster)
 	s.way, s.forHub, s.host = way{"auto", trial.Badge}, true, "hub.example"
 	must(cluster.Kubectl(ctx, "", "create", "clusterrolebinding", s.ns, "--clusterrole=system:auth-delegator", "--serviceaccount="+s.ns+":liveroute"))
-	s.data = fmt.Appendf(nil, `{"filler":%q}`, strings.Repeat("x", route.MaxData-20))
+	var heavy []string
 	for _, size := range []int{2000, 20_000} {
-		paths := s.fill(ctx, size)
+		s.data = fmt.Appendf(nil, `{"filler":%q}`, strings.Repeat("x", route.MaxData-20))
+		heavy = append(heavy, s.fill(ctx, 2000)...)
 		s.data = nil
+		s.fill(ctx, size)
 		s.up(ctx, programs.Traefik2) // whose time for a rebuild grows only in a line
 		s.function.Kill()
 		env := s.settings()
 		env["GOMEMLIMIT"] = fmt.Sprint(memoryCap / 2) // as the function sets it in a container of that size
 		env["LIVEROUTE_CONFIG"] = s.config("tenants: {default: {host: %s, serviceAccounts: [%s/ci]}}", s.host, s.ns)
 		fmt.Printf("%d routes, 2000 of them with 32 KiB of data\n", size)
-		for _, l := range append(tableLoads(ctx, paths), s.inputLoads(ctx)...) {
+		for _, l := range append(tableLoads(ctx, heavy), s.inputLoads(ctx)...) {
 			l.measure(ctx, env)
 		}
-		s.size -= 4
+		heavy = heavy[4+route.MaxBatch:]
+		s.size -= 4 + route.MaxBatch
 		s.traefik.Kill()
 	}
 }
@@ -108,12 +111,24 @@ func tableLoads(ctx context.Context, paths []string) []load {
 	byPath := func(method string) func(string, int) int {
 		return func(url string, i int) int { return statusOf(ctx, token, method, url+"/v1/routes?path="+paths[i], "") }
 	}
+	var batch route.Batch
+	for _, path := range paths[4 : 4+route.MaxBatch] {
+		batch.Delete = append(batch.Delete, route.Ref{Path: path})
+	}
+	deleteMany := func(url string, _ int) int {
+		answer := mustCall(ctx, http.MethodPost, url+"/v1/batch", string(must(route.Marshal(batch))))
+		if deleted := strings.Count(answer, `"action":"delete"`); deleted != batch.Len() {
+			check(fmt.Errorf("the batch deleted only %d routes", deleted))
+		}
+		return http.StatusOK
+	}
 	return []load{
 		{"a sweep", 1, false, same(http.MethodPost, "/v1/sweep")}, // first, since it takes the claim
 		{"4 reads by path", 4, false, byPath(http.MethodGet)},
 		{"4 deletes", 4, false, byPath(http.MethodDelete)},
 		{"4 whole listings", 4, false, same(http.MethodGet, "/v1/routes")},
 		{"the Hub's listing", 1, false, same(http.MethodGet, "/api/routes")},
+		{"a batch that deletes 1,000 routes with data", 1, false, deleteMany},
 	}
 }
 

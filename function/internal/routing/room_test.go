@@ -1,0 +1,30 @@
+package routing
+
+import (
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/kube"
+)
+
+func TestHowManyRoutesFitARoom(t *testing.T) {
+	for name, tc := range map[string]struct{ data, backends, least, most int }{
+		"a Hub's":           {200, 1, route.MaxBatch, route.MaxBatch},
+		"all data":          {route.MaxData, 1, 100, 128},
+		"all destinations":  {0, route.MaxDestinations, 10, 25},
+		"larger than it is": {2 * roomSize, 1, 1, 1},
+	} {
+		r := route.Route{Path: "/user/ada", Target: "http://10.42.0.7:8888", Data: []byte(strconv.Quote(strings.Repeat("x", tc.data)))}
+		rec := &kube.Record{Active: &kube.Revision{Route: r, Backends: make([]kube.Backend, tc.backends)}}
+		var part room
+		fitted := 0
+		for fitted < route.MaxBatch && part.take(&kube.Record{}, rec) == nil {
+			fitted++
+		}
+		if fitted < tc.least || fitted > tc.most {
+			t.Errorf("%s: %d fit, want %d to %d", name, fitted, tc.least, tc.most)
+		}
+	}
+}
