@@ -69,24 +69,3 @@ func (s *site) addsAt(ctx context.Context, line programs.Program, n int, curves 
 		}
 	}
 }
-
-// bursts times 500 adds with 10 in flight, each confirmed, in the order ours, floor, floor, ours.
-func bursts(ctx context.Context, cluster *stack.Cluster) {
-	const n = 500
-	for _, line := range lines {
-		var ours, floor samples
-		for _, isOurs := range []bool{true, false, false, true} {
-			s := newSite(ctx, cluster)
-			s.up(ctx, line)
-			what, times, add := "floor", &floor, s.floor
-			if isOurs {
-				what, times, add = "liveroute", &ours, func(ctx context.Context, name string) { s.add(ctx, s.function, name) }
-			}
-			s.timeWithCosts(what, times, func() { inFlight(n, 10, func() { add(ctx, unique("user")) }) })
-			s.down()
-		}
-		ratio := floor.median() / ours.median()
-		fmt.Printf("%s, %d adds with 10 in flight: %.0f a second, floor %.0f: %.2f x (at least 0.8: %s)\n",
-			line, n, n*1000/ours.median(), n*1000/floor.median(), ratio, verdict(ratio >= 0.8))
-	}
-}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -12,7 +13,7 @@ import (
 	"github.com/liveroute/liveroute/test/stack"
 )
 
-// applies times `liveroute apply` of 1,000 routes, each to a pod of its own, in the order ours, floor, floor, ours.
+// applies times `liveroute apply` of 1,000 routes, each to a pod of its own, in turns with the floor.
 func applies(ctx context.Context, cluster *stack.Cluster) {
 	for _, line := range lines {
 		for _, w := range ways[:2] {
@@ -24,7 +25,7 @@ func applies(ctx context.Context, cluster *stack.Cluster) {
 func appliesWith(ctx context.Context, cluster *stack.Cluster, line programs.Program, w way) {
 	const n = 1000
 	var ours, floor samples
-	for _, isOurs := range []bool{true, false, false, true} {
+	for _, isOurs := range slices.Repeat([]bool{true, false, false, true}, 2) {
 		s := newSite(ctx, cluster)
 		s.way = w
 		ips := s.pods(ctx, n)

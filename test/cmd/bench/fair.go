@@ -60,7 +60,7 @@ func manyServices(ctx context.Context, url string, s *site, i int) {
 }
 
 // fairness times one tenant's add while another floods the same instance. Where they share a Traefik, what the flood
-// leaves in its table slows every rebuild, so there the add is compared with one on that table afterwards.
+// leaves in its table slows every rebuild. The add afterwards, and the floor beside it, show how much of the delay is that.
 func fairness(ctx context.Context, cluster *stack.Cluster) {
 	for _, f := range floods {
 		fmt.Println("while another tenant", f.name)
@@ -119,13 +119,16 @@ func (f flood) measure(ctx context.Context, cluster *stack.Cluster, oneTraefik b
 	stop()
 	wg.Wait()
 	awaitIdle()
-	after := sample()
-	where, ratio := "a Traefik each", max(first.median(), later.median())/usual.median()
-	if oneTraefik {
-		where, ratio = "one Traefik", max(first.median(), later.median())/max(usual.median(), after.median())
+	after, during := sample(), max(first.median(), later.median())
+	var floor samples
+	for range 15 {
+		time.Sleep(200 * time.Millisecond)
+		floor.time(func() { s.floor(ctx, unique("floor")) })
 	}
-	fmt.Printf("  %s: an add takes %.0f ms before, %.0f ms at first, %.0f ms later, and %.0f ms afterwards; %.0f MiB: %.2f x (at most 2: %s)\n",
-		where, usual.median(), first.median(), later.median(), after.median(), peak, ratio, verdict(ratio <= 2))
+	where := map[bool]string{false: "a Traefik each", true: "one Traefik"}[oneTraefik]
+	fmt.Printf("  %s: an add takes %.0f ms before, %.0f ms at first, %.0f ms later, and %.0f ms afterwards, when the floor is %.0f ms; %.0f MiB\n",
+		where, usual.median(), first.median(), later.median(), after.median(), floor.median(), peak)
+	fmt.Printf("    %.2f x the add before (at most 2: %s), and %.2f x the add afterwards\n", during/usual.median(), verdict(during <= 2*usual.median()), during/after.median())
 }
 
 // waits counts what requests ask of the API server and of Traefik while they wait for pods that never come.

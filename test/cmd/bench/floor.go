@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,6 +31,18 @@ var floorObjects = []struct{ path, body string }{
 func (s *site) floor(ctx context.Context, name string) {
 	s.writeByHand(ctx, name, s.ip)
 	awaitPage(ctx, s.page(name))
+}
+
+// carefulFloor is floor with the reads that any true answer needs: which pod has the address,
+// and whether the route and that pod are still the same once Traefik serves it.
+func (s *site) carefulFloor(ctx context.Context, name string) {
+	pods := "/api/v1/namespaces/" + s.ns + "/pods"
+	must(s.rest.Get().AbsPath(pods).Param("fieldSelector", "status.podIP="+s.ip).DoRaw(ctx))
+	s.floor(ctx, name)
+	var wg sync.WaitGroup
+	wg.Go(func() { must(s.rest.Get().AbsPath(pods, "backend").DoRaw(ctx)) })
+	must(s.rest.Get().AbsPath(fmt.Sprintf(floorObjects[0].path, s.ns), name).DoRaw(ctx))
+	wg.Wait()
 }
 
 func (s *site) writeByHand(ctx context.Context, name, ip string) {
