@@ -24,6 +24,7 @@ func (s state) has(backend string) bool { return slices.Contains(strings.Fields(
 type call struct {
 	route      string
 	write      bool
+	batched    bool
 	state      state // written, or read
 	start, end time.Time
 	// unsure is set for a write that failed or was superseded, and so may have applied.

@@ -132,6 +132,19 @@ func TestOneRouteIsReadAloneAndAllInPages(t *testing.T) {
 	first := must(api.Page(t.Context(), route.Ref{}, len(whole)-1, ""))(t)
 	last := must(api.Page(t.Context(), route.Ref{}, len(whole)-1, first.Continue))(t)
 	equal(t, "the Go client's pages", fmt.Sprint(len(first.Routes), len(last.Routes), last.Continue == ""), fmt.Sprint(len(whole)-1, 1, true))
+	var expired atomic.Bool
+	proxy.set(func(w http.ResponseWriter, r *http.Request, forward http.Handler) { // as the API server answers once etcd has compacted
+		if from := r.URL.Query().Get("continue"); from != "" && !expired.Swap(true) {
+			w.Header().Set("Content-Type", "application/json")
+			w.WriteHeader(http.StatusGone)
+			_, _ = w.Write(encode(obj{"apiVersion": "v1", "kind": "Status", "status": "Failure", "reason": "Expired", "code": http.StatusGone, "metadata": obj{"continue": from}}))
+		} else {
+			forward.ServeHTTP(w, r)
+		}
+	})
+	first = must(api.Page(t.Context(), route.Ref{}, 4, ""))(t)
+	last = must(api.Page(t.Context(), route.Ref{}, len(whole), first.Continue))(t)
+	equal(t, "after the first page has expired", fmt.Sprint(expired.Load(), len(last.Routes)), fmt.Sprint(true, len(whole)-4))
 	for _, query := range []string{"limit=0", "continue=x", "continue=MCB4"} {
 		f.call(http.MethodGet, "/v1/routes?"+query, nil).refused(route.Invalid)
 	}

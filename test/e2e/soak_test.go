@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -35,7 +36,7 @@ const (
 )
 
 // tally is what a soak did and found.
-type tally struct{ operations, readies, unsure, faults, handedOn, falseReadies, lostChanges, orphans int }
+type tally struct{ operations, readies, batched, unsure, faults, handedOn, falseReadies, lostChanges, orphans int }
 
 // soak has three instances take concurrent requests for the routes of a world.
 type soak struct {
@@ -80,6 +81,10 @@ func (s *soak) operate(rng *rand.Rand, h *history, hangUps bool) {
 		ctx, hangUp = context.WithTimeout(ctx, patience)
 		defer hangUp()
 	}
+	if rng.IntN(16) == 0 {
+		s.operateBatch(ctx, rng, h, f, slot.team)
+		return
+	}
 	c := call{route: slot.name, write: true}
 	method, url, body, eventType := http.MethodGet, "/v1/routes/"+slot.identity.ID(), obj(nil), ""
 	switch kind := rng.IntN(10); {
@@ -99,16 +104,28 @@ func (s *soak) operate(rng *rand.Rand, h *history, hangUps bool) {
 	c.start = time.Now()
 	r := f.callUntil(ctx, method, url, body, headers...)
 	c.end = time.Now()
+	s.note(h, c, answerIn(r))
+}
 
-	var result route.Result
-	var problem route.Problem
-	if done := r.status/100 == 2; done {
-		_ = json.Unmarshal(r.body, &result)
-	} else if _ = json.Unmarshal(r.body, &problem); !c.write && problem.Reason != route.NotFound {
-		return
+// answerIn reads a response as that of one entry in a batch. Its problem is empty if none came.
+func answerIn(r response) (a route.Answer) {
+	if r.status/100 == 2 {
+		a.Result = new(route.Result)
+		_ = json.Unmarshal(r.body, a.Result)
 	} else {
-		c.unsure = c.write
+		a.Problem = new(route.Problem)
+		_ = json.Unmarshal(r.body, a.Problem)
 	}
+	return a
+}
+
+// note adds a call to the history, with what its answer says and what the replicas serve now.
+func (s *soak) note(h *history, c call, a route.Answer) {
+	result, problem := cmp.Or(a.Result, new(route.Result)), cmp.Or(a.Problem, new(route.Problem))
+	if a.Problem != nil && !c.write && problem.Reason != route.NotFound {
+		return
+	}
+	c.unsure = c.write && a.Problem != nil
 	if !slices.Contains([]route.Reason{"", route.Superseded, route.NotConfirmed, route.Unavailable, route.NotFound}, problem.Reason) {
 		c.refusal = problem.Detail
 	}
@@ -260,7 +277,9 @@ func (s *soak) judge(number uint64, h *history) {
 		if c.unsure {
 			s.unsure++
 		} else if c.served != nil {
-			s.readies++
+			if s.readies++; c.batched {
+				s.batched++
+			}
 		}
 		if c.refusal != "" && !h.handedOn(c.state, time.Time{}, c.end) {
 			s.Errorf("round %d: a request for %s was refused: %s", number, c.route, c.refusal)
@@ -278,8 +297,8 @@ func (s *soak) judge(number uint64, h *history) {
 }
 
 func (s *soak) print(confirm string) {
-	fmt.Printf("%s, %s, seed %d: %d operations (%d ready, %d failed or superseded) under %d faults and %d reused addresses: %d false readies, %d lost changes, %d orphans\n",
-		s.line, confirm, *soakSeed, s.operations, s.readies, s.unsure, s.faults, s.handedOn, s.falseReadies, s.lostChanges, s.orphans)
+	fmt.Printf("%s, %s, seed %d: %d operations (%d ready, of them %d in batches, and %d failed or superseded) under %d faults and %d reused addresses: %d false readies, %d lost changes, %d orphans\n",
+		s.line, confirm, *soakSeed, s.operations, s.readies, s.batched, s.unsure, s.faults, s.handedOn, s.falseReadies, s.lostChanges, s.orphans)
 }
 
 func TestSoak(t *testing.T) {

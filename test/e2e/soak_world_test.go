@@ -115,6 +115,8 @@ func (e *env) newWorld(withTCP bool) *world {
 		w.slots = append(w.slots, &slot{name: "port", team: beta, identity: route.Identity{Class: "shared", Protocol: route.TCP, Port: 5432}, targeting: byPodName})
 	}
 	alpha.service("errors")
+	alpha.pod("filler")
+	beta.pod("filler")
 	for _, s := range w.slots {
 		for i := range s.backends {
 			name := fmt.Sprint(s.name, "-", i)

@@ -45,10 +45,9 @@ func (s *Service) List(ctx context.Context, t *settings.Tenant, q Query, show fu
 		}
 		defer done()
 	}
-	ctx, cancel := context.WithCancel(ctx) // which gives the table's allowance back before the next turn
-	defer cancel()
 	sample := s.sampleFor(ctx, t, q)
-	table := s.tableWithData(ctx)
+	table, release := s.tableWithData()
+	defer release()
 	seen := map[[2]string]bool{} // a record that changes meanwhile may be in two selections
 	keep := func(rec *kube.Record) {
 		if key := [2]string{rec.Namespace, rec.ID}; rec.Phase().Routed() && selects(rec.Active.Route) && !seen[key] {

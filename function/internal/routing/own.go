@@ -89,8 +89,6 @@ func (s *Service) IntactRoutes(ctx context.Context, req Request, show func(sourc
 		return err
 	}
 	defer done()
-	ctx, cancel := context.WithCancel(ctx) // as in List
-	defer cancel()
 	t, class := req.Tenant, s.Classes.Get(req.defaults().Class)
 	sample, scopes := s.Activity.Begin(ctx, t), t.Namespaces[:1]
 	if t.Patterns != nil {
@@ -99,7 +97,8 @@ func (s *Service) IntactRoutes(ctx context.Context, req Request, show func(sourc
 	own := func(rec *kube.Record) bool {
 		return rec.Phase() == kube.Active && rec.Active.Origin == req.Origin && rec.Active.Route.Class == class.Name
 	}
-	table := s.tableWithData(ctx)
+	table, release := s.tableWithData()
+	defer release()
 	for _, scope := range scopes {
 		children, err := s.Kube.Inventory(ctx, scope)
 		if err != nil {

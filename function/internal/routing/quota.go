@@ -2,7 +2,6 @@ package routing
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"sync"
@@ -135,8 +134,6 @@ func (s *Service) recount(ctx context.Context, t *settings.Tenant, g *growth) er
 	}
 	return err
 }
-
-func lostQuotaRace(err error) bool { return errors.Is(err, errQuotaRace) }
 
 func (s *Service) usage(ctx context.Context, t *settings.Tenant) (usage, error) {
 	return lanes.Shared(ctx, s.Kube, "count the tenant's routes", t, func(ctx context.Context) (usage, error) {

@@ -1,10 +1,7 @@
 package routing
 
 import (
-	"context"
-	"math"
 	"runtime/debug"
-	"sync/atomic"
 
 	"github.com/liveroute/liveroute/kube"
 )
@@ -19,18 +16,17 @@ type Table struct {
 	mayKeep func(size int64) bool
 }
 
-// tableWithData returns a Table that abridges only past an allowance, which all such tables share until their contexts end.
-func (s *Service) tableWithData(ctx context.Context) *Table {
-	allowance := min(debug.SetMemoryLimit(-1)/4, 64<<20)
-	var kept atomic.Int64
-	context.AfterFunc(ctx, func() { s.dataKept.Add(-kept.Swap(math.MinInt64)) })
+// tableWithData returns a Table that abridges only past an allowance, which all such tables share until they are released.
+func (s *Service) tableWithData() (_ *Table, release func()) {
+	allowance, kept := min(debug.SetMemoryLimit(-1)/4, 64<<20), int64(0)
 	return &Table{mayKeep: func(size int64) bool {
-		if s.dataKept.Add(size) <= allowance && kept.Add(size) > 0 {
-			return true
+		if s.dataKept.Add(size) > allowance {
+			s.dataKept.Add(-size)
+			return false
 		}
-		s.dataKept.Add(-size)
-		return false
-	}}
+		kept += size
+		return true
+	}}, func() { s.dataKept.Add(-kept) }
 }
 
 // Add adds a record, which it may abridge.

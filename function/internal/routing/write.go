@@ -2,6 +2,7 @@ package routing
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -42,7 +43,7 @@ func (s *Service) writeAdmitted(ctx context.Context, j *job, before *kube.Record
 	if err == nil {
 		err = s.recount(ctx, j.req.Tenant, growth)
 	}
-	if lostQuotaRace(err) {
+	if errors.Is(err, errQuotaRace) {
 		s.takeBack(ctx, j, before)
 	}
 	if err != nil {

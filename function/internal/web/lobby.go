@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// MaxHeader bounds a request's header. It leaves a CloudEvent all of the 64 KiB that it may count on.
-	MaxHeader = 64 << 10
+	// maxHeader bounds a request's header. It leaves a CloudEvent all of the 64 KiB that it may count on.
+	maxHeader = 64 << 10
 	// lobbySize bounds the weight of the headers on connections whose request is not being served.
 	lobbySize = 6 << 20
 	// idleWeight is what a connection counts for before it has sent anything.
@@ -44,7 +44,7 @@ type guestKey struct{}
 // Serve is server.Serve for a TCP listener, with bounds on what connections can take before they show a credential.
 func Serve(server *http.Server, listener net.Listener) error {
 	l, handler := &lobby{Listener: listener, waiting: map[*guest]struct{}{}}, server.Handler
-	server.MaxHeaderBytes = MaxHeader
+	server.MaxHeaderBytes = maxHeader
 	server.ConnContext = func(ctx context.Context, conn net.Conn) context.Context {
 		return context.WithValue(ctx, guestKey{}, conn)
 	}
@@ -77,12 +77,12 @@ func (l *lobby) Accept() (net.Conn, error) {
 
 func (g *guest) Read(p []byte) (int, error) {
 	n, err := g.TCPConn.Read(p)
-	l := g.lobby
+	header, _, ended := bytes.Cut(p[:n], []byte("\r\n\r\n"))
+	weight, l := len(header)+lineWeight*bytes.Count(header, []byte("\n")), g.lobby
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	header, _, ended := bytes.Cut(p[:n], []byte("\r\n\r\n"))
 	if _, waits := l.waiting[g]; waits && !g.pastHeader {
-		l.weigh(g, len(header)+lineWeight*bytes.Count(header, []byte("\n")))
+		l.weigh(g, weight)
 	}
 	g.pastHeader = g.pastHeader || (ended && len(header) > 0)
 	return n, err

@@ -53,7 +53,7 @@ func TestUnfinishedHeadersMakeRoomForARequest(t *testing.T) {
 		return conn
 	}
 	honest := send("GET / HTTP/1.1\r\nHost: a\r\n")
-	const size, excess = MaxHeader - 1000, 20
+	const size, excess = maxHeader - 1000, 20
 	closed := make(chan error, 1000)
 	for range lobbySize/size + excess {
 		conn := send("GET / HTTP/1.1\r\nX: " + strings.Repeat("x", size))
