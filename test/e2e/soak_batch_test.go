@@ -17,7 +17,7 @@ import (
 const soakFillers = 9
 
 // operateBatch is operate for a seeded part of a team's routes, in one request.
-func (s *soak) operateBatch(ctx context.Context, rng *rand.Rand, h *history, f *function, t *team) {
+func (s *soak) operateBatch(ctx context.Context, rng *rand.Rand, h *history, t *team) {
 	var adds, deletes []obj
 	var added, deleted []call
 	for i := range soakFillers {
@@ -34,13 +34,13 @@ func (s *soak) operateBatch(ctx context.Context, rng *rand.Rand, h *history, f *
 		}
 	}
 	start := time.Now()
-	r := f.callUntil(ctx, http.MethodPost, "/v1/batch", obj{"add": adds, "delete": deletes})
+	r := s.batcher.as(t.name).callUntil(ctx, http.MethodPost, "/v1/batch", obj{"add": adds, "delete": deletes})
 	end := time.Now()
 
 	var answer route.BatchAnswer
 	answers := slices.Repeat([]route.Answer{{Problem: cmp.Or(answerIn(r).Problem, new(route.Problem))}}, len(added)+len(deleted))
 	if r.status == http.StatusOK && json.Unmarshal(r.body, &answer) == nil {
-		answers = append(answer.Add[soakFillers:], answer.Delete...)
+		answers = slices.Concat(answer.Add[soakFillers:], answer.Delete)
 	}
 	for i, c := range append(added, deleted...) {
 		c.start, c.end, c.batched = start, end, true

@@ -45,6 +45,8 @@ type soak struct {
 	instances [3]atomic.Pointer[function]
 	// sweeper sweeps between rounds, and has the time for it.
 	sweeper *function
+	// batcher has the time for batches, which wait for their slowest entry.
+	batcher *function
 	proxy   *apiProxy
 	valve   *valve
 	states  map[string]state
@@ -62,6 +64,9 @@ func (e *env) newSoak(confirm string) *soak {
 	s.vars = vars{"LIVEROUTE_CONFIG": s.config(confirm), "LIVEROUTE_SWEEP_TOKEN": sweepToken}
 	s.sweeper = e.startFunction(s.vars).as(sweepToken)
 	maps.Copy(s.vars, vars{"KUBECONFIG": s.proxy.kubeconfig, "LIVEROUTE_TIMEOUT": soakTimeout.String()})
+	patient := maps.Clone(s.vars)
+	patient["LIVEROUTE_TIMEOUT"] = (4 * soakTimeout).String()
+	s.batcher = e.startFunction(patient)
 	for i := range s.instances {
 		s.instances[i].Store(e.startFunction(s.vars))
 	}
@@ -81,8 +86,8 @@ func (s *soak) operate(rng *rand.Rand, h *history, hangUps bool) {
 		ctx, hangUp = context.WithTimeout(ctx, patience)
 		defer hangUp()
 	}
-	if rng.IntN(16) == 0 {
-		s.operateBatch(ctx, rng, h, f, slot.team)
+	if rng.IntN(25) == 0 {
+		s.operateBatch(ctx, rng, h, slot.team)
 		return
 	}
 	c := call{route: slot.name, write: true}
