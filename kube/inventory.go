@@ -18,35 +18,35 @@ type Inventory map[string][]Child
 // Inventory lists the children in a namespace.
 func (c *Client) Inventory(ctx context.Context, namespace string) (Inventory, error) {
 	inventory := Inventory{}
-	var mu sync.Mutex
-	err := Each(ctx, slices.Collect(maps.Values(childResources)), func(ctx context.Context, _ int, res Resource) error {
-		objects, err := c.children(ctx, res, namespace)
-		mu.Lock()
-		defer mu.Unlock()
-		for _, object := range objects {
-			id := object.GetLabels()[IDLabel]
-			inventory[id] = append(inventory[id], Child{ChildRef: ChildRef{res.Kind, object.GetName()}, Object: object})
-		}
-		return err
-	})
+	err := c.EachChild(ctx, namespace, func(id string, child Child) { inventory[id] = append(inventory[id], child) })
 	return inventory, err
 }
 
-func (c *Client) children(ctx context.Context, res Resource, namespace string) ([]metav1.Object, error) {
+// EachChild is Inventory with no more in memory than visit keeps. It visits one child at a time, with its route's id.
+func (c *Client) EachChild(ctx context.Context, namespace string, visit func(id string, child Child)) error {
+	var mu sync.Mutex // guards visit
+	return Each(ctx, slices.Collect(maps.Values(childResources)), func(ctx context.Context, _ int, res Resource) error {
+		return c.eachChildOfKind(ctx, res, namespace, func(object metav1.Object) {
+			object.SetManagedFields(nil) // half its size, and of no use here
+			mu.Lock()
+			defer mu.Unlock()
+			visit(object.GetLabels()[IDLabel], Child{ChildRef: ChildRef{res.Kind, object.GetName()}, Object: object})
+		})
+	})
+}
+
+func (c *Client) eachChildOfKind(ctx context.Context, res Resource, namespace string, visit func(metav1.Object)) error {
 	if _, list := newChild(res.Kind); res.APIVersion != Middlewares.APIVersion {
-		return c.listAs(ctx, list, res, namespace, Query{Labels: managed})
+		return c.scanAs(ctx, list, res, namespace, Query{Labels: managed}, visit)
 	}
-	objects, err := ListReadable(ctx, c, res, namespace, Query{Labels: managed}, func() metav1.Object {
+	err := scanReadable(ctx, c, res, namespace, Query{Labels: managed}, visit, func() metav1.Object {
 		object, _ := newChild(res.Kind)
 		return object
 	})
-	for _, object := range objects {
-		object.SetManagedFields(nil)
-	}
 	if res == TraefikServices && apierrors.IsForbidden(err) {
-		return nil, nil // a role from before sticky routes, with which there are none
+		return nil // a role from before sticky routes, with which there are none
 	}
-	return objects, err
+	return err
 }
 
 // Intact reports whether all children of a record's active revision were there, as written.

@@ -46,17 +46,21 @@ func listShared[T any](ctx context.Context, c *Client, res Resource, namespace s
 // ListReadable is List for a custom resource, which may hold what does not fit its Go type. It leaves such
 // objects out, so that one of someone else's cannot fail a listing of all namespaces. empty returns one to read into.
 func ListReadable[T any](ctx context.Context, c *Client, res Resource, namespace string, q Query, empty func() T) (all []T, _ error) {
-	err := scanAll(ctx, c, res, namespace, q, func(item json.RawMessage) {
-		if object := empty(); json.Unmarshal(item, object) == nil {
-			all = append(all, object)
-		}
-	})
+	err := scanReadable(ctx, c, res, namespace, q, func(object T) { all = append(all, object) }, empty)
 	return all, err
 }
 
-// listAs is List for one of Kubernetes' own list types. Its objects must be small, since it reads whole pages, as protobuf.
-func (c *Client) listAs(ctx context.Context, empty runtime.Object, res Resource, namespace string, q Query) (all []metav1.Object, _ error) {
-	err := eachPage(func(from string) (string, error) {
+func scanReadable[T any](ctx context.Context, c *Client, res Resource, namespace string, q Query, visit func(T), empty func() T) error {
+	return scanAll(ctx, c, res, namespace, q, func(item json.RawMessage) {
+		if object := empty(); json.Unmarshal(item, object) == nil {
+			visit(object)
+		}
+	})
+}
+
+// scanAs is scanAll for one of Kubernetes' own list types. Its objects must be small, since it reads whole pages, as protobuf.
+func (c *Client) scanAs(ctx context.Context, empty runtime.Object, res Resource, namespace string, q Query, visit func(metav1.Object)) error {
+	return eachPage(func(from string) (string, error) {
 		page := empty.DeepCopyObject()
 		req := c.listRequest(res, namespace, q, pageSize, from).SetHeader("Accept", runtime.ContentTypeProtobuf+", "+runtime.ContentTypeJSON)
 		result, err := send(ctx, req)
@@ -67,13 +71,10 @@ func (c *Client) listAs(ctx context.Context, empty runtime.Object, res Resource,
 			return "", fmt.Errorf("cannot list %s: %w", res.Plural, err)
 		}
 		return page.(metav1.ListInterface).GetContinue(), meta.EachListItem(page, func(item runtime.Object) error {
-			object := item.(metav1.Object)
-			object.SetManagedFields(nil) // half its size, and of no use here
-			all = append(all, object)
+			visit(item.(metav1.Object))
 			return nil
 		})
 	})
-	return all, err
 }
 
 // eachPage has read read each page, and return where the next begins.

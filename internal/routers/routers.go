@@ -60,7 +60,7 @@ func (r *Router) Route() (tenant, id string) {
 func (r *Router) scanned() *Router {
 	r.scan.Do(func() {
 		text, ok := strings.CutSuffix(r.Rule, "*/")
-		if i := strings.LastIndexByte(text, '*') - 1; ok && i >= 0 && strings.HasPrefix(text[i:], "/* liveroute ") {
+		if i := strings.LastIndexByte(text, '*') - 1; ok && i >= 0 && strings.HasPrefix(text[i:], MarkStart) {
 			r.mark = r.Rule[i:]
 		}
 		for _, rest := range strings.Split(r.Rule, `PathPrefix("`)[1:] {

@@ -18,7 +18,8 @@ func (f *Fleet) Lacks(tcp bool, m Mark) Test {
 // staged or not. A mark without a revision stands for all of the route's, and
 // one without an ID for all of the tenant's.
 func (f *Fleet) LacksRevision(tcp bool, m Mark) Test {
-	return f.lacks(tcp, m.route()+m.Revision, func(have LiveRouter) bool { return m.on(have.Rule) })
+	start := m.start()
+	return f.lacks(tcp, string(start), func(have LiveRouter) bool { return start.On(have.Rule) })
 }
 
 // LacksObject returns the test that a replica has no router from an object that someone else wrote.

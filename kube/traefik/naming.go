@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"unicode"
+
+	"github.com/liveroute/liveroute/internal/routers"
 )
 
 const provider = "@kubernetescrd"
@@ -80,7 +82,7 @@ func (f *Fleet) lookUp(ctx context.Context, r Replica, want Router, known *namin
 // search finds the routers under any naming scheme, and learns the scheme from them.
 func (f *Fleet) search(ctx context.Context, r Replica, want Router) ([]LiveRouter, error) {
 	text := want.Rule
-	if i := strings.LastIndex(text, markStart); i >= 0 {
+	if i := strings.LastIndex(text, routers.MarkStart); i >= 0 {
 		text = text[i:]
 	}
 	routers, err := f.Routers(ctx, r, want.TCP, text)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/internal/routers"
 )
 
 // Mark ends every rule as a comment, which Traefik ignores and its API echoes.
@@ -17,27 +18,11 @@ type Mark struct {
 	Revision string
 }
 
-const markStart = "/* liveroute "
-
-// route is the start of the comment that all revisions of a route share or,
-// without an ID, all routes of the tenant.
-func (m Mark) route() string {
-	if m.ID == "" {
-		return markStart + m.Tenant + "/"
-	}
-	return markStart + m.Tenant + "/" + m.ID + " "
-}
-
-// on reports whether rule bears the mark, as far as that is filled in. Only the
-// last comment counts, since a quoted path may look like one.
-func (m Mark) on(rule string) bool {
-	i := strings.LastIndex(rule, markStart)
-	return i >= 0 && strings.HasPrefix(rule[i:], m.route()+m.Revision)
-}
+func (m Mark) start() routers.Mark { return routers.MarkOf(m.Tenant, m.ID, m.Revision) }
 
 // Rule returns the rule that matches a route's traffic and no other.
 func Rule(id route.Identity, d Dialect, m Mark) string {
-	return matchers(id, d) + " " + m.route() + m.Revision + " */"
+	return matchers(id, d) + " " + string(m.start()) + " */"
 }
 
 // StagedRule returns a rule that matches nothing. Behind it a revision's
@@ -47,7 +32,7 @@ func StagedRule(protocol route.Protocol, m Mark) string {
 	if protocol != route.HTTP {
 		never = `ClientIP("0.0.0.0") && !ClientIP("0.0.0.0")`
 	}
-	return never + " " + m.route() + m.Revision + " staged */"
+	return never + " " + string(m.start()) + " staged */"
 }
 
 // matchers quotes as Go does: Traefik parses a rule as a Go expression, so a

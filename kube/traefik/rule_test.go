@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/internal/routers"
 )
 
 var mark = Mark{Tenant: "default", ID: "h0", Revision: "r1"}
@@ -26,7 +27,7 @@ func checkRule(t *testing.T, path string) {
 	for _, d := range []Dialect{Decoded, Escaped} {
 		rule := Rule(route.Identity{Protocol: route.HTTP, Path: path}, d, mark)
 		tree, err := parser.ParseExpr(rule)
-		if err != nil || !mark.on(rule) || (Mark{Tenant: "default", ID: "h1"}).on(rule) {
+		if err != nil || !mark.start().On(rule) || (Mark{Tenant: "default", ID: "h1"}).start().On(rule) {
 			t.Fatalf("%s: %v", rule, err)
 		}
 		for pending := []ast.Expr{tree}; len(pending) > 0; pending = pending[1:] {
@@ -48,7 +49,7 @@ func checkRule(t *testing.T, path string) {
 }
 
 func randomPath(rng *rand.Rand) (string, bool) {
-	pieces := append(strings.Split("aAb-_./\"`'\\ ()|&!*+@;{}é", ""), "%25", "%2B", "%3F", "||", "Path(", "*/", markStart+"default/h1 ")
+	pieces := append(strings.Split("aAb-_./\"`'\\ ()|&!*+@;{}é", ""), "%25", "%2B", "%3F", "||", "Path(", "*/", routers.MarkStart+"default/h1 ")
 	var path strings.Builder
 	for range rng.IntN(8) {
 		path.WriteString(pieces[rng.IntN(len(pieces))])

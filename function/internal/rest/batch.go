@@ -12,8 +12,12 @@ import (
 	"github.com/liveroute/liveroute/function/internal/web"
 )
 
-// largeEntries is how many entries that name the largest routes take as much memory as a full batch of ordinary ones.
-const largeEntries = 125
+const (
+	// fewEntries weigh no more than a few single requests, and so wait for no other batch.
+	fewEntries = 8
+	// largeEntries is how many entries that name the largest routes take as much memory as a full batch of ordinary ones.
+	largeEntries = 125
+)
 
 // NewBatchBudget returns what all of an instance's batches share: room for three full ones, of which a tenant can have one.
 func NewBatchBudget() *semaphore.Weighted { return semaphore.NewWeighted(3 * largeEntries) }
@@ -36,11 +40,12 @@ func (d Door) batch(ctx context.Context, call *web.Call) error {
 	if err != nil {
 		return err
 	}
-	weight := int64(min(len(batch.Add)+len(batch.Delete)+len(batch.AddForHub), largeEntries))
-	if d.Batches.Acquire(ctx, weight) != nil {
-		return route.Unavailable.Errorf("too many batches came before this one; send it again")
+	if weight := int64(min(len(batch.Add)+len(batch.Delete)+len(batch.AddForHub), largeEntries)); weight > fewEntries {
+		if d.Batches.Acquire(ctx, weight) != nil {
+			return route.Unavailable.Errorf("too many batches came before this one; send it again")
+		}
+		defer d.Batches.Release(weight)
 	}
-	defer d.Batches.Release(weight)
 	var entries []routing.Entry
 	for _, raw := range batch.Add {
 		r, err := route.Parse(raw)

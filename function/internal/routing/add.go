@@ -48,13 +48,13 @@ func (c *adding) read(ctx context.Context) (*kube.Record, error) {
 
 func (c *adding) write(ctx context.Context, r *room) (*job, error) {
 	before, err := c.read(ctx)
+	if err == nil {
+		err = r.take(before, c.prepared.want)
+	}
 	if err != nil {
 		return nil, err
 	}
 	p, err := c.decideAdd(ctx, *c.prepared, before)
-	if err == nil {
-		err = r.take(before, p.record)
-	}
 	if err != nil {
 		return nil, err
 	}

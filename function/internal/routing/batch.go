@@ -3,6 +3,7 @@ package routing
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/bounded"
@@ -23,75 +24,71 @@ var together = timeLimits{bounded.Share(0.6), bounded.Share(0.5)}
 
 // Batch is Add or Delete for each entry, with one wait for all that fit in a room.
 func (s *Service) Batch(ctx context.Context, entries []Entry) []route.Answer {
-	answers, open := s.admitEntries(entries)
-	for len(open) > 0 {
-		open = s.carryOutPart(ctx, open, answers)
-	}
-	return answers
-}
-
-// carryOutPart answers the entries, and returns those that found no room.
-func (s *Service) carryOutPart(ctx context.Context, open []admitted, answers []route.Answer) (left []admitted) {
-	reader, part := readerFor(open), new(room)
-	changes, outcomes := make([]change, len(open)), make([]Outcome, len(open))
-	for n, e := range open {
-		if e.Add != nil {
-			changes[n] = &adding{Service: s, req: e.Request, in: *e.Add, out: &outcomes[n], ahead: reader}
-		} else {
-			changes[n] = s.deleting(e.Request, e.about, &outcomes[n])
+	return s.inParts(entries, func(open []admitted, reader *ahead.Reader, r *room) {
+		changes, outcomes := make([]change, len(open)), make([]Outcome, len(open))
+		for n, e := range open {
+			if e.Add != nil {
+				changes[n] = &adding{Service: s, req: e.Request, in: *e.Add, out: &outcomes[n], ahead: reader}
+			} else {
+				changes[n] = s.deleting(e.Request, e.about, &outcomes[n])
+			}
 		}
-	}
-	limits := together
-	if len(changes) == 1 {
-		limits = alone
-	}
-	for n, err := range s.carryOut(ctx, limits, part, changes...) {
-		if errors.Is(err, errNoRoom) {
-			left = append(left, open[n])
-		} else {
-			answers[open[n].place] = answerOf(outcomes[n].Action, outcomes[n].Result, err)
+		limits := together
+		if len(changes) == 1 {
+			limits = alone
 		}
-	}
-	return left
+		for n, err := range s.carryOut(ctx, limits, r, changes...) {
+			open[n].settle(outcomes[n].Action, outcomes[n].Result, err)
+		}
+	})
 }
 
 // PreviewBatch returns what Batch would do. Its adds count against the quotas together.
 func (s *Service) PreviewBatch(ctx context.Context, entries []Entry) []route.Answer {
-	answers, open := s.admitEntries(entries)
-	ctx, wouldAdd := readerFor(open).In(ctx), new(ledger)
-	deletesFirst(open, func(e admitted) bool { return e.Add == nil }, func(e admitted) {
-		var p preview
-		var err error
-		if e.Add != nil {
-			p, err = s.previewAdd(ctx, e.Request, *e.Add, wouldAdd)
-		} else if p, err = s.previewDelete(ctx, e.Request, e.Delete); err == nil {
-			wouldAdd.leave(p.result.ID)
-		}
-		answers[e.place] = answerOf(p.action, p.result, err)
+	wouldAdd := new(ledger)
+	return s.inParts(entries, func(open []admitted, reader *ahead.Reader, r *room) {
+		ctx := reader.In(ctx)
+		deletesFirst(open, func(e admitted) bool { return e.Add == nil }, func(e admitted) {
+			var p preview
+			var err error
+			if e.Add != nil {
+				p, err = s.previewAdd(ctx, e.Request, *e.Add, wouldAdd, r)
+			} else if p, err = s.previewDelete(ctx, e.Request, e.Delete); err == nil {
+				wouldAdd.leave(p.result.ID)
+			}
+			e.settle(p.action, p.result, err)
+		})
 	})
-	return answers
 }
 
-func answerOf(action string, result route.Result, err error) route.Answer {
-	if err != nil {
-		return route.Answer{Problem: route.AsProblem(err)}
+// inParts calls part with the entries that have no answer yet, until all have one.
+func (s *Service) inParts(entries []Entry, part func([]admitted, *ahead.Reader, *room)) []route.Answer {
+	answers, open := s.admitEntries(entries)
+	for len(open) > 0 {
+		ids := make([]string, len(open))
+		for i, e := range open {
+			ids[i] = e.about.ID
+		}
+		part(open, ahead.For(ids), new(room))
+		open = slices.DeleteFunc(open, func(e admitted) bool { return *e.answer != route.Answer{} })
 	}
-	return route.Answer{Action: action, Result: &result}
+	return answers
 }
 
 // admitted is an entry that is yet to be answered.
 type admitted struct {
 	Entry
-	place int
-	about route.Result
+	about  route.Result
+	answer *route.Answer
 }
 
-func readerFor(entries []admitted) *ahead.Reader {
-	ids := make([]string, len(entries))
-	for i, e := range entries {
-		ids[i] = e.about.ID
+// settle gives the entry its answer, unless it found no room.
+func (e admitted) settle(action string, result route.Result, err error) {
+	if err == nil {
+		*e.answer = route.Answer{Action: action, Result: &result}
+	} else if !errors.Is(err, errNoRoom) {
+		e.answer.Problem = route.AsProblem(err)
 	}
-	return ahead.For(ids)
 }
 
 // admitEntries answers the entries that name no route, or are at odds with an earlier one, and returns the others.
@@ -113,7 +110,7 @@ func (s *Service) admitEntries(entries []Entry) (answers []route.Answer, open []
 			err = errRivals(about.Host)
 		default:
 			ids[about.ID], hosts[host] = true, hosts[host] || e.Add != nil
-			open = append(open, admitted{e, i, about})
+			open = append(open, admitted{e, about, &answers[i]})
 		}
 		if err != nil {
 			answers[i].Problem = route.AsProblem(err)

@@ -59,7 +59,7 @@ func (c deleting) write(ctx context.Context, r *room) (*job, error) {
 	if p.record == nil {
 		return nil, refusal
 	}
-	if err := r.take(before); err != nil {
+	if err := r.take(before, nil); err != nil {
 		return nil, err
 	}
 	j := c.newDeleteJob(d.Request, p, d.about)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/bounded"
+	"github.com/liveroute/liveroute/function/internal/classes"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
 )
@@ -99,22 +100,23 @@ func (s *Service) IntactRoutes(ctx context.Context, req Request, show func(sourc
 	}
 	table, release := s.tableWithData()
 	defer release()
+	var intact []*kube.Record
 	for _, scope := range scopes {
-		children, err := s.Kube.Inventory(ctx, scope)
-		if err != nil {
-			return err
-		}
-		_, err = s.eachRecordIn(ctx, t, scope, kube.Selection{Tenant: t.Name, Whole: true}, func(rec *kube.Record) {
-			if own(rec) && class.Intact(rec, children) {
-				delete(children, rec.ID) // so that the records take the children's place in memory
+		table.Records = nil
+		_, err := s.eachRecordIn(ctx, t, scope, kube.Selection{Tenant: t.Name, Whole: true}, func(rec *kube.Record) {
+			if own(rec) && class.UpToDate(rec) {
 				table.Add(rec)
 			}
 		})
 		if err != nil {
 			return err
 		}
+		whole, err := s.withAllChildren(ctx, class, scope, table.Records)
+		if err != nil {
+			return err
+		}
+		intact = append(intact, whole...)
 	}
-	intact := table.Records
 	slices.SortFunc(intact, func(a, b *kube.Record) int { return cmp.Compare(a.Active.Source, b.Active.Source) })
 	times := sample.Note(ctx, intact)
 	return s.inOrder(ctx, intact, true, func(rec *kube.Record) error {
@@ -123,4 +125,28 @@ func (s *Service) IntactRoutes(ctx context.Context, req Request, show func(sourc
 		}
 		return show(rec.Active.Source, Listed{rec.Active.Route, times.Last(rec), times.IdleSince(rec)})
 	})
+}
+
+// withAllChildren returns those of a scope's routes whose children are as they were written. It
+// holds no child in memory, since they are larger than the records, and may be other tenants'.
+func (s *Service) withAllChildren(ctx context.Context, class *classes.Class, scope string, routes []*kube.Record) ([]*kube.Record, error) {
+	if len(routes) == 0 {
+		return nil, nil
+	}
+	byPlace, found := map[[2]string]*kube.Record{}, map[*kube.Record]int{}
+	for _, rec := range routes {
+		byPlace[[2]string{rec.Namespace, rec.ID}] = rec
+	}
+	err := s.Kube.EachChild(ctx, scope, func(id string, have kube.Child) {
+		rec := byPlace[[2]string{have.Object.GetNamespace(), id}]
+		if rec == nil {
+			return
+		}
+		for _, want := range class.Children(rec, rec.Active) {
+			if want.ChildRef == have.ChildRef && (kube.Inventory{id: {have}}).Holds(id, []kube.Child{want}) {
+				found[rec]++
+			}
+		}
+	})
+	return slices.DeleteFunc(routes, func(rec *kube.Record) bool { return found[rec] != len(class.Children(rec, rec.Active)) }), err
 }

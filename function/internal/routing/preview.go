@@ -17,7 +17,7 @@ type preview struct {
 
 // PreviewAdd returns what Add would write, or its refusal. It writes and emits nothing.
 func (s *Service) PreviewAdd(ctx context.Context, req Request, in route.Route) (route.Preview, error) {
-	return s.withObjects(s.previewAdd(ctx, req, in, new(ledger)))
+	return s.withObjects(s.previewAdd(ctx, req, in, new(ledger), nil))
 }
 
 // PreviewDelete returns what Delete would remove, or its refusal.
@@ -25,8 +25,14 @@ func (s *Service) PreviewDelete(ctx context.Context, req Request, ref route.Ref)
 	return s.withObjects(s.previewDelete(ctx, req, ref))
 }
 
-func (s *Service) previewAdd(ctx context.Context, req Request, in route.Route, wouldAdd *ledger) (preview, error) {
+func (s *Service) previewAdd(ctx context.Context, req Request, in route.Route, wouldAdd *ledger, r *room) (preview, error) {
+	if r.full() {
+		return preview{}, errNoRoom
+	}
 	a, rec, _, err := s.prepareAdd(ctx, req, in)
+	if err == nil {
+		err = r.take(rec, a.want)
+	}
 	if err == nil {
 		err = s.Claims.Check(ctx, req.Tenant, a.want.Route)
 	}

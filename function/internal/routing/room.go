@@ -22,26 +22,20 @@ type room struct{ used atomic.Int64 }
 
 func (r *room) full() bool { return r != nil && r.used.Load() >= roomSize }
 
-// take makes room for the states of one record, or returns errNoRoom. The first always fits.
-func (r *room) take(states ...*kube.Record) error {
+// take makes room for a record, and the revision that is wanted of it, or returns errNoRoom. The first always fits. want may be nil.
+func (r *room) take(rec *kube.Record, want *kube.Revision) error {
 	if r == nil {
 		return nil
 	}
-	var size int64
-	for _, rec := range states {
-		size = max(size, sizeOf(rec))
+	text, _ := json.Marshal([]any{rec, want}) // as they are stored
+	backends := 0
+	for _, rev := range []*kube.Revision{rec.Active, rec.Staged, want} {
+		if rev != nil {
+			backends = max(backends, len(rev.Backends))
+		}
 	}
-	if r.used.Add(size)-size >= roomSize {
+	if size := int64(len(text) + backends*backendSize); r.used.Add(size)-size >= roomSize {
 		return errNoRoom
 	}
 	return nil
-}
-
-func sizeOf(rec *kube.Record) int64 {
-	text, _ := json.Marshal(rec) // it is stored as JSON
-	size := len(text)
-	for _, rev := range rec.Revisions() {
-		size += backendSize * len(rev.Backends)
-	}
-	return int64(size)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/liveroute/liveroute/kube"
 )
 
+// Each route gets a new target.
 func TestHowManyRoutesFitARoom(t *testing.T) {
 	for name, tc := range map[string]struct{ data, backends, least, most int }{
 		"a Hub's":           {200, 1, route.MaxBatch, route.MaxBatch},
@@ -20,7 +21,7 @@ func TestHowManyRoutesFitARoom(t *testing.T) {
 		rec := &kube.Record{Active: &kube.Revision{Route: r, Backends: make([]kube.Backend, tc.backends)}}
 		var part room
 		fitted := 0
-		for fitted < route.MaxBatch && part.take(&kube.Record{}, rec) == nil {
+		for fitted < route.MaxBatch && part.take(rec, &kube.Revision{Route: route.Route{Path: r.Path, Target: r.Target}, Backends: make([]kube.Backend, 1)}) == nil {
 			fitted++
 		}
 		if fitted < tc.least || fitted > tc.most {

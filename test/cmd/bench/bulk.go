@@ -24,7 +24,7 @@ func applies(ctx context.Context, cluster *stack.Cluster) {
 
 func appliesWith(ctx context.Context, cluster *stack.Cluster, line programs.Program, w way) {
 	const n = 1000
-	var ours, floor samples
+	var ours, floor, deletes samples
 	for _, isOurs := range slices.Repeat([]bool{true, false, false, true}, 2) {
 		s := newSite(ctx, cluster)
 		s.way = w
@@ -32,9 +32,12 @@ func appliesWith(ctx context.Context, cluster *stack.Cluster, line programs.Prog
 		s.up(ctx, line)
 		what, times, run := "floor", &floor, func() { s.floorOfMany(ctx, ips) }
 		if isOurs {
-			what, times, run = "apply", &ours, func() { s.apply(ctx, ips) }
+			what, times, run = "apply", &ours, func() { s.withFile(ctx, "apply", "ready", ips) }
 		}
 		s.timeWithCosts(what, times, run)
+		if isOurs && deletes == nil {
+			s.timeWithCosts("delete", &deletes, func() { s.withFile(ctx, "delete", "deleted", ips) })
+		}
 		s.down()
 	}
 	ratio := ours.median() / floor.median()
@@ -60,15 +63,16 @@ func (s *site) pods(ctx context.Context, n int) []string {
 	return ips
 }
 
-func (s *site) apply(ctx context.Context, ips []string) {
+// withFile runs a command on a file with a route to each address. Its output must have a word for each.
+func (s *site) withFile(ctx context.Context, command, word string, ips []string) {
 	var file strings.Builder
 	for i, ip := range ips {
 		fmt.Fprintf(&file, "- {path: /user/u%d, target: '%s:%d'}\n", i, ip, backendPort)
 	}
-	cmd := exec.CommandContext(ctx, stack.Binary(), "apply", "-f", "-", "--url", s.function.URL, "--token", token)
+	cmd := exec.CommandContext(ctx, stack.Binary(), command, "-f", "-", "--url", s.function.URL, "--token", token)
 	cmd.Stdin = strings.NewReader(file.String())
-	if ready := strings.Count(must(stack.Output(cmd)), "ready"); ready != len(ips) {
-		check(fmt.Errorf("only %d routes are ready", ready))
+	if done := strings.Count(must(stack.Output(cmd)), word); done != len(ips) {
+		check(fmt.Errorf("only %d routes are %s", done, word))
 	}
 }
 

@@ -84,7 +84,7 @@ func (c *byAPI) tests(expectations []proxy.Expectation) []test {
 		case proxy.Serves:
 			tests[i] = c.serves(e)
 		case proxy.Lacks:
-			tests[i] = shownBy(c.lacks(e))
+			tests[i] = shownBy(c.lacks(e, len(expectations)))
 		case proxy.ServesForeign:
 			a := arrival{byAPI: c, want: e.Object.Router, client: e.Client, pages: []string{e.Page}}
 			tests[i] = a.test(0)
@@ -122,28 +122,4 @@ func (c *byAPI) serves(e proxy.Serves) test {
 		}
 	}
 	return a.test(e.Patience)
-}
-
-func (c *byAPI) lacks(e proxy.Lacks) traefik.Test {
-	mark := traefik.Mark{Tenant: e.Tenant}
-	if e.Record == nil {
-		return both(c.fleet.Lacks(false, mark), c.fleet.Lacks(true, mark))
-	}
-	mark.ID = e.Record.ID
-	if e.Revision != nil {
-		mark.Revision = e.Revision.ID
-	}
-	return c.fleet.LacksRevision(route.ProtocolOf(mark.ID) != route.HTTP, mark)
-}
-
-func both(first, second traefik.Test) traefik.Test {
-	return func(r traefik.Replica) traefik.Poll {
-		pollFirst, pollSecond := first(r), second(r)
-		return func(ctx context.Context, last bool) error {
-			if err := pollFirst(ctx, last); err != nil {
-				return err
-			}
-			return pollSecond(ctx, last)
-		}
-	}
 }

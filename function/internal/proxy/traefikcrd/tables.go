@@ -65,7 +65,15 @@ func (t *tables) last(r traefik.Replica, tcp bool) reading {
 	return t.latest[tableKey{r, tcp}]
 }
 
-// readWith is read, but also takes a table that was read since an earlier time, if a router there serves a rule.
+// readSince is read, but also takes a table that was read since an earlier time.
+func (t *tables) readSince(ctx context.Context, r traefik.Replica, tcp bool, since time.Time) (routers.Table, error) {
+	if last := t.last(r, tcp); last.began.After(since) {
+		return last.table, nil
+	}
+	return t.read(ctx, r, tcp)
+}
+
+// readWith is readSince, but takes an earlier table only if a router there serves a rule.
 func (t *tables) readWith(ctx context.Context, r traefik.Replica, tcp bool, since time.Time, rule string) (routers.Table, error) {
 	if last := t.last(r, tcp); last.began.After(since) && last.table.Serving(rule) != nil {
 		return last.table, nil
