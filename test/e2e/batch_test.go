@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/liveroute/liveroute/events"
@@ -91,6 +92,40 @@ func TestAnEntryThatIsStuckFailsAlone(t *testing.T) {
 	e.call(http.MethodPost, "/v1/batch", obj{"add": make([]obj, route.MaxBatch+1)}).refused(route.TooLarge, fmt.Sprint(route.MaxBatch))
 }
 
+func TestABatchsDeletesShareTheirQuestions(t *testing.T) {
+	onBothLines(t, setup{replicas: 1, vars: vars{"LIVEROUTE_CONFIRM": "api"}}, func(e *env) {
+		valve, a := e.addLaggingReplica(), e.pod("a")
+		const size = 20
+		var adds, deletes []obj
+		for i := range size {
+			adds, deletes = append(adds, to(fmt.Sprint("/", i), a.url)), append(deletes, obj{"path": fmt.Sprint("/", i)})
+		}
+		e.batch("", obj{"add": append(adds, to("/kept", a.url))})
+		var searches atomic.Int32
+		lagging := reverseProxy("http://" + e.traefiks[1].API)
+		counted := e.serve("127.0.0.1:0", func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Query().Get("search") != "" {
+				searches.Add(1)
+			}
+			lagging.ServeHTTP(w, r)
+		})
+		listed := vars{"LIVEROUTE_TRAEFIK_API": e.traefiks[0].API + "," + counted.URL()}
+
+		open := valve.shut(slices.Concat(watched...)...)
+		_, answer := e.impatient(listed, vars{"LIVEROUTE_TIMEOUT": "8s"}).batch("", obj{"delete": deletes})
+		equal(e, "whether the lagging replica was named", strings.Contains(string(encode(answer)), "still has the router"), true)
+		equal(e, "whether any delete passed", slices.ContainsFunc(answer.Delete, func(a route.Answer) bool { return a.Problem == nil }), false)
+		open()
+		_, answer = e.startFunction(listed).batch("", obj{"delete": deletes})
+		for i, a := range answer.Delete {
+			equal(e, "a delete's problem", a.Problem, nil)
+			e.wantServed(fmt.Sprint("/", i), "")
+		}
+		e.wantServed("/kept", "a")
+		equal(e, "searches of the table", searches.Load(), 0)
+	})
+}
+
 // Each short entry names a route of the largest size, so the function takes the batch in parts.
 func TestABatchOfLargeRoutesIsAnsweredWhole(t *testing.T) {
 	e := onTraefik3(t, setup{replicas: 1, vars: vars{"LIVEROUTE_CONFIRM": "api", "LIVEROUTE_TIMEOUT": "2m"}})
@@ -106,6 +141,12 @@ func TestABatchOfLargeRoutesIsAnsweredWhole(t *testing.T) {
 	for some := range slices.Chunk(adds, 50) {
 		e.batch("", obj{"add": some})
 	}
+	var smaller []obj
+	for _, ref := range deletes {
+		smaller = append(smaller, to(ref["path"].(string), "http://a"))
+	}
+	got, _ := e.batch("?dryRun=true", obj{"add": smaller})
+	equal(t, "the dry run's replacements", strings.Count(got, "replace"), size)
 	got, answer := e.batch("", obj{"delete": deletes, "add": []obj{to("/last", "http://a")}})
 	equal(t, "the answers", got, "create; "+strings.Repeat("delete ", size-1)+"delete; ")
 	for i, a := range answer.Delete {

@@ -51,7 +51,8 @@ func (s *Service) announceAll(ctx context.Context, jobs []*job) {
 		}
 		eventType := events.TypeDeleted
 		if j.isDelete() {
-			j.result.Status.Replicas = &j.report.Replicas
+			replicas := j.report.Replicas // a pointer into the job would keep all of that for as long as the result
+			j.result.Status.Replicas = &replicas
 		} else {
 			if j.pending != nil {
 				j.report = proxy.Report{Detail: j.pending.Error()}
