@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// fewEntries weigh no more than a few single requests, and so wait for no other batch.
+	// fewEntries weigh no more than a few single requests, and so wait for no other tenant's batch.
 	fewEntries = 8
 	// largeEntries is how many entries that name the largest routes take as much memory as a full batch of ordinary ones.
 	largeEntries = 125

@@ -25,6 +25,7 @@ type timeLimits struct{ write, wait bounded.Limit }
 var alone = timeLimits{bounded.Share(1), untilAnswer}
 
 // carryOut writes all changes before it waits for any, and then confirms and announces them together. It returns an error for each.
+// Only a change's first attempt needs room, since it would lose its place among the route's requests if it began anew in a later part.
 func (s *Service) carryOut(ctx context.Context, limits timeLimits, r *room, changes ...change) []error {
 	errs, open := make([]error, len(changes)), make([]int, len(changes))
 	for i := range open {
@@ -35,11 +36,13 @@ func (s *Service) carryOut(ctx context.Context, limits timeLimits, r *room, chan
 		writing, cancel := bounded.Time(ctx, limits.write)
 		defer cancel()
 		deletesFirst(open, func(i int) bool { _, is := changes[i].(deleting); return is }, func(i int) {
+			r := r
 			errs[i] = cas.Retry(writing, func() error {
 				if r.full() {
 					return errNoRoom
 				}
 				j, err := changes[i].write(writing, r)
+				r = nil
 				if err == nil {
 					jobs[i] = j
 				}
@@ -53,7 +56,7 @@ func (s *Service) carryOut(ctx context.Context, limits timeLimits, r *room, chan
 			}
 		}
 		if open = slices.DeleteFunc(open, func(i int) bool { return !kube.Lost(errs[i]) }); len(open) > 0 {
-			r = nil // these have had room, and must not begin anew in a later part
+			r = nil
 			return kube.ErrLost
 		}
 		return nil

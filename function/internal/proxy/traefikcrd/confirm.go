@@ -78,13 +78,18 @@ func (c *byAPI) Await(ctx context.Context, expectations ...proxy.Expectation) []
 }
 
 func (c *byAPI) tests(expectations []proxy.Expectation) []test {
-	tests := make([]test, len(expectations))
+	tests, lacking := make([]test, len(expectations)), 0
+	for _, expectation := range expectations {
+		if _, is := expectation.(proxy.Lacks); is {
+			lacking++
+		}
+	}
 	for i, expectation := range expectations {
 		switch e := expectation.(type) {
 		case proxy.Serves:
 			tests[i] = c.serves(e)
 		case proxy.Lacks:
-			tests[i] = shownBy(c.lacks(e, len(expectations)))
+			tests[i] = shownBy(c.lacks(e, lacking))
 		case proxy.ServesForeign:
 			a := arrival{byAPI: c, want: e.Object.Router, client: e.Client, pages: []string{e.Page}}
 			tests[i] = a.test(0)

@@ -15,7 +15,7 @@ import (
 // fewSearches cost Traefik about as much as listing its whole table, since each is a pass over that.
 const fewSearches = 8
 
-// lacks returns the test that a replica has no router of a route. among is how many tests are made together.
+// lacks returns the test that a replica has no router of a route. among is how many such tests are made together.
 func (c *byAPI) lacks(e proxy.Lacks, among int) traefik.Test {
 	mark := traefik.Mark{Tenant: e.Tenant}
 	if e.Record == nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -50,6 +51,9 @@ func (t *tables) read(ctx context.Context, r traefik.Replica, tcp bool) (routers
 		next := reading{began: time.Now()}
 		if err := t.fleet.List(ctx, r, section(tcp)+"/routers", "", &next.table); err != nil {
 			return nil, err
+		}
+		if slices.ContainsFunc(next.table, func(r *routers.Router) bool { return r == nil || r.Name == "" }) {
+			return nil, errors.New("gave a list of routers that is not Traefik's")
 		}
 		t.mu.Lock()
 		defer t.mu.Unlock()
