@@ -95,6 +95,7 @@ func (f flood) measure(ctx context.Context, cluster *stack.Cluster, oneTraefik b
 			name := unique("user")
 			time.Sleep(200 * time.Millisecond) // as a caller that is no flood itself
 			times.time(func() { mustCall(ctx, http.MethodPost, s.function.URL+"/v1/routes", s.route(name)) })
+			s.delete(ctx, name) // or else its own table would slow it
 		}
 		return times
 	}
@@ -122,8 +123,11 @@ func (f flood) measure(ctx context.Context, cluster *stack.Cluster, oneTraefik b
 	after, during := sample(), max(first.median(), later.median())
 	var floor samples
 	for range 15 {
+		name := unique("floor")
 		time.Sleep(200 * time.Millisecond)
-		floor.time(func() { s.floor(ctx, unique("floor")) })
+		floor.time(func() { s.floor(ctx, name) })
+		s.removeFloor(ctx, name)
+		awaitIdle()
 	}
 	where := map[bool]string{false: "a Traefik each", true: "one Traefik"}[oneTraefik]
 	fmt.Printf("  %s: an add takes %.0f ms before, %.0f ms at first, %.0f ms later, and %.0f ms afterwards, when the floor is %.0f ms; %.0f MiB\n",
