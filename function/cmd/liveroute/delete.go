@@ -34,21 +34,27 @@ func (c *cli) delete() *cobra.Command {
 		}
 		return nil
 	}
-	cmd.RunE = c.calling(func(cmd *cobra.Command, api *client.Client, args []string) error {
-		// All are looked at first, so that a mistake in one deletes none.
-		find := func() ([]outcome, error) { return c.findNamed(cmd.Context(), api, args, *identity) }
-		if files.names != nil {
-			find = func() ([]outcome, error) { return c.findListed(cmd.Context(), api, files) }
-		}
-		found, err := find()
-		switch {
-		case err != nil:
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		listed, err := c.readDeletes(files)
+		if err != nil {
 			return err
-		case *dryRun:
-			return c.showObjects(cmd.Context(), api, found)
 		}
-		return c.deleteAll(cmd.Context(), api, found)
-	})
+		return c.calling(func(cmd *cobra.Command, api *client.Client, args []string) error {
+			// All are looked at first, so that a mistake in one deletes none.
+			find := func() ([]outcome, error) { return c.findNamed(cmd.Context(), api, args, *identity) }
+			if listed != nil {
+				find = func() ([]outcome, error) { return findListed(cmd.Context(), api, listed) }
+			}
+			found, err := find()
+			switch {
+			case err != nil:
+				return err
+			case *dryRun:
+				return c.showObjects(cmd.Context(), api, found)
+			}
+			return c.deleteAll(cmd.Context(), api, found)
+		})(cmd, args)
+	}
 	return cmd
 }
 
@@ -64,7 +70,11 @@ func (c *cli) findNamed(ctx context.Context, api *client.Client, args []string, 
 	return found, nil
 }
 
-func (c *cli) findListed(ctx context.Context, api *client.Client, files *files) ([]outcome, error) {
+// readDeletes returns what the files name, if there are any, without repeats.
+func (c *cli) readDeletes(files *files) ([]item, error) {
+	if files.names == nil {
+		return nil, nil
+	}
 	items, err := c.readFiles(files, toDelete)
 	if err != nil {
 		return nil, err
@@ -72,6 +82,14 @@ func (c *cli) findListed(ctx context.Context, api *client.Client, files *files) 
 	if i := slices.IndexFunc(items, func(it item) bool { return it.hub != nil }); i >= 0 {
 		return nil, route.Invalid.Errorf("%s: delete does not read configurable-http-proxy's listing; name the routes as liveroute list -o yaml does", items[i].place)
 	}
+	seen := map[route.Ref]bool{}
+	return slices.DeleteFunc(items, func(it item) (repeated bool) {
+		repeated, seen[it.ref] = seen[it.ref], true
+		return repeated
+	}), nil
+}
+
+func findListed(ctx context.Context, api *client.Client, items []item) ([]outcome, error) {
 	found, err := sift(sendAll(ctx, api.PreviewBatch, "checked", items))
 	if err != nil {
 		return nil, fmt.Errorf("%w; nothing was deleted", err)
