@@ -20,6 +20,14 @@ type state struct {
 
 func (s state) has(backend string) bool { return slices.Contains(strings.Fields(s.Backends), backend) }
 
+// strangerAt begins the name of a pod that has taken a backend's address. The backend's name follows.
+const strangerAt = "stranger-at-"
+
+// atAddressOf reports whether an answer came from one of a route's backends, or from an address that one had.
+func atAddressOf(route, served string) bool {
+	return strings.HasPrefix(strings.TrimPrefix(served, strangerAt), route)
+}
+
 // call is one request for a route, and what came of it.
 type call struct {
 	route      string
@@ -73,7 +81,7 @@ func (h *history) falseReadies(linger time.Duration) []call {
 				if c.route != ready.route || !c.write || c.start.Equal(ready.start) || !c.start.Before(ready.probed) || end.Before(ready.start) {
 					return false
 				}
-				deleted := c.state == state{} && !strings.HasPrefix(served, c.route) && !strings.HasPrefix(served, "stranger")
+				deleted := c.state == state{} && !atAddressOf(c.route, served)
 				return deleted || c.state.has(served) || h.handedOn(c.state, time.Time{}, ready.probed)
 			})
 		})
@@ -136,5 +144,24 @@ func TestCheckerFindsALostChange(t *testing.T) {
 	for unsure, lost := range map[bool]int{true: 0, false: 1} {
 		h := history{initial: map[string]state{"/": {}}, calls: []call{at(1, true, "a", false), at(2, true, "b", unsure), at(3, false, "a", false)}}
 		equal(t, "lost changes", len(h.lostChanges()), lost)
+	}
+}
+
+// Once a route is deleted, its URL falls to the route above it, whose own pod may be handing its address on.
+func TestCheckerLetsADeleteExcuseOnlyOtherRoutesAddresses(t *testing.T) {
+	t.Parallel()
+	at := func(seconds time.Duration) time.Time { return epoch.Add(seconds * time.Second) }
+	deletion := call{route: "shop", write: true, start: at(1), end: at(4)}
+	for served, falseReadies := range map[string][2]int{ // alone, and beside the delete
+		"shop-1":                {0, 0},
+		"root-1":                {1, 0},
+		strangerAt + "root-1-7": {1, 0},
+		"shop-2":                {1, 1},
+		strangerAt + "shop-2-7": {1, 1},
+	} {
+		ready := call{route: "shop", write: true, state: state{Backends: "shop-1"}, start: at(0), end: at(2), probed: at(3), served: []string{served}}
+		for i, calls := range [][]call{{ready}, {ready, deletion}} {
+			equal(t, "false readies when served by "+served, len((&history{calls: calls}).falseReadies(0)), falseReadies[i])
+		}
 	}
 }

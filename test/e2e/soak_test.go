@@ -12,7 +12,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -265,7 +264,7 @@ func (s *soak) settle(number uint64, h *history) {
 		err := stack.Poll(s.Context(), 20*time.Second, func() error {
 			if !exists {
 				names := s.open(slot.url())
-				return is(fmt.Sprint("whether ", names, " are the route's"), slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, slot.name) }), false)
+				return is(fmt.Sprint("whether ", names, " are the route's"), slices.ContainsFunc(names, func(name string) bool { return atAddressOf(slot.name, name) }), false)
 			}
 			names := s.open(r.Status.URL)
 			return is(fmt.Sprint("whether ", names, " are ", final), slot.shadowed || !slices.ContainsFunc(names, func(name string) bool { return !final.has(name) }), true)

@@ -268,7 +268,7 @@ func (w *world) handOn(rng *rand.Rand) (*slot, string) {
 		in.finishPod(old.pod)
 		in.awaitNoEndpoint(old.ip) // as a node is slower to hand an address on than Kubernetes is to do that
 	}
-	stranger := uniqueName("stranger")
+	stranger := uniqueName(strangerAt + old.name)
 	old.occupant.Store(w.newOccupant(stranger))
 	w.createPod(s, stranger, "stranger", "bob", old.ip)
 	s.mu.Lock()
