@@ -41,11 +41,12 @@ func (c *cli) delete() *cobra.Command {
 		}
 		return c.calling(func(cmd *cobra.Command, api *client.Client, args []string) error {
 			// All are looked at first, so that a mistake in one deletes none.
-			find := func() ([]outcome, error) { return c.findNamed(cmd.Context(), api, args, *identity) }
+			var found []outcome
 			if listed != nil {
-				find = func() ([]outcome, error) { return findListed(cmd.Context(), api, listed) }
+				found, err = findListed(cmd.Context(), api, listed)
+			} else {
+				found, err = c.findNamed(cmd.Context(), api, args, *identity)
 			}
-			found, err := find()
 			switch {
 			case err != nil:
 				return err
