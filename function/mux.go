@@ -20,6 +20,7 @@ import (
 	"github.com/liveroute/liveroute/function/internal/lifecycle"
 	"github.com/liveroute/liveroute/function/internal/metrics"
 	"github.com/liveroute/liveroute/function/internal/proxy"
+	"github.com/liveroute/liveroute/function/internal/proxy/gatewayapi"
 	"github.com/liveroute/liveroute/function/internal/proxy/traefikcrd"
 	"github.com/liveroute/liveroute/function/internal/rest"
 	"github.com/liveroute/liveroute/function/internal/routing"
@@ -33,8 +34,12 @@ import (
 func newMux(client *kube.Client, s *settings.Settings, log *zap.Logger) http.Handler {
 	m := metrics.New()
 	gate := web.NewGate(client, s, log, m)
-	classSet := classes.NewSet(client, s, func(c *settings.Class) (proxy.Renderer, proxy.Confirmer, proxy.Meter) {
-		return traefikcrd.Renderer{Edge: c.Edge}, traefikcrd.NewConfirmer(client, c), traefikcrd.NewMeter(client, c)
+	client.Use(s)
+	classSet := classes.NewSet(s, func(c *settings.Class) proxy.Proxy {
+		if c.Output() == kube.GatewayAPI {
+			return gatewayapi.New(client, c)
+		}
+		return traefikcrd.New(client, c)
 	})
 	registry := &claims.Registry{Kube: client, Settings: s, Classes: classSet}
 	keeper, heldRoutes := &activity.Keeper{Kube: client, Settings: s, Classes: classSet}, held.Register{Kube: client, Namespace: s.Namespace}

@@ -28,7 +28,7 @@ func (r *Record) Abridged() bool { return r.abridged }
 func (c *Client) Unabridge(ctx context.Context, r *Record, rev *Revision) (*Record, *Revision, error) {
 	if r.abridged {
 		whole, err := c.Load(ctx, r.Namespace, r.ID)
-		if err == nil && (!whole.Exists() || whole.stored.ResourceVersion != r.stored.ResourceVersion) {
+		if err == nil && (!whole.Exists() || whole.stored.version != r.stored.version) {
 			err = ErrLost
 		}
 		if r = whole; err != nil {

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"encoding/json"
 	"slices"
 
 	traefikv1 "github.com/traefik/traefik/v3/pkg/provider/kubernetes/crd/traefikio/v1alpha1"
@@ -30,6 +31,7 @@ var childResources = map[string]Resource{
 	Middlewares.Kind:       Middlewares,
 	ServersTransports.Kind: ServersTransports,
 	TraefikServices.Kind:   TraefikServices,
+	TLSRoutes.Kind:         TLSRoutes,
 }
 
 // Child is an object that a record owns.
@@ -66,9 +68,12 @@ func (r *Record) Children(rev *Revision, e Edge) []Child {
 		})
 	}
 	for _, b := range rev.allBackends() {
-		name, own := b.childName(r.Name()), ownService{b.childName(r.Name()), []Backend{b}}
+		name, own := b.childName(r.Name()), ownService{b.childName(r.Name()), []Backend{b}, rev.Output}
 		if rev.sharesService() {
-			own = ownService{rev.Backends[0].childName(r.Name()), rev.allBackends()}
+			own.name, own.backends = rev.Backends[0].childName(r.Name()), rev.allBackends()
+		}
+		if rev.Output.Kind(rev.Route.Protocol) == TLSRoutes && !trial.IsSentinel(r.ID) {
+			add(TLSRoutes, name, withoutSpec)
 		}
 		if b.HasTransport() {
 			add(ServersTransports, name, b.transport)
@@ -111,6 +116,18 @@ func (b Backend) transport(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Obj
 		spec.CertificatesSecrets = []string{b.ClientCertificate}
 	}
 	return &traefikv1.ServersTransport{TypeMeta: t, ObjectMeta: meta, Spec: spec}
+}
+
+// withoutSpec is for a child whose spec the class's renderer fills in.
+func withoutSpec(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Object {
+	return &Custom{TypeMeta: t, ObjectMeta: meta}
+}
+
+// Custom is a child of a kind that this package has no type for.
+type Custom struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              any `json:"spec"`
 }
 
 func (r *Record) deadEndName(rev *Revision) string {
@@ -158,6 +175,11 @@ func essence(object metav1.Object) any {
 			spec.Errors.StatusRewrites, spec.Errors.Service.Strategy = nil, ""
 		}
 		return spec
+	case *Custom:
+		var spec any // the same for a struct as for the map that is read back
+		text, _ := json.Marshal(o.Spec)
+		_ = json.Unmarshal(text, &spec)
+		return spec
 	case *traefikv1.ServersTransport:
 		return o.Spec
 	case *traefikv1.TraefikService:
@@ -184,6 +206,8 @@ func newChild(kind string) (metav1.Object, runtime.Object) {
 		return &corev1.Endpoints{}, &corev1.EndpointsList{}
 	case EndpointSlices.Kind:
 		return &discoveryv1.EndpointSlice{}, &discoveryv1.EndpointSliceList{}
+	case TLSRoutes.Kind:
+		return &Custom{}, nil
 	case Middlewares.Kind:
 		return &traefikv1.Middleware{}, &traefikv1.MiddlewareList{}
 	case TraefikServices.Kind:

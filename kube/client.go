@@ -1,5 +1,5 @@
 // Package kube keeps routes in Kubernetes: it renders the objects that make
-// Traefik serve a route, and writes, reads and removes them.
+// a proxy serve a route, and writes, reads and removes them.
 package kube
 
 import (
@@ -37,6 +37,8 @@ var (
 	Middlewares       = Resource{"traefik.io/v1alpha1", "Middleware", "middlewares"}
 	ServersTransports = Resource{"traefik.io/v1alpha1", "ServersTransport", "serverstransports"}
 	TraefikServices   = Resource{"traefik.io/v1alpha1", "TraefikService", "traefikservices"}
+	HTTPRoutes        = Resource{"gateway.networking.k8s.io/v1", "HTTPRoute", "httproutes"}
+	TLSRoutes         = Resource{"gateway.networking.k8s.io/v1", "TLSRoute", "tlsroutes"}
 	Services          = Resource{"v1", "Service", "services"}
 	Endpoints         = Resource{"v1", "Endpoints", "endpoints"}
 	EndpointSlices    = Resource{"discovery.k8s.io/v1", "EndpointSlice", "endpointslices"}
@@ -46,6 +48,9 @@ var (
 func (r Resource) typeMeta() metav1.TypeMeta {
 	return metav1.TypeMeta{APIVersion: r.APIVersion, Kind: r.Kind}
 }
+
+// custom reports whether a kind of child comes from a CRD.
+func (r Resource) custom() bool { return r != Services && r != Endpoints && r != EndpointSlices }
 
 func groupPath(apiVersion string) string {
 	if path.Dir(apiVersion) == "." {
@@ -58,6 +63,7 @@ func groupPath(apiVersion string) string {
 // number of instances agree, and none has to warm up.
 type Client struct {
 	rest        *rest.RESTClient
+	outputs     Outputs  // may be nil
 	kinds       sync.Map // "apiVersion kind" to metav1.APIResource
 	mayNotLabel sync.Map // namespace to the time of the last refusal
 }
@@ -156,7 +162,7 @@ func (c *Client) Keeps(ctx context.Context, res Resource, namespace string, spec
 // once the operator has lifted the policy that refuses a child.
 func (c *Client) createChild(ctx context.Context, res Resource, object metav1.Object) error {
 	req := c.request("POST", res, object.GetNamespace(), "")
-	if res.APIVersion == Middlewares.APIVersion {
+	if res.custom() {
 		return do(ctx, req, "create "+res.Plural, object, nil)
 	}
 	body, err := runtime.Encode(protobuf.NewSerializer(nil, nil), object.(runtime.Object))

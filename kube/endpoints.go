@@ -45,6 +45,18 @@ func (c *Client) Replicas(ctx context.Context, namespace, service string, apiPor
 	return all, err
 }
 
+// Servers returns each host:port that a proxy may dial for one of a record's backends, and whether it may get new requests.
+func (c *Client) Servers(ctx context.Context, r *Record, b Backend) (map[string]bool, error) {
+	if host := b.IP + b.External; host != "" {
+		return map[string]bool{net.JoinHostPort(host, strconv.Itoa(b.Port)): true}, nil
+	}
+	servers, err := c.endpointsOf(r.Namespace, b.ServiceName(r.Name()), b.targetPort())(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("cannot be compared with Service %s: %w", b.ServiceName(r.Name()), err)
+	}
+	return servers, nil
+}
+
 // endpointsOf returns a reader of the endpoints behind a Service's port.
 func (c *Client) endpointsOf(namespace, service string, port intstr.IntOrString) func(context.Context) (map[string]bool, error) {
 	return func(ctx context.Context) (map[string]bool, error) {

@@ -25,7 +25,7 @@ func (c *Client) Router(r *Record, rev *Revision, e Edge) traefik.Router {
 		want.Middlewares = len(e.Middlewares) + len(rev.middlewareSpecs(r.Name()))
 	}
 	for _, b := range rev.Backends {
-		backend := traefik.Backend{Service: b.serviceName(r.Name()), Scheme: b.Scheme, Weight: b.Weight, External: b.External != ""}
+		backend := traefik.Backend{Service: b.ServiceName(r.Name()), Scheme: b.Scheme, Weight: b.Weight, External: b.External != ""}
 		if host := b.IP + b.External; host != "" {
 			backend.Address = net.JoinHostPort(host, strconv.Itoa(b.Port))
 		} else {

@@ -23,6 +23,7 @@ var addedFields = map[string]string{
 	"kube.Deletion.source":           "without it, the sweep finishes the marker in place of its front door",
 	"kube.Deletion.eventKey":         "without it, route.deleted has the id that the released program gives it",
 	"kube.Revision.entryPointTLS":    "a record with it has format 2",
+	"kube.Revision.output":           "a record with it has format 3, in a kind of object that the released program does not read",
 	"kube.Revision.kit":              "a record with it has format 3",
 	"kube.Revision.priority":         "a record with it has format 3",
 	"kube.Revision.except":           "a record with it has format 3",

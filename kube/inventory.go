@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"sync"
 
@@ -25,7 +24,11 @@ func (c *Client) Inventory(ctx context.Context, namespace string) (Inventory, er
 // EachChild is Inventory with no more in memory than visit keeps. It visits one child at a time, with its route's id.
 func (c *Client) EachChild(ctx context.Context, namespace string, visit func(id string, child Child)) error {
 	var mu sync.Mutex // guards visit
-	return Each(ctx, slices.Collect(maps.Values(childResources)), func(ctx context.Context, _ int, res Resource) error {
+	var kinds []Resource
+	for _, output := range c.outputsIn(namespace) {
+		kinds = append(kinds, slices.DeleteFunc(output.childKinds(), func(kind Resource) bool { return slices.Contains(kinds, kind) })...)
+	}
+	return Each(ctx, kinds, func(ctx context.Context, _ int, res Resource) error {
 		return c.eachChildOfKind(ctx, res, namespace, func(object metav1.Object) {
 			object.SetManagedFields(nil) // half its size, and of no use here
 			mu.Lock()
@@ -36,17 +39,17 @@ func (c *Client) EachChild(ctx context.Context, namespace string, visit func(id 
 }
 
 func (c *Client) eachChildOfKind(ctx context.Context, res Resource, namespace string, visit func(metav1.Object)) error {
-	if _, list := newChild(res.Kind); res.APIVersion != Middlewares.APIVersion {
+	if _, list := newChild(res.Kind); !res.custom() {
 		return c.scanAs(ctx, list, res, namespace, Query{Labels: managed}, visit)
 	}
-	err := scanReadable(ctx, c, res, namespace, Query{Labels: managed}, visit, func() metav1.Object {
+	err := scanReadable(ctx, c, res, namespace, Query{Labels: managed + ",!" + TenantLabel}, visit, func() metav1.Object {
 		object, _ := newChild(res.Kind)
 		return object
 	})
 	if res == TraefikServices && apierrors.IsForbidden(err) {
 		return nil // a role from before sticky routes, with which there are none
 	}
-	return err
+	return unlessUninstalled(res, err)
 }
 
 // Intact reports whether all children of a record's active revision were there, as written.

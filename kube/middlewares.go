@@ -45,6 +45,9 @@ func (r *Record) chain(of rule, e Edge) []traefikv1.MiddlewareRef {
 
 // middlewareSpecs returns the revision's steps in the order a request meets them.
 func (r *Revision) middlewareSpecs(record string) []middleware {
+	if r.Output != TraefikCRDs {
+		return nil
+	}
 	var steps []middleware
 	var headers dynamic.Headers
 	if r.Kit.HasBadge() && r.Route.Protocol == route.HTTP {
@@ -106,7 +109,7 @@ func (r *Revision) errorPage(record string) *traefikv1.ErrorPage {
 		page.Status = []string{"502", "504"}
 	}
 	if r.sharesService() {
-		page.Service.Name, page.Service.Port = r.Backends[0].serviceName(record), intstr.FromString(r.ErrorPage.ownPortName())
+		page.Service.Name, page.Service.Port = r.Backends[0].ServiceName(record), intstr.FromString(r.ErrorPage.ownPortName())
 	}
 	if r.Route.ErrorPage.Path == "/" && r.ErrorPage.Path != "" {
 		page.Query = r.ErrorPage.Path

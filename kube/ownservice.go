@@ -15,6 +15,7 @@ import (
 type ownService struct {
 	name     string
 	backends []Backend
+	output   Output
 }
 
 func (b Backend) targetPort() intstr.IntOrString { return intstr.Parse(strconv.Itoa(b.Port)) }
@@ -24,6 +25,20 @@ func (b Backend) ownPortName() string {
 		return "error-page"
 	}
 	return "backend"
+}
+
+// H2C is the appProtocol of a Service's port that takes HTTP/2 without TLS.
+const H2C = "kubernetes.io/h2c"
+
+// appProtocol tells a Gateway how to speak to a backend, where it might guess otherwise.
+func (b Backend) appProtocol() *string {
+	switch {
+	case b.Scheme == "h2c":
+		return ptr.String(H2C)
+	case b.Scheme == "http" && b.Port == 443:
+		return ptr.String("http")
+	}
+	return nil
 }
 
 // service is headless, so that it takes no cluster IP, no proxy rules on the
@@ -38,6 +53,9 @@ func (s ownService) service(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Ob
 		port := corev1.ServicePort{Name: b.ownPortName(), Protocol: corev1.ProtocolTCP, Port: b.targetPort().IntVal, TargetPort: b.targetPort()}
 		if b.SharesService && b.Port == first.Port {
 			port.Port = port.Port%65535 + 1 // it is asked for by name, and only has to differ
+		}
+		if s.output == GatewayAPI {
+			port.AppProtocol = b.appProtocol()
 		}
 		spec.Ports = append(spec.Ports, port)
 	}

@@ -11,8 +11,7 @@ import (
 const largestAhead = 4 << 10
 
 // recordAhead returns a record that was read ahead, or nil. It gives each only once, since its caller may change it.
-func (c *Client) recordAhead(ctx context.Context, empty *Record) *Record {
-	res, namespace := empty.Resource(), empty.Namespace
+func (c *Client) recordAhead(ctx context.Context, res Resource, namespace, id string) *Record {
 	records, ok := ahead.Listing(ctx, [2]string{res.Kind, namespace}, func(ids map[string]bool, limit int) (*sync.Map, bool) {
 		var records sync.Map
 		for id := range ids {
@@ -23,6 +22,7 @@ func (c *Client) recordAhead(ctx context.Context, empty *Record) *Record {
 			if _, wanted := records.LoadAndDelete(id); !wanted || len(object.Annotations[RecordAnnotation]) > largestAhead {
 				return
 			}
+			object.kind = res
 			if r, err := object.record(); err == nil { // or else it is read alone, for its error
 				records.Store(id, r)
 			}
@@ -32,7 +32,7 @@ func (c *Client) recordAhead(ctx context.Context, empty *Record) *Record {
 	if !ok {
 		return nil
 	}
-	stored, _ := records.LoadAndDelete(empty.ID)
+	stored, _ := records.LoadAndDelete(id)
 	r, _ := stored.(*Record)
 	return r
 }

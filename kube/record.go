@@ -41,7 +41,7 @@ const (
 	recordPrefix = "lr-"
 )
 
-// Record is the IngressRoute or IngressRouteTCP that holds a route. It is
+// Record is the object, such as an IngressRoute, that holds a route. It is
 // changed only by compare-and-swap, and decides what its children should be.
 type Record struct {
 	Namespace string `json:"-"`
@@ -118,6 +118,9 @@ type stored struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              json.RawMessage `json:"spec"`
 
+	kind Resource
+	// version is as versionOf gives it.
+	version   string
 	fromClass metadataKeys
 }
 
@@ -134,11 +137,28 @@ func (r *Record) Created() time.Time { return r.stored.CreationTimestamp.Time }
 func (r *Record) Terminating() bool { return r.stored != nil && r.stored.DeletionTimestamp != nil }
 
 // Resource returns the kind of the record's object.
-func (r *Record) Resource() Resource {
-	if route.ProtocolOf(r.ID) == route.HTTP {
-		return IngressRoutes
+func (r *Record) Resource() Resource { return r.Output().Kind(route.ProtocolOf(r.ID)) }
+
+// Output returns the API that the record is written for.
+func (r *Record) Output() Output {
+	switch {
+	case r.Active != nil:
+		return r.Active.Output
+	case r.Exists():
+		return outputOf(r.stored.kind)
 	}
-	return IngressRouteTCPs
+	return TraefikCRDs
+}
+
+// class returns the class of the record's route, or of the one that it had, if that is known.
+func (r *Record) class() string {
+	switch {
+	case r.Active != nil:
+		return r.Active.Route.Class
+	case r.Deleted != nil:
+		return r.Deleted.Last.Class
+	}
+	return ""
 }
 
 // Revisions returns the active revision and the staged one, where they exist.
@@ -170,6 +190,9 @@ func DecodeRecord(object []byte) (*Record, error) {
 	if err := json.Unmarshal(object, &s); err != nil {
 		return nil, route.Invalid.Errorf("not a Kubernetes object")
 	}
+	if id, ok := RecordID(s.Name); ok {
+		s.kind = outputOf(Resource{APIVersion: s.APIVersion}).Kind(route.ProtocolOf(id))
+	}
 	return s.record()
 }
 
@@ -191,7 +214,7 @@ func (s *stored) record() (*Record, error) {
 	if s.fromClass.Labels == nil && s.fromClass.Annotations == nil {
 		s.fromClass = s.writtenByUs()
 	}
-	s.ManagedFields = nil
+	s.ManagedFields, s.version = nil, versionOf(s.kind, &s.ObjectMeta)
 	delete(s.Annotations, RecordAnnotation)
 	return r, nil
 }

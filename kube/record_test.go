@@ -29,10 +29,11 @@ func TestFormat1(t *testing.T) {
 		t.Fatal(err)
 	}
 	edge := Edge{EntryPoints: []string{"web"}}
-	object, err := r.object(edge)
+	rendered, err := r.Object(edge)
 	if err != nil || !r.Current(edge) {
 		t.Fatalf("the record is not current: %v", err)
 	}
+	object := rendered.(*stored)
 	var children []any
 	for _, child := range r.Children(r.Active, edge) {
 		children = append(children, child.Object)
@@ -57,9 +58,9 @@ func TestARecordHasTheLowestFormatThatHoldsIt(t *testing.T) {
 		active, staged *Revision
 		want           int
 	}{{&usual, nil, 1}, {&usual, &mutual, 2}, {&mutual, nil, 2}, {&usual, nil, 1}} {
-		object, err := r.With(step.active, step.staged).object(Edge{})
+		object, err := r.With(step.active, step.staged).Object(Edge{})
 		if err == nil {
-			r, err = object.record()
+			r, err = object.(*stored).record()
 		}
 		if err != nil || r.Format != step.want || !cmp.Equal(r.Active, step.active) {
 			t.Fatalf("step %d: got %+v, %v; want format %d", i, r, err, step.want)
@@ -91,7 +92,7 @@ func FuzzRecord(f *testing.F) {
 		s := sample.Record
 		s.Annotations = map[string]string{RecordAnnotation: annotation}
 		if r, err := s.record(); err == nil {
-			if _, err := r.With(r.Staged, nil).object(Edge{}); err != nil {
+			if _, err := r.With(r.Staged, nil).Object(Edge{}); err != nil {
 				t.Fatal(err)
 			}
 			r.Current(Edge{})

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/liveroute/liveroute/events/route"
@@ -23,6 +24,8 @@ type Selection struct {
 	Labels string
 	// Whole includes markers, and reads enough of each record to Save it again.
 	Whole bool
+	// OnlyHTTP leaves out the routes of other protocols.
+	OnlyHTTP bool
 }
 
 // NotUnder returns the label selector for the records under none of some claims.
@@ -34,8 +37,11 @@ func NotUnder(claims ...ClaimKey) string {
 	return ClaimLabel + " notin (" + strings.Join(hashes, ",") + ")"
 }
 
-func (s Selection) query() Query {
+func (s Selection) query(kind Resource) Query {
 	q := Query{Labels: managed}
+	if kind == TLSRoutes { // which may also be children
+		q.Labels += "," + TenantLabel
+	}
 	if !s.Whole {
 		q.Labels += ",!" + DeletedLabel
 	}
@@ -57,12 +63,16 @@ func (s Selection) query() Query {
 	return q
 }
 
-// Kinds returns the kinds of object that may hold the selected records.
-func (s Selection) Kinds() []Resource {
-	if s.ID != "" {
-		return []Resource{(&Record{ID: s.ID}).Resource()}
+// Kinds returns the kinds of object that may hold the selected records of a namespace or, without one, of all.
+func (c *Client) Kinds(namespace string, s Selection) (kinds []Resource) {
+	for _, output := range c.outputsIn(namespace) {
+		for _, kind := range output.kinds() {
+			if (s.ID == "" || kind == output.Kind(route.ProtocolOf(s.ID))) && (!s.OnlyHTTP || kind == output.Kind(route.HTTP)) {
+				kinds = append(kinds, kind)
+			}
+		}
 	}
-	return []Resource{IngressRoutes, IngressRouteTCPs}
+	return kinds
 }
 
 // Unreadable is a record that this build cannot read, and so leaves alone.
@@ -82,8 +92,9 @@ func (c *Client) Records(ctx context.Context, namespace string, s Selection) (re
 // EachRecord is Records with no more in memory than visit keeps. It visits one record at a time.
 func (c *Client) EachRecord(ctx context.Context, namespace string, s Selection, visit func(*Record)) ([]Unreadable, error) {
 	var mu sync.Mutex // guards visit
-	unreadable := make([][]Unreadable, len(s.Kinds()))
-	err := Each(ctx, s.Kinds(), func(ctx context.Context, i int, kind Resource) error {
+	kinds := c.Kinds(namespace, s)
+	unreadable := make([][]Unreadable, len(kinds))
+	err := Each(ctx, kinds, func(ctx context.Context, i int, kind Resource) error {
 		return eachPage(func(from string) (string, error) {
 			page := Page{Kind: kind, Namespace: namespace, From: from}
 			next, more, err := c.readPage(ctx, page, s, func(r *Record) {
@@ -118,11 +129,12 @@ func (c *Client) RecordsOn(ctx context.Context, page Page, s Selection, visit fu
 }
 
 func (c *Client) readPage(ctx context.Context, page Page, s Selection, visit func(*Record)) (next string, unreadable []Unreadable, err error) {
-	req := c.listRequest(page.Kind, page.Namespace, s.query(), min(cmp.Or(page.Size, pageSize), pageSize), page.From)
+	req := c.listRequest(page.Kind, page.Namespace, s.query(page.Kind), min(cmp.Or(page.Size, pageSize), pageSize), page.From)
 	if !s.Whole {
 		req = req.SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1")
 	}
 	next, err = scan(ctx, page.Kind, req, func(object *stored) {
+		object.kind = page.Kind
 		r, err := object.record()
 		if err != nil {
 			unreadable = append(unreadable, Unreadable{object.Labels[IDLabel], object.Labels[TenantLabel], err, object.Namespace})
@@ -131,7 +143,17 @@ func (c *Client) readPage(ctx context.Context, page Page, s Selection, visit fun
 		if !s.Whole { // the rest is half of what a listing holds
 			object.TypeMeta, object.Labels, object.Annotations, object.OwnerReferences = metav1.TypeMeta{}, nil, nil, nil
 		}
-		visit(r)
+		if !c.leftBehind(r) {
+			visit(r)
+		}
 	})
-	return next, unreadable, err
+	return next, unreadable, unlessUninstalled(page.Kind, err)
+}
+
+// unlessUninstalled takes a kind of Gateway API's that the cluster lacks for one without objects. Many lack TLSRoute.
+func unlessUninstalled(kind Resource, err error) error {
+	if outputOf(kind) == GatewayAPI && apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
 }

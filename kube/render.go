@@ -59,10 +59,11 @@ func (e Edge) tlsFor(rev *Revision) *traefikv1.TLS {
 	return &tls
 }
 
-// Object returns the record's object as it is to be stored.
-func (r *Record) Object(e Edge) (metav1.Object, error) { return r.object(e) }
+// Object returns the record's IngressRoute or IngressRouteTCP as it is to be stored.
+func (r *Record) Object(e Edge) (metav1.Object, error) { return r.ObjectFor(TraefikCRDs, e, r.spec(e)) }
 
-func (r *Record) object(e Edge) (*stored, error) {
+// ObjectFor returns the record as an object of an output, with a spec that its caller has rendered.
+func (r *Record) ObjectFor(output Output, e Edge, spec any) (metav1.Object, error) {
 	if r.abridged || slices.ContainsFunc(r.Revisions(), func(rev *Revision) bool { return rev.DataDigest != "" }) {
 		return nil, errAbridged
 	}
@@ -72,21 +73,22 @@ func (r *Record) object(e Edge) (*stored, error) {
 	if err != nil {
 		return nil, err
 	}
-	object := &stored{TypeMeta: r.Resource().typeMeta(), ObjectMeta: r.recordMeta(e)}
+	kind := output.Kind(route.ProtocolOf(r.ID))
+	object := &stored{TypeMeta: kind.typeMeta(), ObjectMeta: r.recordMeta(e), kind: kind}
 	object.Annotations[RecordAnnotation] = string(annotation)
-	if old := r.stored; old != nil {
+	if old := r.stored; old != nil && old.kind == kind {
 		object.UID, object.ResourceVersion, object.Finalizers = old.UID, old.ResourceVersion, old.Finalizers
 		ours := old.ownKeys()
 		keepOthers(object.Labels, old.Labels, ours.Labels)
 		keepOthers(object.Annotations, old.Annotations, ours.Annotations)
 	}
-	object.Spec, err = json.Marshal(r.spec(e))
+	object.Spec, err = json.Marshal(spec)
 	return object, err
 }
 
 // Manifests returns the record's object and the children of its active revision, in JSON.
 func (r *Record) Manifests(e Edge) ([]json.RawMessage, error) {
-	record, err := r.object(e)
+	record, err := r.Object(e)
 	if err != nil {
 		return nil, err
 	}
@@ -108,20 +110,22 @@ func Manifests(record metav1.Object, children []Child) (manifests []json.RawMess
 	return manifests, nil
 }
 
-// Current reports whether the stored object is what the record and its class call for.
-func (r *Record) Current(e Edge) bool {
+// StoredSpec reads the stored object's spec into out. It reports whether the rest of the object is what the record and its class call for.
+func (r *Record) StoredSpec(e Edge, out any) bool {
 	want, have := r.recordMeta(e), r.stored
 	// While a change is staged, the collector takes a dead first owner off the list.
 	owned := (r.Staged != nil && len(have.OwnerReferences) > 0) || slices.Equal(want.OwnerReferences, have.OwnerReferences)
-	if !owned || !covers(&have.ObjectMeta, &want) || have.ownKeys().leftOn(&have.ObjectMeta, &want) {
-		return false
-	}
+	return owned && covers(&have.ObjectMeta, &want) && !have.ownKeys().leftOn(&have.ObjectMeta, &want) && json.Unmarshal(have.Spec, out) == nil
+}
+
+// Current reports whether the stored IngressRoute or IngressRouteTCP is what the record and its class call for.
+func (r *Record) Current(e Edge) bool {
 	if r.Resource() == IngressRouteTCPs {
 		var spec classedTCPSpec
-		return json.Unmarshal(have.Spec, &spec) == nil && spec.classField == r.classField(e) && equality.Semantic.DeepEqual(spec.IngressRouteTCPSpec, r.tcpSpec(e))
+		return r.StoredSpec(e, &spec) && spec.classField == r.classField(e) && equality.Semantic.DeepEqual(spec.IngressRouteTCPSpec, r.tcpSpec(e))
 	}
 	var spec classedHTTPSpec
-	if json.Unmarshal(have.Spec, &spec) != nil || spec.classField != r.classField(e) {
+	if !r.StoredSpec(e, &spec) || spec.classField != r.classField(e) {
 		return false
 	}
 	for _, rule := range spec.Routes {
@@ -159,7 +163,7 @@ func (r *Record) annotatesClass() bool {
 }
 
 func (r *Record) spec(e Edge) any {
-	if r.Resource() == IngressRouteTCPs {
+	if route.ProtocolOf(r.ID) != route.HTTP {
 		return classedTCPSpec{r.tcpSpec(e), r.classField(e)}
 	}
 	return classedHTTPSpec{r.httpSpec(e), r.classField(e)}
@@ -229,7 +233,7 @@ func (r *Record) tcpSpec(e Edge) traefikv1.IngressRouteTCPSpec {
 // scheme and nativeLB, whose defaults depend on the port and on Traefik's settings.
 func (b Backend) reference(record string) traefikv1.Service {
 	spec := traefikv1.LoadBalancerSpec{
-		Name:     b.serviceName(record),
+		Name:     b.ServiceName(record),
 		Port:     b.targetPort(),
 		Scheme:   b.Scheme,
 		NativeLB: &b.ClusterIP,
@@ -245,7 +249,8 @@ func (b Backend) reference(record string) traefikv1.Service {
 
 func (b Backend) childName(record string) string { return record + "-" + b.Suffix }
 
-func (b Backend) serviceName(record string) string {
+// ServiceName returns the name of the Service that leads to a backend of the named record.
+func (b Backend) ServiceName(record string) string {
 	if b.Service != "" {
 		return b.Service
 	}

@@ -24,6 +24,8 @@ type Revision struct {
 	ID     string       `json:"id"`
 	Route  route.Route  `json:"route"`
 	Origin route.Origin `json:"origin"`
+	// Output is the API that it is written for.
+	Output Output `json:"output,omitempty"`
 	// Source is what the front door knows the route by.
 	Source    string                 `json:"source,omitempty"`
 	Owner     *metav1.OwnerReference `json:"owner,omitempty"`
@@ -95,7 +97,7 @@ type Pod struct {
 // lowestFormat is the first format that has all of the revision's fields.
 func (r *Revision) lowestFormat() int {
 	switch {
-	case r.Kit != trial.None || r.Priority != 0 || r.Except != nil || r.Unranked || r.Landing != "" || r.ClassField || r.Passes503 || r.Route.Sticky,
+	case r.Output != TraefikCRDs, r.Kit != trial.None || r.Priority != 0 || r.Except != nil || r.Unranked || r.Landing != "" || r.ClassField || r.Passes503 || r.Route.Sticky,
 		slices.ContainsFunc(r.allBackends(), func(b Backend) bool {
 			return b.PortName != "" || b.FollowsPod || b.RootCAs || b.ClusterIPOf != "" || b.SharesService || b.ClientCertificate != ""
 		}):

@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -25,14 +24,19 @@ func Rights(res Resource, verbs ...string) []Right {
 	return rights
 }
 
-// RouteRights returns what the function needs in a namespace that holds routes.
-func RouteRights() []Right {
+// RouteRights returns what the function needs in a namespace that holds IngressRoutes.
+func RouteRights() []Right { return TraefikCRDs.Rights() }
+
+// Rights returns what the function needs in a namespace that holds an output's routes.
+func (o Output) Rights() []Right {
 	rights := Rights(Pods, "get", "list")
-	for _, res := range []Resource{IngressRoutes, IngressRouteTCPs} {
+	for _, res := range o.kinds() {
 		rights = append(rights, Rights(res, "get", "list", "create", "update", "delete")...)
 	}
-	for _, kind := range slices.Sorted(maps.Keys(childResources)) {
-		rights = append(rights, Rights(childResources[kind], "get", "list", "create", "delete")...)
+	for _, res := range slices.SortedFunc(slices.Values(o.childKinds()), func(a, b Resource) int { return strings.Compare(a.Kind, b.Kind) }) {
+		if !slices.Contains(o.kinds(), res) {
+			rights = append(rights, Rights(res, "get", "list", "create", "delete")...)
+		}
 	}
 	return rights
 }

@@ -3,59 +3,44 @@ package kube
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/liveroute/liveroute/events/route"
 )
 
 // Load returns the record for a route's id. Where there is none, it returns an
 // empty one that Save would create.
 func (c *Client) Load(ctx context.Context, namespace, id string) (*Record, error) {
-	empty := &Record{Namespace: namespace, ID: id}
-	if r := c.recordAhead(ctx, empty); r != nil {
-		return r, nil
+	outputs := c.outputsIn(namespace)
+	all := make([]*Record, len(outputs))
+	err := Each(ctx, outputs, func(ctx context.Context, i int, output Output) (err error) {
+		kind := output.Kind(route.ProtocolOf(id))
+		if all[i] = c.recordAhead(ctx, kind, namespace, id); all[i] == nil || c.leftBehind(all[i]) {
+			all[i], err = c.loadAs(ctx, kind, namespace, id)
+		}
+		return err
+	})
+	best := &Record{Namespace: namespace, ID: id}
+	for _, r := range all {
+		if err == nil && r.Exists() && !best.Phase().Routed() {
+			best = r
+		}
 	}
-	var object stored
-	if ok, err := c.Get(ctx, empty.Resource(), namespace, empty.Name(), &object); !ok {
+	return best, err
+}
+
+func (c *Client) loadAs(ctx context.Context, kind Resource, namespace, id string) (*Record, error) {
+	empty, object := &Record{Namespace: namespace, ID: id}, stored{kind: kind}
+	if ok, err := c.Get(ctx, kind, namespace, empty.Name(), &object); !ok {
 		return empty, err
 	}
-	return object.record()
-}
-
-// Save stores a record, and returns it as stored. Its error is Lost if the
-// record has changed, come or gone since it was read.
-func (c *Client) Save(ctx context.Context, r *Record, e Edge) (*Record, error) {
-	object, err := r.object(e)
-	if err != nil {
-		return nil, err
+	r, err := object.record()
+	if err == nil && c.leftBehind(r) {
+		return empty, nil
 	}
-	return c.Put(ctx, r, object)
-}
-
-// Put is Save for a record whose object is already rendered.
-func (c *Client) Put(ctx context.Context, r *Record, object metav1.Object) (_ *Record, err error) {
-	var saved stored
-	if r.Exists() {
-		err = c.Update(ctx, r.Resource(), object, &saved)
-	} else {
-		err = c.Create(ctx, r.Resource(), r.Namespace, object, &saved)
-	}
-	switch {
-	case apierrors.IsNotFound(err) && r.Exists():
-		return nil, ErrLost
-	case apierrors.IsNotFound(err):
-		return nil, fmt.Errorf("%w; the namespace and Traefik's CRDs must exist", err)
-	case err != nil:
-		return nil, err
-	}
-	return saved.record()
-}
-
-// Erase deletes a record. Its error is Lost if the record has changed since it was read.
-func (c *Client) Erase(ctx context.Context, r *Record) error {
-	return c.remove(ctx, r.Resource(), r.stored, true)
+	return r, err
 }
 
 // Health is the state of a revision's children.
@@ -93,7 +78,7 @@ func (c *Client) Inspect(ctx context.Context, children []Child) (Health, error) 
 func (c *Client) Build(ctx context.Context, children []Child) error {
 	for _, last := range []bool{false, true} {
 		err := Each(ctx, children, func(ctx context.Context, _ int, child Child) error {
-			if slices.Contains([]string{Services.Kind, Middlewares.Kind, TraefikServices.Kind}, child.Kind) != last {
+			if slices.Contains([]string{Services.Kind, Middlewares.Kind, TraefikServices.Kind, TLSRoutes.Kind}, child.Kind) != last {
 				return nil
 			}
 			err := c.createChild(ctx, childResources[child.Kind], child.Object)

@@ -27,11 +27,13 @@ var (
 
 // Door is a port on which one replica takes requests.
 type Door struct {
-	// Name is what the proxy calls it.
-	Name    string
-	Address string
-	TLS     bool
+	// Name is what the proxy calls it, and Kind its word for such ports if that is not "entry point".
+	Name, Kind string
+	Address    string
+	TLS        bool
 }
+
+func (d Door) String() string { return fmt.Sprintf("%s %q", cmp.Or(d.Kind, "entry point"), d.Name) }
 
 // Answer is the head of a response.
 type Answer struct {
@@ -57,6 +59,7 @@ func (d Door) Get(ctx context.Context, host, target string) (Answer, error) {
 	// This accepts no more than */* does, but Traefik counts the request apart, so that it is not taken for a route's activity.
 	req.Header.Set("Accept", "*/*, text/event-stream")
 	config, demanded := clientTLS(host)
+	config.NextProtos = []string{"http/1.1"} // a proxy may take a connection without it for another protocol
 	resp, err := (&http.Transport{DisableKeepAlives: true, DialContext: Dialer.DialContext, TLSClientConfig: config}).RoundTrip(req)
 	if err != nil && demanded.Load() {
 		return Answer{}, ErrClientCertificate

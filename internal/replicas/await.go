@@ -91,12 +91,12 @@ func (w *waiting[R]) conclude(now []string) bool {
 	return true
 }
 
-// outOfPatience notes how a round went, and reports whether the test has been blocked for long enough.
+// outOfPatience notes how a round went, and reports whether the test is hopeless, or has been blocked for long enough.
 func (w *waiting[R]) outOfPatience(outcome Report) bool {
 	if !outcome.Blocked || w.blocked.IsZero() {
 		w.blocked = time.Now()
 	}
-	return outcome.Blocked && time.Since(w.blocked) >= w.Patience
+	return outcome.hopeless || (outcome.Blocked && time.Since(w.blocked) >= w.Patience)
 }
 
 func (s *Set[R]) round(ctx context.Context, pace pace, replicas []R, due []*waiting[R]) {

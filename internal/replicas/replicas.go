@@ -73,6 +73,11 @@ type blocked struct{ error }
 // IsBlocked reports whether a fault was marked by Blocked.
 func IsBlocked(err error) bool { return errors.As(err, new(blocked)) }
 
+// Hopeless marks a fault that no waiting will mend, such as a proxy's refusal of the route.
+func Hopeless(err error) error { return hopeless{err} }
+
+type hopeless struct{ error }
+
 // Report is the outcome of a Test on all replicas.
 type Report struct {
 	route.Replicas
@@ -82,6 +87,8 @@ type Report struct {
 	Detail string
 	// Blocked is set if some did not pass, and each of those is blocked.
 	Blocked bool
+
+	hopeless bool
 }
 
 // Passed reports whether there are replicas and all of them passed.
@@ -115,7 +122,7 @@ func (s *Set[R]) Ask(replicas []R, question func(int, R) (Seen, error)) Report {
 	for i, err := range errs {
 		if report.Seen = report.And(seen[i]); err != nil {
 			faults = append(faults, fmt.Sprintf("%s replica %s %v", s.Proxy, replicas[i], err))
-			report.Blocked = report.Blocked && IsBlocked(err)
+			report.Blocked, report.hopeless = report.Blocked && IsBlocked(err), report.hopeless || errors.As(err, new(hopeless))
 		}
 	}
 	report.Replicas = route.Replicas{Confirmed: len(replicas) - len(faults), Total: len(replicas)}

@@ -75,8 +75,11 @@ func (t Tokens) Servers(destination int) string { return fmt.Sprintf("%s-servers
 // Probe is for the rule that leads to one destination.
 func (t Tokens) Probe(destination int) string { return fmt.Sprintf("%s-probe-%d", t, destination) }
 
+// Domain is that of the names that no client asks for.
+const Domain = "liveroute.invalid"
+
 // ServerName returns the name that asks a passthrough rule with a token.
-func ServerName(token string) string { return token + ".liveroute.invalid" }
+func ServerName(token string) string { return token + "." + Domain }
 
 const badgePrefix = "/.liveroute/"
 
@@ -94,7 +97,7 @@ func ReadBadge(answer ask.Answer) (id, revision string) {
 	return id, revision
 }
 
-// ProbeHeader is set, to the revision, on the responses of a route with a probe.
+// ProbeHeader is set, to the revision, on the responses of a route that has a probe, or is on a Gateway.
 const ProbeHeader = "X-Liveroute-Revision"
 
 // ProbeTime is how long a backend may take to answer a probe.
@@ -126,6 +129,13 @@ func JudgeProbe(answer ask.Answer, revision string) error {
 // Nowhere is a multicast address set aside for documentation. Kubernetes takes it as an
 // endpoint, and a TCP connection to it fails at once, without a packet being sent.
 const Nowhere = "233.252.0.1"
+
+// The doctor's canary is a route to an address that is set aside for documentation. Its
+// path is fixed, so that the next canary replaces one that a crash left.
+const (
+	CanaryPath   = "/.liveroute-canary"
+	CanaryTarget = "192.0.2.1"
+)
 
 const sentinelInfix = "-sentinel-"
 

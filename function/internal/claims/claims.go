@@ -95,7 +95,8 @@ func (g *Registry) ReleaseFor(ctx context.Context, t *settings.Tenant, r route.R
 	if err != nil {
 		return err
 	}
-	first := kube.Page{Kind: kube.IngressRoutes, Namespace: settings.ScopeOf(place), Size: 1}
+	output, _ := g.Settings.OutputOf(r.Class)
+	first := kube.Page{Kind: output.Kind(route.HTTP), Namespace: settings.ScopeOf(place), Size: 1}
 	_, _, _ = g.Kube.RecordsOn(ctx, first, kube.Selection{Tenant: t.Name, Claim: &key}, func(other *kube.Record) {
 		stillNeeded = other.Phase().Routed() && g.holds(place, t.Name, other.Namespace) && claim.Part(other.Active.Route.Path) == claim.Part(r.Path)
 	})

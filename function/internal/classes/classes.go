@@ -3,6 +3,8 @@
 package classes
 
 import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
@@ -11,13 +13,7 @@ import (
 // Class is one deployment of a proxy.
 type Class struct {
 	*settings.Class
-	proxy.Renderer
-	proxy.Confirmer
-	// Meter is nil unless the class keeps its routes' activity.
-	Meter proxy.Meter
-
-	kube         *kube.Client
-	loadBalancer loadBalancer
+	proxy.Proxy
 }
 
 // Set is all the classes.
@@ -27,14 +23,28 @@ type Set struct {
 }
 
 // NewSet returns the configured classes, each with the proxy that choose gives it.
-func NewSet(client *kube.Client, s *settings.Settings, choose func(*settings.Class) (proxy.Renderer, proxy.Confirmer, proxy.Meter)) *Set {
-	set := &Set{byName: map[string]*Class{}}
-	set.fallback, _, _ = choose(&settings.Class{})
+func NewSet(s *settings.Settings, choose func(*settings.Class) proxy.Proxy) *Set {
+	bare := func(gateway *settings.Gateway) proxy.Renderer {
+		return choose(&settings.Class{Gateway: gateway}).Renderer
+	}
+	set := &Set{byName: map[string]*Class{}, fallback: classless{bare(nil), bare(&settings.Gateway{})}}
 	for name, c := range s.Classes {
-		renderer, confirmer, meter := choose(c)
-		set.byName[name] = &Class{Class: c, Renderer: renderer, Confirmer: confirmer, Meter: meter, kube: client}
+		set.byName[name] = &Class{c, choose(c)}
 	}
 	return set
+}
+
+// classless keeps the record of a class that is gone in the kind of object that it has.
+type classless struct {
+	proxy.Renderer
+	forGateway proxy.Renderer
+}
+
+func (c classless) Object(rec *kube.Record) (metav1.Object, error) {
+	if rec.Output() == kube.GatewayAPI {
+		return c.forGateway.Object(rec)
+	}
+	return c.Renderer.Object(rec)
 }
 
 // Get returns a class, or nil if it is not configured. Routes can outlast their class.

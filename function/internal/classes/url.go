@@ -3,16 +3,11 @@ package classes
 import (
 	"cmp"
 	"context"
-	"net"
 	"net/url"
 	"strconv"
-	"strings"
-	"sync"
-	"time"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/proxy"
-	"github.com/liveroute/liveroute/internal/lanes"
 )
 
 // URL returns where the outside world reaches a route. Where neither the route
@@ -23,21 +18,15 @@ func (s *Set) URL(ctx context.Context, r route.Route) (_ string, known bool) {
 	if c == nil {
 		return "", true
 	}
-	host, known := r.Host, true
-	if host == "" {
-		host, known = c.Address(ctx)
-	}
-	return routeURL(c.base(), host, r), known
+	base, known := c.base(ctx, r)
+	return routeURL(base, cmp.Or(r.Host, base.Hostname()), r), known
 }
 
-func (c *Class) base() url.URL {
-	switch {
-	case c.PublicURL != nil:
-		return *c.PublicURL
-	case c.ServesHTTPS():
-		return url.URL{Scheme: "https"}
+func (c *Class) base(ctx context.Context, r route.Route) (_ url.URL, known bool) {
+	if c.PublicURL != nil {
+		return *c.PublicURL, true
 	}
-	return url.URL{Scheme: "http"}
+	return c.Locate(ctx, r)
 }
 
 // URLPath returns the path of a route's URL.
@@ -64,56 +53,12 @@ func routeURL(base url.URL, host string, r route.Route) string {
 		base, port = url.URL{Scheme: "tls"}, cmp.Or(port, "443")
 	case route.HTTP:
 	}
-	base.Host = strings.TrimSuffix(net.JoinHostPort(host, port), ":")
+	base.Host = proxy.HostPort(host, port)
 	return base.String() + path
-}
-
-// How long a load balancer's address is remembered, and a failure to read it, to spare most requests the look-up.
-const (
-	addressFresh = 30 * time.Second
-	failureFresh = time.Second
-)
-
-// loadBalancer is the status of a class's Service as last read.
-type loadBalancer struct {
-	mu      sync.Mutex
-	address string
-	known   bool
-	stale   time.Time
-}
-
-// Address returns the host name or IP at which the class is reached, or nothing.
-// known is false if it could not be read.
-func (c *Class) Address(ctx context.Context) (_ string, known bool) {
-	if c.PublicURL != nil {
-		return c.PublicURL.Hostname(), true
-	}
-	if c.ServiceName == "" {
-		return "", true
-	}
-	lb := &c.loadBalancer
-	lb.mu.Lock()
-	defer lb.mu.Unlock()
-	if time.Now().Before(lb.stale) {
-		return lb.address, lb.known
-	}
-	service, err := c.kube.Service(lanes.Outside(ctx), c.ServiceNamespace, c.ServiceName)
-	if err != nil { // a result then lacks only the start of its url, which is no reason to fail
-		lb.stale = time.Now().Add(failureFresh)
-		return lb.address, lb.known
-	}
-	lb.known, lb.stale = true, time.Now().Add(addressFresh)
-	if service != nil && len(service.Status.LoadBalancer.Ingress) > 0 {
-		ingress := service.Status.LoadBalancer.Ingress[0]
-		lb.address = cmp.Or(ingress.IP, ingress.Hostname)
-	}
-	return lb.address, true
 }
 
 // Client returns how the request for the URL of a route with a host, or without one, arrives.
 func (c *Class) Client(ctx context.Context, host string) proxy.Client {
-	if host == "" {
-		host, _ = c.Address(ctx)
-	}
-	return proxy.Client{Host: strings.ToLower(host), HTTPS: c.base().Scheme == "https"}
+	base, _ := c.base(ctx, route.Route{Protocol: route.HTTP, Host: host})
+	return proxy.ClientOf(base, host)
 }

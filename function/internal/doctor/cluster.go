@@ -23,9 +23,12 @@ var kindsOfBothLines = []string{
 	"serverstransports", "tlsoptions", "tlsstores", "traefikservices",
 }
 
-const fixAPIServer = "Check that the function's pod can reach the API server."
+const (
+	fixAPIServer   = "Check that the function's pod can reach the API server."
+	fixTraefikCRDs = "Install the CRDs of your Traefik version, and restart Traefik."
+)
 
-func (v *visit) checkCRDs(ctx context.Context, apiVersion string, plurals []string) bool {
+func (v *visit) checkCRDs(ctx context.Context, fix, apiVersion string, plurals ...string) bool {
 	served, err := v.Kube.Served(ctx, apiVersion)
 	if err != nil {
 		return v.fail("api-server", fixAPIServer, "%v", err)
@@ -34,7 +37,7 @@ func (v *visit) checkCRDs(ctx context.Context, apiVersion string, plurals []stri
 		return slices.ContainsFunc(served, func(res metav1.APIResource) bool { return res.Name == plural })
 	})
 	if len(missing) > 0 {
-		return v.fail("crds", "Install the CRDs of your Traefik version, and restart Traefik.", "the cluster lacks %s in %s", strings.Join(missing, ", "), apiVersion)
+		return v.fail("crds", fix, "the cluster lacks %s in %s", strings.Join(missing, ", "), apiVersion)
 	}
 	return true
 }
@@ -51,10 +54,10 @@ func (v *visit) checkRights(ctx context.Context) bool {
 		}
 	}
 	for _, namespace := range v.tenant.Namespaces {
-		need(namespace, "liveroute-routes", kube.RouteRights())
+		need(namespace, "liveroute-routes", v.routeRights(namespace))
 	}
 	if v.tenant.Patterns != nil {
-		denied, _ := v.Kube.Denied(ctx, settings.ByPattern, kube.RouteRights())
+		denied, _ := v.Kube.Denied(ctx, settings.ByPattern, v.routeRights(settings.ByPattern))
 		if len(denied) > 0 {
 			ok = v.fail("rights", "Set the chart's value allNamespaces, or add the component all-namespaces.",
 				"for the pattern %s, the function must be able to %s in all namespaces", v.tenant.Patterns[0], strings.Join(denied, ", "))
@@ -69,6 +72,13 @@ func (v *visit) checkRights(ctx context.Context) bool {
 		need(v.Settings.Namespace, "liveroute-claims", kube.Rights(kube.ConfigMaps, "get", "list", "create", "update", "delete"))
 	}
 	return ok
+}
+
+func (v *visit) routeRights(scope string) (rights []kube.Right) {
+	for _, output := range v.Settings.OutputsIn(scope) {
+		rights = append(rights, slices.DeleteFunc(output.Rights(), func(r kube.Right) bool { return slices.Contains(rights, r) })...)
+	}
+	return rights
 }
 
 var knativeServices = kube.Resource{APIVersion: servingv1.SchemeGroupVersion.String(), Kind: "Service", Plural: "services"}

@@ -50,20 +50,14 @@ func (d Door) Serve(ctx context.Context, call *web.Call) error {
 	}
 	defer done()
 	v := &visit{Door: d, tenant: call.Tenant, Diagnosis: route.Diagnosis{Findings: []route.Finding{}, Canaries: []route.Canary{}}}
-	clusterOK := v.checkCRDs(ctx, "traefik.io/v1alpha1", kindsOfBothLines)
-	clusterOK = v.checkRights(ctx) && clusterOK
+	hasRights := v.checkRights(ctx)
 	v.checkKnative(ctx)
 	for _, warning := range d.Settings.Warnings {
 		v.warn("settings", "Correct the name, or remove the variable.", "%s", warning)
 	}
 	var wg sync.WaitGroup
 	for _, name := range call.Tenant.Classes {
-		wg.Go(func() {
-			if class := d.Settings.Classes[name]; v.checkTraefik(ctx, class) && clusterOK {
-				v.checkByTraffic(ctx, class)
-				v.canary(ctx, class)
-			}
-		})
+		wg.Go(func() { v.checkClass(ctx, d.Settings.Classes[name], hasRights) })
 	}
 	wg.Go(func() { v.checkEvents(ctx) })
 	wg.Go(func() { v.checkHub(ctx) })
@@ -76,6 +70,22 @@ func (d Door) Serve(ctx context.Context, call *web.Call) error {
 	slices.SortFunc(v.Canaries, func(a, b route.Canary) int { return cmp.Compare(a.Class, b.Class) })
 	v.Findings = slices.Compact(v.Findings)
 	return call.JSON(http.StatusOK, v.Diagnosis)
+}
+
+func (v *visit) checkClass(ctx context.Context, c *settings.Class, hasRights bool) {
+	v.checkOtherOutput(ctx, c)
+	var host string
+	var ok bool
+	if c.Gateway != nil {
+		host, ok = v.checkGateway(ctx, c)
+	} else {
+		hasCRDs := v.checkCRDs(ctx, fixTraefikCRDs, kube.IngressRoutes.APIVersion, kindsOfBothLines...)
+		host, ok = v.canaryHostOnTraefik(c), v.checkTraefik(ctx, c) && hasCRDs
+	}
+	if ok && hasRights {
+		v.checkByTraffic(ctx, c)
+		v.canary(ctx, c, host)
+	}
 }
 
 // fail notes what makes routes fail. It returns false, for a check to return.

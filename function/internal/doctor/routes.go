@@ -13,12 +13,8 @@ import (
 	"github.com/liveroute/liveroute/kube/traefik"
 )
 
-const (
-	fixShadow      = "Remove that router or lower its priority. A route with a host outranks most."
-	fixCertificate = "Put a certificate for that host where LIVEROUTE_TLS says."
-	// askingTime is for asking about routes one by one, and leaves the rest for the canary.
-	askingTime = 4 * time.Second
-)
+// askingTime is for asking about routes one by one, and leaves the rest for the canary.
+const askingTime = 4 * time.Second
 
 func (v *visit) checkPods(ctx context.Context) {
 	faults, _ := v.Routing.LostPods(ctx, v.tenant) // the cause of an error is a finding already
@@ -59,7 +55,7 @@ func (v *visit) checkRouters(ctx context.Context, c *settings.Class, fleet *trae
 	for _, result := range routes {
 		for _, router := range ours[result.ID] {
 			if rival := candidates.Rival(router, router.Using, cmp.Or(result.Host, publicHost), routers.Below(result.Path)); rival != nil {
-				v.warn("shadowed", fixShadow, "class %s: the router %s takes the traffic of %s", c.Name, rival.Name, result.Identity())
+				v.warn("shadowed", adviceFor[c.Output()].shadowed, "class %s: the router %s takes the traffic of %s", c.Name, rival.Name, result.Identity())
 			}
 		}
 	}
@@ -91,7 +87,7 @@ func (v *visit) checkByTraffic(ctx context.Context, c *settings.Class) {
 	})
 	for i, report := range reports {
 		if all && report.Blocked {
-			v.warn("shadowed", fixShadow, "class %s, route %s: %s", c.Name, routes[i].Identity(), report.Detail)
+			v.warn("shadowed", adviceFor[c.Output()].shadowed, "class %s, route %s: %s", c.Name, routes[i].Identity(), report.Detail)
 		}
 		v.noteCertificates(c, report.Warnings)
 	}
@@ -102,6 +98,6 @@ func (v *visit) checkByTraffic(ctx context.Context, c *settings.Class) {
 
 func (v *visit) noteCertificates(c *settings.Class, warnings route.Warnings) {
 	for _, warning := range warnings.List() {
-		v.warn("certificate", fixCertificate, "class %s: %s", c.Name, warning)
+		v.warn("certificate", adviceFor[c.Output()].certificate, "class %s: %s", c.Name, warning)
 	}
 }

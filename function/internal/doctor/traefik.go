@@ -44,6 +44,14 @@ func (v *visit) checkTraefik(ctx context.Context, c *settings.Class) bool {
 	return !failed.Load()
 }
 
+// canaryHostOnTraefik is empty where the tenant's own default will do.
+func (v *visit) canaryHostOnTraefik(c *settings.Class) string {
+	if len(c.Tenants) > 1 || (v.tenant.Host == "" && (len(v.tenant.Hosts) > 0 || c.ServesHTTPS())) {
+		return trial.ServerName(v.tenant.Name)
+	}
+	return ""
+}
+
 func (v *visit) checkReplica(ctx context.Context, c *settings.Class, fleet *traefik.Fleet, r traefik.Replica) bool {
 	version, err := fleet.Version(ctx, r)
 	var entryPoints map[string]traefik.EntryPoint
@@ -59,7 +67,7 @@ func (v *visit) checkReplica(ctx context.Context, c *settings.Class, fleet *trae
 	if version.Major() < 3 {
 		apiVersion, kinds = "traefik.containo.us/v1alpha1", kindsOfBothLines
 	}
-	if crdsOK := v.checkCRDs(ctx, apiVersion, kinds); !v.checkEntryPoints(c, entryPoints) || !crdsOK {
+	if crdsOK := v.checkCRDs(ctx, fixTraefikCRDs, apiVersion, kinds...); !v.checkEntryPoints(c, entryPoints) || !crdsOK {
 		return false
 	}
 	if address, err := entryPoints[c.Edge.EntryPoints[0]].AddressOn(r); err == nil {

@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/cloudevents/sdk-go/v2/event"
@@ -73,7 +74,7 @@ func (d Door) Handle(ctx context.Context, req routing.Request, e *event.Event) e
 		act = d.serviceChanged
 	case s.is(kube.EndpointSlices):
 		act = d.endpointsChanged
-	case (s.is(kube.IngressRoutes) || s.is(kube.IngressRouteTCPs)) && strings.HasSuffix(e.Type(), ".delete"):
+	case slices.ContainsFunc(kube.RecordKinds(), s.is) && strings.HasSuffix(e.Type(), ".delete"):
 		act = d.recordDeleted
 	default:
 		return nil

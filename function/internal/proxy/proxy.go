@@ -3,7 +3,10 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
+	"net/url"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +16,19 @@ import (
 	"github.com/liveroute/liveroute/internal/replicas"
 	"github.com/liveroute/liveroute/kube"
 )
+
+// Proxy is what one class's proxy offers.
+type Proxy struct {
+	Renderer
+	Confirmer
+	Locate Locator
+	// Meter is nil unless the class keeps its routes' activity.
+	Meter Meter
+}
+
+// Locator returns the scheme, the address and any unusual port at which the proxy takes a route's traffic.
+// The address may be missing. known is false if something could not be read just now.
+type Locator func(context.Context, route.Route) (base url.URL, known bool)
 
 // Renderer turns records into the objects that a proxy reads. It does no I/O.
 type Renderer interface {
@@ -33,6 +49,8 @@ type Renderer interface {
 
 // Surroundings is what Adapt may need to know of the cluster.
 type Surroundings struct {
+	// Services are those of the namespace that the destinations name.
+	Services []*corev1.Service
 	// ErrorPageService is the Service that the error page names, if that exists.
 	ErrorPageService *corev1.Service
 	// OthersNamespaces are those in which other tenants have routes on the same proxy.
@@ -92,6 +110,11 @@ type Client struct {
 	// Host is empty where the URL is only a path.
 	Host  string
 	HTTPS bool
+}
+
+// ClientOf returns the client of a route with a host, or without one, at a base URL.
+func ClientOf(base url.URL, host string) Client {
+	return Client{Host: strings.ToLower(cmp.Or(host, base.Hostname())), HTTPS: base.Scheme == "https"}
 }
 
 // Lacks expects no route of a tenant. Record narrows that to one route, and Revision to one revision of it.

@@ -77,7 +77,7 @@ func (s *Service) newDeleteJob(req Request, p plan, about route.Result) *job {
 		j.result.Class = cmp.Or(j.result.Class, names[0])
 		names = []string{j.result.Class}
 	}
-	j.renderer = s.Classes.Renderer(j.result.Class)
+	j.renderer = s.Classes.Renderer(names[0])
 	for _, name := range names {
 		if class := s.Classes.Get(name); class != nil {
 			j.confirmers = append(j.confirmers, class)

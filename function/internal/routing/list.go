@@ -55,7 +55,7 @@ func (s *Service) List(ctx context.Context, t *settings.Tenant, q Query, show fu
 			table.Add(rec)
 		}
 	}
-	unreadable, next, err := s.readShelves(ctx, t, shelvesOf(t, q.Ref, selections), q, keep)
+	unreadable, next, err := s.readShelves(ctx, t, s.shelvesOf(t, q.Ref, selections), q, keep)
 	if rest.Continue = next; err != nil {
 		return rest, err
 	}

@@ -75,7 +75,7 @@ func (r *resolver) resolve(ctx context.Context) (*kube.Revision, error) {
 			return nil, err
 		}
 	}
-	if err := r.adapt(ctx, rev); err != nil {
+	if err := r.adapt(ctx, rev, slices.DeleteFunc(services, func(s *corev1.Service) bool { return s == nil })); err != nil {
 		return nil, err
 	}
 	return rev, fit(rev)[0]

@@ -17,12 +17,13 @@ func (s *Service) CheckErrorPage(ctx context.Context, req Request, namespace str
 	if err != nil {
 		return err
 	}
-	return s.resolver(req, r).adapt(ctx, &kube.Revision{Route: r})
+	return s.resolver(req, r).adapt(ctx, &kube.Revision{Route: r}, nil)
 }
 
 // adapt resolves the error page, and then lets the class's proxy adapt the revision or refuse it.
-func (r *resolver) adapt(ctx context.Context, rev *kube.Revision) error {
+func (r *resolver) adapt(ctx context.Context, rev *kube.Revision, services []*corev1.Service) error {
 	around := proxy.Surroundings{
+		Services:         services,
 		OthersNamespaces: r.class.OthersNamespaces(r.req.Tenant),
 		OthersReach:      func(namespace string) bool { return r.class.OnlyOthersReach(r.req.Tenant, namespace) },
 	}

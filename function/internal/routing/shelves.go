@@ -75,17 +75,16 @@ type shelf struct {
 	kind      kube.Resource
 }
 
-func shelvesOf(t *settings.Tenant, filter route.Ref, selections []kube.Selection) (shelves []shelf) {
+func (s *Service) shelvesOf(t *settings.Tenant, filter route.Ref, selections []kube.Selection) (shelves []shelf) {
 	scopes := settings.Scopes(t)
 	if filter.Namespace != "" {
 		scopes = []string{filter.Namespace}
 	}
 	for _, scope := range scopes {
 		for _, selection := range selections {
-			for _, kind := range selection.Kinds() {
-				if filter.Path == "" || kind == kube.IngressRoutes { // no other has a path
-					shelves = append(shelves, shelf{scope, selection, kind})
-				}
+			selection.OnlyHTTP = filter.Path != ""
+			for _, kind := range s.Kube.Kinds(scope, selection) {
+				shelves = append(shelves, shelf{scope, selection, kind})
 			}
 		}
 	}

@@ -12,9 +12,11 @@ import (
 	"github.com/liveroute/liveroute/kube"
 )
 
-// Class is one Traefik deployment, and how routes are put on it.
+// Class is one deployment of Traefik or one Gateway, and how routes are put on it.
 type Class struct {
 	Name string
+	// Gateway is set if the routes are written for Gateway API.
+	Gateway *Gateway
 	// The replicas are the endpoints of a Service, on APIPort, or else APIs.
 	ServiceNamespace, ServiceName string
 	APIPort                       int
@@ -82,6 +84,9 @@ func readClass(s source, name string) *Class {
 		return parsePort(port)
 	})
 
+	if readGateway(s, c) {
+		return c
+	}
 	byService, byList := s.lookup("LIVEROUTE_TRAEFIK_SERVICE", "traefikService"), s.lookup("LIVEROUTE_TRAEFIK_API", "traefikAPI")
 	if byService.set() == byList.set() {
 		s.fail(fmt.Errorf("set exactly one of %s and %s, to say where Traefik's replicas are", byService.where, byList.where))

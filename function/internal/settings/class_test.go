@@ -43,3 +43,40 @@ func TestConfirm(t *testing.T) {
 		}
 	}
 }
+
+func TestGateway(t *testing.T) {
+	for changed, want := range map[[2]string]string{
+		{}: "edge/public, , edge/proxy, traffic, true",
+		{"LIVEROUTE_GATEWAY", " edge/public/https\n"}: "edge/public, https,",
+		{"LIVEROUTE_TLS", "off"}:                      "edge/public",
+		{"LIVEROUTE_GATEWAY", "public"}:               "is not namespace/name or namespace/name/listener",
+		{"LIVEROUTE_GATEWAY", "edge/public/"}:         "is not namespace/name or",
+		{"LIVEROUTE_GATEWAY", ""}:                     "LIVEROUTE_GATEWAY_SERVICE: needs LIVEROUTE_GATEWAY too",
+		{"LIVEROUTE_GATEWAY_SERVICE", ""}:             "needs LIVEROUTE_GATEWAY_SERVICE too",
+		{"LIVEROUTE_CONFIRM", "api"}:                  "cannot be api with a Gateway",
+		{"LIVEROUTE_TLS", "default"}:                  "LIVEROUTE_TLS: cannot be used with a Gateway",
+		{"LIVEROUTE_BACKEND_CLIENT_SECRET", "a"}:      "cannot be used with a Gateway",
+	} {
+		env := map[string]string{"LIVEROUTE_GATEWAY": "edge/public", "LIVEROUTE_GATEWAY_SERVICE": "edge/proxy"}
+		env[changed[0]] = changed[1]
+		s, err := load(env)
+		got := fmt.Sprint(err)
+		if c := s.Classes[DefaultName]; err == nil {
+			got = fmt.Sprintf("%s, %s, %s/%s, %s, %t", c.Gateway, c.Gateway.Listener, c.ServiceNamespace, c.ServiceName, c.Confirm, s.Tenants[DefaultName].DaskWrite)
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("%q: got %s, want %s", changed, got, want)
+		}
+	}
+}
+
+func TestANamespaceHasOnlyItsTenantsOutputs(t *testing.T) {
+	a, b := &Tenant{Namespaces: []string{"a", "both"}}, &Tenant{Namespaces: []string{"b", "both"}, Patterns: []string{"b-*"}}
+	s := &Settings{Classes: map[string]*Class{"old": {Tenants: []*Tenant{a}}, "new": {Gateway: &Gateway{}, Tenants: []*Tenant{b}}}}
+	const traefik, gateway, both = `[""]`, `["gateway"]`, `["" "gateway"]`
+	for scope, want := range map[string]string{"a": traefik, "b": gateway, "b-1": gateway, ByPattern: gateway, "both": both, "nobodys": both} {
+		if got := fmt.Sprintf("%q", s.OutputsIn(scope)); got != want {
+			t.Errorf("%q: got %s, want %s", scope, got, want)
+		}
+	}
+}

@@ -141,7 +141,9 @@ func (all *Settings) readNamespaces(s source, t *Tenant) {
 func (all *Settings) fencePatterns() {
 	system := []string{all.Namespace}
 	for _, c := range all.Classes {
-		system = append(system, c.ServiceNamespace)
+		if system = append(system, c.ServiceNamespace); c.Gateway != nil {
+			system = append(system, c.Gateway.Namespace)
+		}
 	}
 	for _, t := range all.Tenants {
 		others := slices.DeleteFunc(slices.Collect(maps.Values(all.Tenants)), func(other *Tenant) bool { return other == t })

@@ -106,6 +106,9 @@ func (all *Settings) readTenant(s source, name string, sink *events.Sink, caCert
 	read(s, "LIVEROUTE_HUB_HOST_ROUTING", "hubHostRouting", &t.HubHostRouting, parseBool)
 	read(s, "LIVEROUTE_HUB_ON_REFUSAL", "hubOnRefusal", &t.HubHold, parseEither("fail", "hold"))
 	read(s, "LIVEROUTE_DASK_MODE", "daskMode", &t.DaskWrite, parseEither("auto", "write"))
+	if len(t.Classes) > 0 && all.Classes[t.Classes[0]].Gateway != nil {
+		t.DaskWrite = true // the controller's own routes are IngressRoutes
+	}
 	read(s, "LIVEROUTE_DASK_PREFIX", "daskPrefix", &t.DaskPrefix, orNone(parsePrefix))
 	read(s, "LIVEROUTE_SERVICE_ROUTE", "serviceRoute", &t.ServiceRoute, parseServiceRoute)
 	read(s, "", "maxRoutes", &t.MaxRoutes, orNone(parseCount))

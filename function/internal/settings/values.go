@@ -24,11 +24,15 @@ func parseText(s string) (string, error) { return s, nil }
 // orNone lets a setting whose default is to have nothing say so.
 func orNone[T any](parse func(string) (T, error)) func(string) (T, error) {
 	return func(s string) (none T, _ error) {
-		if slices.Contains([]string{"none", "off", "false"}, strings.ToLower(s)) {
+		if isNone(s) {
 			return none, nil
 		}
 		return parse(s)
 	}
+}
+
+func isNone(s string) bool {
+	return slices.Contains([]string{"none", "off", "false"}, strings.ToLower(s))
 }
 
 func parseBool(s string) (bool, error) {

@@ -168,7 +168,7 @@ func (l *look) requests(ctx context.Context, ours routers.Table, visits []*traff
 			l.silent.Delete(v.Address) // that may have been the rival's backend
 			return seen, takenBy(rival, "request")
 		case fault == nil:
-			seen.Warnings = seen.Warnings.With(l.proof.Warnings(v).List()...)
+			seen.Warnings = seen.Warnings.With(v.Warnings(l.proof.Certificate).List()...)
 			continue
 		}
 		if err := l.judge(ctx, table, v, fault, last); err != nil {

@@ -55,12 +55,9 @@ func newByTraffic(client *kube.Client, c *settings.Class) *byTraffic {
 	}}
 }
 
-// longestPause is longer than for the API, since a question may cost a TLS handshake, and reach a neighbour's backend.
-const longestPause = 150 * time.Millisecond
-
 // NewPods returns the Traefik replicas of a class, with the ports of their entry points.
 func NewPods(client *kube.Client, c *settings.Class) *replicas.Set[replicas.Pod] {
-	return &replicas.Set[replicas.Pod]{Proxy: "Traefik", LongestPause: longestPause, Discover: func(ctx context.Context) (pods []replicas.Pod, err error) {
+	return &replicas.Set[replicas.Pod]{Proxy: "Traefik", LongestPause: traffic.LongestPause, Discover: func(ctx context.Context) (pods []replicas.Pod, err error) {
 		if c.ServiceName != "" {
 			pods, err = client.ReadyPods(ctx, c.ServiceNamespace, c.ServiceName)
 		}

@@ -9,14 +9,19 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/proxy"
+	"github.com/liveroute/liveroute/function/internal/proxy/traffic"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/internal/replicas"
 	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/traefik"
 )
 
-// NewConfirmer returns the confirmer that a class's settings ask for. It makes no call.
-func NewConfirmer(client *kube.Client, class *settings.Class) proxy.Confirmer {
+// New returns the proxy of a class. It makes no call.
+func New(client *kube.Client, class *settings.Class) proxy.Proxy {
+	return proxy.Proxy{Renderer: Renderer{class.Edge}, Confirmer: newConfirmer(client, class), Locate: newLocator(client, class), Meter: newMeter(client, class)}
+}
+
+func newConfirmer(client *kube.Client, class *settings.Class) proxy.Confirmer {
 	if class.Confirm == settings.ConfirmTraffic {
 		return newByTraffic(client, class)
 	}
@@ -112,7 +117,7 @@ func shownBy(api traefik.Test) test {
 func (c *byAPI) serves(e proxy.Serves) test {
 	edge := c.class.Edge
 	x := newExaminer(c.kube, edge, e.Record, e.Revision)
-	a := arrival{byAPI: c, want: x.want, proof: x.proof(edge), staged: x.staged, client: e.Client, pages: pages(x.Route), asked: e.Asked}
+	a := arrival{byAPI: c, want: x.want, proof: x.proof(edge), staged: x.staged, client: e.Client, pages: traffic.Pages(x.Route), asked: e.Asked}
 	a.want.Probe = nil // the proof has it
 	if x.Unranked {
 		a.unranked = x.Revision

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -125,14 +126,14 @@ func (c *byAPI) checkMembers(ctx context.Context, rev *kube.Revision, replica tr
 		}
 	}
 	rec := &kube.Record{Namespace: rev.Route.Namespace, ID: rev.Route.Identity().ID(), Active: rev}
-	for i, want := range c.kube.Router(rec, rev, c.class.Edge).Backends {
-		name := memberName(rev.Route.Namespace, rev.Backends[i])
+	for _, b := range rev.Backends {
+		name := memberName(rev.Route.Namespace, b)
 		if _, shared := members[name]; !shared || usedBy[name] == "" || have[name] == nil {
 			continue
 		}
-		addresses, err := addressesOf(ctx, want)
-		if err == nil && !sameMember(have[name], rev.Backends[i], rev.Route.Sticky, addresses) {
-			return memberClash(rev.Backends[i], route.Quote(usedBy[name]))
+		servers, err := c.kube.Servers(ctx, rec, b)
+		if err == nil && !sameMember(have[name], b, rev.Route.Sticky, slices.Collect(maps.Keys(servers))) {
+			return memberClash(b, route.Quote(usedBy[name]))
 		}
 	}
 	return nil

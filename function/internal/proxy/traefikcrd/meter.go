@@ -33,8 +33,8 @@ import (
 // durations first, which is the better one: after a replica's restart, a count may come back to the same number.
 var series = []string{"traefik_service_request_duration_seconds_sum", "traefik_service_requests_total"}
 
-// NewMeter returns the meter that reads the Prometheus metrics of a class's replicas, or nil if it has no port for those.
-func NewMeter(client *kube.Client, c *settings.Class) proxy.Meter {
+// newMeter returns the meter that reads the Prometheus metrics of a class's replicas, or nil if it has no port for those.
+func newMeter(client *kube.Client, c *settings.Class) proxy.Meter {
 	if c.MetricsPort == 0 {
 		return nil
 	}

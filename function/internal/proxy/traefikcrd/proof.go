@@ -25,11 +25,15 @@ type examiner struct {
 	want   traefik.Router
 	staged bool
 	tokens trial.Tokens
+	// serversOf returns a reader of each host:port that may serve a destination.
+	serversOf func(destination int) func(context.Context) (map[string]bool, error)
 }
 
 func newExaminer(client *kube.Client, edge kube.Edge, rec *kube.Record, rev *kube.Revision) examiner {
 	staged := rec.Staged.Is(rev)
-	return examiner{rev, client.Router(rec, rev, edge), staged, trial.TokensOf(rev.ID, staged)}
+	return examiner{rev, client.Router(rec, rev, edge), staged, trial.TokensOf(rev.ID, staged), func(i int) func(context.Context) (map[string]bool, error) {
+		return func(ctx context.Context) (map[string]bool, error) { return client.Servers(ctx, rec, rev.Backends[i]) }
+	}}
 }
 
 func (x examiner) proof(edge kube.Edge) traffic.Proof {
@@ -42,7 +46,7 @@ func (x examiner) proof(edge kube.Edge) traffic.Proof {
 		p.OnlyTLS, p.Certificate = true, certificateSource(edge, x.Route.Namespace)
 	}
 	if x.Kit.HasBadge() && !x.staged {
-		p.Loaded, p.Reached = x.badge(trial.Anyone, x.Route.Page()), x.badge(trial.Anyone, pages(x.Route)...)
+		p.Loaded, p.Reached = x.badge(trial.Anyone, x.Route.Page()), x.badge(trial.Anyone, traffic.Pages(x.Route)...)
 	}
 	if x.Kit == trial.Full {
 		if p.Loaded, p.Servers = x.badge(x.tokens.Loaded(), x.Route.Page()), x.servers; !x.staged {
@@ -68,17 +72,6 @@ func certificateSource(edge kube.Edge, namespace string) string {
 	return ""
 }
 
-// pages returns the path of a route's URL and, since a router for all below it leaves the route nothing, that too.
-func pages(r route.Route) []string {
-	switch {
-	case r.RedirectsToPage():
-		return []string{r.Path, r.Page()}
-	case r.Page() == r.Path && r.Path != "/":
-		return []string{r.Path, r.Path + "/"}
-	}
-	return []string{r.Page()}
-}
-
 // badge returns the question that this revision's badge must answer, on each of some paths.
 func (x examiner) badge(token string, paths ...string) traffic.Question {
 	return func(ctx context.Context, v *traffic.Visit) error {
@@ -93,7 +86,7 @@ func (x examiner) badge(token string, paths ...string) traffic.Question {
 			case answer.Status == http.StatusBadRequest && answer.Header.Get("Content-Type") == "" && deniedEscape(path, nil) != "":
 				return refusesEscape(v.Name, deniedEscape(path, nil))
 			default:
-				return traffic.Astray{Answer: answer, Door: v.Name, Target: target, Route: id}
+				return traffic.Astray{Answer: answer, Door: v.Door, Target: target, Route: id}
 			}
 		}
 		return nil
@@ -166,7 +159,7 @@ func (x examiner) probe(ctx context.Context, v *traffic.Visit) error {
 			return fmt.Errorf("failed the probe: it %w", err)
 		}
 		if err = trial.JudgeProbe(answer, x.ID); err != nil && len(targets) > 1 {
-			err = fmt.Errorf("%w (%s)", err, describe(x.Backends[i]))
+			err = fmt.Errorf("%w (%s)", err, traffic.Describe(x.Backends[i]))
 		}
 		if err != nil {
 			return err
@@ -186,13 +179,6 @@ func (x examiner) admitted(ctx context.Context, v *traffic.Visit) error {
 		"and LIVEROUTE_BACKEND_CA_SECRET in namespace %s are missing or not those that it needs", answer.Status, x.Route.Namespace))
 }
 
-func describe(b kube.Backend) string {
-	if len(b.Selector) > 0 {
-		return fmt.Sprintf("the pods with the labels %v", b.Selector)
-	}
-	return fmt.Sprintf("%s, port %d", b.Service+b.IP+b.External, b.Port)
-}
-
 func (x examiner) passthrough() *traffic.Passthrough {
 	if x.Route.Protocol != route.Passthrough || !x.Kit.HasBadge() || (x.Kit == trial.Badge && x.staged) {
 		return nil
@@ -209,7 +195,7 @@ func (x examiner) passthrough() *traffic.Passthrough {
 	for i, b := range x.want.Backends {
 		alias := traffic.Alias{Name: trial.ServerName(x.tokens.Servers(i))}
 		if !b.External { // which always has its one server
-			alias.Servers = func(ctx context.Context) ([]string, error) { return addressesOf(ctx, b) }
+			alias.Servers = x.serversOf(i)
 		}
 		p.Aliases = append(p.Aliases, alias)
 	}

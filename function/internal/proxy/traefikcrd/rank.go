@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/proxy/traffic"
 	"github.com/liveroute/liveroute/internal/routers"
 	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/traefik"
@@ -53,7 +54,7 @@ func rank(rev *kube.Revision, others neighbours) ranking {
 	}
 	taking := func(among routers.Table, host string) routers.Table {
 		return among.Where(func(n *routers.Router) bool {
-			return slices.ContainsFunc(pages(r), func(page string) bool { return n.Takes(host, page) })
+			return slices.ContainsFunc(traffic.Pages(r), func(page string) bool { return n.Takes(host, page) })
 		})
 	}
 

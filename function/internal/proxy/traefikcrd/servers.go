@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"hash"
 	"hash/fnv"
-	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -16,20 +15,7 @@ import (
 	"github.com/liveroute/liveroute/internal/ask"
 	"github.com/liveroute/liveroute/internal/replicas"
 	"github.com/liveroute/liveroute/internal/trial"
-	"github.com/liveroute/liveroute/kube/traefik"
 )
-
-// addressesOf returns each host:port that may serve a backend.
-func addressesOf(ctx context.Context, b traefik.Backend) ([]string, error) {
-	if b.Endpoints == nil {
-		return []string{b.Address}, nil
-	}
-	endpoints, err := b.Endpoints(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("cannot be compared with Service %s: %w", b.Service, err)
-	}
-	return slices.Collect(maps.Keys(endpoints)), nil
-}
 
 // servers asks each destination's dead-end rule until Traefik has picked all its servers in turn.
 func (x examiner) servers(ctx context.Context, v *traffic.Visit) error {
@@ -51,7 +37,7 @@ func (x examiner) servers(ctx context.Context, v *traffic.Visit) error {
 			}
 			picked = append(picked, server)
 		}
-		if err := checkPicked(ctx, b, picked); err != nil {
+		if err := checkPicked(ctx, b.Service, x.serversOf(i), picked); err != nil {
 			return err
 		}
 	}
@@ -59,18 +45,18 @@ func (x examiner) servers(ctx context.Context, v *traffic.Visit) error {
 }
 
 // checkPicked compares the servers that Traefik picked, as its cookies name them, with a backend's.
-func checkPicked(ctx context.Context, b traefik.Backend, picked []string) error {
+func checkPicked(ctx context.Context, service string, servers func(context.Context) (map[string]bool, error), picked []string) error {
 	if picked == nil {
 		return nil
 	}
-	return replicas.Recall(ctx, fmt.Sprint(b.Service, slices.Sorted(slices.Values(picked))), func() error {
-		addresses, err := addressesOf(ctx, b)
-		for _, address := range addresses {
+	return replicas.Recall(ctx, fmt.Sprint(service, slices.Sorted(slices.Values(picked))), func() error {
+		addresses, err := servers(ctx)
+		for address := range addresses {
 			values := stickyValues(address)
 			picked = slices.DeleteFunc(picked, func(server string) bool { return slices.Contains(values, server) })
 		}
 		if err == nil && len(picked) > 0 {
-			err = fmt.Errorf("sends traffic to a server that is not behind Service %s; if that lasts, set LIVEROUTE_CONFIRM=auto", b.Service)
+			err = fmt.Errorf("sends traffic to a server that is not behind Service %s; if that lasts, set LIVEROUTE_CONFIRM=auto", service)
 		}
 		return err
 	})

@@ -88,7 +88,7 @@ func (v *view) checkRequests(ours routers.Table, r route.Route, client proxy.Cli
 	for _, router := range ours {
 		for _, name := range router.Using {
 			door := ask.Door{Name: name, TLS: router.TLS != nil}
-			for _, page := range pages(r) {
+			for _, page := range traffic.Pages(r) {
 				rivals[door] = cmp.Or(rivals[door], v.contenders[host].Rival(router, []string{name}, client.Host, page))
 			}
 			if rivals[door] == nil || !rivals[door].Internal() { // which is the entry point's redirect

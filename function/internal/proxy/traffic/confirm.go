@@ -1,11 +1,11 @@
 package traffic
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/proxy"
@@ -27,11 +27,15 @@ type Confirmer struct {
 	lastTLS sync.Map
 }
 
-type test = replicas.Test[replicas.Pod]
+// Test is one that is put to a proxy's pods.
+type Test = replicas.Test[replicas.Pod]
+
+// LongestPause between two polls is longer than for an API, since a question may cost a TLS handshake, and reach a neighbour's backend.
+const LongestPause = 150 * time.Millisecond
 
 // Check asks every replica once. That cannot show that something is gone.
 func (c *Confirmer) Check(ctx context.Context, expectations ...proxy.Expectation) []proxy.Report {
-	tests := make([]test, len(expectations))
+	tests := make([]Test, len(expectations))
 	for i, expectation := range expectations {
 		tests[i] = c.test(expectation)
 	}
@@ -40,18 +44,26 @@ func (c *Confirmer) Check(ctx context.Context, expectations ...proxy.Expectation
 
 // Survey has to ask for each route, as far as the time goes.
 func (c *Confirmer) Survey(ctx context.Context, routes ...proxy.Serves) []proxy.Report {
-	reports := make([]proxy.Report, len(routes))
-	pods, lookUpErr := c.Replicas.Ready(ctx)
-	_ = kube.Each(ctx, routes, func(ctx context.Context, i int, e proxy.Serves) error {
+	return Survey(ctx, c.Replicas, routes, func(ctx context.Context, e proxy.Serves, pod replicas.Pod) (replicas.Seen, error) {
 		proof, err := c.Prove(e.Record, e.Revision)
-		if err = cmp.Or(lookUpErr, err); err != nil {
+		if err != nil {
+			return replicas.Seen{}, err
+		}
+		proof.Probe, proof.Admitted = nil, nil
+		return c.examine(ctx, proof, pod, e.Client, true)
+	})
+}
+
+// Survey has examine ask every replica for each route, until ctx ends.
+func Survey(ctx context.Context, set *replicas.Set[replicas.Pod], routes []proxy.Serves, examine func(context.Context, proxy.Serves, replicas.Pod) (replicas.Seen, error)) []proxy.Report {
+	reports := make([]proxy.Report, len(routes))
+	pods, err := set.Ready(ctx)
+	_ = kube.Each(ctx, routes, func(ctx context.Context, i int, e proxy.Serves) error {
+		if err != nil {
 			reports[i].Detail = err.Error()
 			return nil
 		}
-		proof.Probe, proof.Admitted = nil, nil
-		report := c.Replicas.Ask(pods, func(_ int, pod replicas.Pod) (replicas.Seen, error) {
-			return c.examine(ctx, proof, pod, e.Client, true)
-		})
+		report := set.Ask(pods, func(_ int, pod replicas.Pod) (replicas.Seen, error) { return examine(ctx, e, pod) })
 		if ctx.Err() == nil {
 			reports[i] = report
 		}
@@ -62,9 +74,9 @@ func (c *Confirmer) Survey(ctx context.Context, routes ...proxy.Serves) []proxy.
 
 // Await asks until every replica meets every expectation, or ctx ends.
 func (c *Confirmer) Await(ctx context.Context, expectations ...proxy.Expectation) []proxy.Report {
-	posted := sentinels{Confirmer: c}
-	defer posted.remove(ctx)
-	tests := make([]test, len(expectations))
+	posted := c.sentinels()
+	defer posted.written.Remove(ctx)
+	tests := make([]Test, len(expectations))
 	for i, expectation := range expectations {
 		switch e := expectation.(type) {
 		case proxy.Lacks:
@@ -80,33 +92,38 @@ func (c *Confirmer) Await(ctx context.Context, expectations ...proxy.Expectation
 	return c.Replicas.Await(ctx, tests...)
 }
 
-func (c *Confirmer) test(expectation proxy.Expectation) test {
+func (c *Confirmer) test(expectation proxy.Expectation) Test {
 	switch e := expectation.(type) {
 	case proxy.Serves:
 		return c.serves(e)
 	case proxy.ServesForeign:
-		return failing(errors.New("has a route that liveroute did not write, which traffic cannot tell from another; set LIVEROUTE_CONFIRM=auto"))
+		return Failing(errors.New("has a route that liveroute did not write, which traffic cannot tell from another; set LIVEROUTE_CONFIRM=auto"))
 	default:
-		return failing(errors.New("cannot show by traffic what it does not serve"))
+		return Failing(ErrNoEvidence)
 	}
 }
 
-func failing(err error) test {
-	return polling(func(context.Context, replicas.Pod, bool) (replicas.Seen, error) { return replicas.Seen{}, err })
+// ErrNoEvidence is the fault of an expectation that only a sentinel could show.
+var ErrNoEvidence = errors.New("cannot show by traffic what it does not serve")
+
+// Failing returns a test that no replica passes.
+func Failing(err error) Test {
+	return Polling(func(context.Context, replicas.Pod, bool) (replicas.Seen, error) { return replicas.Seen{}, err })
 }
 
-func polling(poll func(ctx context.Context, pod replicas.Pod, last bool) (replicas.Seen, error)) test {
-	return test{Begin: func(pod replicas.Pod) replicas.Poll {
+// Polling returns a test that keeps nothing from one poll to the next.
+func Polling(poll func(ctx context.Context, pod replicas.Pod, last bool) (replicas.Seen, error)) Test {
+	return Test{Begin: func(pod replicas.Pod) replicas.Poll {
 		return func(ctx context.Context, last bool) (replicas.Seen, error) { return poll(ctx, pod, last) }
 	}}
 }
 
-func (c *Confirmer) serves(e proxy.Serves) test {
+func (c *Confirmer) serves(e proxy.Serves) Test {
 	proof, err := c.Prove(e.Record, e.Revision)
 	if err != nil {
-		return failing(err)
+		return Failing(err)
 	}
-	t := polling(func(ctx context.Context, pod replicas.Pod, last bool) (replicas.Seen, error) {
+	t := Polling(func(ctx context.Context, pod replicas.Pod, last bool) (replicas.Seen, error) {
 		seen, err := c.examine(ctx, proof, pod, e.Client, last)
 		if err != nil && last && !replicas.IsBlocked(err) {
 			if vacant := c.Kube.Vacant(ctx, e.Record, e.Revision); vacant != nil {
@@ -125,7 +142,7 @@ func (c *Confirmer) examine(ctx context.Context, proof Proof, pod replicas.Pod, 
 	doors, err := doorsOf(pod, proof.Doors)
 	if proof.Passthrough != nil {
 		for i := 0; err == nil && i < len(doors); i++ {
-			err = proof.Passthrough.Examine(ctx, doors[i], answerTime)
+			err = proof.Passthrough.Examine(ctx, doors[i], AnswerTime)
 		}
 		return seen, withAdvice(err)
 	}
@@ -147,7 +164,7 @@ func (c *Confirmer) examine(ctx context.Context, proof Proof, pod replicas.Pod, 
 			return seen, err
 		}
 	}
-	if seen.Warnings = proof.Warnings(visits[0]); proof.Probe != nil {
+	if seen.Warnings = visits[0].Warnings(proof.Certificate); proof.Probe != nil {
 		seen.By |= route.ByProbe
 	}
 	return seen, proof.Probe.Put(ctx, visits)
@@ -163,7 +180,7 @@ func withAdvice(err error) error {
 	case errors.Is(err, ErrIndistinct):
 		return fmt.Errorf("%w; if that lasts, check that it watches this namespace, labels and ingress class, or %s", err, orAuto)
 	case errors.As(err, &astray) && !replicas.IsBlocked(err):
-		return fmt.Errorf("does not show this revision on entry point %q, and answers %d; if that lasts, check that it watches this namespace, "+
+		return fmt.Errorf("does not show this revision on %s, and answers %d; if that lasts, check that it watches this namespace, "+
 			"labels and ingress class, and see its log. If the entry point demands a login, %s", astray.Door, astray.Status, orAuto)
 	}
 	return err

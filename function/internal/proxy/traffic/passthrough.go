@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -23,13 +24,15 @@ type Passthrough struct {
 	// Past, if set, is a protocol that the route does not take.
 	Past    string
 	Aliases []Alias
+	// Domain, if set, is the one below which the door takes names, as the aliases are.
+	Domain string
 }
 
 // Alias is a server name that leads to one or all of a revision's destinations.
 type Alias struct {
 	Name string
-	// Servers, if set, returns the addresses that it must lead to.
-	Servers func(context.Context) ([]string, error)
+	// Servers, if set, returns the addresses that it must lead to, as keys.
+	Servers func(context.Context) (map[string]bool, error)
 }
 
 // mostServers bounds the handshakes that one look spends on a Service with many pods.
@@ -53,9 +56,9 @@ func (p *Passthrough) Examine(ctx context.Context, door ask.Door, limit time.Dur
 	// The answer to an unknown name can change with each reload, or with each of a catch-all's pods.
 	var unknown []ask.Greeting
 	control := func() error {
-		greeting, err := greet(door, answerTime, trial.ServerName(fmt.Sprint("unknown-", len(unknown))), "")
+		greeting, err := greet(door, AnswerTime, fmt.Sprint("unknown-", len(unknown), ".", cmp.Or(p.Domain, trial.Domain)), "")
 		if unknown = append(unknown, greeting); err != nil {
-			return DoorError{fmt.Errorf("has the entry point %q, which %w", door.Name, err)}
+			return DoorError{fmt.Errorf("has the %s, which %w", door, err)}
 		}
 		if greeting != unknown[0] {
 			return ErrIndistinct
@@ -89,7 +92,7 @@ func (p *Passthrough) Examine(ctx context.Context, door ask.Door, limit time.Dur
 
 // checkName compares who answers the route's own name with the greetings of its destinations.
 func (p *Passthrough) checkName(door ask.Door, ours []ask.Greeting, greet func(protocol string) (ask.Greeting, error)) error {
-	taken := replicas.Blocked(fmt.Errorf("has the route, but something else than its backend seems to take the connections for %s on entry point %q", p.Name, door.Name))
+	taken := replicas.Blocked(fmt.Errorf("has the route, but something else than its backend seems to take the connections for %s on %s", p.Name, door))
 	if p.Past != "" { // another route's backend may have the same certificate, and could then not be told from ours
 		if greeting, err := greet(p.Past); err == nil && slices.Contains(ours, greeting) {
 			return taken
@@ -115,7 +118,7 @@ func (a Alias) checkServers(ctx context.Context, through ask.Greeting, direct fu
 		return err
 	}
 	hungUp := through == ask.HungUp
-	for i, server := range servers {
+	for i, server := range slices.Collect(maps.Keys(servers)) {
 		if i == mostServers && !hungUp {
 			return nil
 		}

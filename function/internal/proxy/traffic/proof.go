@@ -8,15 +8,17 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/internal/ask"
+	"github.com/liveroute/liveroute/kube"
 )
 
-// answerTime tells a frozen replica from a busy one.
-const answerTime = 2 * time.Second
+// AnswerTime tells a frozen replica from a busy one.
+const AnswerTime = 2 * time.Second
 
 // Proof is the questions that show that a replica serves one revision. Those that do not apply are nil.
 type Proof struct {
@@ -57,7 +59,7 @@ type Visit struct {
 
 // Ask sends a GET that the proxy itself should answer.
 func (v *Visit) Ask(ctx context.Context, target string) (ask.Answer, error) {
-	return v.AskWithin(ctx, answerTime, target)
+	return v.AskWithin(ctx, AnswerTime, target)
 }
 
 // AskWithin sends a GET, and waits for its answer no longer than it is told.
@@ -66,7 +68,7 @@ func (v *Visit) AskWithin(ctx context.Context, limit time.Duration, target strin
 	defer cancel()
 	answer, err := v.Get(ctx, v.Host, target)
 	if err != nil {
-		return answer, fmt.Errorf("has the entry point %q, which %w", v.Name, err)
+		return answer, fmt.Errorf("has the %s, which %w", v.Door, err)
 	}
 	if answer.TLS != nil {
 		v.shown = answer.TLS.PeerCertificates[0]
@@ -77,7 +79,8 @@ func (v *Visit) AskWithin(ctx context.Context, limit time.Duration, target strin
 // Astray is the fault of a question that something else than the revision answered.
 type Astray struct {
 	ask.Answer
-	Door, Target string
+	Door   ask.Door
+	Target string
 	// Route is the id of the route of ours that answered, if one did.
 	Route string
 }
@@ -87,15 +90,37 @@ func (a Astray) Error() string {
 	if a.Route != "" {
 		who = "another revision or route of liveroute's, " + a.Route
 	}
-	return fmt.Sprintf("gives the request on entry point %q to %s", a.Door, who)
+	return fmt.Sprintf("gives the request on %s to %s", a.Door, who)
 }
 
-// Warnings returns what a visit showed that is probably not meant.
-func (p Proof) Warnings(v *Visit) route.Warnings {
-	if p.Certificate == "" || v.shown == nil || v.Host == "" || net.ParseIP(v.Host) != nil || v.shown.VerifyHostname(v.Host) == nil {
+// Warnings returns what the visit showed that is probably not meant. certificate is as in a Proof.
+func (v *Visit) Warnings(certificate string) route.Warnings {
+	if certificate == "" || v.shown == nil || v.Host == "" || net.ParseIP(v.Host) != nil || v.shown.VerifyHostname(v.Host) == nil {
 		return ""
 	}
-	return route.Warnings(fmt.Sprintf("%s is served with the certificate %q, which is not for that host; check %s", v.Host, v.shown.Subject.CommonName, p.Certificate))
+	return route.Warnings(fmt.Sprintf("%s is served with the certificate %q, which is not for that host; check %s", v.Host, v.shown.Subject.CommonName, certificate))
+}
+
+// Pages returns the path of a route's URL and, since a neighbour for all below it leaves the route nothing, that too.
+func Pages(r route.Route) []string {
+	switch {
+	case r.RedirectsToPage():
+		return []string{r.Path, r.Page()}
+	case r.Page() == r.Path && r.Path != "/":
+		return []string{r.Path, r.Path + "/"}
+	}
+	return []string{r.Page()}
+}
+
+// Describe names some destinations, of which one is at fault.
+func Describe(backends ...kube.Backend) string {
+	names := make([]string, len(backends))
+	for i, b := range backends {
+		if names[i] = fmt.Sprintf("%s, port %d", b.Service+b.IP+b.External, b.Port); len(b.Selector) > 0 {
+			names[i] = fmt.Sprintf("the pods with the labels %v", b.Selector)
+		}
+	}
+	return strings.Join(names, " or ")
 }
 
 // Visits returns a client's visits to those of the doors that have the scheme of its URL.
