@@ -1,6 +1,7 @@
-# The rules of each ClusterRole. They are bound one namespace at a time, but for token-review, and for what patterns need.
+# The rules of each ClusterRole. They are bound one namespace at a time, but for token-review, neighbours, and for what patterns need.
 routes:
   - {apiGroups: [traefik.io], resources: [ingressroutes, ingressroutetcps], verbs: [get, list, create, update, delete]}
+  - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes, tlsroutes], verbs: [get, list, create, update, delete]}
   - {apiGroups: [traefik.io], resources: [middlewares, serverstransports, traefikservices], verbs: [get, list, create, delete]}
   - {apiGroups: [""], resources: [services, endpoints], verbs: [get, list, create, delete]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list, create, delete]}
@@ -8,6 +9,9 @@ routes:
 traefik:
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list]}
   - {apiGroups: [""], resources: [services], verbs: [get]}
+  - {apiGroups: [gateway.networking.k8s.io], resources: [gateways], verbs: [get]}
+neighbours:
+  - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes, tlsroutes], verbs: [list]}
 self:
   - {apiGroups: [serving.knative.dev], resources: [services], resourceNames: [liveroute], verbs: [get]}
 notes:
@@ -31,6 +35,7 @@ label-pods:
 # These are the sources'.
 watch-records:
   - {apiGroups: [traefik.io], resources: [ingressroutes, ingressroutetcps], verbs: [get, list, watch]}
+  - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes, tlsroutes], verbs: [get, list, watch]}
 watch-dask:
   - {apiGroups: [gateway.dask.org], resources: [daskclusters], verbs: [get, list, watch]}
 watch-services:

@@ -28,6 +28,8 @@ settings:
   traefikMetricsPort: 9100 # for routes' activity; null turns that off
   # traefikAPIPort: 8080
   # traefikAPI: [http://10.0.0.1:8080]    # replaces traefikService
+  # gateway: edge/public                  # writes HTTPRoutes for this Gateway: see docs/gateway.md
+  # gatewayService: edge/public-proxy
   # confirm: auto
   # entryPoints: [web]
   # passthroughEntryPoints: [websecure]

@@ -242,6 +242,8 @@ func TestChartRefusesMistakes(t *testing.T) {
 		"settings: {confirm: metrics}":                                "confirm",
 		"settings: {tls: 'on'}":                                       "tls",
 		"settings: {traefikService: null}":                            "set settings.traefikService",
+		"settings: {gateway: a/b}":                                    "settings.gatewayService together",
+		"classes: {b: {gateway: b, gatewayService: a/b}}":             "gateway",
 		"eventing: {enable: true}":                                    "enable",
 		"tenants: {a: {namespaces: [a], host_: x}}":                   "host_",
 		"tenants: {a: {}}":                                            "set tenants.a.namespaces",

@@ -1,4 +1,4 @@
-# What the function reads in Traefik's namespace.
+# What the function reads in Traefik's namespace, or in those of a Gateway and its pods.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -11,6 +11,10 @@ rules:
   # The load balancer's address.
   - apiGroups: [""]
     resources: [services]
+    verbs: [get]
+  # The listeners.
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [gateways]
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -15,6 +15,9 @@ rules:
   - apiGroups: [traefik.io]
     resources: [ingressroutes, ingressroutetcps]
     verbs: [get, list, create, update, delete]
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [httproutes, tlsroutes]
+    verbs: [get, list, create, update, delete]
   # Their children, which are replaced but never edited.
   - apiGroups: [traefik.io]
     resources: [middlewares, serverstransports, traefikservices]

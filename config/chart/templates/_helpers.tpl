@@ -30,6 +30,11 @@ http://liveroute.{{ .Release.Namespace }}.svc.{{ .Values.clusterDomain }}
 {{- toJson $tenants }}
 {{- end }}
 
+{{/* All classes as JSON. */}}
+{{- define "liveroute.classes" -}}
+{{ merge (deepCopy .Values.classes) (dict "default" (deepCopy .Values.settings)) | toJson }}
+{{- end }}
+
 {{/* A list of namespaces without its patterns, as JSON. */}}
 {{- define "liveroute.named" -}}
 {{- $named := list }}

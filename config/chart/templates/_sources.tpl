@@ -5,8 +5,17 @@
 records:
   mode: Resource
   resources:
-    - {apiVersion: traefik.io/v1alpha1, kind: IngressRoute, selector: {matchLabels: {{ toJson $ours }}}}
-    - {apiVersion: traefik.io/v1alpha1, kind: IngressRouteTCP, selector: {matchLabels: {{ toJson $ours }}}}
+  {{- $kinds := dict }}
+  {{- range include "liveroute.classes" . | fromJson }}
+    {{- if .gateway }}
+      {{- $_ := set $kinds "gateway.networking.k8s.io/v1" (list "HTTPRoute" "TLSRoute") }}
+    {{- else }}
+      {{- $_ := set $kinds "traefik.io/v1alpha1" (list "IngressRoute" "IngressRouteTCP") }}
+    {{- end }}
+  {{- end }}
+  {{- range $apiVersion, $pair := $kinds }}{{ range $pair }}
+    - {apiVersion: {{ $apiVersion }}, kind: {{ . }}, selector: {matchLabels: {{ toJson $ours }}}}
+  {{- end }}{{ end }}
 {{- if .Values.dask.enabled }}
 dask:
   mode: Reference

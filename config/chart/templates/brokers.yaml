@@ -38,7 +38,7 @@ spec:
     - prefix: {type: dev.knative.apiserver.}
     # Of a record, only the end is news.
     - any:
-        - not: {prefix: {kind: IngressRoute}}
+        - not: {any: [{prefix: {kind: IngressRoute}}, {exact: {kind: HTTPRoute}}, {exact: {kind: TLSRoute}}]}
         - suffix: {type: .delete}
     {{- end }}
   subscriber:

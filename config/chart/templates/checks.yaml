@@ -2,11 +2,13 @@
 {{- range $value, $on := $needEventing }}
   {{- if and $on (not $.Values.eventing.enabled) }}{{ fail (printf "%s needs eventing.enabled" $value) }}{{ end }}
 {{- end }}
-{{- if not (or .Values.settings.traefikService .Values.settings.traefikAPI) }}
-  {{- fail "set settings.traefikService, to say where Traefik's replicas are" }}
-{{- end }}
-{{- range $name, $class := omit .Values.classes "default" }}
-  {{- if not (or $class.traefikService $class.traefikAPI) }}{{ fail (printf "set classes.%s.traefikService" $name) }}{{ end }}
+{{- range $name, $class := include "liveroute.classes" . | fromJson }}
+  {{- $values := ternary "settings" (printf "classes.%s" $name) (eq $name "default") }}
+  {{- if ne (empty $class.gateway) (empty $class.gatewayService) }}
+    {{- fail (printf "set %[1]s.gateway and %[1]s.gatewayService together; the second says where the Gateway's replicas are" $values) }}
+  {{- else if not (or $class.gateway $class.traefikService $class.traefikAPI) }}
+    {{- fail (printf "set %s.traefikService, to say where Traefik's replicas are" $values) }}
+  {{- end }}
 {{- end }}
 {{- range $name, $tenant := .Values.tenants }}
   {{- range without ($tenant.classes | default list) "default" }}

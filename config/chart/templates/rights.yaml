@@ -4,12 +4,19 @@
 {{- $routed := list }}
 {{- range include "liveroute.tenants" . | fromJson }}{{ $routed = concat $routed (include "liveroute.named" .namespaces | fromJsonArray) }}{{ end }}
 {{- $edges := list }}
-{{- range merge (deepCopy .Values.classes) (dict "default" (deepCopy .Values.settings)) }}
-  {{- if and .traefikService (not .traefikAPI) }}{{ $edges = append $edges (splitList "/" .traefikService | first) }}{{ end }}
+{{- $hasGateway := false }}
+{{- range include "liveroute.classes" . | fromJson }}
+  {{- if .gateway }}
+    {{- $hasGateway = true }}
+    {{- range compact (list .gateway .gatewayService) }}{{ $edges = append $edges (splitList "/" . | first) }}{{ end }}
+  {{- else if and .traefikService (not .traefikAPI) }}
+    {{- $edges = append $edges (splitList "/" .traefikService | first) }}
+  {{- end }}
 {{- end }}
 
 {{- /* The namespaces in which each role of roles.yaml is bound. */}}
 {{- $bound := dict "routes" $routed "traefik" $edges "self" $own "notes" $own "token-review" list }}
+{{- if $hasGateway }}{{ $_ := set $bound "neighbours" list }}{{ end }}
 {{- if include "liveroute.config" . }}{{ $_ := set $bound "claims" $own }}{{ end }}
 {{- if .Values.eventing.enabled }}{{ $_ := merge $bound (dict "eventing" $own "watch-records" $watched) }}{{ end }}
 {{- if or .Values.jupyterhub.enabled .Values.jupyterhub.broker }}{{ $_ := set $bound "warn" $routed }}{{ end }}
@@ -18,7 +25,7 @@
 {{- if .Values.pods.enabled }}{{ $_ := merge $bound (dict "label-pods" $watched "watch-pods" $watched) }}{{ end }}
 
 {{- /* Those that are also bound in all namespaces. */}}
-{{- $everywhere := list "token-review" }}
+{{- $everywhere := list "token-review" "neighbours" }}
 {{- if .Values.allNamespaces }}{{ $everywhere = append $everywhere "routes" }}{{ end }}
 {{- if include "liveroute.watchesAll" . }}
   {{- $everywhere = concat $everywhere (list "watch-records" "dask" "watch-dask" "annotate" "watch-services" "label-pods" "watch-pods") }}

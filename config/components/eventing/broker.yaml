@@ -69,7 +69,7 @@ spec:
     - prefix: {type: dev.knative.apiserver.}
     # Of a record, only the end is news.
     - any:
-        - not: {prefix: {kind: IngressRoute}}
+        - not: {any: [{prefix: {kind: IngressRoute}}, {exact: {kind: HTTPRoute}}, {exact: {kind: TLSRoute}}]}
         - suffix: {type: .delete}
   subscriber:
     ref: {apiVersion: serving.knative.dev/v1, kind: Service, name: liveroute}

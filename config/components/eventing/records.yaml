@@ -38,6 +38,9 @@ rules:
   - apiGroups: [traefik.io]
     resources: [ingressroutes, ingressroutetcps]
     verbs: [get, list, watch]
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [httproutes, tlsroutes]
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
