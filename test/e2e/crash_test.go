@@ -73,6 +73,11 @@ func (e *env) strays() error {
 		} else if (state.Active == nil && !strings.Contains(record, `"keep":true`)) || state.Staged != nil || strings.Contains(object.GetName(), "sentinel") {
 			return fmt.Errorf("%s is unfinished: %s", object.GetName(), record)
 		}
+		if isRecord && object.GetKind() == "TLSRoute" { // each destination has a TLSRoute that nothing refers to
+			for _, suffix := range childSuffix.FindAllStringSubmatch(record, -1) {
+				used[object.GetName()+"-"+suffix[1]] = true
+			}
+		}
 		for _, name := range childName.FindAllString(string(encode(object.Object["spec"])), -1) {
 			used[name] = true
 		}
@@ -80,7 +85,7 @@ func (e *env) strays() error {
 	return is("the children", fmt.Sprint(slices.Sorted(maps.Keys(have))), fmt.Sprint(slices.Sorted(maps.Keys(used))))
 }
 
-var childName = regexp.MustCompile(`lr-[0-9a-z]{24}-[0-9a-z-]+`)
+var childName, childSuffix = regexp.MustCompile(`lr-[0-9a-z]{24}-[0-9a-z-]+`), regexp.MustCompile(`"suffix":"(\w+)"`)
 
 func TestCrashAtEveryWrite(t *testing.T) {
 	const host = "a.example"

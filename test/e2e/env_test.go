@@ -33,6 +33,7 @@ type setup struct {
 	replicas   int      // default 2
 	traefik    []string // flags
 	neighbours bool     // Traefik reads Ingresses and HTTPRoutes too
+	gateway    bool     // the class writes Gateway API's routes, which Traefik reads
 	vars       vars
 	roles      []string // ClusterRoles besides the base's
 	cluster    *stack.Cluster
@@ -85,9 +86,12 @@ func newEnv(t *testing.T, line programs.Program, s setup) *env {
 	e := &env{T: t, setup: s, cluster: cmp.Or(s.cluster, cluster), line: line, ns: cmp.Or(s.namespace, uniqueName("test"))}
 	e.ok(e.cluster.CreateNamespace(t.Context(), e.ns))
 	e.account = must(e.cluster.Account(t.Context(), e.ns))(e)
+	if s.gateway {
+		e.useGateway()
+	}
 	e.grant(e.ns)
 	if s.neighbours {
-		e.setup.traefik = slices.Concat(e.neighbourly(), s.traefik)
+		e.setup.traefik = slices.Concat(e.neighbourly(), e.setup.traefik)
 	}
 	e.traefiks = e.startTraefiks(cmp.Or(s.replicas, 2), e.setup.traefik...)
 	e.publishReplicas(e.traefiks...)
@@ -129,7 +133,12 @@ func (e *env) eventually(check func() error) {
 func (e *env) startTraefiks(n int, flags ...string) []*stack.Traefik {
 	var all []*stack.Traefik
 	for range n {
-		t := must(stack.StartTraefik(e.Context(), e.line, e.cluster.Kubeconfig, []string{e.ns}, flags...))(e)
+		var t *stack.Traefik
+		if e.cluster.HasTraefikCRDs() {
+			t = must(stack.StartTraefik(e.Context(), e.line, e.cluster.Kubeconfig, []string{e.ns}, flags...))(e)
+		} else {
+			t = e.startGatewayOnly()
+		}
 		e.own(t.Process)
 		all = append(all, t)
 	}
@@ -187,6 +196,9 @@ func (e *env) settings(overrides vars) vars {
 		"LIVEROUTE_TOKEN":           "older-token," + apiToken,
 		"LIVEROUTE_EVENT_TOKEN":     eventToken,
 		"LIVEROUTE_TRAEFIK_SERVICE": e.ns + "/traefik",
+	}
+	if e.setup.gateway {
+		all["LIVEROUTE_GATEWAY"], all["LIVEROUTE_GATEWAY_SERVICE"] = e.ns+"/edge", e.ns+"/traefik"
 	}
 	maps.Copy(all, e.setup.vars)
 	maps.Copy(all, overrides)

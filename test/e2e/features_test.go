@@ -24,6 +24,11 @@ func (e *env) tlsPod(name, host string) (b backend, certificate []byte) {
 
 func (e *env) podWithCertificate(name string, certificate, key []byte, edit ...func(*tls.Config)) backend {
 	b := e.pod(name)
+	e.serveTLS(b.ip+":8443", name, certificate, key, edit...)
+	return b
+}
+
+func (e *env) serveTLS(address, name string, certificate, key []byte, edit ...func(*tls.Config)) {
 	server := &http.Server{
 		Handler: echo(name), ErrorLog: log.New(io.Discard, "", 0),
 		TLSConfig: &tls.Config{Certificates: []tls.Certificate{must(tls.X509KeyPair(certificate, key))(e)}},
@@ -31,17 +36,16 @@ func (e *env) podWithCertificate(name string, certificate, key []byte, edit ...f
 	for _, f := range edit {
 		f(server.TLSConfig)
 	}
-	listener := must(stack.Listen(b.ip + ":8443"))(e)
+	listener := must(stack.Listen(address))(e)
 	go func() { _ = server.ServeTLS(listener, "", "") }()
 	e.Cleanup(func() { _ = server.Close() })
-	return b
 }
 
 // wantCertificate checks whose certificate each replica, asked once, shows for a server name.
 func (e *env) wantCertificate(serverName, want string) {
 	e.Helper()
 	for _, t := range e.traefiks {
-		dialer := tls.Dialer{Config: &tls.Config{ServerName: serverName, InsecureSkipVerify: true}}
+		dialer := tls.Dialer{Config: stack.ClientTLS(serverName)}
 		conn := must(dialer.DialContext(e.Context(), "tcp", t.WebSecure))(e)
 		equal(e, "certificate for "+serverName, conn.(*tls.Conn).ConnectionState().PeerCertificates[0].Subject.CommonName, want)
 		_ = conn.Close()

@@ -26,15 +26,15 @@ func TestMain(m *testing.M) {
 		Prepare: func(ctx context.Context) ([]*os.File, error) {
 			// The tests build these again, without a network, and must not starve each other by compiling.
 			err := release.Prebuild(ctx)
-			_, crdErr := stack.Go(ctx, gatewayAPIDir(), "mod", "download", "sigs.k8s.io/gateway-api")
+			_, crdErr := stack.GatewayCRDs(ctx)
 			_, servingErr := serving.CRDs(ctx)
 			return nil, errors.Join(crdErr, err, servingErr, buildScaffold(ctx))
 		},
 	}
 	os.Exit(stack.Main(plan, func() int {
-		crds, err := gatewayCRDs(context.Background())
+		crds, err := stack.GatewayCRDs(context.Background())
 		if err == nil {
-			cluster, err = startCluster(context.Background(), crds...)
+			cluster, err = startCluster(context.Background(), stack.Options{}, crds...)
 		}
 		if err != nil {
 			return stack.Report(err)
@@ -43,18 +43,18 @@ func TestMain(m *testing.M) {
 	}))
 }
 
-func startCluster(ctx context.Context, manifests ...string) (*stack.Cluster, error) {
-	c, err := stack.StartCluster(ctx, append(manifests, daskCRD, eventingCRDs)...)
+func startCluster(ctx context.Context, options stack.Options, manifests ...string) (*stack.Cluster, error) {
+	c, err := options.Start(ctx, append(manifests, daskCRD, eventingCRDs)...)
 	if err != nil {
 		return nil, err
 	}
 	roles, _ := fs.Glob(os.DirFS(filepath.Join(stack.Root(), "config")), "components/*/rbac.yaml")
-	return c, c.InstallRoles(ctx, append(roles, "base/support/rbac.yaml")...)
+	return c, c.InstallRoles(ctx, append(roles, "base/support/rbac.yaml", "base/support/rbac-traefik.yaml")...)
 }
 
 // ownCluster is for a test that would disturb the others.
 func ownCluster(t *testing.T, manifests ...string) *stack.Cluster {
-	c := must(startCluster(t.Context(), manifests...))(t)
+	c := must(startCluster(t.Context(), stack.Options{}, manifests...))(t)
 	t.Cleanup(c.Stop)
 	return c
 }

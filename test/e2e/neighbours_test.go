@@ -1,11 +1,8 @@
 package e2e
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/liveroute/liveroute/test/stack"
@@ -20,20 +17,6 @@ func (e *env) neighbourly() []string {
 		flags = append(flags, "--providers.kubernetesgateway.namespaces="+e.ns)
 	}
 	return flags
-}
-
-func gatewayAPIDir() string { return filepath.Join(stack.Root(), "test", "gatewayapi") }
-
-func gatewayCRDs(ctx context.Context) (crds []string, err error) {
-	dir, err := stack.ModuleDir(ctx, gatewayAPIDir(), "sigs.k8s.io/gateway-api")
-	for _, kind := range []string{"backendtlspolicies", "gatewayclasses", "gateways", "grpcroutes", "httproutes", "referencegrants", "tlsroutes"} {
-		var crd []byte
-		if err == nil {
-			crd, err = os.ReadFile(filepath.Join(dir, "config/crd/standard", "gateway.networking.k8s.io_"+kind+".yaml"))
-		}
-		crds = append(crds, string(crd))
-	}
-	return crds, err
 }
 
 // neighbour is one object that leads to the Service theirs.
@@ -66,11 +49,15 @@ func (e *env) site(name, host string) neighbour {
 	if e.line.Version == traefik2.Version {
 		return ingressRoute(name, "Host(`"+host+"`) && PathPrefix(`/`)", len(host)+2)
 	}
-	e.apply(`{apiVersion: gateway.networking.k8s.io/v1, kind: GatewayClass, metadata: {name: %[1]s}, spec: {controllerName: traefik.io/gateway-controller}}
----
-{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway, metadata: {name: edge}, spec: {gatewayClassName: %[1]s, listeners: [{name: web, protocol: HTTP, port: 8000}]}}`, e.ns)
+	if !e.setup.gateway {
+		e.gateway(webListener)
+	}
+	return httpRoute(name, host, "/")
+}
+
+func httpRoute(name, host, path string, conditions ...string) neighbour {
 	return neighbour{name, fmt.Sprintf(`{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: %s},
-  spec: {parentRefs: [{name: edge}], hostnames: [%q], rules: [{backendRefs: [{name: theirs, port: 80}]}]}}`, name, host)}
+  spec: {parentRefs: [{name: edge}], hostnames: [%s], rules: [{matches: [{path: {value: %q}, %s}], backendRefs: [{name: theirs, port: 80}]}]}}`, name, host, path, strings.Join(conditions, ", "))}
 }
 
 // moveIn writes neighbours, and waits until every replica has them.

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"net"
 	"net/http"
@@ -95,6 +96,9 @@ var (
 func (e *env) objects(kinds ...schema.GroupVersionResource) []unstructured.Unstructured {
 	if len(kinds) == 0 {
 		kinds = ourKinds
+		if e.setup.gateway {
+			kinds = []schema.GroupVersionResource{httpRoutes, tlsRoutes, services, endpoints, endpointSlices}
+		}
 	}
 	var all []unstructured.Unstructured
 	for _, kind := range kinds {
@@ -124,7 +128,11 @@ func (e *env) awaitKinds(want string) {
 func (e *env) versions() string {
 	var versions []string
 	for _, object := range e.objects() {
-		versions = append(versions, object.GetName()+"@"+object.GetResourceVersion())
+		version := object.GetResourceVersion()
+		if strings.HasPrefix(object.GetAPIVersion(), httpRoutes.Group) { // whose controller writes the status in its own time
+			version = fmt.Sprintf("%s-%d-%x", object.GetUID(), object.GetGeneration(), sha256.Sum224(encode(object.GetAnnotations())))
+		}
+		versions = append(versions, object.GetName()+"@"+version)
 	}
 	slices.Sort(versions)
 	return strings.Join(versions, " ")

@@ -50,10 +50,11 @@ func used(calls []*http.Request) []string {
 		parts := strings.Split(path, "/")[1:]
 		verb := map[string]string{"GET": "get", "POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}[call.Method]
 		switch {
-		case !namespaced && (verb == "get" || strings.Contains(call.URL.Path, "selfsubject")):
+		case !namespaced && ((verb == "get" && !call.URL.Query().Has("limit")) || strings.Contains(call.URL.Path, "selfsubject")):
 			continue // open to every account
 		case !namespaced:
 			parts = []string{call.URL.Path[strings.LastIndex(call.URL.Path, "/")+1:]}
+			verb = strings.Replace(verb, "get", "list", 1)
 		case verb == "get" && len(parts) == 1:
 			verb = "list"
 		}
@@ -67,10 +68,10 @@ func used(calls []*http.Request) []string {
 }
 
 func TestEveryRightIsUsed(t *testing.T) {
-	e := onTraefik3(t, setup{replicas: 1, roles: []string{"liveroute-warn", "liveroute-dask", "liveroute-annotate", "liveroute-claims", "liveroute-label-pods", "liveroute-notes", "liveroute-eventing"}})
+	e := onGateway(t, setup{replicas: 1, roles: []string{"liveroute-warn", "liveroute-dask", "liveroute-annotate", "liveroute-claims", "liveroute-label-pods", "liveroute-notes", "liveroute-eventing"}})
 	e.allowTokenReview()
 	token := e.accountToken("trigger", "liveroute")
-	f, proxy := e.proxied(vars{"K_SERVICE": "liveroute", "LIVEROUTE_CONFIG": e.file("{}"), "LIVEROUTE_SERVICE_ACCOUNTS": e.ns + "/trigger", "LIVEROUTE_BACKEND_CA_SECRET": "default-certificate", "LIVEROUTE_HUB_ON_REFUSAL": "hold"})
+	f, proxy := e.proxied(vars{"LIVEROUTE_GATEWAY": "", "LIVEROUTE_GATEWAY_SERVICE": "", "K_SERVICE": "liveroute", "LIVEROUTE_CONFIG": e.file("{}"), "LIVEROUTE_SERVICE_ACCOUNTS": e.ns + "/trigger", "LIVEROUTE_BACKEND_CA_SECRET": "default-certificate", "LIVEROUTE_HUB_ON_REFUSAL": "hold"})
 	a := e.pod("a")
 	for _, r := range []obj{
 		{"path": "/a", "target": "https://" + a.ip, "stripPrefix": true},
@@ -86,5 +87,11 @@ func TestEveryRightIsUsed(t *testing.T) {
 	e.newDask().run(false)
 	e.driverService("a", `{liveroute.dev/ports: upload}`)
 	equal(t, "warnings", fmt.Sprint(f.sweep().Warnings), "[]")
+
+	onGateway := e.startFunction(vars{"KUBECONFIG": proxy.kubeconfig})
+	secure, _ := e.tlsPod("secure", "secure")
+	for _, r := range []obj{to("/c", a.url), {"protocol": "passthrough", "host": "b.example", "target": secure.ip + ":8443"}} {
+		onGateway.deleteID(onGateway.add(r).ID).want(http.StatusNoContent)
+	}
 	equal(t, "the rights granted against those used", cmp.Diff(granted(t), used(proxy.take())), "")
 }

@@ -23,7 +23,7 @@ import (
 )
 
 var (
-	soakOperations = flag.Int("soak.operations", 100, "how many operations TestSoak makes, for each way to confirm on each Traefik line")
+	soakOperations = flag.Int("soak.operations", 100, "how many operations TestSoak makes, on a Gateway, and for each way to confirm on each Traefik line")
 	soakSeed       = flag.Uint64("soak.seed", 1, "the seed of its operations and faults")
 )
 
@@ -31,7 +31,9 @@ const (
 	soakRound   = 100 // operations between two checks
 	soakWorkers = 6
 	soakTimeout = 3 * time.Second
-	sweepToken  = "broom"
+	// soakPerGateway spreads a long soak over several Gateways, since each mostly waits for Traefik.
+	soakPerGateway = 2500
+	sweepToken     = "broom"
 )
 
 // tally is what a soak did and found.
@@ -40,6 +42,7 @@ type tally struct{ operations, readies, batched, unsure, faults, handedOn, false
 // soak has three instances take concurrent requests for the routes of a world.
 type soak struct {
 	*world
+	seed      uint64
 	vars      vars
 	instances [3]atomic.Pointer[function]
 	// sweeper sweeps between rounds, and has the time for it.
@@ -57,14 +60,19 @@ var soakSetup = setup{
 	traefik: []string{"--providers.kubernetescrd.allowemptyservices=true"},
 }
 
+// newSoak takes a value of LIVEROUTE_CONFIRM, or the word gateway.
 func (e *env) newSoak(confirm string) *soak {
-	s := &soak{world: e.newWorld(confirm != "traffic"), proxy: e.newAPIProxy(e.account), states: map[string]state{}}
+	s := &soak{world: e.newWorld(confirm != "traffic" && !e.setup.gateway), proxy: e.newAPIProxy(e.account), states: map[string]state{}, seed: *soakSeed}
+	timeout := soakTimeout
+	if e.setup.gateway { // where requests queue behind Traefik's five writes of a status a second
+		timeout *= 3
+	}
 	s.valve = e.addLaggingReplica()
 	s.vars = vars{"LIVEROUTE_CONFIG": s.config(confirm), "LIVEROUTE_SWEEP_TOKEN": sweepToken}
 	s.sweeper = e.startFunction(s.vars).as(sweepToken)
-	maps.Copy(s.vars, vars{"KUBECONFIG": s.proxy.kubeconfig, "LIVEROUTE_TIMEOUT": soakTimeout.String()})
+	maps.Copy(s.vars, vars{"KUBECONFIG": s.proxy.kubeconfig, "LIVEROUTE_TIMEOUT": timeout.String()})
 	patient := maps.Clone(s.vars)
-	patient["LIVEROUTE_TIMEOUT"] = (4 * soakTimeout).String()
+	patient["LIVEROUTE_TIMEOUT"] = (4 * timeout).String()
 	s.batcher = e.startFunction(patient)
 	for i := range s.instances {
 		s.instances[i].Store(e.startFunction(s.vars))
@@ -175,7 +183,11 @@ func (s *soak) disturb(rng *rand.Rand) (end func()) {
 	case 4:
 		return s.freeze(s.traefiks[rng.IntN(len(s.traefiks))])
 	case 5:
-		return s.valve.shut(watched[rng.IntN(len(watched))]...)
+		kinds := watched
+		if s.setup.gateway {
+			kinds = [][]string{{"httproutes"}, {"tlsroutes"}, {"services"}, {"endpointslices"}}
+		}
+		return s.valve.shut(kinds[rng.IntN(len(kinds))]...)
 	case 6:
 		return s.sink.fail(http.StatusServiceUnavailable)
 	case 7:
@@ -205,7 +217,7 @@ func (s *soak) churn(rng *rand.Rand, done <-chan struct{}) {
 
 // round makes a number of requests, lets things settle with a sweep, and checks what happened.
 func (s *soak) round(number uint64, faults bool) {
-	seeded := func(stream uint64) *rand.Rand { return rand.New(rand.NewPCG(*soakSeed, number<<32|stream)) }
+	seeded := func(stream uint64) *rand.Rand { return rand.New(rand.NewPCG(s.seed, number<<32|stream)) }
 	h, done := &history{initial: maps.Clone(s.states)}, make(chan struct{})
 	var wg sync.WaitGroup
 	wg.Go(func() {
@@ -302,27 +314,36 @@ func (s *soak) judge(number uint64, h *history) {
 
 func (s *soak) print(confirm string) {
 	fmt.Printf("%s, %s, seed %d: %d operations (%d ready, of them %d in batches, and %d failed or superseded) under %d faults and %d reused addresses: %d false readies, %d lost changes, %d orphans\n",
-		s.line, confirm, *soakSeed, s.operations, s.readies, s.batched, s.unsure, s.faults, s.handedOn, s.falseReadies, s.lostChanges, s.orphans)
+		s.line, confirm, s.seed, s.operations, s.readies, s.batched, s.unsure, s.faults, s.handedOn, s.falseReadies, s.lostChanges, s.orphans)
+}
+
+func (s *soak) run(confirm string, operations int) {
+	rng := rand.New(rand.NewPCG(s.seed, 0))
+	for number := uint64(1); s.operations < operations; number++ {
+		s.reshuffle(rng, 0.2)
+		s.round(number, true)
+		s.wantServed("example.com/", "theirs")
+		if s.operations%1000 == 0 && s.operations < operations {
+			s.print(confirm)
+		}
+	}
+	if s.print(confirm); s.falseReadies+s.lostChanges+s.orphans > 0 || s.readies < s.operations/20 {
+		s.Fail()
+	}
 }
 
 func TestSoak(t *testing.T) {
 	t.Parallel()
+	for done := 0; done < *soakOperations; done += soakPerGateway {
+		t.Run("gateway", func(t *testing.T) {
+			s := onGateway(t, soakSetup).newSoak("gateway")
+			s.seed += uint64(done)
+			s.run("gateway", min(soakPerGateway, *soakOperations-done))
+		})
+	}
 	for _, confirm := range []string{"auto", "traffic"} {
 		t.Run(confirm, func(t *testing.T) {
-			onBothLines(t, soakSetup, func(e *env) {
-				s, rng := e.newSoak(confirm), rand.New(rand.NewPCG(*soakSeed, 0))
-				for number := uint64(1); s.operations < *soakOperations; number++ {
-					s.reshuffle(rng, 0.2)
-					s.round(number, true)
-					e.wantServed("example.com/", "theirs")
-					if s.operations%1000 == 0 && s.operations < *soakOperations {
-						s.print(confirm)
-					}
-				}
-				if s.print(confirm); s.falseReadies+s.lostChanges+s.orphans > 0 || s.readies < s.operations/20 {
-					e.Fail()
-				}
-			})
+			onBothLines(t, soakSetup, func(e *env) { e.newSoak(confirm).run(confirm, *soakOperations) })
 		})
 	}
 }

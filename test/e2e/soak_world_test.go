@@ -88,7 +88,12 @@ func (e *env) newWorld(withTCP bool) *world {
 		w.teams[i] = &team{env: e.inNamespace(), name: name}
 	}
 	alpha, beta := w.teams[0], w.teams[1]
-	e.setup.traefik = append(e.setup.traefik, "--providers.kubernetescrd.namespaces="+strings.Join([]string{e.ns, alpha.ns, beta.ns}, ","))
+	namespaces := strings.Join([]string{e.ns, alpha.ns, beta.ns}, ",")
+	if e.setup.traefik = append(e.setup.traefik, "--providers.kubernetescrd.namespaces="+namespaces); e.setup.gateway {
+		e.setup.traefik = append(e.setup.traefik, "--providers.kubernetesgateway.namespaces="+namespaces)
+		e.gateway(webListener + "," + passthroughListener + `, {name: https, protocol: HTTPS, port: 8443, hostname: s.b.example,
+  tls: {certificateRefs: [{name: default-certificate}]}, allowedRoutes: {namespaces: {from: All}}}`)
+	}
 	e.traefiks[0].Kill()
 	e.traefiks = e.startTraefiks(1, e.setup.traefik...)
 	e.theirs()
@@ -114,6 +119,9 @@ func (e *env) newWorld(withTCP bool) *world {
 	if withTCP {
 		w.slots = append(w.slots, &slot{name: "port", team: beta, identity: route.Identity{Class: "shared", Protocol: route.TCP, Port: 5432}, targeting: byPodName})
 	}
+	if e.setup.gateway {
+		w.fitToGateway()
+	}
 	alpha.service("errors")
 	alpha.pod("filler")
 	beta.pod("filler")
@@ -130,20 +138,39 @@ func (e *env) newWorld(withTCP bool) *world {
 	return w
 }
 
+// fitToGateway takes out what a Gateway refuses, and puts in rivals that outrank an HTTPRoute.
+func (w *world) fitToGateway() {
+	for _, s := range w.slots {
+		delete(s.options, "errorPage")
+		delete(s.options, "sticky")
+		if strings.Contains(s.identity.Path, "%") {
+			s.options = nil
+		}
+		if s.rival != nil && s.identity.Protocol == route.HTTP && s.identity.Path != "/" {
+			*s.rival = httpRoute(s.rival.name, cmp.Or(s.identity.Host, "hub.example"), s.identity.Path, "method: GET")
+		}
+	}
+}
+
 // config returns the file of the two tenants, whose three classes are all on one Traefik.
 func (w *world) config(confirm string) string {
 	class := fmt.Sprintf("traefikService: %s/traefik, confirm: %s", w.ns, confirm)
-	if confirm == "traffic" {
-		class += ", traefikAPIPort: 1"
+	tcp, secure := "ports: {5432: tcp}", class+", entryPoints: websecure, tls: default"
+	switch confirm {
+	case "traffic":
+		class, secure = class+", traefikAPIPort: 1", secure+", traefikAPIPort: 1"
+	case "gateway":
+		class = fmt.Sprintf("gatewayService: %s/traefik, gateway: %[1]s/edge", w.ns)
+		tcp, secure = "", class+"/https"
 	}
 	return w.file(fmt.Sprintf(`classes:
   default: {%[1]s, publicURL: "http://hub.example"}
-  shared: {%[1]s, publicURL: "http://edge.example", ports: {5432: tcp}}
-  secure: {%[1]s, entryPoints: websecure, tls: default}
+  shared: {%[1]s, publicURL: "http://edge.example", %[7]s}
+  secure: {%[8]s}
 tenants:
   alpha: {tokenFile: %[2]s, namespaces: [%[3]s], classes: [default, shared], sink: %[6]q}
   beta: {tokenFile: %[4]s, namespaces: [%[5]s], classes: [shared, secure], sink: %[6]q}`,
-		class, w.file("alpha"), w.teams[0].ns, w.file("beta"), w.teams[1].ns, w.sink.url))
+		class, w.file("alpha"), w.teams[0].ns, w.file("beta"), w.teams[1].ns, w.sink.url, tcp, secure))
 }
 
 func (w *world) newOccupant(name string) *occupant {
@@ -241,7 +268,7 @@ func (w *world) open(rawURL string) (names []string) {
 		base := map[string]string{"http": "http://" + t.Web, "https": "https://" + t.WebSecure, "tls": "https://" + t.WebSecure, "tcp": "http://" + t.TCP}[u.Scheme]
 		page, _ := stack.Fetch(w.Context(), base+u.RequestURI(), u.Hostname())
 		if index := page.Header.Get("Location"); index != "" {
-			page, _ = stack.Fetch(w.Context(), base+index, u.Hostname())
+			page, _ = stack.Fetch(w.Context(), base+must(url.Parse(index))(w).RequestURI(), u.Hostname())
 		}
 		names = append(names, page.Header.Get(backendHeader))
 	}

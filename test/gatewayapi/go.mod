@@ -1,4 +1,4 @@
-// Pins the Gateway API whose CRDs the tests install, for the HTTPRoutes of neighbours.
+// Pins the Gateway API whose CRDs the tests install, which is newer than the one whose Go types the function uses.
 module github.com/liveroute/liveroute/test/gatewayapi
 
 go 1.26.0

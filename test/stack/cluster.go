@@ -47,6 +47,8 @@ type Options struct {
 	Etcd string
 	// NodeIP, if set, makes it a whole control plane for a real node at that address.
 	NodeIP string
+	// WithoutTraefikCRDs leaves those out.
+	WithoutTraefikCRDs bool
 }
 
 // StartCluster returns a cluster with Traefik's CRDs and any others given as YAML.
@@ -177,30 +179,6 @@ func (c *Cluster) RestartAPIServer(ctx context.Context, meanwhile func()) (err e
 		return err
 	}
 	return c.awaitAPIServer(ctx)
-}
-
-// TraefikCRDs returns the CRDs of the Traefik module that liveroute is built with.
-func TraefikCRDs(ctx context.Context) (string, error) {
-	dir, err := ModuleDir(ctx, Root(), "github.com/traefik/traefik/v3")
-	if err != nil {
-		return "", err
-	}
-	crds, err := os.ReadFile(filepath.Join(dir, "docs/content/reference/dynamic-configuration/kubernetes-crd-definition-v1.yml"))
-	return string(crds), err
-}
-
-func (c *Cluster) installCRDs(ctx context.Context, others []string) error {
-	crds, err := TraefikCRDs(ctx)
-	if err != nil {
-		return err
-	}
-	// Traefik 2.11 waits forever unless its former group is there too.
-	former := strings.ReplaceAll(crds, "traefik.io", "traefik.containo.us")
-	if err := c.Apply(ctx, append(others, crds, former)...); err != nil {
-		return err
-	}
-	_, err = c.Kubectl(ctx, "", "wait", "--for=condition=Established", "crd", "--all")
-	return err
 }
 
 // WriteKubeconfig returns the path of a new kubeconfig for this cluster, reached at server.

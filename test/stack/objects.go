@@ -38,7 +38,7 @@ func (c *Cluster) CreateNamespace(ctx context.Context, name string) error {
 		return err
 	}
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "default-certificate"}, Data: map[string][]byte{"tls.crt": certificate, "tls.key": key}}
-	if _, err := c.Client.CoreV1().Secrets(name).Create(ctx, secret, metav1.CreateOptions{}); err != nil {
+	if _, err := c.Client.CoreV1().Secrets(name).Create(ctx, secret, metav1.CreateOptions{}); err != nil || !c.HasTraefikCRDs() {
 		return err
 	}
 	_, err = c.Dynamic.Resource(TraefikResource("tlsstores")).Namespace(name).Create(ctx, &unstructured.Unstructured{Object: map[string]any{

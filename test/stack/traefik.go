@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,7 +28,7 @@ func (t *Traefik) IP() string {
 }
 
 // StartTraefik starts a replica that watches the given namespaces, without a
-// throttle. Later flags override earlier ones. Call Ready before using it.
+// throttle. Without any, it does not read its own CRDs. Later flags override earlier ones. Call Ready before using it.
 func StartTraefik(ctx context.Context, program programs.Program, kubeconfig string, namespaces []string, flags ...string) (*Traefik, error) {
 	listen, err := addresses(8000, 8443, 5432, 8080)
 	if err != nil {
@@ -38,9 +39,11 @@ func StartTraefik(ctx context.Context, program programs.Program, kubeconfig stri
 		"--entrypoints.web.address=" + t.Web, "--entrypoints.websecure.address=" + t.WebSecure,
 		"--entrypoints.tcp.address=" + t.TCP, "--entrypoints.traefik.address=" + t.API,
 		"--api.insecure=true", "--ping=true", "--providers.providersthrottleduration=0s",
-		"--providers.kubernetescrd.namespaces=" + strings.Join(namespaces, ","),
 		"--global.checknewversion=false", "--global.sendanonymoususage=false",
 	}, flags...)
+	if namespaces != nil {
+		args = slices.Insert(args, 0, "--providers.kubernetescrd.namespaces="+strings.Join(namespaces, ","))
+	}
 	t.Process, err = StartProgram(ctx, program, []string{"KUBECONFIG=" + kubeconfig}, lastFlags(args)...)
 	return t, err
 }
@@ -71,6 +74,11 @@ func (t *Traefik) Ready(ctx context.Context) error {
 	})
 }
 
+// ClientTLS trusts any certificate. It names a protocol, or a Traefik with a TLSRoute would hang up on an unknown host.
+func ClientTLS(serverName string) *tls.Config {
+	return &tls.Config{ServerName: serverName, InsecureSkipVerify: true, NextProtos: []string{"http/1.1"}}
+}
+
 // Page is a response.
 type Page struct {
 	Status int
@@ -91,7 +99,7 @@ func Fetch(ctx context.Context, url, host string) (Page, error) {
 	if host != "" {
 		req.Host = host
 	}
-	resp, err := (&http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{ServerName: host, InsecureSkipVerify: true}}).RoundTrip(req)
+	resp, err := (&http.Transport{DisableKeepAlives: true, TLSClientConfig: ClientTLS(host)}).RoundTrip(req)
 	if err != nil {
 		return Page{}, err
 	}

@@ -11,12 +11,22 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// floorObjects are the least that serves a route on both Traefik lines, in the
-// order that is quickest. Each takes the name, its owner's reference, the IP and the port.
-var floorObjects = []struct{ path, body string }{
-	{"/apis/traefik.io/v1alpha1/namespaces/%s/ingressroutes", `{"apiVersion": "traefik.io/v1alpha1", "kind": "IngressRoute",
+// byHand is an object of the floor. Its body takes the name, its owner's reference, the IP and the port.
+type byHand struct{ path, body string }
+
+var (
+	ingressRouteByHand = byHand{"/apis/traefik.io/v1alpha1/namespaces/%s/ingressroutes", `{"apiVersion": "traefik.io/v1alpha1", "kind": "IngressRoute",
 		"metadata": {"name": "%[1]s"}, "spec": {"entryPoints": ["web"], "routes": [{"kind": "Rule",
-		"match": "Path(\"/user/%[1]s\") || PathPrefix(\"/user/%[1]s/\")", "services": [{"name": "%[1]s", "port": %[4]d}]}]}}`},
+		"match": "Path(\"/user/%[1]s\") || PathPrefix(\"/user/%[1]s/\")", "services": [{"name": "%[1]s", "port": %[4]d}]}]}}`}
+	httpRouteByHand = byHand{"/apis/gateway.networking.k8s.io/v1/namespaces/%s/httproutes", `{"apiVersion": "gateway.networking.k8s.io/v1", "kind": "HTTPRoute",
+		"metadata": {"name": "%[1]s"}, "spec": {"parentRefs": [{"name": "edge"}],
+		"rules": [{"matches": [{"path": {"value": "/user/%[1]s"}}], "backendRefs": [{"name": "%[1]s", "port": %[4]d}]}]}}`}
+)
+
+// floorObjects are the least that serves a route on both Traefik lines, in the order that is quickest.
+func (s *site) floorObjects() []byHand { return append([]byHand{s.record}, childrenByHand...) }
+
+var childrenByHand = []byHand{
 	{"/api/v1/namespaces/%s/endpoints", `{"metadata": {"name": "%[1]s", "ownerReferences": [%[2]s],
 		"labels": {"endpointslice.kubernetes.io/skip-mirror": "true"}},
 		"subsets": [{"addresses": [{"ip": "%[3]s"}], "ports": [{"name": "http", "port": %[4]d}]}]}`},
@@ -41,26 +51,26 @@ func (s *site) carefulFloor(ctx context.Context, name string) {
 	s.floor(ctx, name)
 	var wg sync.WaitGroup
 	wg.Go(func() { must(s.rest.Get().AbsPath(pods, "backend").DoRaw(ctx)) })
-	must(s.rest.Get().AbsPath(fmt.Sprintf(floorObjects[0].path, s.ns), name).DoRaw(ctx))
+	must(s.rest.Get().AbsPath(fmt.Sprintf(s.record.path, s.ns), name).DoRaw(ctx))
 	wg.Wait()
 }
 
 func (s *site) writeByHand(ctx context.Context, name, ip string) {
 	var owner string
-	for _, object := range floorObjects {
+	for _, object := range s.floorObjects() {
 		body := fmt.Appendf(nil, object.body, name, owner, ip, backendPort)
 		answer := must(s.rest.Post().AbsPath(fmt.Sprintf(object.path, s.ns)).
 			SetHeader("Content-Type", "application/json").Body(body).DoRaw(ctx))
 		if owner == "" {
 			var created metav1.PartialObjectMetadata
 			check(json.Unmarshal(answer, &created))
-			owner = fmt.Sprintf(`{"apiVersion": "traefik.io/v1alpha1", "kind": "IngressRoute", "name": %q, "uid": %q}`, name, created.UID)
+			owner = fmt.Sprintf(`{"apiVersion": %q, "kind": %q, "name": %q, "uid": %q}`, created.APIVersion, created.Kind, name, created.UID)
 		}
 	}
 }
 
 func (s *site) removeFloor(ctx context.Context, name string) {
-	for _, object := range slices.Backward(floorObjects) {
+	for _, object := range slices.Backward(s.floorObjects()) {
 		// Deleting the Service takes its Endpoints too.
 		if err := s.rest.Delete().AbsPath(fmt.Sprintf(object.path, s.ns), name).Do(ctx).Error(); !apierrors.IsNotFound(err) {
 			check(err)

@@ -6,6 +6,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -28,6 +29,7 @@ type part struct {
 var parts = []part{
 	{"add", adds, false},
 	{"confirm", confirms, false},
+	{"gateway", gateways, false},
 	{"burst", bursts, false},
 	{"apply", applies, false},
 	{"limits", limits, true},
@@ -52,7 +54,8 @@ func main() {
 		Programs: slices.Concat(programs.ControlPlane, lines, []programs.Program{programs.Python}),
 		Prepare: func(ctx context.Context) ([]*os.File, error) {
 			_, err := stack.Go(ctx, filepath.Join(stack.Root(), "test", "etcd"), "build", "-o", newEtcd, "go.etcd.io/etcd/server/v3")
-			return nil, err
+			_, crdErr := stack.GatewayCRDs(ctx)
+			return nil, errors.Join(err, crdErr)
 		},
 	}
 	os.Exit(stack.Main(plan, func() int {
@@ -67,8 +70,8 @@ func main() {
 				options.Etcd = newEtcd
 			}
 			fmt.Printf("\n== %s\n", p.name)
-			cluster := must(options.Start(ctx))
-			check(cluster.InstallRoles(ctx, "base/support/rbac.yaml", "components/tenants/rbac.yaml"))
+			cluster := must(options.Start(ctx, must(stack.GatewayCRDs(ctx))...))
+			check(cluster.InstallRoles(ctx, "base/support/rbac.yaml", "base/support/rbac-traefik.yaml", "components/tenants/rbac.yaml", "components/gateway/rbac.yaml"))
 			p.run(ctx, cluster)
 			cluster.Stop()
 		}

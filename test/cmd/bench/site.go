@@ -40,6 +40,8 @@ type site struct {
 	size   int // as filled
 	labels string
 	way    way
+	// record is the floor's first object.
+	record byHand
 	// forHub has the routes written as a Hub's.
 	forHub bool
 	// host and data are those of the routes that are written.
@@ -55,7 +57,7 @@ func newSite(ctx context.Context, cluster *stack.Cluster) *site {
 }
 
 func siteIn(ctx context.Context, cluster *stack.Cluster, namespace string) *site {
-	s := &site{cluster: cluster, ns: namespace, ip: sandbox.NewIP(), way: way{"api", trial.None}}
+	s := &site{cluster: cluster, ns: namespace, ip: sandbox.NewIP(), way: way{"api", trial.None}, record: ingressRouteByHand}
 	check(cluster.CreateNamespace(ctx, s.ns))
 	check(cluster.Grant(ctx, s.ns, s.ns, "liveroute-notes", "liveroute-claims", "liveroute-routes"))
 	s.kubeconfig = must(cluster.WriteKubeconfig(cluster.Config.Host, must(cluster.Account(ctx, s.ns)), s.ns))
