@@ -24,7 +24,7 @@ func (c *Client) Load(ctx context.Context, namespace, id string) (*Record, error
 	})
 	best := &Record{Namespace: namespace, ID: id}
 	for _, r := range all {
-		if err == nil && r.Exists() && !best.Phase().Routed() {
+		if err == nil && r.Exists() && !best.Phase().Routed() && (r.Phase().Routed() || !r.Stamp.Before(best.Stamp)) {
 			best = r
 		}
 	}

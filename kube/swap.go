@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -27,12 +28,14 @@ func (c *Client) Put(ctx context.Context, r *Record, object metav1.Object) (*Rec
 	if r.Exists() && r.stored.kind == next.kind {
 		return c.replace(ctx, r, next)
 	}
-	if r.Exists() { // a marker whose class was not known
-		if err := c.Erase(ctx, r); err != nil {
-			return nil, err
-		}
+	created, err := c.create(ctx, next)
+	if err == nil {
+		err = c.clearOtherKinds(ctx, created, r)
 	}
-	return c.create(ctx, next)
+	if err != nil {
+		return nil, err
+	}
+	return created, nil
 }
 
 func (c *Client) replace(ctx context.Context, r *Record, next stored) (*Record, error) {
@@ -60,28 +63,28 @@ func (c *Client) create(ctx context.Context, next stored) (*Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := saved.record()
-	if err != nil {
-		return nil, err
-	}
-	return r, c.checkOnlyKind(ctx, r)
+	return saved.record()
 }
 
-// checkOnlyKind takes back a new record if another output has one for its id. The API server
-// lets only one of two writers create an object, but they may have chosen different kinds.
-func (c *Client) checkOnlyKind(ctx context.Context, r *Record) error {
-	for _, output := range c.outputsIn(r.Namespace) {
-		kind := output.Kind(route.ProtocolOf(r.ID))
-		if kind == r.stored.kind {
+// clearOtherKinds is Lost, and takes a new record back, if another output has one for its id. The API server lets only one
+// of two writers create an object, but a marker's class may not be known, and so its kind. If that is what was read, it is erased.
+func (c *Client) clearOtherKinds(ctx context.Context, created, read *Record) error {
+	for _, output := range c.outputsIn(created.Namespace) {
+		kind := output.Kind(route.ProtocolOf(created.ID))
+		if kind == created.stored.kind {
 			continue
 		}
-		other, err := c.loadAs(ctx, kind, r.Namespace, r.ID)
+		var err error
+		if read.Exists() {
+			err = c.Erase(ctx, read)
+		} else if other, loadErr := c.loadAs(ctx, kind, created.Namespace, created.ID); loadErr != nil || other.Exists() {
+			err = cmp.Or(loadErr, ErrLost)
+		}
+		if Lost(err) {
+			_ = c.Erase(ctx, created) // or else the route counts, and the marker expires
+		}
 		if err != nil {
 			return err
-		}
-		if other.Exists() {
-			_ = c.Erase(ctx, r) // or else the route counts, and the marker expires
-			return ErrLost
 		}
 	}
 	return nil

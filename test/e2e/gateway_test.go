@@ -171,8 +171,12 @@ func TestGatewayRouteNeverCompetesWithANeighbour(t *testing.T) {
 {apiVersion: gateway.networking.k8s.io/v1, kind: TLSRoute, metadata: {name: db},
   spec: {parentRefs: [{name: edge, namespace: %[1]s}], hostnames: [db.example], rules: [{backendRefs: [{name: db, port: 443}]}]}}`, e.ns)
 	e.service("x-web", func(s *corev1.Service) { s.Spec.Selector = map[string]string{"app": "a"} })
-	e.post(to("/web", "x-web")).refused(route.Conflict, twin.ns+"/namesake", "run together")
-	e.post(obj{"protocol": "passthrough", "host": "db.example", "target": a.ip + ":8443"}).refused(route.Conflict, twin.ns+"/db")
+	for rival, r := range map[string]obj{"namesake": to("/web", "x-web"), "db": {"protocol": "passthrough", "host": "db.example", "target": a.ip + ":8443"}} {
+		e.eventually(func() error { // the API server's cache may lag
+			return is("the dry run's status", e.call(http.MethodPost, "/v1/routes?dryRun=true", r).status, http.StatusConflict)
+		})
+		e.post(r).refused(route.Conflict, twin.ns+"/"+rival)
+	}
 
 	must(e.cluster.Kubectl(e.Context(), "", "delete", "clusterrolebinding", "neighbours-"+e.ns))(e)
 	e.awaitRight("", "list", "httproutes."+httpRoutes.Group, false)

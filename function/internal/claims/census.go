@@ -13,6 +13,7 @@ import (
 	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/internal/lanes"
+	"github.com/liveroute/liveroute/internal/trial"
 	"github.com/liveroute/liveroute/kube"
 )
 
@@ -69,7 +70,7 @@ type routesFound struct {
 func (g *Registry) routesUnder(ctx context.Context, key kube.ClaimKey, scope string) (routesFound, error) {
 	return lanes.Shared(ctx, g.Kube, "list the routes of "+key.String(), [2]any{key, scope}, func(ctx context.Context) (found routesFound, err error) {
 		found.unreadable, err = g.Kube.EachRecord(ctx, scope, kube.Selection{Claim: &key}, func(rec *kube.Record) {
-			if rec.Phase().Routed() {
+			if rec.Phase().Routed() && !trial.IsSentinel(rec.ID) {
 				r := route.Route{Protocol: rec.Active.Route.Protocol, Path: rec.Active.Route.Path}
 				found.records = append(found.records, &kube.Record{Namespace: rec.Namespace, ID: rec.ID, Tenant: rec.Tenant, Active: &kube.Revision{Route: r}})
 			}

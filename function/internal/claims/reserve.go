@@ -108,7 +108,7 @@ func keyOf(t *settings.Tenant, named route.Claim) (kube.ClaimKey, error) {
 // view returns what a tenant may know of a claim.
 func (g *Registry) view(ctx context.Context, t *settings.Tenant, c *kube.Claim) route.Claim {
 	owned := c.Tenant == t.Name
-	address := g.Classes.Get(c.Class).Client(ctx, "").Host
+	address := g.Classes.Get(c.Class).Client(ctx, route.Route{Protocol: route.HTTP}).Host
 	return route.Claim{
 		Class: c.Class, Host: c.Host, Port: c.Port, Owned: owned, Reserved: owned && c.Reserved,
 		Depth: c.Depth, Paths: c.PathsOf(t.Name), Address: address,

@@ -18,15 +18,8 @@ func (s *Set) URL(ctx context.Context, r route.Route) (_ string, known bool) {
 	if c == nil {
 		return "", true
 	}
-	base, known := c.base(ctx, r)
+	base, known := c.Locate(ctx, r)
 	return routeURL(base, cmp.Or(r.Host, base.Hostname()), r), known
-}
-
-func (c *Class) base(ctx context.Context, r route.Route) (_ url.URL, known bool) {
-	if c.PublicURL != nil {
-		return *c.PublicURL, true
-	}
-	return c.Locate(ctx, r)
 }
 
 // URLPath returns the path of a route's URL.
@@ -57,8 +50,8 @@ func routeURL(base url.URL, host string, r route.Route) string {
 	return base.String() + path
 }
 
-// Client returns how the request for the URL of a route with a host, or without one, arrives.
-func (c *Class) Client(ctx context.Context, host string) proxy.Client {
-	base, _ := c.base(ctx, route.Route{Protocol: route.HTTP, Host: host})
-	return proxy.ClientOf(base, host)
+// Client returns how the request for a route's URL arrives.
+func (c *Class) Client(ctx context.Context, r route.Route) proxy.Client {
+	base, _ := c.Locate(ctx, r)
+	return proxy.ClientOf(base, r.Host)
 }

@@ -59,6 +59,7 @@ func (d Door) Serve(ctx context.Context, call *web.Call) error {
 	for _, name := range call.Tenant.Classes {
 		wg.Go(func() { v.checkClass(ctx, d.Settings.Classes[name], hasRights) })
 	}
+	wg.Go(func() { v.checkOtherOutputs(ctx) })
 	wg.Go(func() { v.checkEvents(ctx) })
 	wg.Go(func() { v.checkHub(ctx) })
 	wg.Go(func() { v.checkActivity(ctx) })
@@ -73,7 +74,6 @@ func (d Door) Serve(ctx context.Context, call *web.Call) error {
 }
 
 func (v *visit) checkClass(ctx context.Context, c *settings.Class, hasRights bool) {
-	v.checkOtherOutput(ctx, c)
 	var host string
 	var ok bool
 	if c.Gateway != nil {

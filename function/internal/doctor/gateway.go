@@ -86,31 +86,3 @@ func (v *visit) checkListeners(ctx context.Context, c *settings.Class, edge gate
 	}
 	return ok
 }
-
-// classOfRecord reads no more of a record than the class of its route.
-type classOfRecord struct{ class, namespace string }
-
-func (c *classOfRecord) UnmarshalJSON(object []byte) error {
-	rec, err := kube.DecodeRecord(object)
-	if err == nil && rec.Active != nil {
-		*c = classOfRecord{rec.Active.Route.Class, rec.Namespace}
-	}
-	return err
-}
-
-// checkOtherOutput finds the routes that a class had before it was given a Gateway, or lost it.
-func (v *visit) checkOtherOutput(ctx context.Context, c *settings.Class) {
-	for _, kind := range kube.RecordKinds() {
-		if kind == c.Output().Kind(route.HTTP) || kind == c.Output().Kind(route.Passthrough) {
-			continue
-		}
-		for _, scope := range settings.Scopes(v.tenant) {
-			// Without the CRD or the right, liveroute has written none.
-			all, _ := kube.ListReadable(ctx, v.Kube, kind, scope, kube.Query{Labels: kube.TenantLabel + "=" + v.tenant.Name}, func() *classOfRecord { return new(classOfRecord) })
-			if left := slices.DeleteFunc(all, func(r *classOfRecord) bool { return r.class != c.Name }); len(left) > 0 {
-				v.warn("left-behind", "Add those routes again, and then delete the old objects; see docs/gateway.md.",
-					"class %s no longer writes %ss, but %d of them remain, as in namespace %s; they go on serving, and cannot be listed or deleted", c.Name, kind.Kind, len(left), left[0].namespace)
-			}
-		}
-	}
-}

@@ -163,7 +163,7 @@ func (d Door) confirmControllersRoute(ctx context.Context, req routing.Request, 
 	if class.Confirm == settings.ConfirmTraffic {
 		return route.Invalid.Errorf("traffic cannot show a route that dask-gateway's controller wrote; the operator can set LIVEROUTE_CONFIRM=auto")
 	}
-	report, err := d.Routing.Await(ctx, class.Name, proxy.ServesForeign{Object: theirs, Client: class.Client(ctx, r.Host), Page: r.Page()})
+	report, err := d.Routing.Await(ctx, class.Name, proxy.ServesForeign{Object: theirs, Client: class.Client(ctx, r.Route), Page: r.Page()})
 	if err != nil {
 		return err
 	}

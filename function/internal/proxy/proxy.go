@@ -26,7 +26,7 @@ type Proxy struct {
 	Meter Meter
 }
 
-// Locator returns the scheme, the address and any unusual port at which the proxy takes a route's traffic.
+// Locator returns the URL, but for a route's own host and path, at which the outside reaches it.
 // The address may be missing. known is false if something could not be read just now.
 type Locator func(context.Context, route.Route) (base url.URL, known bool)
 
@@ -66,8 +66,8 @@ type Confirmer interface {
 	Fitter(ctx context.Context) Fit
 	// Check asks every replica once.
 	Check(ctx context.Context, expectations ...Expectation) []Report
-	// Survey is Check for a whole table. It asks each replica one question if it can, and sends nothing
-	// to any backend. A route that there was no time for gets an empty report.
+	// Survey is Check for a whole table. It asks each replica one question if it can, and spares
+	// the backends if it can. A route that there was no time for gets an empty report.
 	Survey(ctx context.Context, routes ...Serves) []Report
 	// Await asks until every replica meets every expectation, or ctx ends.
 	Await(ctx context.Context, expectations ...Expectation) []Report
@@ -110,11 +110,17 @@ type Client struct {
 	// Host is empty where the URL is only a path.
 	Host  string
 	HTTPS bool
+	// Port is empty for the scheme's usual one.
+	Port string
 }
 
 // ClientOf returns the client of a route with a host, or without one, at a base URL.
 func ClientOf(base url.URL, host string) Client {
-	return Client{Host: strings.ToLower(cmp.Or(host, base.Hostname())), HTTPS: base.Scheme == "https"}
+	c := Client{Host: strings.ToLower(cmp.Or(host, base.Hostname())), HTTPS: base.Scheme == "https", Port: base.Port()}
+	if (c.HTTPS && c.Port == "443") || (!c.HTTPS && c.Port == "80") {
+		c.Port = ""
+	}
+	return c
 }
 
 // Lacks expects no route of a tenant. Record narrows that to one route, and Revision to one revision of it.
@@ -122,6 +128,8 @@ type Lacks struct {
 	Tenant   string
 	Record   *kube.Record
 	Revision *kube.Revision
+	// Last is what is known of a deleted route.
+	Last route.Result
 }
 
 // ServesForeign expects the route of an object that someone else wrote.

@@ -135,7 +135,7 @@ func (s *Service) stopOnceOvertaken(ctx context.Context, stop func(), jobs []*jo
 
 func (s *Service) expectation(ctx context.Context, j *job) proxy.Expectation {
 	if j.isDelete() {
-		return proxy.Lacks{Tenant: j.req.Tenant.Name, Record: j.record}
+		return proxy.Lacks{Tenant: j.req.Tenant.Name, Record: j.record, Last: cmp.Or(j.record.Deleted, &kube.Deletion{Last: j.result}).Last}
 	}
 	serves := s.serves(ctx, j.record, j.revision)
 	serves.Asked, j.hostless = j.asked, serves.Client.Host == ""
@@ -146,7 +146,7 @@ func (s *Service) expectation(ctx context.Context, j *job) proxy.Expectation {
 }
 
 func (s *Service) serves(ctx context.Context, rec *kube.Record, rev *kube.Revision) proxy.Serves {
-	return proxy.Serves{Record: rec, Revision: rev, Client: s.Classes.Get(rev.Route.Class).Client(ctx, rev.Route.Host)}
+	return proxy.Serves{Record: rec, Revision: rev, Client: s.Classes.Get(rev.Route.Class).Client(ctx, rev.Route)}
 }
 
 // stillHeldBy reports whether a later state of the record still holds the job's work.

@@ -66,7 +66,7 @@ func (f survey) describe(rec *kube.Record, result route.Result) route.Result {
 	if report == (proxy.Report{}) {
 		return result
 	}
-	if rev.Route.Probe != nil || rev.ShowsCertificate() {
+	if (rev.Route.Probe != nil && report.By&route.ByProbe == 0) || rev.ShowsCertificate() {
 		report.Warnings = report.Warnings.With("its backend was not asked, as get would")
 	}
 	return withState(result, report)

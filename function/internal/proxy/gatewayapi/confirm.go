@@ -20,10 +20,16 @@ import (
 func New(client *kube.Client, class *settings.Class) proxy.Proxy {
 	c := &confirmer{Renderer: Renderer{class}, kube: client, replicas: NewPods(client, class)}
 	c.edge = proxy.Remember(time.Second, func(ctx context.Context) (Edge, error) { return ReadEdge(ctx, client, class) })
-	return proxy.Proxy{Renderer: c.Renderer, Confirmer: c, Locate: func(ctx context.Context, r route.Route) (url.URL, bool) {
-		edge, err := c.edge(ctx)
-		return edge.base(r), err == nil
-	}}
+	return proxy.Proxy{Renderer: c.Renderer, Confirmer: c, Locate: c.locate}
+}
+
+// locate gives a passthrough route its own listener's port, which is not that of the public URL.
+func (c *confirmer) locate(ctx context.Context, r route.Route) (url.URL, bool) {
+	if c.Class.PublicURL != nil && r.Protocol == route.HTTP {
+		return *c.Class.PublicURL, true
+	}
+	edge, err := c.edge(ctx)
+	return edge.base(r), err == nil
 }
 
 // NewPods returns the replicas of a class's Gateway.
@@ -51,11 +57,12 @@ type inquiry struct {
 }
 
 func (c *confirmer) begin(routes int) *inquiry {
-	return &inquiry{confirmer: c, neighbours: neighbours{kube: c.kube, many: routes > fewRoutes}, sentinels: traffic.Sentinels{Kube: c.kube, Renderer: c.Renderer}}
+	return &inquiry{confirmer: c, neighbours: neighbours{kube: c.kube, many: routes > fewRoutes}, sentinels: traffic.Sentinels{Kube: c.kube}}
 }
 
 // Fitter refuses a new revision that the Gateway could not show, or that would compete with a neighbour.
 func (c *confirmer) Fitter(ctx context.Context) proxy.Fit {
+	go func() { _, _ = c.edge(ctx) }()
 	return func(revisions ...*kube.Revision) []error {
 		q, errs := c.begin(len(revisions)), make([]error, len(revisions))
 		for i, rev := range revisions {
@@ -73,14 +80,11 @@ func (q *inquiry) fit(ctx context.Context, rev *kube.Revision) error {
 	if err != nil {
 		return route.Unavailable.Errorf("%w", err)
 	}
-	base := edge.base(r)
-	if q.Class.PublicURL != nil {
-		base = *q.Class.PublicURL
-	}
+	base, _ := q.locate(ctx, r)
 	client := proxy.ClientOf(base, r.Host)
-	listeners := taking(edge.Listeners(r.Protocol, r.Namespace), client)
+	listeners := edge.arrivals(r, client)
 	for _, l := range listeners {
-		if r.Protocol == route.Passthrough && l.hostname() == r.Host {
+		if r.Protocol == route.Passthrough && l.takesOneName() {
 			return route.Invalid.Errorf("host: the listener %q takes only this one name, so traffic cannot show where it leads; the operator can give it a wildcard, or no hostname", l.Name)
 		}
 	}
@@ -103,7 +107,7 @@ func (c *confirmer) existingEdge(ctx context.Context) (Edge, error) {
 }
 
 // witnessTime is how long a single check waits for its sentinel.
-const witnessTime = 2 * time.Second
+const witnessTime = 5 * time.Second
 
 // Check asks every replica once. That cannot show that something is gone. Only a route
 // that passes, and whose servers can change, then waits for a sign that they are current.
@@ -150,7 +154,7 @@ func (c *confirmer) Await(ctx context.Context, expectations ...proxy.Expectation
 			tests[i] = q.serves(e, needsWitness(e))
 		case proxy.Lacks:
 			if e.Record != nil && e.Revision == nil {
-				tests[i] = q.lacks(e.Record)
+				tests[i] = q.lacks(e)
 			}
 		}
 	}
@@ -158,10 +162,7 @@ func (c *confirmer) Await(ctx context.Context, expectations ...proxy.Expectation
 }
 
 func (q *inquiry) serves(e proxy.Serves, witnessed bool) traffic.Test {
-	// The proxy is still reading what was just written, so this costs no time.
-	var lookAround sync.Once
 	t := traffic.Polling(func(ctx context.Context, pod replicas.Pod, last bool) (seen replicas.Seen, err error) {
-		lookAround.Do(func() { _, _ = q.neighbours.around(ctx, e.Revision) })
 		seen, err = q.examine(ctx, e, pod, last)
 		if err == nil && witnessed {
 			if err = q.witness(ctx, e, pod); err == nil { // the answers before it may have come from servers that are no longer the route's
@@ -180,17 +181,13 @@ func (q *inquiry) serves(e proxy.Serves, witnessed bool) traffic.Test {
 // examine asks one replica on each listener that the route's URL leads to.
 func (q *inquiry) examine(ctx context.Context, e proxy.Serves, pod replicas.Pod, thorough bool) (seen replicas.Seen, _ error) {
 	r := e.Revision.Route
-	edge, err := q.existingEdge(ctx)
+	edge, listeners, err := q.listenersFor(ctx, e)
 	if err != nil {
-		return seen, fmt.Errorf("was not asked: %w", err)
-	}
-	listeners := taking(edge.Listeners(r.Protocol, r.Namespace), e.Client)
-	if listeners == nil {
-		return seen, noListener{r.Protocol, r.Namespace, e.Client.Host}
+		return seen, err
 	}
 	seen.By = route.ByTraffic
 	for _, l := range listeners {
-		x := examiner{q.kube, e.Record, e.Revision, &traffic.Visit{Door: edge.Door(pod, l), Host: e.Client.Host}}
+		x := examiner{q.kube, e.Record, e.Revision, place{l, edge, pod}.visit(e.Client.Host)}
 		if r.Protocol != route.HTTP {
 			err = x.passthrough(ctx)
 		} else if err = x.http(ctx, l, thorough); err == nil {
@@ -206,6 +203,7 @@ func (q *inquiry) examine(ctx context.Context, e proxy.Serves, pod replicas.Pod,
 	if e.Record.Staged.Is(e.Revision) {
 		return seen, nil
 	}
+	// The API server's cache has fed the replica this route, so by now it has every older one.
 	around, err := q.neighbours.around(ctx, e.Revision)
 	if err != nil {
 		return seen, fmt.Errorf("has the route, but liveroute %w", err)
@@ -216,6 +214,19 @@ func (q *inquiry) examine(ctx context.Context, e proxy.Serves, pod replicas.Pod,
 	return seen, nil
 }
 
+func (c *confirmer) listenersFor(ctx context.Context, e proxy.Serves) (Edge, []Listener, error) {
+	edge, err := c.existingEdge(ctx)
+	if err != nil {
+		return edge, nil, fmt.Errorf("was not asked: %w", err)
+	}
+	r := e.Revision.Route
+	listeners := edge.arrivals(r, e.Client)
+	if len(listeners) == 0 {
+		err = noListener{r.Protocol, r.Namespace, e.Client.Host}
+	}
+	return edge, listeners, err
+}
+
 // noListener is the fault of a route that no listener would bring a client's request to.
 type noListener struct {
 	protocol        route.Protocol
@@ -223,7 +234,7 @@ type noListener struct {
 }
 
 func (n noListener) Error() string {
-	words := fmt.Sprintf("has no listener that takes %s routes from namespace %s", n.protocol, n.namespace)
+	words := fmt.Sprintf("has no listener, at the scheme and port of the route's URL, that takes %s routes from namespace %s", n.protocol, n.namespace)
 	if n.host == "" {
 		return words + " for any host; give the route a host, or set LIVEROUTE_PUBLIC_URL"
 	}

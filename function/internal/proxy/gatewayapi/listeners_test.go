@@ -34,6 +34,8 @@ const (
 
 func TestWhichListenersAreAsked(t *testing.T) {
 	e := edgeWith(t, strings.Join([]string{plainListener, secureListener, shopListener,
+		`{name: internal, protocol: HTTPS, port: 9443, hostname: "*.example.org", allowedRoutes: {namespaces: {from: Selector}}}`,
+		`{name: private, protocol: HTTPS, port: 443, hostname: private.example}`,
 		`{name: grpc, protocol: HTTP, port: 81, allowedRoutes: {kinds: [{kind: GRPCRoute}]}}`,
 		`{name: ends, protocol: TLS, port: 444, tls: {mode: Terminate}}`, `{name: passes, protocol: TLS, port: 445, tls: {mode: Passthrough}}`}, ","), "")
 	for _, tc := range []struct {
@@ -45,12 +47,15 @@ func TestWhichListenersAreAsked(t *testing.T) {
 		{route.HTTP, "team", proxy.Client{Host: "a.example.org"}, "http"},
 		{route.HTTP, "team", proxy.Client{Host: "a.b.example.org", HTTPS: true}, "https"},
 		{route.HTTP, "team", proxy.Client{Host: "example.org", HTTPS: true}, "http"},
+		{route.HTTP, "team", proxy.Client{Host: "a.example.org", HTTPS: true, Port: "9443"}, "internal"},
+		{route.HTTP, "team", proxy.Client{Host: "a.example.org", HTTPS: true, Port: "1"}, "https internal"},
+		{route.HTTP, "team", proxy.Client{Host: "private.example", HTTPS: true}, ""},
 		{route.HTTP, "edge", proxy.Client{Host: "shop.example.org", HTTPS: true}, "shop"},
 		{route.Passthrough, "edge", proxy.Client{Host: "db.example.org"}, "passes"},
 		{route.Passthrough, "team", proxy.Client{Host: "db.example.org"}, ""},
 	} {
 		var got []string
-		for _, l := range taking(e.Listeners(tc.protocol, tc.namespace), tc.client) {
+		for _, l := range e.arrivals(route.Route{Protocol: tc.protocol, Namespace: tc.namespace}, tc.client) {
 			got = append(got, string(l.Name))
 		}
 		if strings.Join(got, " ") != tc.want {
@@ -64,10 +69,12 @@ func TestWhereARouteIsReached(t *testing.T) {
 		{plainListener + "," + secureListener, "", "a.example.org", "https://a.example.org"},
 		{plainListener + "," + secureListener, "", "", "http://[2001:db8::1]"},
 		{plainListener, "{name: http, port: 8080}", "a.example", "http://a.example:8080"},
-		{`{name: web, protocol: HTTP, port: 8000}`, "{name: a, port: 80, targetPort: 8000}", "a.example", "http://a.example"},
-		{shopListener, "", "", "https://shop.example.org"},
+		{`{name: web, protocol: HTTP, port: 8000, allowedRoutes: {namespaces: {from: All}}}`, "{name: a, port: 80, targetPort: 8000}", "a.example", "http://a.example"},
+		{strings.Replace(secureListener, "*", "shop", 1), "", "", "https://shop.example.org"},
+		{plainListener + "," + shopListener, "", "shop.example.org", "http://shop.example.org"},
+		{plainListener + "," + secureListener, "{name: http, port: 80}", "a.example.org", "http://a.example.org"},
 	} {
-		if got := edgeWith(t, tc.listeners, tc.ports).base(route.Route{Protocol: route.HTTP, Host: tc.host}); got.String() != tc.want {
+		if got := edgeWith(t, tc.listeners, tc.ports).base(route.Route{Protocol: route.HTTP, Namespace: "team", Host: tc.host}); got.String() != tc.want {
 			t.Errorf("%+v: got %s", tc, &got)
 		}
 	}
@@ -91,18 +98,20 @@ func TestRivalry(t *testing.T) {
 	e := edgeWith(t, plainListener, "")
 	ours := renderer.wanted(revision(t, route.Route{Host: "a.example", Path: "/app"}, kube.Backend{Service: "a-web", Port: 80}))
 	for theirs, want := range map[string]string{
-		`spec: {` + parent + `, hostnames: [b.example, a.example], ` + app("") + `}`:                                "the same requests",
-		`spec: {` + parent + `, hostnames: ["*.example"], ` + app("") + `}`:                                         "the same requests",
-		`spec: {` + parent + `, hostnames: [b.example], ` + app("") + `}`:                                           "",
-		`spec: {` + parent + `, ` + app("") + `}`:                                                                   "",
-		`spec: {` + parent + `, hostnames: [a.example], ` + app(", method: POST") + `}`:                             "",
-		`spec: {` + parent + `, hostnames: [a.example], ` + app("") + `}, ` + refused:                               "",
-		`spec: {parentRefs: [{name: public}], hostnames: [a.example], ` + app("") + `}`:                             "",
-		`spec: {parentRefs: [{name: public, namespace: edge, port: 81}], hostnames: [a.example], ` + app("") + `}`:  "",
-		`spec: {` + parent + `, rules: [{matches: [{}], backendRefs: [{name: web, port: 80}]}]}`:                    "run together",
-		`spec: {` + parent + `, rules: [{matches: [{}], backendRefs: [{name: a-web, namespace: team, port: 80}]}]}`: "",
+		`spec: {` + parent + `, hostnames: [b.example, a.example], ` + app("") + `}`:                                   "the same requests",
+		`spec: {` + parent + `, hostnames: ["*.example"], ` + app("") + `}`:                                            "the same requests",
+		`spec: {` + parent + `, hostnames: ["*.example", b.c.example], ` + app("") + `}`:                               "the same requests",
+		`spec: {` + parent + `, ` + strings.TrimSuffix(app(""), "]") + strings.Repeat(", {}", len("a.example")) + `]}`: "the same requests",
+		`spec: {` + parent + `, hostnames: [b.example], ` + app("") + `}`:                                              "",
+		`spec: {` + parent + `, ` + app("") + `}`:                                                                      "",
+		`spec: {` + parent + `, hostnames: [a.example], ` + app(", method: POST") + `}`:                                "",
+		`spec: {` + parent + `, hostnames: [a.example], ` + app("") + `}, ` + refused:                                  "",
+		`spec: {parentRefs: [{name: public}], hostnames: [a.example], ` + app("") + `}`:                                "",
+		`spec: {parentRefs: [{name: public, namespace: edge, port: 81}], hostnames: [a.example], ` + app("") + `}`:     "",
+		`spec: {` + parent + `, rules: [{matches: [{}], backendRefs: [{name: web, port: 80}]}]}`:                       "run together",
+		`spec: {` + parent + `, rules: [{matches: [{}], backendRefs: [{name: a-web, namespace: team, port: 80}]}]}`:    "",
 	} {
-		around := neighbourhood{indexOf([]*routeObject{parse[routeObject](t, `{metadata: {namespace: team-a, name: theirs}, `+theirs+`}`)})}
+		around := neighbourhood{indexOf(parse[neighbour](t, `{metadata: {namespace: team-a, name: theirs}, `+theirs+`}`))}
 		err := around.rivalry(e, e.Listeners(route.HTTP, ""), "a.example", ours, true)
 		if (err == nil) != (want == "") || (err != nil && !strings.Contains(err.Error(), want)) {
 			t.Errorf("%s: got %v, want %q", theirs, err, want)

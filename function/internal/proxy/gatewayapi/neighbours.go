@@ -43,12 +43,12 @@ type listing struct {
 // Without the right to list them in all namespaces, it makes do with the route's own.
 func (n *neighbours) around(ctx context.Context, rev *kube.Revision) (neighbourhood, error) {
 	shelves := n.shelvesOf(rev)
-	found := make(neighbourhood, len(shelves))
-	return found, kube.Each(ctx, shelves, func(_ context.Context, i int, s shelf) (err error) {
-		found[i], err = n.list(ctx, s)
+	all := make(neighbourhood, len(shelves))
+	return all, kube.Each(ctx, shelves, func(_ context.Context, i int, s shelf) (err error) {
+		all[i], err = n.list(ctx, s)
 		if apierrors.IsForbidden(err) && s.namespace == "" {
 			s.namespace = rev.Route.Namespace
-			found[i], err = n.list(ctx, s)
+			all[i], err = n.list(ctx, s)
 		}
 		if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) { // the write then says what is missing
 			return nil
@@ -88,8 +88,8 @@ func (n *neighbours) list(ctx context.Context, s shelf) (index, error) {
 	defer l.mu.Unlock()
 	if time.Since(l.read) > time.Second {
 		l.index, l.err = lanes.Shared(ctx, n.kube, fmt.Sprint("list ", s.kind.Plural), s, func(ctx context.Context) (index, error) {
-			objects, err := kube.ListReadable(ctx, n.kube, s.kind, s.namespace, kube.Query{Labels: s.labels, Cached: true}, func() *routeObject { return new(routeObject) })
-			return indexOf(objects), err
+			objects, err := kube.ListReadable(ctx, n.kube, s.kind, s.namespace, kube.Query{Labels: s.labels, Cached: true}, func() *neighbour { return new(neighbour) })
+			return indexOf(objects...), err
 		})
 		l.read = time.Now()
 	}

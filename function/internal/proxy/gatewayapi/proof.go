@@ -27,9 +27,9 @@ type examiner struct {
 // http asks the revision's trial rules and then, unless it is staged, for the route's URL.
 func (x examiner) http(ctx context.Context, l Listener, thorough bool) error {
 	err := x.trials(ctx)
-	if other := l.unclaimedHost(x.rev.ID); isAstray(err) && thorough && x.rev.Route.Host == "" && other != "" {
+	if isAstray(err) && thorough && x.rev.Route.Host == "" && !l.takesOneName() {
 		// A neighbour for the client's host takes even these questions from a route without one.
-		err = examiner{x.kube, x.rec, x.rev, &traffic.Visit{Door: x.visit.Door, Host: other}}.trials(ctx)
+		err = examiner{x.kube, x.rec, x.rev, &traffic.Visit{Door: x.visit.Door, Host: l.AnyHost(x.rev.ID)}}.trials(ctx)
 	}
 	if astray := (traffic.Astray{}); errors.As(err, &astray) {
 		return fmt.Errorf("does not show this revision on %s, and answers %d; if that lasts, see the log of the Gateway's controller. "+

@@ -2,6 +2,7 @@ package gatewayapi
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,45 +31,68 @@ const (
 	aBackend
 )
 
-// holder is a route with a stake. service tells apart the Services that are one aBackend.
-type holder struct {
-	*routeObject
+// hold is a route's stake, with what tells it from another route's.
+type hold struct {
+	stake
+	// service is the one that aBackend stands for.
 	service string
+	// fromEnd is how many of the route's rules come after that of aPath.
+	fromEnd int
+}
+
+// neighbour is a route without its rules, which are most of its size.
+type neighbour struct {
+	routeObject
+	holds []hold
+}
+
+func (n *neighbour) UnmarshalJSON(object []byte) error {
+	err := json.Unmarshal(object, &n.routeObject)
+	n.holds, n.Spec.Rules = n.routeObject.holds(), nil
+	return err
+}
+
+type holder struct {
+	*neighbour
+	hold
 }
 
 // index holds routes by their stakes.
 type index map[stake][]holder
 
-func indexOf(objects []*routeObject) index {
+func indexOf(neighbours ...*neighbour) index {
 	all := index{}
-	for _, o := range objects {
-		o.eachStake(func(s stake, service string) { all[s] = append(all[s], holder{o, service}) })
+	for _, n := range neighbours {
+		for _, h := range n.holds {
+			all[h.stake] = append(all[h.stake], holder{n, h})
+		}
 	}
 	return all
 }
 
-func (o *routeObject) eachStake(visit func(s stake, service string)) {
+func (o *routeObject) holds() (all []hold) {
 	for _, name := range o.Spec.Hostnames {
 		if len(o.Spec.Rules) > 0 && o.Spec.Rules[0].Matches == nil { // an HTTPRoute's are filled in
-			visit(stake{aServerName, string(name)}, "")
+			all = append(all, hold{stake: stake{aServerName, string(name)}})
 		}
 	}
-	for _, rule := range o.Spec.Rules {
+	for i, rule := range o.Spec.Rules {
 		for _, m := range rule.Matches {
 			kind, path := value(value(m.Path).Type), value(value(m.Path).Value)
 			if kind == gatewayv1.PathMatchPathPrefix {
 				path = strings.TrimSuffix(path, "/")
 			}
 			if m.Method == nil && m.Headers == nil && m.QueryParams == nil && !strings.HasPrefix(path, trialPrefix) {
-				visit(stake{aPath, string(kind) + " " + path}, "")
+				all = append(all, hold{stake: stake{aPath, string(kind) + " " + path}, fromEnd: len(o.Spec.Rules) - 1 - i})
 			}
 		}
 		for _, ref := range rule.BackendRefs {
 			service := fmt.Sprint(cmp.Or(string(value(ref.Namespace)), o.Metadata.Namespace), "/", ref.Name)
 			words := strings.FieldsFunc(service, func(c rune) bool { return c == '-' || c == '/' })
-			visit(stake{aBackend, fmt.Sprint(strings.Join(words, "-"), "-", value(ref.Port))}, service)
+			all = append(all, hold{stake: stake{aBackend, fmt.Sprint(strings.Join(words, "-"), "-", value(ref.Port))}, service: service})
 		}
 	}
+	return all
 }
 
 // wanted returns the part of a revision's object that takes its traffic.
@@ -86,32 +110,31 @@ type neighbourhood []index
 
 // rivalry returns how another route competes with ours for a host's requests on some listeners, or nil. Before a
 // write, it passes over what the stored route has already, and over a copy in another namespace, which may be about to move.
-func (n neighbourhood) rivalry(edge Edge, listeners []Listener, host string, ours *routeObject, beforeWrite bool) (err error) {
-	ours.eachStake(func(s stake, service string) {
+func (n neighbourhood) rivalry(edge Edge, listeners []Listener, host string, ours *routeObject, beforeWrite bool) error {
+	sameName := func(h holder) bool { return h.Metadata.Name == ours.Metadata.Name }
+	for _, mine := range ours.holds() {
 		var holders []holder
 		for _, listing := range n {
-			holders = append(holders, listing[s]...)
+			holders = append(holders, listing[mine.stake]...)
 		}
-		sameName := func(h holder) bool { return h.Metadata.Name == ours.Metadata.Name }
-		self := func(h holder) bool { return sameName(h) && h.Metadata.Namespace == ours.Metadata.Namespace }
 		if beforeWrite && slices.ContainsFunc(holders, sameName) {
-			return
+			continue
 		}
-		for _, h := range slices.DeleteFunc(holders, self) {
+		for _, h := range holders {
 			name := h.Metadata.Namespace + "/" + h.Metadata.Name
 			for _, l := range listeners {
 				switch {
-				case !h.attaches(edge, l):
-				case s.kind == aBackend && h.service != service:
-					err = fmt.Errorf("the route %s leads to a Service whose namespace and name run together as those of %s do, "+
-						"and a Gateway may take one for the other; use a selector, or rename the Service", name, service)
-				case s.kind == aServerName || (s.kind == aPath && h.specificity(l, host) == ours.specificity(l, host)):
-					err = fmt.Errorf("the route %s matches the same requests on listener %q, so that either may get them; remove one of the two", name, l.Name)
+				case (sameName(h) && h.Metadata.Namespace == ours.Metadata.Namespace) || !h.attaches(edge, l):
+				case h.kind == aBackend && h.service != mine.service:
+					return fmt.Errorf("the route %s leads to a Service whose namespace and name run together as those of %s do, "+
+						"and a Gateway may take one for the other; use a selector, or rename the Service", name, mine.service)
+				case h.kind == aServerName || (h.kind == aPath && ties(h.ranks(l, host, h.hold), ours.ranks(l, host, mine))):
+					return fmt.Errorf("the route %s matches the same requests on listener %q, so that either may get them; remove one of the two", name, l.Name)
 				}
 			}
 		}
-	})
-	return err
+	}
+	return nil
 }
 
 // attaches counts a route on which the controller has yet to speak.
@@ -122,16 +145,19 @@ func (o *routeObject) attaches(edge Edge, l Listener) bool {
 		})
 }
 
-// specificity is the length of the hostname by which a route takes a host on a listener, or -1 if it does not.
-func (o *routeObject) specificity(l Listener, host string) int {
-	if len(o.Spec.Hostnames) == 0 {
-		return len(l.hostname())
-	}
-	longest := -1
+// ranks returns how a route ranks for a host among others of the same path, or nothing if it does not take that host. The first
+// is by the specification: the length of the hostname that matches. The second is Traefik's: that of the longest, plus the rules that follow.
+func (o *routeObject) ranks(l Listener, host string, h hold) []int {
+	matching, longest, takes := len(l.hostname()), len(l.hostname()), len(o.Spec.Hostnames) == 0
 	for _, name := range o.Spec.Hostnames {
-		if covers(string(name), host) {
-			longest = max(longest, len(name), len(l.hostname()))
+		if longest = max(longest, len(name)); covers(string(name), host) {
+			matching, takes = max(matching, len(name)), true
 		}
 	}
-	return longest
+	if !takes {
+		return nil
+	}
+	return []int{matching, longest + h.fromEnd}
 }
+
+func ties(a, b []int) bool { return a != nil && b != nil && (a[0] == b[0] || a[1] == b[1]) }

@@ -1,6 +1,7 @@
 package gatewayapi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,51 +12,56 @@ import (
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/function/internal/proxy/traffic"
-	"github.com/liveroute/liveroute/internal/ask"
+	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/internal/replicas"
 	"github.com/liveroute/liveroute/internal/trial"
 	"github.com/liveroute/liveroute/kube"
 )
 
-// purpose is what one sentinel shows: that a replica has read all that a namespace has of one kind.
+// purpose is what one sentinel shows on a listener: that a replica has read all that a namespace has of one kind.
 type purpose struct {
-	namespace string
-	kind      kube.Resource
+	namespace, listener string
+	kind                kube.Resource
 }
 
 type sentinel struct {
-	mu  sync.Mutex // guards rec
-	rec *kube.Record
+	once sync.Once
+	rec  *kube.Record
+	err  error
 }
 
-// post returns the inquiry's sentinel for a purpose. The first to need it writes it, with the revision that want returns.
-func (q *inquiry) post(ctx context.Context, p purpose, want func() (route.Route, kube.Backend, error)) (*kube.Record, error) {
-	stored, _ := q.posted.LoadOrStore(p, new(sentinel))
+// post returns the inquiry's sentinel for a purpose. The first to need it writes it.
+func (q *inquiry) post(ctx context.Context, namespace string, l Listener, kind kube.Resource, b kube.Backend) (*kube.Record, error) {
+	stored, _ := q.posted.LoadOrStore(purpose{namespace, string(l.Name), kind}, new(sentinel))
 	s := stored.(*sentinel)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.rec != nil {
-		return s.rec, nil
-	}
-	r, b, err := want()
-	if r.Namespace = p.namespace; err != nil {
-		return nil, err
-	}
-	if s.rec, err = q.sentinels.Post(ctx, kube.Revision{Output: kube.GatewayAPI, Route: r, Backends: []kube.Backend{b}}); err != nil {
-		return nil, replicas.Hopeless(err) // or each poll would write another
-	}
-	return s.rec, nil
+	s.once.Do(func() {
+		r := route.Route{Namespace: namespace, Protocol: route.HTTP}
+		if kind == kube.TLSRoutes {
+			r.Protocol = route.Passthrough
+		}
+		r.Host = l.AnyHost(trial.NewSentinelID(r.Protocol)) // since a route for its host would outrank one without
+		onListener := settings.Class{Edge: q.Class.Edge, Gateway: &settings.Gateway{Namespace: q.Class.Gateway.Namespace, Name: q.Class.Gateway.Name, Listener: string(l.Name)}}
+		if s.rec, s.err = q.sentinels.Post(ctx, Renderer{&onListener}, kube.Revision{Output: kube.GatewayAPI, Route: r, Backends: []kube.Backend{b}}); s.err != nil {
+			s.err = replicas.Hopeless(s.err)
+		}
+	})
+	return s.rec, s.err
 }
 
-// shows asks a replica for an HTTP sentinel. One listener is enough, since another may turn its namespace away by a selector.
-func (q *inquiry) shows(ctx context.Context, edge Edge, sentinel *kube.Record, pod replicas.Pod) (err error) {
-	for _, l := range edge.Listeners(route.HTTP, sentinel.Namespace) {
-		visit := &traffic.Visit{Door: edge.Door(pod, l), Host: l.AnyHost(sentinel.Active.ID)}
-		if err = (examiner{q.kube, sentinel, sentinel.Active, visit}).trials(ctx); err == nil {
-			break
-		}
-	}
-	return err
+// shows asks a replica for an HTTP sentinel.
+func (q *inquiry) shows(ctx context.Context, at place, sentinel *kube.Record) error {
+	return examiner{q.kube, sentinel, sentinel.Active, at.visit(sentinel.Active.Route.Host)}.trials(ctx)
+}
+
+// place is one listener of one replica.
+type place struct {
+	Listener
+	edge Edge
+	pod  replicas.Pod
+}
+
+func (p place) visit(host string) *traffic.Visit {
+	return &traffic.Visit{Door: p.edge.Door(p.pod, p.Listener), Host: host}
 }
 
 // needsWitness reports whether a revision is about to be called ready, and has servers that come and go.
@@ -68,126 +74,31 @@ func needsWitness(e proxy.Serves) bool {
 // witness shows that a replica has read the namespace's EndpointSlices up to now, so that it
 // sends nothing to an address that a pod has handed on. Its sentinel has a new slice, for one of the route's servers.
 func (q *inquiry) witness(ctx context.Context, e proxy.Serves, pod replicas.Pod) error {
-	edge, err := q.edge(ctx)
+	edge, listeners, err := q.listenersFor(ctx, e)
 	if err != nil {
 		return err
 	}
-	sentinel, err := q.post(ctx, purpose{e.Record.Namespace, kube.EndpointSlices}, func() (route.Route, kube.Backend, error) {
-		b := e.Revision.Backends[0]
-		servers, err := q.kube.Servers(ctx, e.Record, b)
-		for server, inService := range servers {
-			if at, err := netip.ParseAddrPort(server); err == nil && inService {
-				return route.Route{Protocol: route.HTTP}, kube.Backend{IP: at.Addr().String(), Port: int(at.Port()), Scheme: b.Scheme, Weight: 1}, nil
-			}
-		}
-		return route.Route{}, b, errors.Join(err, errors.New("has a server that its Service no longer has"))
-	})
+	var server found[kube.Backend]
+	if err := replicas.Recall(ctx, "a server", func() error { return q.findServer(ctx, e) }); !errors.As(err, &server) {
+		return err
+	}
+	sentinel, err := q.post(ctx, e.Record.Namespace, listeners[0], kube.EndpointSlices, server.value)
 	if err != nil {
 		return err
 	}
-	if err = q.shows(ctx, edge, sentinel, pod); err != nil {
+	if err = q.shows(ctx, place{listeners[0], edge, pod}, sentinel); err != nil {
 		return fmt.Errorf("has the route, but has not shown that it has read the latest EndpointSlices: for a new one, it %s", err.Error())
 	}
 	return nil
 }
 
-// lacks returns the test that a replica has read the delete of a route. Gateway API does not promise that
-// a replica takes changes in order, so the deleted revision is asked for too, where the record remembers it.
-func (q *inquiry) lacks(marker *kube.Record) traffic.Test {
-	var last route.Result
-	if marker.Deleted != nil {
-		last = marker.Deleted.Last
-	}
-	return traffic.Polling(func(ctx context.Context, pod replicas.Pod, thorough bool) (replicas.Seen, error) {
-		edge, err := q.edge(ctx)
-		switch {
-		case err != nil:
-			err = fmt.Errorf("was not asked: %w", err)
-		case route.ProtocolOf(marker.ID) == route.HTTP:
-			err = q.lacksHTTP(ctx, edge, marker.Namespace, last, pod, thorough)
-		default:
-			err = q.lacksPassthrough(ctx, edge, marker.Namespace, last, pod, thorough)
-		}
-		return replicas.Seen{By: route.ByTraffic}, err
-	})
-}
-
-var (
-	errStillServed = errors.New("still serves the route")
-	errBehind      = errors.New("has not shown that it has read the delete")
-)
-
-func (q *inquiry) lacksHTTP(ctx context.Context, edge Edge, namespace string, last route.Result, pod replicas.Pod, thorough bool) error {
-	listeners := edge.Listeners(route.HTTP, namespace)
-	if listeners == nil {
-		return nil
-	}
-	sentinel, err := q.post(ctx, purpose{namespace, kube.HTTPRoutes}, func() (route.Route, kube.Backend, error) {
-		return route.Route{Protocol: route.HTTP}, noBackend, nil
-	})
-	if err != nil {
-		return err
-	}
-	// A Gateway that turns the sentinel away has none of the namespace's routes.
-	if err := q.shows(ctx, edge, sentinel, pod); err != nil && (!thorough || q.recallStatus(ctx, sentinel).refusal == nil) {
-		return fmt.Errorf("%w: it %s", errBehind, err.Error())
-	}
-	for _, l := range listeners {
-		visit := &traffic.Visit{Door: edge.Door(pod, l), Host: last.Host}
-		if visit.Host == "" {
-			visit.Host = l.AnyHost("deleted")
-		}
-		if revision := last.Status.Revision; revision != "" && covers(l.hostname(), visit.Host) {
-			// Whatever has the path now may be slow, or down.
-			if answer, _ := visit.Ask(ctx, trialPath(revision, false, 0)); answer.Header.Get(trial.ProbeHeader) == revision {
-				return errStillServed
-			}
+func (q *inquiry) findServer(ctx context.Context, e proxy.Serves) error {
+	b := e.Revision.Backends[0]
+	servers, err := q.kube.Servers(ctx, e.Record, b)
+	for server, inService := range servers {
+		if at, err := netip.ParseAddrPort(server); err == nil && inService {
+			return found[kube.Backend]{kube.Backend{IP: at.Addr().String(), Port: int(at.Port()), Scheme: b.Scheme, Weight: 1}}
 		}
 	}
-	return nil
-}
-
-// lacksPassthrough relies on a Gateway hanging up on a TLSRoute whose Service does not exist. If it
-// hangs up on unknown names too, its controller's word on the sentinel has to do.
-func (q *inquiry) lacksPassthrough(ctx context.Context, edge Edge, namespace string, last route.Result, pod replicas.Pod, thorough bool) error {
-	listeners := slices.DeleteFunc(edge.Listeners(route.Passthrough, namespace), func(l Listener) bool { return l.unclaimedHost("any") == "" })
-	if len(listeners) == 0 {
-		return nil
-	}
-	hangsUp := func(l Listener, name string) (bool, error) {
-		ctx, cancel := context.WithTimeout(ctx, traffic.AnswerTime)
-		defer cancel()
-		greeting, err := edge.Door(pod, l).Greet(ctx, name, "")
-		if err != nil {
-			err = fmt.Errorf("has the %s, which %w", edge.Door(pod, l), err)
-		}
-		return greeting == ask.HungUp, err
-	}
-	sentinel, err := q.post(ctx, purpose{namespace, kube.TLSRoutes}, func() (route.Route, kube.Backend, error) {
-		return route.Route{Protocol: route.Passthrough, Host: listeners[0].unclaimedHost(trial.NewSentinelID(route.Passthrough))}, noBackend, nil
-	})
-	if err != nil {
-		return err
-	}
-	onUnknown, unknownErr := hangsUp(listeners[0], listeners[0].unclaimedHost("unknown"))
-	onSentinel, err := hangsUp(listeners[0], sentinel.Active.Route.Host)
-	switch {
-	case unknownErr != nil || err != nil:
-		return errors.Join(err, unknownErr)
-	case onSentinel && !onUnknown:
-		return nil
-	case !thorough && !onUnknown:
-		return errBehind
-	}
-	if status := q.recallStatus(ctx, sentinel); status.refusal == nil && (!onUnknown || !status.accepted) {
-		return errBehind
-	}
-	for _, l := range taking(listeners, proxy.Client{Host: last.Host}) {
-		if revision := last.Status.Revision; revision != "" && onUnknown {
-			if gone, err := hangsUp(l, below(last.Host, revision)); !gone {
-				return errors.Join(errStillServed, err)
-			}
-		}
-	}
-	return nil
+	return cmp.Or(err, errors.New("has a server that its Service no longer has"))
 }

@@ -70,20 +70,20 @@ func Describe(c *metav1.Condition) string {
 	return strings.TrimSuffix(fmt.Sprintf("%s is %s, with the reason %s: %.300s", c.Type, c.Status, c.Reason, c.Message), ": ")
 }
 
-// recalled carries a verdict through replicas.Recall, which reads again now and then only after an error.
-type recalled struct{ verdict }
+// found carries a value through replicas.Recall, which reads again now and then only after an error.
+type found[T any] struct{ value T }
 
-func (recalled) Error() string { return "" }
+func (found[T]) Error() string { return "" }
 
 // recallStatus gives an empty verdict if the object cannot be read: a fault without its cause is still a fault.
 func (q *inquiry) recallStatus(ctx context.Context, rec *kube.Record) verdict {
-	var r recalled
+	var r found[verdict]
 	errors.As(replicas.Recall(ctx, "status of "+rec.ID, func() error {
 		var object routeObject
 		_, _ = q.kube.Get(ctx, rec.Resource(), rec.Namespace, rec.Name(), &object)
-		return recalled{object.verdict(q.Class.Gateway)}
+		return found[verdict]{object.verdict(q.Class.Gateway)}
 	}), &r)
-	return r.verdict
+	return r.value
 }
 
 // explain adds what the cluster knows to a replica's fault, and ends the wait where that is in vain.

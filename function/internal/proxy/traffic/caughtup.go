@@ -24,7 +24,7 @@ type sentinels struct {
 }
 
 func (c *Confirmer) sentinels() *sentinels {
-	return &sentinels{Confirmer: c, written: Sentinels{Kube: c.Kube, Renderer: c.Sentinels}, tests: map[place]Test{}}
+	return &sentinels{Confirmer: c, written: Sentinels{Kube: c.Kube}, tests: map[place]Test{}}
 }
 
 // place is what a proxy reads in order.
@@ -83,7 +83,7 @@ func (s *sentinels) post(ctx context.Context, r route.Route) (Proof, error) {
 	if r.Protocol == route.HTTP {
 		backend.Scheme = "http"
 	}
-	rec, err := s.written.Post(ctx, kube.Revision{Route: r, Backends: []kube.Backend{backend}, Kit: trial.Badge, Priority: trial.TopPriority})
+	rec, err := s.written.Post(ctx, s.Sentinels, kube.Revision{Route: r, Backends: []kube.Backend{backend}, Kit: trial.Badge, Priority: trial.TopPriority})
 	if err != nil {
 		return Proof{}, err
 	}

@@ -21,22 +21,21 @@ const tidyTime = 800 * time.Millisecond
 // hide it. But a proxy reads each kind of object in the order in which it was written. So a
 // replica that serves a sentinel has also read every change that came before.
 type Sentinels struct {
-	Kube     *kube.Client
-	Renderer proxy.Renderer
+	Kube *kube.Client
 
 	mu      sync.Mutex
 	records []*kube.Record
 }
 
 // Post writes a sentinel. It gives the revision its names and, for HTTP, its path. The sweep may take it after ctx's deadline.
-func (s *Sentinels) Post(ctx context.Context, want kube.Revision) (*kube.Record, error) {
+func (s *Sentinels) Post(ctx context.Context, renderer proxy.Renderer, want kube.Revision) (*kube.Record, error) {
 	rec := &kube.Record{Namespace: want.Route.Namespace, ID: trial.NewSentinelID(want.Route.Protocol)}
 	if rec.Stamp, _ = ctx.Deadline(); want.Route.Protocol == route.HTTP {
 		want.Route.Path = "/.liveroute/" + rec.ID
 	}
 	rev, _ := want.After(nil)
 	rec = rec.With(rev, nil)
-	object, err := s.Renderer.Object(rec)
+	object, err := renderer.Object(rec)
 	if err == nil {
 		rec, err = s.Kube.Put(ctx, rec, object)
 	}
@@ -44,7 +43,7 @@ func (s *Sentinels) Post(ctx context.Context, want kube.Revision) (*kube.Record,
 		s.mu.Lock()
 		s.records = append(s.records, rec)
 		s.mu.Unlock()
-		err = s.Kube.Build(ctx, s.Renderer.Children(rec, rev))
+		err = s.Kube.Build(ctx, renderer.Children(rec, rev))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("was not asked, since the route to ask it with was not written: %w", err)

@@ -1,0 +1,112 @@
+package gatewayapi
+
+import (
+	"cmp"
+	"net"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/proxy"
+	"github.com/liveroute/liveroute/internal/ask"
+	"github.com/liveroute/liveroute/internal/replicas"
+)
+
+// servicePort returns the Service's port for a listener: by name, or else by number. It is empty if there is none.
+func (e Edge) servicePort(l Listener) corev1.ServicePort {
+	for _, fits := range []func(corev1.ServicePort) bool{
+		func(p corev1.ServicePort) bool { return p.Name == string(l.Name) },
+		func(p corev1.ServicePort) bool { return p.Port == l.Port },
+		func(p corev1.ServicePort) bool {
+			return p.TargetPort.IntVal == l.Port || e.podPorts[p.Name] == int(l.Port)
+		},
+	} {
+		for _, p := range value(e.Service).Spec.Ports {
+			if fits(p) && p.Protocol != corev1.ProtocolUDP {
+				return p
+			}
+		}
+	}
+	return corev1.ServicePort{}
+}
+
+// Door returns where a replica has a listener.
+func (e Edge) Door(pod replicas.Pod, l Listener) ask.Door {
+	port := pod.Ports[string(l.Name)]
+	if behind := e.servicePort(l); port == 0 && behind.Port != 0 {
+		port = pod.Ports[behind.Name]
+	}
+	address := net.JoinHostPort(pod.IP, strconv.Itoa(cmp.Or(port, int(l.Port))))
+	return ask.Door{Kind: "listener", Name: string(l.Name), Address: address, TLS: l.secure()}
+}
+
+// publicPort returns a listener's port as a URL has it, which is nothing for the usual one.
+func (e Edge) publicPort(l Listener) string {
+	port := strconv.Itoa(int(cmp.Or(e.servicePort(l).Port, l.Port)))
+	if e.Service == nil {
+		return ""
+	}
+	return proxy.ClientOf(url.URL{Scheme: l.scheme(), Host: ":" + port}, "").Port
+}
+
+func (l Listener) scheme() string {
+	if l.secure() {
+		return "https"
+	}
+	return "http"
+}
+
+// forHost returns the listeners that take a host: on each port the most specific.
+func forHost(listeners []Listener, host string) (chosen []Listener) {
+	specificity := func(l Listener) int { return 2*len(l.hostname()) - strings.Count(l.hostname(), "*") }
+	for _, l := range slices.SortedStableFunc(slices.Values(listeners), func(a, b Listener) int { return specificity(b) - specificity(a) }) {
+		if covers(l.hostname(), host) && !slices.ContainsFunc(chosen, func(other Listener) bool { return other.Port == l.Port }) {
+			chosen = append(chosen, l)
+		}
+	}
+	return chosen
+}
+
+// preferring keeps the listeners that pass a test, unless none does.
+func preferring(listeners []Listener, test func(Listener) bool) []Listener {
+	if !slices.ContainsFunc(listeners, test) {
+		return listeners
+	}
+	return slices.DeleteFunc(slices.Clone(listeners), func(l Listener) bool { return !test(l) })
+}
+
+// arrivals returns the listeners that admit a route, and that a client's request may arrive at. Where
+// the Gateway has none with the client's scheme, or port, something in front of it changes that.
+func (e Edge) arrivals(r route.Route, client proxy.Client) []Listener {
+	reached := preferring(forHost(e.Listeners(r.Protocol, ""), client.Host), func(l Listener) bool { return l.secure() == client.HTTPS })
+	reached = preferring(reached, func(l Listener) bool { return e.publicPort(l) == client.Port })
+	return slices.DeleteFunc(forHost(e.Listeners(r.Protocol, r.Namespace), client.Host), func(l Listener) bool {
+		return !slices.ContainsFunc(reached, func(other Listener) bool { return other.Port == l.Port })
+	})
+}
+
+// base returns where the outside reaches a route. It prefers a listener that the Service has a port for, then HTTPS,
+// and then the usual port. A route without a host has the Gateway's address, or else a listener's one name.
+func (e Edge) base(r route.Route) url.URL {
+	host, listeners := cmp.Or(r.Host, e.address()), e.Listeners(r.Protocol, r.Namespace)
+	listeners = preferring(listeners, func(l Listener) bool { return e.servicePort(l).Port != 0 })
+	if i := slices.IndexFunc(listeners, Listener.takesOneName); r.Host == "" && i >= 0 && forHost(listeners, host) == nil {
+		host = listeners[i].hostname()
+	}
+	chosen := preferring(preferring(forHost(listeners, host), Listener.secure), func(l Listener) bool { return e.publicPort(l) == "" })
+	if chosen == nil {
+		return url.URL{Scheme: "http", Host: proxy.HostPort(host, "")}
+	}
+	return url.URL{Scheme: chosen[0].scheme(), Host: proxy.HostPort(host, e.publicPort(chosen[0]))}
+}
+
+func (e Edge) address() string {
+	if addresses := value(e.Object).Status.Addresses; len(addresses) > 0 {
+		return addresses[0].Value
+	}
+	return proxy.LoadBalancerOf(e.Service)
+}
