@@ -46,7 +46,7 @@ image: ## Build an OCI image into dist/image; with IMAGE=registry/name:tag, push
 dist: ## Build archives for Linux and macOS, with checksums, into DIST
 	go -C test run ./cmd/release dist -version "$(VERSION)" -platforms "$(PLATFORMS)" -out "$(abspath $(DIST))"
 
-soak: ## Make 10,000 operations under faults, for each way to confirm on each Traefik line
+soak: ## Make 10,000 operations under faults, on a Gateway and for each way to confirm on each Traefik line
 	go -C test test -count=1 -timeout=4h -parallel=4 -v ./e2e -run 'TestSoak' -soak.operations=10000 -soak.seed=$(or $(SEED),1)
 
 fuzz: ## Fuzz each parser for FUZZTIME
