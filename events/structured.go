@@ -31,8 +31,7 @@ func checkFormat(header http.Header) error {
 	default:
 		problem = route.Invalid.Errorf("the event format %s is not known; send %s, or the event in binary mode", route.Quote(name), event.ApplicationCloudEventsJSON)
 	}
-	problem.Status, problem.Title = http.StatusUnsupportedMediaType, http.StatusText(http.StatusUnsupportedMediaType)
-	return problem
+	return problem.WithStatus(http.StatusUnsupportedMediaType)
 }
 
 // plainEvent respells a structured event in the one way that the SDK reads as the JSON format means it:

@@ -68,6 +68,12 @@ func (p *Problem) Error() string { return p.Detail }
 
 func (p *Problem) Unwrap() error { return p.cause }
 
+// WithStatus gives the problem a more exact HTTP status than its reason's.
+func (p *Problem) WithStatus(status int) *Problem {
+	p.Status, p.Title = status, http.StatusText(status)
+	return p
+}
+
 // Lasting reports whether the same request would be refused again.
 func (p *Problem) Lasting() bool { return p.Status < http.StatusInternalServerError }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/traefik/traefik/v3/pkg/config/runtime"
 	"github.com/traefik/traefik/v3/pkg/rules"
 )
 
@@ -31,6 +32,16 @@ type Router struct {
 // TLS is what matters of a router's TLS.
 type TLS struct {
 	Options string `json:"options"`
+}
+
+// Reported returns a router that was read into Traefik's own type.
+func Reported(name string, info runtime.RouterInfo) *Router {
+	//nolint:staticcheck // RuleSyntax is deprecated, but still heeded.
+	r := &Router{Name: name, Rule: info.Rule, RuleSyntax: info.RuleSyntax, Status: info.Status, Priority: int64(info.Priority), Using: info.Using}
+	if info.TLS != nil {
+		r.TLS = &TLS{Options: info.TLS.Options}
+	}
+	return r
 }
 
 // Rank returns the priority by which Traefik orders the router. Traefik 2 reports none that it works out itself.

@@ -23,11 +23,7 @@ func NewTable(live []LiveRouter) Table {
 
 func tableOf(live []LiveRouter) (table routers.Table) {
 	for _, l := range live {
-		r := &routers.Router{Name: l.Name, Rule: l.Rule, Status: l.Status, Priority: int64(l.Priority), Using: l.Using}
-		if l.TLS != nil {
-			r.TLS = &routers.TLS{}
-		}
-		table = append(table, r)
+		table = append(table, routers.Reported(l.Name, l.RouterInfo))
 	}
 	return table
 }

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/internal/trial"
 	"github.com/liveroute/liveroute/kube"
@@ -64,26 +65,12 @@ func (s *snapshot) rebind(rev *kube.Revision, owner *metav1.OwnerReference) *kub
 			next.Route.Owner = &route.Owner{APIVersion: named.APIVersion, Kind: named.Kind, Name: named.Name, UID: string(next.Owner.UID)}
 		}
 	}
-	return withBackends(&next, func(b kube.Backend) kube.Backend {
+	proxy.ChangeBackends(&next, func(b *kube.Backend, _ string) {
 		if b.Pod != nil && s.pods[b.Pod.Name].Holds(b.IP) {
 			pod := s.pods[b.Pod.Name].Ref()
 			b.Pod = &pod
 		}
-		return b
 	})
-}
-
-// withBackends returns a copy of a revision with each backend changed, the error page's too.
-func withBackends(rev *kube.Revision, change func(kube.Backend) kube.Backend) *kube.Revision {
-	next := *rev
-	next.Backends = nil
-	for _, b := range rev.Backends {
-		next.Backends = append(next.Backends, change(b))
-	}
-	if rev.ErrorPage != nil {
-		page := change(*rev.ErrorPage)
-		next.ErrorPage = &page
-	}
 	return &next
 }
 
@@ -100,13 +87,14 @@ func (s *snapshot) withMovedPods(rev *kube.Revision) *kube.Revision {
 	if !slices.ContainsFunc(rev.WithPods(), moved) {
 		return rev
 	}
-	return withBackends(rev, func(b kube.Backend) kube.Backend {
-		if moved(b) {
+	next := *rev
+	proxy.ChangeBackends(&next, func(b *kube.Backend, _ string) {
+		if moved(*b) {
 			pod := s.pods[b.Pod.Name].Ref()
 			b.IP, b.Pod = cmp.Or(s.pods[pod.Name].IP(), trial.Nowhere), &pod
 		}
-		return b
 	})
+	return &next
 }
 
 // lost reports whether a backend's address may be another pod's or Service's by now.

@@ -76,9 +76,7 @@ func (c *Call) Fail(p *route.Problem) {
 // OnlyMethods returns the problem for a call with another method than those allowed.
 func (c *Call) OnlyMethods(allowed ...string) error {
 	c.Response.Header().Set("Allow", strings.Join(allowed, ", "))
-	problem := route.Invalid.Errorf("this path takes only %s", strings.Join(allowed, ", "))
-	problem.Status, problem.Title = http.StatusMethodNotAllowed, http.StatusText(http.StatusMethodNotAllowed)
-	return problem
+	return route.Invalid.Errorf("this path takes only %s", strings.Join(allowed, ", ")).WithStatus(http.StatusMethodNotAllowed)
 }
 
 // RouteRequest returns the request of a caller that speaks of routes in liveroute's own terms.

@@ -4,30 +4,17 @@ import (
 	"slices"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
 )
-
-// changeBackends gives a revision changed copies of its backends, the error page's too. target is as the caller wrote it.
-func changeBackends(rev *kube.Revision, change func(b *kube.Backend, target string)) {
-	destinations := slices.DeleteFunc(slices.Clone(rev.Route.Backends()), func(d route.Destination) bool { return d.Share() == 0 })
-	rev.Backends = slices.Clone(rev.Backends)
-	for i := range min(len(rev.Backends), len(destinations)) {
-		change(&rev.Backends[i], destinations[i].Target)
-	}
-	if rev.ErrorPage != nil {
-		page := *rev.ErrorPage
-		change(&page, rev.Route.ErrorPage.Target)
-		rev.ErrorPage = &page
-	}
-}
 
 // fitBackendTLS gives each https backend the class's Secrets. With either, it is verified by the name in its target.
 func fitBackendTLS(rev *kube.Revision, class *settings.Class) {
 	if rev.ID != "" && class.BackendClient == "" {
 		return // a serving route keeps its own, unless it now needs a certificate
 	}
-	changeBackends(rev, func(b *kube.Backend, target string) {
+	proxy.ChangeBackends(rev, func(b *kube.Backend, target string) {
 		if b.Scheme != "https" {
 			return
 		}

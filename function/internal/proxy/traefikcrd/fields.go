@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/traefik"
@@ -44,7 +45,7 @@ func (c *byAPI) fitFields(ctx context.Context, rev *kube.Revision) {
 		choose(&rev.ClassField, newField{kind, "ingressClassName", map[string]any{"routes": []any{}, "ingressClassName": class}, "3.7.0", readers})
 	}
 
-	changeBackends(rev, func(b *kube.Backend, _ string) {
+	proxy.ChangeBackends(rev, func(b *kube.Backend, _ string) {
 		if b.CA != "" {
 			spec := map[string]any{"rootCAs": []any{map[string]any{"secret": b.CA}}}
 			choose(&b.RootCAs, newField{kube.ServersTransports, "rootCAs", spec, "3.4.0", []*settings.Class{c.class}})

@@ -3,7 +3,6 @@ package traefikcrd
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"sync"
 
 	"github.com/liveroute/liveroute/events/route"
@@ -97,7 +96,7 @@ func (v *view) checkRequests(ours routers.Table, r route.Route, client proxy.Cli
 		}
 	}
 	if len(doors) == 0 {
-		return fmt.Errorf("only redirects on entry point %q; add the one for HTTPS to the class's entry points", ours[0].Using[0])
+		return traffic.OnlyRedirects(ours[0].Using[0])
 	}
 	for _, visit := range traffic.Visits(doors, client) {
 		if err := cmp.Or(v.checkDoor(visit, r), takenBy(rivals[visit.Door], "request")); err != nil {

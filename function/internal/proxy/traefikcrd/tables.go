@@ -96,11 +96,7 @@ func (t *tables) justRead(r traefik.Replica, after time.Time) routers.Table {
 // tableOf returns some routers that the API gave as a table.
 func tableOf(found []traefik.LiveRouter) (table routers.Table) {
 	for _, live := range found {
-		r := &routers.Router{Name: live.Name, Rule: live.Rule, Status: live.Status, Priority: int64(live.Priority), Using: live.Using}
-		if r.RuleSyntax = live.RuleSyntax; live.TLS != nil { //nolint:staticcheck // Deprecated, but still heeded.
-			r.TLS = &routers.TLS{Options: live.TLS.Options}
-		}
-		table = append(table, r)
+		table = append(table, routers.Reported(live.Name, live.RouterInfo))
 	}
 	return table
 }

@@ -55,9 +55,14 @@ func (c *Confirmer) withSchemes(ctx context.Context, proof Proof, doors []ask.Do
 		}
 	}
 	if len(serving) == 0 {
-		return nil, fmt.Errorf("only redirects on entry point %q; add the one for HTTPS to the class's entry points", doors[0].Name)
+		return nil, OnlyRedirects(doors[0].Name)
 	}
 	return serving, nil
+}
+
+// OnlyRedirects is the fault of a route whose entry point sends every client on to HTTPS.
+func OnlyRedirects(entryPoint string) error {
+	return fmt.Errorf("only redirects on entry point %q; add the one for HTTPS to the class's entry points", entryPoint)
 }
 
 func redirectsToHTTPS(faults []error) bool {
