@@ -1,11 +1,11 @@
 # The rules of each ClusterRole. They are bound one namespace at a time, but for token-review, neighbours, and for what patterns need.
 routes:
   - {apiGroups: [traefik.io], resources: [ingressroutes, ingressroutetcps], verbs: [get, list, create, update, delete]}
-  - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes, tlsroutes], verbs: [get, list, create, update, delete]}
   - {apiGroups: [traefik.io], resources: [middlewares, serverstransports, traefikservices], verbs: [get, list, create, delete]}
   - {apiGroups: [""], resources: [services, endpoints], verbs: [get, list, create, delete]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list, create, delete]}
   - {apiGroups: [""], resources: [pods], verbs: [get, list]}
+  - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes, tlsroutes], verbs: [get, list, create, update, delete]}
 traefik:
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list]}
   - {apiGroups: [""], resources: [services], verbs: [get]}

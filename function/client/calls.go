@@ -37,7 +37,7 @@ func dry(q url.Values) url.Values {
 	return q
 }
 
-// Add adds or replaces a route. If it succeeds, every Traefik replica serves the route.
+// Add adds or replaces a route. If it succeeds, every replica of the proxy serves the route.
 func (c *Client) Add(ctx context.Context, r route.Route) (route.Result, error) {
 	result, err := call[route.Result](ctx, c, http.MethodPost, "/v1/routes", nil, r)
 	if err == nil && result.Status.State != route.Ready {
@@ -51,7 +51,7 @@ func (c *Client) PreviewAdd(ctx context.Context, r route.Route) (route.Preview, 
 	return call[route.Preview](ctx, c, http.MethodPost, "/v1/routes", dry(url.Values{}), r)
 }
 
-// Get returns a route with its state as Traefik gives it now.
+// Get returns a route with its state as the proxy gives it now.
 func (c *Client) Get(ctx context.Context, id string) (route.Result, error) {
 	return call[route.Result](ctx, c, http.MethodGet, "/v1/routes/"+url.PathEscape(id), nil, nil)
 }

@@ -15,9 +15,6 @@ rules:
   - apiGroups: [traefik.io]
     resources: [ingressroutes, ingressroutetcps]
     verbs: [get, list, create, update, delete]
-  - apiGroups: [gateway.networking.k8s.io]
-    resources: [httproutes, tlsroutes]
-    verbs: [get, list, create, update, delete]
   # Their children, which are replaced but never edited.
   - apiGroups: [traefik.io]
     resources: [middlewares, serverstransports, traefikservices]
@@ -32,6 +29,10 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list]
+  # The records of a class with a Gateway.
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [httproutes, tlsroutes]
+    verbs: [get, list, create, update, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -58,8 +58,8 @@ spec:
 {{- range $type, $description := dict
   "route.request.add" "Asks for a route to be added or replaced."
   "route.request.delete" "Asks for a route to be deleted."
-  "route.ready" "Every Traefik replica serves the route."
-  "route.deleted" "No Traefik replica serves the route."
+  "route.ready" "Every replica of the proxy serves the route."
+  "route.deleted" "No replica of the proxy serves the route."
   "route.failed" "A request was refused for good." }}
 ---
 apiVersion: eventing.knative.dev/v1beta2

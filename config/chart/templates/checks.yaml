@@ -22,7 +22,7 @@
   {{- end }}
 {{- end }}
 {{- if dig "default" "serviceAccounts" nil .Values.tenants }}
-  {{- fail "list the accounts of the tenant default in settings.serviceAccounts, where the Triggers' join them" }}
+  {{- fail "move tenants.default.serviceAccounts to settings.serviceAccounts, since the chart adds its Triggers' accounts to that list" }}
 {{- end }}
 {{- if and .Values.eventing.enabled .Values.settings.sink }}
   {{- fail "with eventing.enabled the sink is the chart's Broker; leave settings.sink out, and subscribe with a Trigger" }}

@@ -27,7 +27,7 @@ metadata:
   namespace: liveroute
 spec:
   type: route.ready
-  description: Every Traefik replica serves the route.
+  description: Every replica of the proxy serves the route.
   schema: "http://liveroute.liveroute.svc.cluster.local/openapi.json#/components/schemas/route.ready"
   reference: {apiVersion: eventing.knative.dev/v1, kind: Broker, name: liveroute}
 ---
@@ -38,7 +38,7 @@ metadata:
   namespace: liveroute
 spec:
   type: route.deleted
-  description: No Traefik replica serves the route.
+  description: No replica of the proxy serves the route.
   schema: "http://liveroute.liveroute.svc.cluster.local/openapi.json#/components/schemas/route.deleted"
   reference: {apiVersion: eventing.knative.dev/v1, kind: Broker, name: liveroute}
 ---

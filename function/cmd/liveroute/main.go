@@ -71,8 +71,8 @@ type cli struct {
 func (c *cli) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "liveroute",
-		Short: "Traefik routes that are live when they say so",
-		Long: `Traefik routes that are live when they say so.
+		Short: "Routes that are live when they say so",
+		Long: `Routes that are live when they say so.
 
 It finds the function through your kubeconfig, unless LIVEROUTE_URL says where it is.
 A ROUTE is its id, /path, host.example/path, its URL, or :port for a tcp route.

@@ -60,7 +60,7 @@ func (c *cli) add() *cobra.Command {
 
 func (c *cli) get() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "get ROUTE", Short: "Show a route, and whether Traefik serves it now", Args: exactly("ROUTE"), ValidArgsFunction: c.completeRoutes,
+		Use: "get ROUTE", Short: "Show a route, and whether the proxy serves it now", Args: exactly("ROUTE"), ValidArgsFunction: c.completeRoutes,
 		Example: "  liveroute get /user/ada\n  liveroute get http://shop.example.org/app\n  liveroute list",
 	}
 	identity := identityFlags(cmd)

@@ -3,7 +3,7 @@ openapi: 3.1.0
 info:
   title: liveroute
   version: "1"
-  summary: Traefik routes that are live when they say so.
+  summary: Routes that are live when they say so.
 security:
   - token: []
 paths:
@@ -52,7 +52,7 @@ paths:
   /v1/routes:
     post:
       operationId: addRoute
-      summary: Add or replace a route, and answer once every Traefik replica serves it.
+      summary: Add or replace a route, and answer once every replica of the proxy serves it.
       parameters: [*dryRun]
       requestBody:
         required: true
@@ -118,7 +118,7 @@ paths:
       - {name: id, in: path, required: true, schema: {type: string}}
     get:
       operationId: getRoute
-      summary: Read a route, with its state as Traefik gives it now.
+      summary: Read a route, with its state as the proxy gives it now.
       responses:
         "200": {$ref: "#/components/responses/Route"}
         4XX: {$ref: "#/components/responses/Refusal"}
