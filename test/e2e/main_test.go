@@ -20,6 +20,8 @@ import (
 var cluster *stack.Cluster
 
 func TestMain(m *testing.M) {
+	// The tests are bound by the processor, of which garbage collection would take much.
+	stack.ProgramEnv = []string{"GOGC=400", "GOMEMLIMIT=2GiB"}
 	plan := stack.Plan{
 		Programs:   append(programs.ControlPlane, programs.Traefik2, programs.Traefik3, programs.Python, programs.Helm),
 		BuildFlags: []string{"-race"},

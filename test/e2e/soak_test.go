@@ -19,6 +19,7 @@ import (
 
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/test/programs"
 	"github.com/liveroute/liveroute/test/stack"
 )
 
@@ -341,9 +342,17 @@ func TestSoak(t *testing.T) {
 			s.run("gateway", min(soakPerGateway, *soakOperations-done))
 		})
 	}
-	for _, confirm := range []string{"auto", "traffic"} {
-		t.Run(confirm, func(t *testing.T) {
-			onBothLines(t, soakSetup, func(e *env) { e.newSoak(confirm).run(confirm, *soakOperations) })
+	rows := []struct {
+		confirm string
+		line    programs.Program
+	}{{"auto", traefik3}, {"traffic", traefik2}, {"auto", traefik2}, {"traffic", traefik3}}
+	if *soakOperations <= soakRound { // the short run has each way and each line once
+		rows = rows[:2]
+	}
+	for _, row := range rows {
+		t.Run(row.confirm+"/"+row.line.String(), func(t *testing.T) {
+			t.Parallel()
+			newEnv(t, row.line, soakSetup).newSoak(row.confirm).run(row.confirm, *soakOperations)
 		})
 	}
 }

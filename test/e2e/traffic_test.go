@@ -3,11 +3,13 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/liveroute/liveroute/events"
@@ -147,7 +149,9 @@ func (e *env) awaitNoEndpoint(ip string) {
 	e.eventually(func() error {
 		for _, kind := range []schema.GroupVersionResource{endpoints, endpointSlices} {
 			list := must(e.cluster.Dynamic.Resource(kind).Namespace(e.ns).List(e.Context(), metav1.ListOptions{}))(e)
-			if strings.Contains(string(encode(list)), `"`+ip+`"`) {
+			// A killed request leaves its sentinel, which has a copy of one address and no client, to the sweep.
+			items := slices.DeleteFunc(list.Items, func(u unstructured.Unstructured) bool { return strings.Contains(u.GetName(), "-sentinel-") })
+			if strings.Contains(string(encode(items)), `"`+ip+`"`) {
 				return fmt.Errorf("%s is still among the %s", ip, kind.Resource)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -55,13 +56,16 @@ func Start(cmd *exec.Cmd) (*Process, error) {
 	return p, nil
 }
 
+// ProgramEnv is given to every program that StartProgram starts.
+var ProgramEnv []string
+
 // StartProgram starts a pinned program with env as its whole environment.
 func StartProgram(ctx context.Context, program programs.Program, env []string, args ...string) (*Process, error) {
 	cmd, err := Command(ctx, program, args...)
 	if err != nil {
 		return nil, err
 	}
-	cmd.Env = append([]string{}, env...)
+	cmd.Env = slices.Concat(ProgramEnv, env)
 	return Start(cmd)
 }
 
