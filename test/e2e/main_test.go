@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"testing"
 
 	"github.com/liveroute/liveroute/test/programs"
@@ -24,7 +26,7 @@ func TestMain(m *testing.M) {
 	stack.ProgramEnv = []string{"GOGC=400", "GOMEMLIMIT=2GiB"}
 	plan := stack.Plan{
 		Programs:   append(programs.ControlPlane, programs.Traefik2, programs.Traefik3, programs.Python, programs.Helm),
-		BuildFlags: []string{"-race"},
+		BuildFlags: raceFlag(),
 		Prepare: func(ctx context.Context) ([]*os.File, error) {
 			// The tests build these again, without a network, and must not starve each other by compiling.
 			err := release.Prebuild(ctx)
@@ -43,6 +45,15 @@ func TestMain(m *testing.M) {
 		}
 		return m.Run()
 	}))
+}
+
+// raceFlag builds the function with the race detector if the tests have it. A long soak is much faster without.
+func raceFlag() []string {
+	info, _ := debug.ReadBuildInfo()
+	if slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return []string{"-race"}
+	}
+	return nil
 }
 
 func startCluster(ctx context.Context, options stack.Options, manifests ...string) (*stack.Cluster, error) {
