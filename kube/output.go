@@ -73,6 +73,6 @@ func (c *Client) leftBehind(r *Record) bool {
 	if c.outputs == nil || !r.Exists() {
 		return false
 	}
-	output, known := c.outputs.OutputOf(r.class())
+	output, known := c.outputs.OutputOf(r.Class())
 	return known && output != outputOf(r.stored.kind)
 }

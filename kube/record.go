@@ -66,6 +66,8 @@ type Record struct {
 
 	stored   *stored // nil until the record exists
 	abridged bool
+	// leftBy is the class of an object that was left behind where this record would be.
+	leftBy string
 }
 
 // Deletion is what a marker remembers.
@@ -150,15 +152,15 @@ func (r *Record) Output() Output {
 	return TraefikCRDs
 }
 
-// class returns the class of the record's route, or of the one that it had, if that is known.
-func (r *Record) class() string {
+// Class returns the class of the record's route, or of one that it had or left behind, if that is known.
+func (r *Record) Class() string {
 	switch {
 	case r.Active != nil:
 		return r.Active.Route.Class
 	case r.Deleted != nil:
 		return r.Deleted.Last.Class
 	}
-	return ""
+	return r.leftBy
 }
 
 // Revisions returns the active revision and the staged one, where they exist.

@@ -17,18 +17,24 @@ func (c *Client) Load(ctx context.Context, namespace, id string) (*Record, error
 	all := make([]*Record, len(outputs))
 	err := Each(ctx, outputs, func(ctx context.Context, i int, output Output) (err error) {
 		kind := output.Kind(route.ProtocolOf(id))
-		if all[i] = c.recordAhead(ctx, kind, namespace, id); all[i] == nil || c.leftBehind(all[i]) {
+		if all[i] = c.recordAhead(ctx, kind, namespace, id); all[i] == nil {
 			all[i], err = c.loadAs(ctx, kind, namespace, id)
 		}
 		return err
 	})
 	best := &Record{Namespace: namespace, ID: id}
+	if err != nil {
+		return best, err
+	}
 	for _, r := range all {
-		if err == nil && r.Exists() && !best.Phase().Routed() && (r.Phase().Routed() || !r.Stamp.Before(best.Stamp)) {
+		switch {
+		case c.leftBehind(r):
+			best.leftBy = r.Class()
+		case r.Exists() && !best.Phase().Routed() && (r.Phase().Routed() || !r.Stamp.Before(best.Stamp)):
 			best = r
 		}
 	}
-	return best, err
+	return best, nil
 }
 
 func (c *Client) loadAs(ctx context.Context, kind Resource, namespace, id string) (*Record, error) {
@@ -36,11 +42,7 @@ func (c *Client) loadAs(ctx context.Context, kind Resource, namespace, id string
 	if ok, err := c.Get(ctx, kind, namespace, empty.Name(), &object); !ok {
 		return empty, err
 	}
-	r, err := object.record()
-	if err == nil && c.leftBehind(r) {
-		return empty, nil
-	}
-	return r, err
+	return object.record()
 }
 
 // Health is the state of a revision's children.

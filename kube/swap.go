@@ -77,7 +77,7 @@ func (c *Client) clearOtherKinds(ctx context.Context, created, read *Record) err
 		var err error
 		if read.Exists() {
 			err = c.Erase(ctx, read)
-		} else if other, loadErr := c.loadAs(ctx, kind, created.Namespace, created.ID); loadErr != nil || other.Exists() {
+		} else if other, loadErr := c.loadAs(ctx, kind, created.Namespace, created.ID); loadErr != nil || (other.Exists() && !c.leftBehind(other)) {
 			err = cmp.Or(loadErr, ErrLost)
 		}
 		if Lost(err) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -178,6 +179,21 @@ func TestGatewayRouteNeverCompetesWithANeighbour(t *testing.T) {
 		e.post(r).refused(route.Conflict, twin.ns+"/"+rival)
 	}
 
+	// A namesake that was added at the same moment has passed that check too.
+	e.service("x-api", func(s *corev1.Service) { s.Spec.Selector = map[string]string{"app": "a"} })
+	f, proxy := e.proxied(vars{"LIVEROUTE_TIMEOUT": "3s"})
+	addNamesake := sync.OnceFunc(func() {
+		twin.apply(`{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: racer},
+  spec: {parentRefs: [{name: edge, namespace: %s}], hostnames: [y.example], rules: [{backendRefs: [{name: api, port: 80}]}]}}`, e.ns)
+	})
+	proxy.set(func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+		if isWrite(r) {
+			addNamesake()
+		}
+		forward.ServeHTTP(w, r)
+	})
+	f.post(to("/api", "x-api")).refused(route.NotConfirmed, twin.ns+"/racer")
+
 	must(e.cluster.Kubectl(e.Context(), "", "delete", "clusterrolebinding", "neighbours-"+e.ns))(e)
 	e.awaitRight("", "list", "httproutes."+httpRoutes.Group, false)
 	e.post(at("a.example", "/app", a.url)).refused(route.Conflict, e.ns+"/older")
@@ -246,6 +262,22 @@ func TestMovingATableToAGateway(t *testing.T) {
 	e.add(late)
 	viaGateway.wantServed("/late", "a")
 	equal(t, "IngressRoutes", len(e.objects(ingressRoutes)), 0)
+}
+
+func TestADeleteByIDSparesAnObjectThatWasLeftBehind(t *testing.T) {
+	e := onGateway(t, setup{replicas: 1, roles: tenantRoles, vars: vars{"LIVEROUTE_GATEWAY": "", "LIVEROUTE_GATEWAY_SERVICE": ""}})
+	e.gatewayOnAnotherPort()
+	withMoved := func(class string) *function {
+		return e.startFunction(vars{"LIVEROUTE_CONFIG": e.file(
+			"{classes: {default: {}, moved: {" + class + "}}, tenants: {default: {classes: [default, moved]}}}")})
+	}
+	r, before := obj{"class": "moved", "path": "/x", "target": e.pod("a").url}, time.Now().UTC().Format(time.RFC3339Nano)
+	id := withMoved("traefikService: " + e.ns + "/traefik").add(r).ID
+
+	f := withMoved(fmt.Sprintf("gateway: %[1]s/edge, gatewayService: %[1]s/traefik", e.ns))
+	f.send(events.TypeDelete, obj{"id": id}).event(events.TypeDeleted)
+	f.send(events.TypeAdd, r, "Ce-Time", before).refused(route.Superseded)
+	e.wantServed("/x", "a")
 }
 
 func TestGivingAClassAGateway(t *testing.T) {

@@ -1,6 +1,7 @@
 package routing
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -19,6 +20,8 @@ type found struct {
 	othersMarker bool
 	// alsoIn names a second namespace of the tenant's that has the route, which only a race can bring about.
 	alsoIn string
+	// leftBy is the class that has left the route's object behind in another output, if one has.
+	leftBy string
 }
 
 // find reads a route's record in each of a tenant's namespaces, and picks one.
@@ -27,7 +30,13 @@ func (s *Service) find(ctx context.Context, t *settings.Tenant, namespace, id st
 	if err != nil {
 		return found{}, err
 	}
-	return pick(all, t.Name, namespace), nil
+	f := pick(all, t.Name, namespace)
+	for _, rec := range all {
+		if !rec.Exists() {
+			f.leftBy = cmp.Or(f.leftBy, rec.Class())
+		}
+	}
+	return f, nil
 }
 
 // copies returns a route's record, which may be empty, for each namespace that the tenant

@@ -1,6 +1,7 @@
 package routing
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/liveroute/liveroute/events/route"
@@ -39,6 +40,7 @@ func planDelete(d deletion, f found, current route.Result, now time.Time) (plan,
 	case f.othersRoute || f.othersMarker:
 		return plan{record: rec}, nil
 	}
+	d.about.Class = cmp.Or(d.about.Class, f.leftBy) // in another class's output, that object may have the marker's name
 	return planMarker(d, rec, current, now), nil
 }
 
