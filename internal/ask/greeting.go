@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"syscall"
+	"time"
 )
 
 // Greeting tells servers apart by how they answer a TLS handshake.
@@ -17,8 +18,10 @@ type Greeting string
 // HungUp is the greeting of a connection that is closed without a word.
 const HungUp Greeting = "hung up"
 
-// Greet begins a TLS handshake for a server name. protocol, if set, is offered before those of HTTP.
-func (d Door) Greet(ctx context.Context, serverName, protocol string) (Greeting, error) {
+// Greet begins a TLS handshake for a server name, and waits no longer than limit. protocol, if set, is offered before those of HTTP.
+func (d Door) Greet(ctx context.Context, limit time.Duration, serverName, protocol string) (Greeting, error) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
 	conn, err := dial(ctx, d.Address)
 	if err != nil {
 		return "", err

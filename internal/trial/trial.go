@@ -81,19 +81,20 @@ const Domain = "liveroute.invalid"
 // ServerName returns the name that asks a passthrough rule with a token.
 func ServerName(token string) string { return token + "." + Domain }
 
-const badgePrefix = "/.liveroute/"
+// Prefix begins the paths that no client asks for.
+const Prefix = "/.liveroute/"
 
 // BadgeLocation is where a revision's badge redirects a question to.
-func BadgeLocation(id, revision string) string { return badgePrefix + id + "/" + revision }
+func BadgeLocation(id, revision string) string { return Prefix + id + "/" + revision }
 
 // ReadBadge returns the route and revision whose badge gave an answer, or nothing.
 func ReadBadge(answer ask.Answer) (id, revision string) {
 	// A middleware in front of the badge may have made the location absolute.
 	location, err := url.Parse(answer.Header.Get("Location"))
-	if err != nil || answer.Status != http.StatusFound || !strings.HasPrefix(location.Path, badgePrefix) {
+	if err != nil || answer.Status != http.StatusFound || !strings.HasPrefix(location.Path, Prefix) {
 		return "", ""
 	}
-	id, revision, _ = strings.Cut(strings.TrimPrefix(location.Path, badgePrefix), "/")
+	id, revision, _ = strings.Cut(strings.TrimPrefix(location.Path, Prefix), "/")
 	return id, revision
 }
 

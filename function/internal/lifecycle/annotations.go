@@ -130,7 +130,7 @@ func schemeOf(port corev1.ServicePort) string {
 	if port.AppProtocol == nil {
 		return "http"
 	}
-	return cmp.Or(map[string]string{"https": "https", "kubernetes.io/h2c": "h2c"}[*port.AppProtocol], "http")
+	return cmp.Or(map[string]string{"https": "https", kube.H2C: "h2c"}[*port.AppProtocol], "http")
 }
 
 // answers returns the annotations that tell of a wish that is live at a URL.

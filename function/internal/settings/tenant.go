@@ -72,10 +72,7 @@ func (t *Tenant) AllowsName(name string) bool {
 
 // AllowsHost reports whether the tenant may route a host.
 func (t *Tenant) AllowsHost(host string) bool {
-	return len(t.Hosts) == 0 || host == t.Host || slices.ContainsFunc(t.Hosts, func(allowed string) bool {
-		domain, wild := strings.CutPrefix(allowed, "*")
-		return host == allowed || (wild && strings.HasSuffix(host, domain))
-	})
+	return len(t.Hosts) == 0 || host == t.Host || slices.ContainsFunc(t.Hosts, func(allowed string) bool { return CoversHost(allowed, host) })
 }
 
 // HasAccount reports whether a ServiceAccount, as namespace/name, stands for the tenant.

@@ -46,10 +46,10 @@ func (e Edge) Door(pod replicas.Pod, l Listener) ask.Door {
 
 // publicPort returns a listener's port as a URL has it, which is nothing for the usual one.
 func (e Edge) publicPort(l Listener) string {
-	port := strconv.Itoa(int(cmp.Or(e.servicePort(l).Port, l.Port)))
 	if e.Service == nil {
 		return ""
 	}
+	port := strconv.Itoa(int(cmp.Or(e.servicePort(l).Port, l.Port)))
 	return proxy.ClientOf(url.URL{Scheme: l.scheme(), Host: ":" + port}, "").Port
 }
 

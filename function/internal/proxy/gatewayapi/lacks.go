@@ -112,7 +112,5 @@ func stillPassesThrough(ctx context.Context, at place, last route.Result) bool {
 }
 
 func (p place) greet(ctx context.Context, serverName string) (ask.Greeting, error) {
-	ctx, cancel := context.WithTimeout(ctx, traffic.AnswerTime)
-	defer cancel()
-	return p.edge.Door(p.pod, p.Listener).Greet(ctx, serverName, "")
+	return p.edge.Door(p.pod, p.Listener).Greet(ctx, traffic.AnswerTime, serverName, "")
 }

@@ -84,10 +84,7 @@ func (l Listener) admits(namespace, gateways string) bool {
 func (l Listener) hostname() string { return string(value(l.Hostname)) }
 
 // covers reports whether a hostname of a listener or a route takes a host. An empty one takes all.
-func covers(hostname, host string) bool {
-	domain, wild := strings.CutPrefix(hostname, "*")
-	return hostname == "" || hostname == host || (wild && strings.HasSuffix(host, domain))
-}
+func covers(hostname, host string) bool { return hostname == "" || settings.CoversHost(hostname, host) }
 
 func (l Listener) takesOneName() bool {
 	return l.hostname() != "" && !strings.HasPrefix(l.hostname(), "*")

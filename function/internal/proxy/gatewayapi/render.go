@@ -84,7 +84,7 @@ func (r Renderer) spec(rec *kube.Record) spec {
 func marker(rec *kube.Record, isHTTP bool) spec {
 	nowhere := hostnames(trial.ServerName("deleted"))
 	if isHTTP {
-		return spec{Hostnames: nowhere, Rules: []rule{{Matches: matches(gatewayv1.PathMatchExact, trialPrefix+"deleted")}}}
+		return spec{Hostnames: nowhere, Rules: []rule{{Matches: matches(gatewayv1.PathMatchExact, trial.Prefix+"deleted")}}}
 	}
 	return spec{Hostnames: nowhere, Rules: []rule{{BackendRefs: weighted(rec, noBackend)}}}
 }

@@ -10,6 +10,7 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/internal/trial"
 	"github.com/liveroute/liveroute/kube"
 )
 
@@ -82,7 +83,7 @@ func (o *routeObject) holds() (all []hold) {
 			if kind == gatewayv1.PathMatchPathPrefix {
 				path = strings.TrimSuffix(path, "/")
 			}
-			if m.Method == nil && m.Headers == nil && m.QueryParams == nil && !strings.HasPrefix(path, trialPrefix) {
+			if m.Method == nil && m.Headers == nil && m.QueryParams == nil && !strings.HasPrefix(path, trial.Prefix) {
 				all = append(all, hold{stake: stake{aPath, string(kind) + " " + path}, fromEnd: len(o.Spec.Rules) - 1 - i})
 			}
 		}

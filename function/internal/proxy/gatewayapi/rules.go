@@ -15,12 +15,8 @@ import (
 	"github.com/liveroute/liveroute/kube"
 )
 
-const (
-	// trialPrefix begins the path of each rule that only liveroute's own questions match.
-	trialPrefix = "/.liveroute/"
-	// mostTrials leaves room, among an HTTPRoute's 16 rules, for those of two revisions and the route's own two.
-	mostTrials = 7
-)
+// mostTrials leaves room, among an HTTPRoute's 16 rules, for those of two revisions and the route's own two.
+const mostTrials = 7
 
 // trialRule leads one exact path, which no route's prefix outranks, evenly to a few of a revision's destinations.
 type trialRule struct {
@@ -29,7 +25,7 @@ type trialRule struct {
 }
 
 func trialPath(revision string, staged bool, i int) string {
-	return trialPrefix + trial.TokensOf(revision, staged).Servers(i)
+	return trial.Prefix + trial.TokensOf(revision, staged).Servers(i)
 }
 
 func trialsOf(rec *kube.Record, rev *kube.Revision) (all []trialRule) {

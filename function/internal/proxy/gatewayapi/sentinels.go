@@ -78,11 +78,11 @@ func (q *inquiry) witness(ctx context.Context, e proxy.Serves, pod replicas.Pod)
 	if err != nil {
 		return err
 	}
-	var server found[kube.Backend]
-	if err := replicas.Recall(ctx, "a server", func() error { return q.findServer(ctx, e) }); !errors.As(err, &server) {
+	server, err := replicas.Reread(ctx, "a server", func() (kube.Backend, error) { return q.findServer(ctx, e) })
+	if err != nil {
 		return err
 	}
-	sentinel, err := q.post(ctx, e.Record.Namespace, listeners[0], kube.EndpointSlices, server.value)
+	sentinel, err := q.post(ctx, e.Record.Namespace, listeners[0], kube.EndpointSlices, server)
 	if err != nil {
 		return err
 	}
@@ -92,13 +92,13 @@ func (q *inquiry) witness(ctx context.Context, e proxy.Serves, pod replicas.Pod)
 	return nil
 }
 
-func (q *inquiry) findServer(ctx context.Context, e proxy.Serves) error {
+func (q *inquiry) findServer(ctx context.Context, e proxy.Serves) (kube.Backend, error) {
 	b := e.Revision.Backends[0]
 	servers, err := q.kube.Servers(ctx, e.Record, b)
 	for server, inService := range servers {
 		if at, err := netip.ParseAddrPort(server); err == nil && inService {
-			return found[kube.Backend]{kube.Backend{IP: at.Addr().String(), Port: int(at.Port()), Scheme: b.Scheme, Weight: 1}}
+			return kube.Backend{IP: at.Addr().String(), Port: int(at.Port()), Scheme: b.Scheme, Weight: 1}, nil
 		}
 	}
-	return cmp.Or(err, errors.New("has a server that its Service no longer has"))
+	return kube.Backend{}, cmp.Or(err, errors.New("has a server that its Service no longer has"))
 }

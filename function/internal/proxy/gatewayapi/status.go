@@ -3,7 +3,6 @@ package gatewayapi
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -46,10 +45,10 @@ type verdict struct {
 
 func (o *routeObject) verdict(g *settings.Gateway) (v verdict) {
 	for _, parent := range o.Status.Parents {
-		current := slices.DeleteFunc(slices.Clone(parent.Conditions), func(c metav1.Condition) bool { return c.ObservedGeneration != o.Metadata.Generation })
 		if !o.names(parent.ParentRef, g) {
 			continue
 		}
+		current := slices.DeleteFunc(slices.Clone(parent.Conditions), func(c metav1.Condition) bool { return c.ObservedGeneration != o.Metadata.Generation })
 		isFalse := func(kind gatewayv1.RouteConditionType) *metav1.Condition {
 			if c := meta.FindStatusCondition(current, string(kind)); c != nil && c.Status == metav1.ConditionFalse && c.Reason != string(gatewayv1.RouteReasonPending) {
 				return c
@@ -70,20 +69,14 @@ func Describe(c *metav1.Condition) string {
 	return strings.TrimSuffix(fmt.Sprintf("%s is %s, with the reason %s: %.300s", c.Type, c.Status, c.Reason, c.Message), ": ")
 }
 
-// found carries a value through replicas.Recall, which reads again now and then only after an error.
-type found[T any] struct{ value T }
-
-func (found[T]) Error() string { return "" }
-
 // recallStatus gives an empty verdict if the object cannot be read: a fault without its cause is still a fault.
 func (q *inquiry) recallStatus(ctx context.Context, rec *kube.Record) verdict {
-	var r found[verdict]
-	errors.As(replicas.Recall(ctx, "status of "+rec.ID, func() error {
+	v, _ := replicas.Reread(ctx, "status of "+rec.ID, func() (verdict, error) {
 		var object routeObject
-		_, _ = q.kube.Get(ctx, rec.Resource(), rec.Namespace, rec.Name(), &object)
-		return found[verdict]{object.verdict(q.Class.Gateway)}
-	}), &r)
-	return r.value
+		_, err := q.kube.Get(ctx, rec.Resource(), rec.Namespace, rec.Name(), &object)
+		return object.verdict(q.Class.Gateway), err
+	})
+	return v
 }
 
 // explain adds what the cluster knows to a replica's fault, and ends the wait where that is in vain.

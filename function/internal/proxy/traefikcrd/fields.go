@@ -7,7 +7,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
@@ -36,10 +35,7 @@ func (c *byAPI) fitFields(ctx context.Context, rev *kube.Revision) {
 		}
 	}
 	if class := c.class.Edge.IngressClass; class != "" {
-		kind := kube.IngressRouteTCPs
-		if rev.Route.Protocol == route.HTTP {
-			kind = kube.IngressRoutes
-		}
+		kind := kube.TraefikCRDs.Kind(rev.Route.Protocol)
 		// Another class's older Traefik would see a route without any class, and serve it.
 		readers := append(slices.Clone(c.class.Others), c.class)
 		choose(&rev.ClassField, newField{kind, "ingressClassName", map[string]any{"routes": []any{}, "ingressClassName": class}, "3.7.0", readers})

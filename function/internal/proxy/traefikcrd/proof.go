@@ -25,15 +25,20 @@ type examiner struct {
 	want   traefik.Router
 	staged bool
 	tokens trial.Tokens
-	// serversOf returns a reader of each host:port that may serve a destination.
-	serversOf func(destination int) func(context.Context) (map[string]bool, error)
+	kube   *kube.Client
+	rec    *kube.Record
 }
 
 func newExaminer(client *kube.Client, edge kube.Edge, rec *kube.Record, rev *kube.Revision) examiner {
 	staged := rec.Staged.Is(rev)
-	return examiner{rev, client.Router(rec, rev, edge), staged, trial.TokensOf(rev.ID, staged), func(i int) func(context.Context) (map[string]bool, error) {
-		return func(ctx context.Context) (map[string]bool, error) { return client.Servers(ctx, rec, rev.Backends[i]) }
-	}}
+	return examiner{rev, client.Router(rec, rev, edge), staged, trial.TokensOf(rev.ID, staged), client, rec}
+}
+
+// serversOf returns a reader of each host:port that may serve a destination.
+func (x examiner) serversOf(destination int) func(context.Context) (map[string]bool, error) {
+	return func(ctx context.Context) (map[string]bool, error) {
+		return x.kube.Servers(ctx, x.rec, x.Backends[destination])
+	}
 }
 
 func (x examiner) proof(edge kube.Edge) traffic.Proof {

@@ -60,12 +60,8 @@ func (s *sentinels) caughtUp(ctx context.Context, namespace string, protocol rou
 
 // lacksForeign waits for the object to go, since only a sentinel written after that tells anything.
 func (s *sentinels) lacksForeign(ctx context.Context, e proxy.LacksForeign) Test {
-	kind := kube.IngressRouteTCPs
-	if e.Protocol == route.HTTP {
-		kind = kube.IngressRoutes
-	}
 	for {
-		if exists, err := s.Kube.Get(ctx, kind, e.Namespace, e.Name, nil); !exists && err == nil {
+		if exists, err := s.Kube.Get(ctx, kube.TraefikCRDs.Kind(e.Protocol), e.Namespace, e.Name, nil); !exists && err == nil {
 			delete(s.tests, place{e.Namespace, e.Protocol == route.HTTP})
 			return s.caughtUp(ctx, e.Namespace, e.Protocol)
 		}

@@ -48,15 +48,10 @@ func (e DoorError) Unwrap() error { return e.error }
 
 // Examine asks one door, and waits for each backend no longer than limit.
 func (p *Passthrough) Examine(ctx context.Context, door ask.Door, limit time.Duration) error {
-	greet := func(door ask.Door, limit time.Duration, name, protocol string) (ask.Greeting, error) {
-		ctx, cancel := context.WithTimeout(ctx, limit)
-		defer cancel()
-		return door.Greet(ctx, name, protocol)
-	}
 	// The answer to an unknown name can change with each reload, or with each of a catch-all's pods.
 	var unknown []ask.Greeting
 	control := func() error {
-		greeting, err := greet(door, AnswerTime, fmt.Sprint("unknown-", len(unknown), ".", cmp.Or(p.Domain, trial.Domain)), "")
+		greeting, err := door.Greet(ctx, AnswerTime, fmt.Sprint("unknown-", len(unknown), ".", cmp.Or(p.Domain, trial.Domain)), "")
 		if unknown = append(unknown, greeting); err != nil {
 			return DoorError{fmt.Errorf("has the %s, which %w", door, err)}
 		}
@@ -70,7 +65,7 @@ func (p *Passthrough) Examine(ctx context.Context, door ask.Door, limit time.Dur
 	}
 	var ours []ask.Greeting
 	for _, alias := range p.Aliases {
-		greeting, err := greet(door, limit, alias.Name, "")
+		greeting, err := door.Greet(ctx, limit, alias.Name, "")
 		switch ours = append(ours, greeting); {
 		case err != nil:
 			return fmt.Errorf("passes the connection to a backend that %w", err)
@@ -78,7 +73,7 @@ func (p *Passthrough) Examine(ctx context.Context, door ask.Door, limit time.Dur
 			return ErrIndistinct
 		}
 		direct := func(address string) (ask.Greeting, error) {
-			return greet(ask.Door{Address: address}, limit, alias.Name, "")
+			return ask.Door{Address: address}.Greet(ctx, limit, alias.Name, "")
 		}
 		if err := replicas.Recall(ctx, fmt.Sprint(alias.Name, greeting), func() error { return alias.checkServers(ctx, greeting, direct) }); err != nil {
 			return err
@@ -87,7 +82,7 @@ func (p *Passthrough) Examine(ctx context.Context, door ask.Door, limit time.Dur
 	if err := cmp.Or(control(), control()); err != nil || p.Name == "" {
 		return err
 	}
-	return p.checkName(door, ours, func(protocol string) (ask.Greeting, error) { return greet(door, limit, p.Name, protocol) })
+	return p.checkName(door, ours, func(protocol string) (ask.Greeting, error) { return door.Greet(ctx, limit, p.Name, protocol) })
 }
 
 // checkName compares who answers the route's own name with the greetings of its destinations.

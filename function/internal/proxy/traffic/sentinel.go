@@ -31,7 +31,7 @@ type Sentinels struct {
 func (s *Sentinels) Post(ctx context.Context, renderer proxy.Renderer, want kube.Revision) (*kube.Record, error) {
 	rec := &kube.Record{Namespace: want.Route.Namespace, ID: trial.NewSentinelID(want.Route.Protocol)}
 	if rec.Stamp, _ = ctx.Deadline(); want.Route.Protocol == route.HTTP {
-		want.Route.Path = "/.liveroute/" + rec.ID
+		want.Route.Path = trial.Prefix + rec.ID
 	}
 	rev, _ := want.After(nil)
 	rec = rec.With(rev, nil)
