@@ -34,7 +34,9 @@ const (
 	soakTimeout = 3 * time.Second
 	// soakPerGateway spreads a long soak over several Gateways, since each mostly waits for Traefik.
 	soakPerGateway = 2500
-	sweepToken     = "broom"
+	// soakSettling leaves room for a sweep that takes its whole timeout, and for the next, which must find nothing to do.
+	soakSettling = 2 * time.Minute
+	sweepToken   = "broom"
 )
 
 // tally is what a soak did and found.
@@ -254,7 +256,7 @@ func (s *soak) settle(number uint64, h *history) {
 	// A request whose caller hung up may still be on its last call, so the first look need not be the final one.
 	var listed map[string]route.Result
 	versions := func() string { return s.teams[0].versions() + s.teams[1].versions() }
-	settled := stack.Poll(s.Context(), 30*time.Second, func() error {
+	settled := stack.Poll(s.Context(), soakSettling, func() error {
 		before := versions()
 		s.sweeper.sweep()
 		listed = map[string]route.Result{}
