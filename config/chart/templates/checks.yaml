@@ -14,6 +14,11 @@
   {{- range without ($tenant.classes | default list) "default" }}
     {{- if not (hasKey $.Values.classes .) }}{{ fail (printf "tenants.%s.classes names %s, which is not under classes" $name .) }}{{ end }}
   {{- end }}
+  {{- range $field, $file := pick $tenant "tokenFile" "eventTokenFile" }}
+    {{- if not (and (eq (dir $file) "/secrets") (or $.Values.existingSecret (hasKey (include "liveroute.tokens" $ | fromJson) (base $file)))) }}
+      {{- fail (printf "tenants.%s.%s names no file that the function has; leave it out, or name a key of existingSecret as /secrets/KEY" $name $field) }}
+    {{- end }}
+  {{- end }}
 {{- end }}
 {{- range $name, $tenant := include "liveroute.tenants" . | fromJson }}
   {{- if eq (include "liveroute.named" $tenant.namespaces) "[]" }}{{ fail (printf "the namespaces of the tenant %s need one that is not a pattern" $name) }}{{ end }}
