@@ -148,7 +148,12 @@ sweep: {suspend: true} # so that it wakes nothing unasked
 eventing: {enabled: %[5]t, oidc: %[6]t, senders: [%[1]s/default]}
 services: {enabled: %[5]t}`, s.users, s.edge, s.front(), s.own, s.eventing, s.oidc)
 	must(s.try(programs.Helm, values, "install", "liveroute", "config/chart", "-n", s.own, "--create-namespace", "-f", "-",
-		"--set", "image.repository="+*registry+"/liveroute", "--set", "image.tag="+s.tag("1"), "--wait"))(s)
+		"--set", "image.repository="+*registry+"/liveroute", "--set", "image.tag="+s.tag("1")))(s)
+	kinds := "ksvc" // for which Helm's --wait is not reliable on a first install
+	if s.eventing {
+		kinds += ",brokers,triggers,apiserversources"
+	}
+	s.kubectl("-n", s.own, "wait", "--for=condition=Ready", kinds, "--all", "--timeout="+patience.String())
 	s.kubectl("-n", s.edge, "rollout", "status", "deployment/traefik", "--timeout="+patience.String())
 	s.token = s.secret("token")
 	s.api = must(client.New(s.functionURL(), s.token, client.WithHTTPClient(s.hub.client), client.WithRetries(0)))(s)
