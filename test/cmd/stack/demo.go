@@ -121,7 +121,7 @@ func (d *demo) show(ctx context.Context, function, traefik string) error {
 	if err != nil || resp.StatusCode != http.StatusCreated || page.Status != http.StatusOK || len(ready) != 1 {
 		return errors.Join(fmt.Errorf("the add gave %s %s, with %d events; the page gave %s", resp.Status, answer, len(ready), page), err)
 	}
-	objects, err := d.cluster.Kubectl(ctx, "", "get", "-n", namespace, "ingressroutes.traefik.io,services,endpoints,endpointslices", "-o",
+	objects, err := d.cluster.Kubectl(ctx, "", "get", "-n", namespace, "ingressroutes.traefik.io,services,endpoints,endpointslices,middlewares.traefik.io", "-o",
 		"custom-columns=KIND:.kind,NAME:.metadata.name,OWNER:.metadata.ownerReferences[0].kind,OWNER NAME:.metadata.ownerReferences[0].name")
 	section("The objects, and their owners", objects)
 	section("The event", ready[0].String())
@@ -144,6 +144,7 @@ func (d *demo) invite(ctx context.Context) error {
 		kubectl + " get ingressroutes.traefik.io,services,endpointslices",
 		kubectl + " delete pod jupyter-ada   # its routes go with it",
 	}, "\n"))
+	section("Or with the command line, after make install", fmt.Sprintf("LIVEROUTE_URL=%s LIVEROUTE_TOKEN=%s liveroute list", d.functionURL(), token))
 	section("Or with Knative's func, from this checkout", fmt.Sprintf(`kn func invoke --format cloudevent --target '%s/?access_token=%s' --data '{"path": "/invoked", "target": %q}'`, d.functionURL(), eventToken, d.target))
 	fmt.Println("\nRunning. Ctrl-C stops everything.")
 	return err
