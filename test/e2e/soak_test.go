@@ -255,10 +255,11 @@ func (s *soak) round(number uint64, faults bool) {
 func (s *soak) settle(number uint64, h *history) {
 	// A request whose caller hung up may still be on its last call, so the first look need not be the final one.
 	var listed map[string]route.Result
+	var last sweepReport
 	versions := func() string { return s.teams[0].versions() + s.teams[1].versions() }
 	settled := stack.Poll(s.Context(), soakSettling, func() error {
 		before := versions()
-		s.sweeper.sweep()
+		last = s.sweeper.sweep()
 		listed = map[string]route.Result{}
 		for _, t := range s.teams {
 			for _, r := range s.sweeper.as(t.name).list() {
@@ -269,7 +270,7 @@ func (s *soak) settle(number uint64, h *history) {
 	})
 	if settled != nil {
 		s.orphans++
-		s.Logf("round %d: %v", number, settled)
+		s.Logf("round %d: %v\nThe last sweep said: %+v", number, settled, last)
 	}
 	for _, slot := range s.slots {
 		r, exists := listed[slot.identity.ID()]
