@@ -32,8 +32,8 @@ const (
 	soakRound   = 100 // operations between two checks
 	soakWorkers = 6
 	soakTimeout = 3 * time.Second
-	// soakPerGateway spreads a long soak over several Gateways, since each mostly waits for Traefik.
-	soakPerGateway = 2500
+	// soakPerSeed divides a long soak into runs that go side by side, and that can be repeated one by one.
+	soakPerSeed = 2500
 	// soakSettling leaves room for a sweep that takes its whole timeout, and for the next, which must find nothing to do.
 	soakSettling = 2 * time.Minute
 	sweepToken   = "broom"
@@ -338,25 +338,25 @@ func (s *soak) run(confirm string, operations int) {
 
 func TestSoak(t *testing.T) {
 	t.Parallel()
-	for done := 0; done < *soakOperations; done += soakPerGateway {
-		t.Run("gateway", func(t *testing.T) {
-			s := onGateway(t, soakSetup).newSoak("gateway")
-			s.seed += uint64(done)
-			s.run("gateway", min(soakPerGateway, *soakOperations-done))
-		})
-	}
 	rows := []struct {
 		confirm string
 		line    programs.Program
-	}{{"auto", traefik3}, {"traffic", traefik2}, {"auto", traefik2}, {"traffic", traefik3}}
+	}{{"gateway", traefik3}, {"auto", traefik3}, {"traffic", traefik2}, {"auto", traefik2}, {"traffic", traefik3}}
 	if *soakOperations <= soakRound { // the short run has each way and each line once
-		rows = rows[:2]
+		rows = rows[:3]
 	}
 	for _, row := range rows {
-		t.Run(row.confirm+"/"+row.line.String(), func(t *testing.T) {
-			t.Parallel()
-			newEnv(t, row.line, soakSetup).newSoak(row.confirm).run(row.confirm, *soakOperations)
-		})
+		for done := 0; done < *soakOperations; done += soakPerSeed {
+			seed := *soakSeed + uint64(done)
+			t.Run(fmt.Sprint(row.confirm, "/", row.line, "/seed-", seed), func(t *testing.T) {
+				t.Parallel()
+				setup := soakSetup
+				setup.gateway = row.confirm == "gateway"
+				s := newEnv(t, row.line, setup).newSoak(row.confirm)
+				s.seed = seed
+				s.run(row.confirm, min(soakPerSeed, *soakOperations-done))
+			})
+		}
 	}
 }
 
