@@ -8,15 +8,18 @@ build:
     - name: GOFLAGS
       value: -mod=mod
 run:
+  volumes:
+    - secret: liveroute
+      path: /tokens
   envs:
     - name: LIVEROUTE_TRAEFIK_SERVICE
       value: traefik/traefik
-    - name: LIVEROUTE_TOKEN
-      value: '{{ secret:liveroute:token }}'
-    - name: LIVEROUTE_SWEEP_TOKEN
-      value: '{{ secret:liveroute:sweep-token }}'
-    - name: LIVEROUTE_EVENT_TOKEN
-      value: '{{ secret:liveroute:event-token }}'
+    - name: LIVEROUTE_TOKEN_FILE
+      value: /tokens/token
+    - name: LIVEROUTE_SWEEP_TOKEN_FILE
+      value: /tokens/sweep-token
+    - name: LIVEROUTE_EVENT_TOKEN_FILE
+      value: /tokens/event-token
     - name: LIVEROUTE_TRAEFIK_METRICS_PORT
       value: "9100"
 deploy:

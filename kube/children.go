@@ -56,6 +56,10 @@ func (r *Record) Children(rev *Revision, e Edge) []Child {
 	}
 	for _, m := range rev.middlewareSpecs(r.Name()) {
 		add(Middlewares, r.middlewareName(rev, m), func(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Object {
+			if m.diesWith != nil {
+				meta.OwnerReferences[0] = *m.diesWith.Owner()
+				meta.OwnerReferences[0].Controller = ptr.Bool(true)
+			}
 			return &traefikv1.Middleware{TypeMeta: t, ObjectMeta: meta, Spec: m.spec}
 		})
 	}
@@ -77,6 +81,9 @@ func (r *Record) Children(rev *Revision, e Edge) []Child {
 		}
 		if b.HasTransport() {
 			add(ServersTransports, name, b.transport)
+		}
+		if b.SelectsPod() {
+			add(Endpoints, name, podEndpoints)
 		}
 		if b.IP != "" && own.name == name {
 			add(Endpoints, name, own.endpoints)
@@ -166,6 +173,9 @@ func essence(object metav1.Object) any {
 	case *corev1.Service:
 		return corev1.ServiceSpec{Type: o.Spec.Type, ExternalName: o.Spec.ExternalName, Selector: o.Spec.Selector, Ports: o.Spec.Ports}
 	case *corev1.Endpoints:
+		if keptByKubernetes(o) {
+			return nil
+		}
 		return o.Subsets
 	case *discoveryv1.EndpointSlice:
 		return discoveryv1.EndpointSlice{Endpoints: o.Endpoints, Ports: o.Ports}
@@ -193,6 +203,11 @@ func essence(object metav1.Object) any {
 	default:
 		return nil
 	}
+}
+
+// keptByKubernetes tells the Endpoints of a Service with a selector from those that are written by hand.
+func keptByKubernetes(endpoints metav1.Object) bool {
+	return endpoints.GetLabels()[discoveryv1.LabelSkipMirror] == ""
 }
 
 // newChild returns an empty object of a child's kind, and an empty list of them.

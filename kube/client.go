@@ -62,10 +62,9 @@ func groupPath(apiVersion string) string {
 // Client talks to the API server. It holds no cache of objects, so that any
 // number of instances agree, and none has to warm up.
 type Client struct {
-	rest        *rest.RESTClient
-	outputs     Outputs  // may be nil
-	kinds       sync.Map // "apiVersion kind" to metav1.APIResource
-	mayNotLabel sync.Map // namespace to the time of the last refusal
+	rest    *rest.RESTClient
+	outputs Outputs  // may be nil
+	kinds   sync.Map // "apiVersion kind" to metav1.APIResource
 }
 
 func newClient(config *rest.Config) (*Client, error) {

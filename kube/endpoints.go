@@ -50,6 +50,9 @@ func (c *Client) Servers(ctx context.Context, r *Record, b Backend) (map[string]
 	if host := b.IP + b.External; host != "" {
 		return map[string]bool{net.JoinHostPort(host, strconv.Itoa(b.Port)): true}, nil
 	}
+	if b.SelectsPod() {
+		return c.serversOfPod(ctx, r.Namespace, b)
+	}
 	servers, err := c.endpointsOf(r.Namespace, b.ServiceName(r.Name()), b.targetPort())(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("cannot be compared with Service %s: %w", b.ServiceName(r.Name()), err)

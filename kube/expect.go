@@ -17,7 +17,7 @@ func (c *Client) Router(r *Record, rev *Revision, e Edge) traefik.Router {
 		TCP:         id.Protocol != route.HTTP,
 		Namespace:   r.Namespace,
 		Name:        r.Name(),
-		EntryPoints: e.EntryPointsFor(id),
+		EntryPoints: e.EntryPointsOf(rev),
 	}
 	own := r.rulesOf(rev).own()
 	want.Rule, want.Priority = own.match, own.priority
@@ -28,6 +28,8 @@ func (c *Client) Router(r *Record, rev *Revision, e Edge) traefik.Router {
 		backend := traefik.Backend{Service: b.ServiceName(r.Name()), Scheme: b.Scheme, Weight: b.Weight, External: b.External != ""}
 		if host := b.IP + b.External; host != "" {
 			backend.Address = net.JoinHostPort(host, strconv.Itoa(b.Port))
+		} else if b.SelectsPod() {
+			backend = c.podBackend(r, b)
 		} else {
 			backend.Endpoints = c.endpointsOf(r.Namespace, backend.Service, b.targetPort())
 		}
@@ -44,7 +46,18 @@ func (c *Client) Router(r *Record, rev *Revision, e Edge) traefik.Router {
 	return want
 }
 
-// Vacant returns an error that names a Service of the revision with no ready endpoints, or nil.
+func (c *Client) podBackend(r *Record, b Backend) traefik.Backend {
+	return traefik.Backend{
+		Service: b.ServiceName(r.Name()), Scheme: b.Scheme, Weight: b.Weight, Pod: b.Pod.Name,
+		Endpoints: func(ctx context.Context) (map[string]bool, error) { return c.serversOfPod(ctx, r.Namespace, b) },
+	}
+}
+
+// Vacant returns an error that names a Service of the revision with no ready endpoints, or a pod that is not Ready, or nil.
 func (c *Client) Vacant(ctx context.Context, r *Record, rev *Revision) error {
-	return c.Router(r, rev, Edge{}).Vacant(ctx)
+	want := c.Router(r, rev, Edge{})
+	if rev.pageSelectsPod() { // without which Traefik may drop the route's own rule
+		want.Backends = append(want.Backends, c.podBackend(r, *rev.ErrorPage))
+	}
+	return want.Vacant(ctx)
 }

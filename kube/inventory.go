@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sync"
 
-	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -78,10 +77,23 @@ func (inv Inventory) Strays(id string, r *Record) []ChildRef {
 	for _, child := range inv[id] {
 		owner := metav1.GetControllerOfNoCopy(child.Object)
 		// Kubernetes copies our labels to the Endpoints that it makes for a selector, and removes those itself.
-		copied := child.Kind == Endpoints.Kind && child.Object.GetLabels()[discoveryv1.LabelSkipMirror] == ""
-		if !copied && !slices.Contains(named, child.ChildRef) && (owner == nil || (r != nil && owner.UID == r.stored.UID)) {
+		copied := child.Kind == Endpoints.Kind && owner == nil && keptByKubernetes(child.Object)
+		uncollected := owner == nil || owner.Kind == Pods.Kind || r.owns(child)
+		if !copied && !slices.Contains(named, child.ChildRef) && uncollected {
 			strays = append(strays, child.ChildRef)
 		}
 	}
 	return strays
+}
+
+func (r *Record) owns(child Child) bool {
+	return r != nil && metav1.IsControlledBy(child.Object, r.stored)
+}
+
+// Restored reports whether a record has lost its ties to other objects, as in a restore from a backup.
+func (inv Inventory) Restored(r *Record) bool {
+	if r.recordMeta(Edge{}).OwnerReferences != nil {
+		return len(r.stored.OwnerReferences) == 0
+	}
+	return !slices.ContainsFunc(inv[r.ID], r.owns)
 }

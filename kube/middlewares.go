@@ -18,13 +18,18 @@ import (
 type middleware struct {
 	role string
 	spec traefikv1.MiddlewareSpec
+	// diesWith, if set, owns it in the record's place.
+	diesWith *Pod
 }
 
 func (r *Record) middlewareName(rev *Revision, m middleware) string {
 	return r.Name() + "-" + rev.Middlewares + "-" + m.role
 }
 
-const badgeRole = "badge"
+const (
+	badgeRole  = "badge"
+	errorsRole = "errors"
+)
 
 // chain returns the Middlewares of a rule. The badge comes before the class's, so that a login does not hide it.
 func (r *Record) chain(of rule, e Edge) []traefikv1.MiddlewareRef {
@@ -34,9 +39,12 @@ func (r *Record) chain(of rule, e Edge) []traefikv1.MiddlewareRef {
 	chain := slices.Clone(e.Middlewares)
 	for _, m := range of.revision.middlewareSpecs(r.Name()) {
 		ref := traefikv1.MiddlewareRef{Name: r.middlewareName(of.revision, m)}
+		if of.purpose == toStandIn && (m.role == errorsRole || (m.diesWith != nil && m.diesWith != of.backends[0].Pod)) {
+			continue
+		}
 		if m.role != badgeRole {
 			chain = append(chain, ref)
-		} else if of.purpose == toServe {
+		} else if of.purpose != toProbe {
 			chain = slices.Insert(chain, 0, ref)
 		}
 	}
@@ -51,34 +59,45 @@ func (r *Revision) middlewareSpecs(record string) []middleware {
 	var steps []middleware
 	var headers dynamic.Headers
 	if r.Kit.HasBadge() && r.Route.Protocol == route.HTTP {
-		steps = append(steps, middleware{badgeRole, traefikv1.MiddlewareSpec{RedirectRegex: &dynamic.RedirectRegex{
+		steps = append(steps, middleware{role: badgeRole, spec: traefikv1.MiddlewareSpec{RedirectRegex: &dynamic.RedirectRegex{
 			Regex:       `^[^?]*\?` + trial.Parameter + `=[\w-]+$`,
 			Replacement: trial.BadgeLocation(r.Route.Identity().ID(), r.ID),
 		}}})
 	}
 	if redirect := r.indexRedirect(); redirect != nil {
-		steps = append(steps, middleware{"index", traefikv1.MiddlewareSpec{RedirectRegex: redirect}})
+		steps = append(steps, middleware{role: "index", spec: traefikv1.MiddlewareSpec{RedirectRegex: redirect}})
 	}
 	if r.ErrorPage != nil {
-		steps = append(steps, middleware{"errors", traefikv1.MiddlewareSpec{Errors: r.errorPage(record)}})
+		steps = append(steps, middleware{role: errorsRole, spec: traefikv1.MiddlewareSpec{Errors: r.errorPage(record)}})
 	}
 	if path := r.Route.Path; r.Route.StripPrefix && path != "/" {
 		strip := &dynamic.StripPrefix{Prefixes: []string{route.DecodePath(path)}}
-		steps = append(steps, middleware{"strip", traefikv1.MiddlewareSpec{StripPrefix: strip}})
+		steps = append(steps, middleware{role: "strip", spec: traefikv1.MiddlewareSpec{StripPrefix: strip}})
 		// Traefik sets only the first, and decoded. Spark reads the second.
 		headers.CustomRequestHeaders = map[string]string{"X-Forwarded-Prefix": path, "X-Forwarded-Context": path}
 	}
 	if path := r.Backends[0].Path; path != "" {
 		add := &dynamic.AddPrefix{Prefix: route.DecodePath(path)}
-		steps = append(steps, middleware{"prefix", traefikv1.MiddlewareSpec{AddPrefix: add}})
+		steps = append(steps, middleware{role: "prefix", spec: traefikv1.MiddlewareSpec{AddPrefix: add}})
 	}
 	if r.Route.Probe != nil {
 		headers.CustomResponseHeaders = map[string]string{trial.ProbeHeader: r.ID}
 	}
 	if headers.HasCustomHeadersDefined() {
-		steps = append(steps, middleware{"headers", traefikv1.MiddlewareSpec{Headers: &headers}})
+		steps = append(steps, middleware{role: "headers", spec: traefikv1.MiddlewareSpec{Headers: &headers}})
 	}
-	return steps
+	return append(steps, r.podTies()...)
+}
+
+// podTies do nothing but go with a pod that is one of several, and so take the rules that lead to it out of
+// Traefik. With allowEmptyServices, that would otherwise go on answering the pod's share with 503.
+func (r *Revision) podTies() (all []middleware) {
+	for i, b := range r.Backends {
+		if r.Route.Protocol == route.HTTP && r.splitsAmongPods() && b.SelectsPod() {
+			all = append(all, middleware{fmt.Sprint("pod-", i), traefikv1.MiddlewareSpec{Chain: &traefikv1.Chain{}}, b.Pod})
+		}
+	}
+	return all
 }
 
 // indexRedirect leads the route's bare path to the page below it.

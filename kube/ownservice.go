@@ -49,6 +49,12 @@ func (s ownService) service(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Ob
 	if first.External != "" {
 		spec = corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: first.External}
 	}
+	if first.SelectsPod() {
+		spec.Selector = map[string]string{PodLabel: string(first.Pod.UID)}
+	}
+	if ip, err := netip.ParseAddr(first.PodIP); err == nil { // the pod may listen on only one of two families
+		spec.IPFamilies = []corev1.IPFamily{familyOf(ip)}
+	}
 	for _, b := range s.backends {
 		port := corev1.ServicePort{Name: b.ownPortName(), Protocol: corev1.ProtocolTCP, Port: b.targetPort().IntVal, TargetPort: b.targetPort()}
 		if b.SharesService && b.Port == first.Port {
@@ -60,6 +66,21 @@ func (s ownService) service(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Ob
 		spec.Ports = append(spec.Ports, port)
 	}
 	return &corev1.Service{TypeMeta: t, ObjectMeta: meta, Spec: spec}
+}
+
+func familyOf(ip netip.Addr) corev1.IPFamily {
+	if ip.Is6() {
+		return corev1.IPv6Protocol
+	}
+	return corev1.IPv4Protocol
+}
+
+// podEndpoints is empty, since the pod may have ended by the time that it is written. Kubernetes
+// fills it in once the Service exists, and keeps its ownerReferences.
+//
+//nolint:staticcheck // See endpoints.
+func podEndpoints(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Object {
+	return &corev1.Endpoints{TypeMeta: t, ObjectMeta: meta}
 }
 
 // endpoints is for Traefik up to 3.0. The slices are ours to write too, since
@@ -82,10 +103,8 @@ func (s ownService) slice(b Backend) func(metav1.TypeMeta, metav1.ObjectMeta) me
 	return func(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Object {
 		meta.Labels[discoveryv1.LabelServiceName] = s.name
 		meta.Labels[discoveryv1.LabelManagedBy] = "liveroute.dev"
-		family, protocol := discoveryv1.AddressTypeIPv4, corev1.ProtocolTCP
-		if ip, _ := netip.ParseAddr(b.IP); ip.Is6() {
-			family = discoveryv1.AddressTypeIPv6
-		}
+		ip, _ := netip.ParseAddr(b.IP)
+		family, protocol := discoveryv1.AddressType(familyOf(ip)), corev1.ProtocolTCP
 		return &discoveryv1.EndpointSlice{
 			TypeMeta: t, ObjectMeta: meta, AddressType: family,
 			// Which condition Traefik reads depends on its version.

@@ -36,19 +36,19 @@ type PodState struct {
 	Created             time.Time         `json:"-"`
 	Labels, Annotations map[string]string `json:"-"`
 	// Ports holds its containers' TCP ports by name.
-	Ports   map[string]int `json:"-"`
-	version string
+	Ports map[string]int `json:"-"`
+	Ready bool           `json:"-"`
 }
 
 // UnmarshalJSON reads a pod as the API server gives it.
 func (p *PodState) UnmarshalJSON(text []byte) error {
 	var pod struct {
 		Metadata struct {
-			Name, Namespace, ResourceVersion string
-			UID                              types.UID
-			CreationTimestamp                metav1.Time
-			DeletionTimestamp                *metav1.Time
-			Labels, Annotations              map[string]string
+			Name, Namespace     string
+			UID                 types.UID
+			CreationTimestamp   metav1.Time
+			DeletionTimestamp   *metav1.Time
+			Labels, Annotations map[string]string
 		}
 		Spec struct {
 			HostNetwork                bool
@@ -56,16 +56,20 @@ func (p *PodState) UnmarshalJSON(text []byte) error {
 			Containers, InitContainers []struct{ Ports []corev1.ContainerPort }
 		}
 		Status struct {
-			Phase  corev1.PodPhase
-			PodIPs []corev1.PodIP
+			Phase      corev1.PodPhase
+			PodIPs     []corev1.PodIP
+			Conditions []struct{ Type, Status string }
 		}
 	}
 	err := json.Unmarshal(text, &pod)
 	meta := pod.Metadata
-	*p = PodState{Created: meta.CreationTimestamp.Time, Labels: meta.Labels, Annotations: meta.Annotations, Ports: map[string]int{}, version: meta.ResourceVersion}
+	*p = PodState{Created: meta.CreationTimestamp.Time, Labels: meta.Labels, Annotations: meta.Annotations, Ports: map[string]int{}}
 	p.Metadata.Name, p.Metadata.UID, p.Metadata.DeletionTimestamp = meta.Name, meta.UID, meta.DeletionTimestamp
 	p.Namespace, p.Hostname, p.Subdomain = meta.Namespace, cmp.Or(pod.Spec.Hostname, meta.Name), pod.Spec.Subdomain
 	p.Spec.HostNetwork, p.Status.Phase, p.Status.PodIPs = pod.Spec.HostNetwork, pod.Status.Phase, pod.Status.PodIPs
+	for _, condition := range pod.Status.Conditions {
+		p.Ready = p.Ready || (condition.Type == string(corev1.PodReady) && condition.Status == string(corev1.ConditionTrue))
+	}
 	for _, container := range append(pod.Spec.InitContainers, pod.Spec.Containers...) {
 		for _, port := range container.Ports {
 			if port.Protocol == corev1.ProtocolTCP {
@@ -106,6 +110,9 @@ func (p *PodState) Holds(ip string) bool {
 	})
 }
 
+// Runs reports whether now, which may be nil, is this very pod and has not finished.
+func (p Pod) Runs(now *PodState) bool { return now != nil && now.Ref() == p && !now.Finished() }
+
 // Owner returns a reference to the pod.
 func (p Pod) Owner() *metav1.OwnerReference {
 	return &metav1.OwnerReference{APIVersion: Pods.APIVersion, Kind: Pods.Kind, Name: p.Name, UID: p.UID}
@@ -133,6 +140,15 @@ func (c *Client) Pods(ctx context.Context, namespace string) (map[types.UID]*Pod
 		byUID[pod.Metadata.UID] = pod
 	}
 	return byUID, err
+}
+
+// SomePods returns a few of the pods of a namespace that a label selector picks.
+func (c *Client) SomePods(ctx context.Context, namespace, labels string) ([]*PodState, error) {
+	const few = 16
+	return lanes.Shared(ctx, c, "list some pods", [2]string{namespace, labels}, func(ctx context.Context) (pods []*PodState, _ error) {
+		_, err := scan(ctx, Pods, c.listRequest(Pods, namespace, Query{Labels: labels}, few, ""), func(pod *PodState) { pods = append(pods, pod) })
+		return pods, err
+	})
 }
 
 // PodAt returns the pod of a namespace that holds ip, or nil. It returns a

@@ -23,6 +23,11 @@ const (
 	formatEntryPointTLS = 2
 	// formatNeighbours: with another rule or port, and taking children that it needs for strays.
 	formatNeighbours = 3
+	// formatVetted: with a pod's address written by hand, and on entry points where it harms a neighbour.
+	formatVetted = 4
+
+	// NewestFormat is the one that adds and sweeps bring routes to.
+	NewestFormat = formatVetted
 )
 
 // The labels and annotations that liveroute owns.

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 
@@ -38,9 +39,30 @@ func (e Edge) EntryPointsFor(id route.Identity) []string {
 	}
 }
 
-// tlsFor returns the class's TLS with that of the entry points filled in.
+// EntryPointsOf returns those of the class's entry points that a revision is on.
+func (e Edge) EntryPointsOf(rev *Revision) []string {
+	all := e.EntryPointsFor(rev.Route.Identity())
+	if rev.Only == nil && rev.Harm == "" {
+		return all
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(name string) bool { return !slices.Contains(rev.Only, name) })
+}
+
+// placeIn returns the entry points of the record's object, which its revisions share. The newer one decides.
+// Without any, the object must have no rules, since Traefik would serve them on every entry point.
+func (r *Record) placeIn(e Edge) (entryPoints []string, _ []rule) {
+	if r.Active == nil {
+		return nil, nil
+	}
+	if entryPoints = e.EntryPointsOf(cmp.Or(r.Staged, r.Active)); len(entryPoints) == 0 {
+		return nil, nil
+	}
+	return entryPoints, r.rules()
+}
+
+// TLSFor returns the class's TLS with that of the entry points filled in.
 // Traefik applies an entry point's TLS only to a router that has none at all.
-func (e Edge) tlsFor(rev *Revision) *traefikv1.TLS {
+func (e Edge) TLSFor(rev *Revision) *traefikv1.TLS {
 	inherited := rev.EntryPointTLS
 	if e.TLS == nil || inherited == nil {
 		return e.TLS
@@ -170,11 +192,12 @@ func (r *Record) spec(e Edge) any {
 }
 
 func (r *Record) httpSpec(e Edge) traefikv1.IngressRouteSpec {
-	spec := traefikv1.IngressRouteSpec{Routes: []traefikv1.Route{}}
-	for _, rev := range r.Revisions() {
-		spec.EntryPoints, spec.TLS = e.EntryPoints, e.tlsFor(rev)
+	entryPoints, rules := r.placeIn(e)
+	spec := traefikv1.IngressRouteSpec{EntryPoints: entryPoints, Routes: []traefikv1.Route{}}
+	if rules != nil {
+		spec.TLS = e.TLSFor(cmp.Or(r.Staged, r.Active))
 	}
-	for _, rule := range r.rules() {
+	for _, rule := range rules {
 		out := traefikv1.Route{Kind: "Rule", Match: rule.match, Priority: rule.priority, Middlewares: r.chain(rule, e)}
 		if traefik.HasBraces(rule.revision.Route.Path) {
 			out.Syntax = "v3" //nolint:staticcheck // Only this overrides a Traefik 3 that defaults to the v2 syntax.
@@ -213,10 +236,10 @@ func (r *Record) member(rev *Revision, b Backend) traefikv1.Service {
 }
 
 func (r *Record) tcpSpec(e Edge) traefikv1.IngressRouteTCPSpec {
-	spec := traefikv1.IngressRouteTCPSpec{Routes: []traefikv1.RouteTCP{}}
-	for _, rule := range r.rules() {
-		id := rule.revision.Route.Identity()
-		if spec.EntryPoints = e.EntryPointsFor(id); id.Protocol == route.Passthrough {
+	entryPoints, rules := r.placeIn(e)
+	spec := traefikv1.IngressRouteTCPSpec{EntryPoints: entryPoints, Routes: []traefikv1.RouteTCP{}}
+	for _, rule := range rules {
+		if rule.revision.Route.Protocol == route.Passthrough {
 			spec.TLS = &traefikv1.TLSTCP{Passthrough: true}
 		}
 		out := traefikv1.RouteTCP{Match: rule.match, Priority: rule.priority}

@@ -2,6 +2,9 @@ package kube
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -42,8 +45,17 @@ type Revision struct {
 	Priority int `json:"priority,omitempty"`
 	// Except are matchers for the hosts that it leaves to other people's routers.
 	Except []string `json:"except,omitempty"`
-	// Unranked is set until the two above have been checked against other people's routers.
+	// Unranked is set, in format 3, if the two above were chosen without a look at other people's routers.
 	Unranked bool `json:"unranked,omitempty"`
+	// Hostname, if set, is the one host that a route without any takes on a Gateway.
+	Hostname string `json:"hostname,omitempty"`
+	// Vetted is set once it has been found to harm no neighbour, under the settings that VettedFor is a digest of.
+	Vetted    bool   `json:"vetted,omitempty"`
+	VettedFor string `json:"vettedFor,omitempty"`
+	// Only, if set, are the entry points or listeners that it keeps to.
+	Only []string `json:"only,omitempty"`
+	// Harm, if set, is why a sweep has withdrawn it from all but those.
+	Harm string `json:"harm,omitempty"`
 	// Landing is the route's index. Without it, the redirect there drops a request's query, as in format 1.
 	Landing string `json:"landing,omitempty"`
 	// ClassField names the ingress class in the field ingressClassName, in place of the deprecated annotation.
@@ -55,8 +67,8 @@ type Revision struct {
 	DataDigest string `json:"-"`
 }
 
-// Backend is a resolved destination: a Service of the namespace, or else an
-// IP, other name or selector, for which liveroute writes a Service.
+// Backend is a resolved destination: a Service of the namespace, or else a
+// pod, IP, other name or selector, for which liveroute writes a Service.
 type Backend struct {
 	// Suffix ends the names of the backend's children.
 	Suffix   string            `json:"suffix,omitempty"`
@@ -83,12 +95,15 @@ type Backend struct {
 	// RootCAs names CA in the field of that name, in place of the deprecated rootCAsSecrets.
 	RootCAs bool `json:"rootCAs,omitempty"`
 	Weight  int  `json:"weight,omitempty"`
-	Pod     *Pod `json:"pod,omitempty"`
-	// FollowsPod is set if the target names Pod, and not its address.
+	// Pod is the one that its Service selects. Before format 4, it is the one that held IP.
+	Pod *Pod `json:"pod,omitempty"`
+	// PodIP is the address that Pod had when it was chosen. Nothing is sent there on the strength of that.
+	PodIP string `json:"podIP,omitempty"`
+	// FollowsPod is set, in format 3, if the target names Pod and not its address.
 	FollowsPod bool `json:"followsPod,omitempty"`
 }
 
-// Pod is the pod that held a backend's IP when the route was added.
+// Pod names one pod, and no later one of its name.
 type Pod struct {
 	Name string    `json:"name"`
 	UID  types.UID `json:"uid"`
@@ -97,6 +112,8 @@ type Pod struct {
 // lowestFormat is the first format that has all of the revision's fields.
 func (r *Revision) lowestFormat() int {
 	switch {
+	case r.Vetted, r.Only != nil, r.Harm != "", r.Hostname != "", slices.ContainsFunc(r.allBackends(), Backend.SelectsPod):
+		return formatVetted
 	case r.Output != TraefikCRDs, r.Kit != trial.None || r.Priority != 0 || r.Except != nil || r.Unranked || r.Landing != "" || r.ClassField || r.Passes503 || r.Route.Sticky,
 		slices.ContainsFunc(r.allBackends(), func(b Backend) bool {
 			return b.PortName != "" || b.FollowsPod || b.RootCAs || b.ClusterIPOf != "" || b.SharesService || b.ClientCertificate != ""
@@ -113,13 +130,29 @@ func nonce(length int) string { return strings.ToLower(rand.Text()[:length]) }
 
 // content returns the backend without what leaves its children unchanged.
 func (b Backend) content() Backend {
-	b.Suffix, b.Weight, b.Pod, b.FollowsPod = "", 0, nil, false
+	b.Suffix, b.Weight = "", 0
 	return b
 }
 
 func (b Backend) sameContent(other Backend) bool {
 	return reflect.DeepEqual(b.content(), other.content())
 }
+
+// SelectsPod reports whether Kubernetes keeps the backend's endpoints true to its one pod.
+func (b Backend) SelectsPod() bool { return b.Pod != nil && b.IP == "" }
+
+// Address returns the IP by which the backend was chosen, if any.
+func (b Backend) Address() string { return b.IP + b.PodIP }
+
+// VetFor names the settings that decide where the revision is served. Under others than before, it is not vetted.
+func (r *Revision) VetFor(settings ...any) {
+	text, _ := json.Marshal(settings)
+	digest := fmt.Sprintf("%.6x", sha256.Sum256(text))
+	r.Vetted, r.VettedFor = r.Vetted && r.VettedFor == digest, digest
+}
+
+// Withdrawn reports whether the revision is on no entry point or listener at all.
+func (r *Revision) Withdrawn() bool { return r.Harm != "" && r.Only == nil }
 
 // HasTransport reports whether the backend is reached through a ServersTransport of its own.
 func (b Backend) HasTransport() bool { return b.CA != "" || b.ClientCertificate != "" }
@@ -151,12 +184,7 @@ func (r *Revision) unnamed() *Revision {
 
 // Same reports whether r exists and asks for what other does.
 func (r *Revision) Same(other *Revision) bool {
-	if r == nil {
-		return false
-	}
-	a, b := r.unnamed(), other.unnamed()
-	a.Unranked = b.Unranked
-	return reflect.DeepEqual(a, b)
+	return r != nil && reflect.DeepEqual(r.unnamed(), other.unnamed())
 }
 
 // Is reports whether r exists and is the very revision that other is.

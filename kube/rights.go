@@ -29,7 +29,7 @@ func RouteRights() []Right { return TraefikCRDs.Rights() }
 
 // Rights returns what the function needs in a namespace that holds an output's routes.
 func (o Output) Rights() []Right {
-	rights := Rights(Pods, "get", "list")
+	rights := Rights(Pods, "get", "list", "patch")
 	for _, res := range o.kinds() {
 		rights = append(rights, Rights(res, "get", "list", "create", "update", "delete")...)
 	}

@@ -29,12 +29,13 @@ const (
 	toServe       purpose = iota
 	toProbe               // without the badge, which would answer in the backend's place
 	toShowServers         // without any, since it reaches no backend
+	toStandIn             // without those that need another pod than its own
 )
 
 // Mark returns the mark that the rules of the route's revisions share.
 func (r *Record) Mark() traefik.Mark { return traefik.Mark{Tenant: r.Tenant, ID: r.ID} }
 
-// rules returns each revision's own rule, and then their trial rules.
+// rules returns each revision's own rule, then their trial rules, and then the active one's spares.
 func (r *Record) rules() (all []rule) {
 	for _, rev := range r.Revisions() {
 		all = append(all, r.rulesOf(rev).own())
@@ -42,7 +43,7 @@ func (r *Record) rules() (all []rule) {
 	for _, rev := range r.Revisions() {
 		all = append(all, r.rulesOf(rev).trials()...)
 	}
-	return all
+	return append(all, r.rulesOf(r.Active).spares()...)
 }
 
 // ruleWriter writes the rules of one revision.
@@ -78,6 +79,26 @@ func (w ruleWriter) own() rule {
 	}
 	return own
 }
+
+// spares returns a rule for each destination alone, just below the route's own. Traefik drops a whole
+// rule for one pod that has ended, be it one of several or the error page's, and a spare then takes over.
+func (w ruleWriter) spares() (all []rule) {
+	if w.id.Protocol != route.HTTP || (!w.splitsAmongPods() && !w.pageSelectsPod()) {
+		return nil
+	}
+	own := w.own()
+	for i := range w.Backends {
+		match := fmt.Sprintf("%sspare %d */", strings.TrimSuffix(own.match, "*/"), i)
+		all = append(all, rule{revision: w.Revision, match: match, priority: own.priority - 1, backends: w.Backends[i : i+1], purpose: toStandIn})
+	}
+	return all
+}
+
+func (r *Revision) splitsAmongPods() bool {
+	return len(r.Backends) > 1 && slices.ContainsFunc(r.Backends, Backend.SelectsPod)
+}
+
+func (r *Revision) pageSelectsPod() bool { return r.ErrorPage != nil && r.ErrorPage.SelectsPod() }
 
 // trials returns the rules that match only liveroute's own questions.
 func (w ruleWriter) trials() (all []rule) {

@@ -97,8 +97,23 @@ func (c *Client) Build(ctx context.Context, children []Child) error {
 }
 
 // Prune deletes children, which the collector would be slow to do. It spares
-// an object that has lost liveroute's label.
+// an object that has lost liveroute's label. Services go first, or Kubernetes would write their Endpoints again.
 func (c *Client) Prune(ctx context.Context, namespace string, refs []ChildRef) error {
+	var first, then []ChildRef
+	for _, ref := range refs {
+		if ref.Kind == Endpoints.Kind {
+			then = append(then, ref)
+		} else {
+			first = append(first, ref)
+		}
+	}
+	if err := c.pruneTogether(ctx, namespace, first); err != nil {
+		return err
+	}
+	return c.pruneTogether(ctx, namespace, then)
+}
+
+func (c *Client) pruneTogether(ctx context.Context, namespace string, refs []ChildRef) error {
 	return Each(ctx, refs, func(ctx context.Context, _ int, ref ChildRef) error {
 		res, known := childResources[ref.Kind]
 		if !known {

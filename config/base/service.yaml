@@ -24,15 +24,12 @@ spec:
           env:
             - name: LIVEROUTE_TRAEFIK_SERVICE
               value: traefik/traefik
-            - name: LIVEROUTE_TOKEN
-              valueFrom:
-                secretKeyRef: {name: liveroute, key: token}
-            - name: LIVEROUTE_SWEEP_TOKEN
-              valueFrom:
-                secretKeyRef: {name: liveroute, key: sweep-token}
-            - name: LIVEROUTE_EVENT_TOKEN
-              valueFrom:
-                secretKeyRef: {name: liveroute, key: event-token}
+            - name: LIVEROUTE_TOKEN_FILE
+              value: /tokens/token
+            - name: LIVEROUTE_SWEEP_TOKEN_FILE
+              value: /tokens/sweep-token
+            - name: LIVEROUTE_EVENT_TOKEN_FILE
+              value: /tokens/event-token
             - name: LIVEROUTE_TRAEFIK_METRICS_PORT
               value: "9100"
           # Without periodSeconds, Knative polls this fast during a cold start.
@@ -49,3 +46,8 @@ spec:
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}
             seccompProfile: {type: RuntimeDefault}
+          volumeMounts:
+            # A mounted Secret follows its changes, where a variable would need a restart.
+            - {name: credentials, mountPath: /tokens, readOnly: true}
+      volumes:
+        - {name: credentials, secret: {secretName: liveroute}}

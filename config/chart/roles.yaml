@@ -4,13 +4,15 @@ routes:
   - {apiGroups: [traefik.io], resources: [middlewares, serverstransports, traefikservices], verbs: [get, list, create, delete]}
   - {apiGroups: [""], resources: [services, endpoints], verbs: [get, list, create, delete]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list, create, delete]}
-  - {apiGroups: [""], resources: [pods], verbs: [get, list]}
+  - {apiGroups: [""], resources: [pods], verbs: [get, list, patch]} # templates/pod-label.yaml narrows patch to one label
   - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes, tlsroutes], verbs: [get, list, create, update, delete]}
 traefik:
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list]}
   - {apiGroups: [""], resources: [services], verbs: [get]}
   - {apiGroups: [gateway.networking.k8s.io], resources: [gateways], verbs: [get]}
 neighbours:
+  - {apiGroups: [traefik.io], resources: [ingressroutes, ingressroutetcps], verbs: [list]}
+  - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [list]}
   - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes, tlsroutes], verbs: [list]}
 self:
   - {apiGroups: [serving.knative.dev], resources: [services], resourceNames: [liveroute], verbs: [get]}
@@ -29,17 +31,14 @@ dask:
   - {apiGroups: [gateway.dask.org], resources: [daskclusters], verbs: [get, list]}
 annotate:
   - {apiGroups: [""], resources: [services], verbs: [patch]}
-label-pods:
-  - {apiGroups: [""], resources: [pods], verbs: [patch]}
 
 # These are the sources'.
 watch-records:
   - {apiGroups: [traefik.io], resources: [ingressroutes, ingressroutetcps], verbs: [get, list, watch]}
   - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes, tlsroutes], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
 watch-dask:
   - {apiGroups: [gateway.dask.org], resources: [daskclusters], verbs: [get, list, watch]}
 watch-services:
   - {apiGroups: [""], resources: [services], verbs: [get, list, watch]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list, watch]}
-watch-pods:
-  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}

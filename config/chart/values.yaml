@@ -7,7 +7,7 @@ image:
   pullSecrets: []
 
 # A Secret of yours with the keys token, event-token, sweep-token, and tenant-NAME for each further tenant.
-# Without one, the chart makes the Secret liveroute and keeps its tokens across upgrades. That needs
+# Without one, the chart makes the Secret liveroute, and leaves its tokens alone from then on. That needs
 # Helm to read the cluster, so give your own where the chart is rendered elsewhere, as by Argo CD.
 existingSecret: ""
 
@@ -83,7 +83,7 @@ eventing:
     backoffDelay: PT0.1S
     timeout: PT3S
 
-# The four below cover `namespaces`. All but a stock Hub need eventing.
+# The three below cover `namespaces`. All but a stock Hub need eventing.
 jupyterhub:
   # Leaves a Hub's refused routes as Kubernetes Events, in all tenants' namespaces.
   enabled: false
@@ -95,9 +95,6 @@ dask:
   networkPolicy: true
 # Routes for annotated Services, such as Spark drivers'.
 services:
-  enabled: false
-# Unroutes a finished pod, and follows a moved one, within seconds.
-pods:
   enabled: false
 
 sweep:

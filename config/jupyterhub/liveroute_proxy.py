@@ -78,6 +78,16 @@ class BrokerProxy(Proxy):
             route["errorPage"] = {"target": self.hub.host, "path": self.hub.base_url + "error/503"}
         await self._request("route.request.add", route)
 
+    async def add_user(self, user: Any, server_name: str = "", *args: Any, **kwargs: Any) -> None:
+        starting = user.spawners[server_name].pending == "spawn"
+        try:
+            await super().add_user(user, server_name, *args, **kwargs)
+        except (RouteError, TimeoutError) as error:
+            # Otherwise the Hub is checking its routes, and would exit if that is at its start.
+            if starting:
+                raise
+            self.log.error("The server of %s has no route: %s", user.name, error)
+
     async def delete_route(self, routespec: str) -> None:
         await self._request("route.request.delete", _identity(self.validate_routespec(routespec)))
 

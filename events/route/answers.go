@@ -33,6 +33,8 @@ type SweepReport struct {
 	Orphans  int      `json:"orphans"`
 	Markers  int      `json:"markers"`
 	Claims   int      `json:"claims"`
+	// Format is the stored format that the instance which swept brings routes to.
+	Format   int      `json:"format,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
 }
 

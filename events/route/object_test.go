@@ -3,6 +3,7 @@ package route
 import (
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"testing"
 )
 
@@ -39,7 +40,7 @@ func TestListsInAStatus(t *testing.T) {
 		t.Errorf("got %s, %v", got, err)
 	}
 	var read Status
-	if err := json.Unmarshal([]byte(`{"confirmedBy":["probe","later","api"],"warnings":["a <b>","c"]}`), &read); err != nil || read != status {
+	if err := json.Unmarshal([]byte(`{"confirmedBy":["probe","later","api"],"warnings":["a <b>","c"]}`), &read); err != nil || !reflect.DeepEqual(read, status) {
 		t.Errorf("got %+v, %v", read, err)
 	}
 }

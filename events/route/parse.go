@@ -16,8 +16,8 @@ type input struct {
 	Status json.RawMessage `json:"status"`
 }
 
-// Parse reads a route from JSON as people write it. The id and status of an
-// earlier result are ignored. The route is not yet in normal form.
+// Parse reads a route from JSON as people write it. Of an earlier result's id
+// and status, only the Provenance is kept. The route is not yet in normal form.
 //
 // An empty path with no host is refused: it is usually a variable that was not
 // set, and would replace the route that catches everything.
@@ -30,6 +30,9 @@ func Parse(body []byte) (Route, error) {
 	protocol, _ := normalProtocol(in.Protocol)
 	if err == nil && protocol == HTTP && in.Host+in.Path == "" && hasField(body, "path") {
 		return Route{}, Invalid.Errorf(`path is empty; write "/" for the root`)
+	}
+	if bytes.HasPrefix(in.Status, []byte("{")) && json.Unmarshal(in.Status, &in.Earlier) != nil && err == nil {
+		return Route{}, Invalid.Errorf("status: its origin or pods are not as in a result; leave status out")
 	}
 	return in.Route, err
 }

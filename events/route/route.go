@@ -53,6 +53,22 @@ type Route struct {
 	Probe        *Probe          `json:"probe,omitempty"`
 	Sticky       bool            `json:"sticky,omitempty"`
 	Data         json.RawMessage `json:"data,omitempty"`
+
+	// Earlier is set by Parse for a route that was read from a result.
+	Earlier Provenance `json:"-"`
+}
+
+// Provenance is the part of a result's status that counts when the result is added again.
+type Provenance struct {
+	Origin Origin `json:"origin,omitempty"`
+	Pods   []Pod  `json:"pods,omitempty"`
+}
+
+// Pod is one that a route leads to, with the address that it had when the route was added.
+type Pod struct {
+	Name string `json:"name"`
+	UID  string `json:"uid"`
+	IP   string `json:"ip,omitempty"`
 }
 
 // Destination is a target, or a port of the pods that match a selector.
@@ -119,6 +135,8 @@ type Status struct {
 	State    State     `json:"state,omitempty"`
 	Detail   string    `json:"detail,omitempty"` // why the state is pending
 	Replicas *Replicas `json:"replicas,omitempty"`
+	// Pods are those that its targets and its error page stand for.
+	Pods []Pod `json:"pods,omitempty"`
 	// ConfirmedBy is the evidence for the state ready.
 	ConfirmedBy Evidence `json:"confirmedBy,omitempty"`
 	Warnings    Warnings `json:"warnings,omitempty"`

@@ -55,7 +55,11 @@ type entry struct {
 func entriesOf[T any](list string, values []T, answers *[]route.Answer) (entries []entry) {
 	*answers = make([]route.Answer, len(values))
 	for i, value := range values {
-		text, err := route.Marshal(value)
+		var body any = value
+		if r, is := body.(route.Route); is {
+			body = toSend(r)
+		}
+		text, err := route.Marshal(body)
 		if err != nil {
 			(*answers)[i].Problem = route.Invalid.Errorf("%w", err)
 			continue

@@ -37,9 +37,18 @@ func dry(q url.Values) url.Values {
 	return q
 }
 
+// toSend spells out an empty path, so that the function refuses it and does not take it for the root's.
+func toSend(r route.Route) any {
+	return struct {
+		route.Route
+		Path   string           `json:"path"`
+		Status route.Provenance `json:"status,omitzero"`
+	}{r, r.Path, r.Earlier}
+}
+
 // Add adds or replaces a route. If it succeeds, every replica of the proxy serves the route.
 func (c *Client) Add(ctx context.Context, r route.Route) (route.Result, error) {
-	result, err := call[route.Result](ctx, c, http.MethodPost, "/v1/routes", nil, r)
+	result, err := call[route.Result](ctx, c, http.MethodPost, "/v1/routes", nil, toSend(r))
 	if err == nil && result.Status.State != route.Ready {
 		err = fmt.Errorf("%s answered without a ready route, and not as liveroute does", c.url)
 	}
@@ -48,7 +57,7 @@ func (c *Client) Add(ctx context.Context, r route.Route) (route.Result, error) {
 
 // PreviewAdd returns what Add would write, or its refusal.
 func (c *Client) PreviewAdd(ctx context.Context, r route.Route) (route.Preview, error) {
-	return call[route.Preview](ctx, c, http.MethodPost, "/v1/routes", dry(url.Values{}), r)
+	return call[route.Preview](ctx, c, http.MethodPost, "/v1/routes", dry(url.Values{}), toSend(r))
 }
 
 // Get returns a route with its state as the proxy gives it now.

@@ -39,7 +39,7 @@ func Example() {
 }
 
 func ExampleClient_Add_refusal() {
-	_, err := connect().Add(context.Background(), route.Route{Target: "http://127.0.0.1:8888"})
+	_, err := connect().Add(context.Background(), route.Route{Path: "/local", Target: "http://127.0.0.1:8888"})
 	if problem := route.AsProblem(err); problem.Lasting() {
 		fmt.Println("refused as", problem.Reason)
 	} else {
@@ -54,7 +54,7 @@ func ExampleClient_PreviewAdd() {
 		log.Fatal(err)
 	}
 	fmt.Println("it would", preview.Action, len(preview.Objects), "objects")
-	// Output: it would create 5 objects
+	// Output: it would create 4 objects
 }
 
 func ExampleClient_Batch() {

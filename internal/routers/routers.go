@@ -20,6 +20,7 @@ type Router struct {
 	Priority   int64    `json:"priority"`
 	Using      []string `json:"using"`
 	TLS        *TLS     `json:"tls"`
+	Service    string   `json:"service"`
 
 	parse sync.Once
 	tree  *rules.Tree // nil if the rule cannot be read
@@ -88,6 +89,9 @@ func (r *Router) Ours() bool { return r.scanned().mark != "" }
 
 // Internal reports whether the router is Traefik's own, such as an entry point's redirect.
 func (r *Router) Internal() bool { return strings.HasSuffix(r.Name, "@internal") }
+
+// HasNoBackend reports whether only the router's middlewares answer its requests, as for a redirect.
+func (r *Router) HasNoBackend() bool { return r.Service == "noop@internal" }
 
 // Below returns the shortest path below a route's.
 func Below(path string) string { return strings.TrimSuffix(path, "/") + "/" }

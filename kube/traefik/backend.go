@@ -15,6 +15,7 @@ import (
 // Backend is one of the services behind a Router.
 type Backend struct {
 	Service  string
+	Pod      string // the one that the Service selects, if it is for one
 	Scheme   string // empty for TCP
 	Weight   int
 	External bool   // behind an ExternalName Service
@@ -44,6 +45,9 @@ func (b Backend) compareNow(ctx context.Context, servers []string) error {
 	anyReady := false
 	for _, ready := range allowed {
 		anyReady = anyReady || ready
+	}
+	if !anyReady && b.Pod != "" {
+		return fmt.Errorf("pod %s is not Ready, so its Service %w", b.Pod, errNoEndpoints)
 	}
 	if !anyReady {
 		return fmt.Errorf("the backend's Service %s %w", b.Service, errNoEndpoints)

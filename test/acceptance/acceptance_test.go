@@ -2,6 +2,7 @@ package acceptance
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
@@ -17,6 +18,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/client"
 	"github.com/liveroute/liveroute/test/programs"
 )
 
@@ -33,10 +35,12 @@ func TestAcceptance(t *testing.T) {
 		{"the command line needs only a kubeconfig", commandLine},
 		{"helm test", func(s *site) { s.ok(has(s.helm("test", "liveroute", "--logs"), "class default, 2 replicas")) }},
 		{"a user's pod reaches neither Traefik's API nor the function", isolation},
-		{"a route dies with its pod", routeDiesWithPod},
+		{"a route ends with its pod while the function sleeps", routeEndsWithPod},
+		{"the function cannot change a pod's image", imageStays},
 		{"the CronJob's sweep", cronJob},
 		{"a rolling restart of Traefik loses nothing", restartTraefik},
 		{"an upgrade loses nothing", upgrade},
+		{"a token rotates without a restart, and stays revoked after a rollback", rotateToken},
 		{"events go through the Broker", throughTheBroker},
 		{"uninstalling leaves routes serving", uninstall},
 	} {
@@ -59,8 +63,12 @@ func addFromZero(s *site) {
 // kubeconfigOf returns the flag for a kubeconfig in which the user is a new ServiceAccount.
 func (s *site) kubeconfigOf(account string) string {
 	s.kubectl("-n", s.users, "create", "serviceaccount", account)
+	return s.kubeconfigAs(s.users, account)
+}
+
+func (s *site) kubeconfigAs(namespace, account string) string {
 	config := must(clientcmd.Load([]byte(s.kubectl("config", "view", "--minify", "--flatten"))))(s)
-	config.AuthInfos = map[string]*clientcmdapi.AuthInfo{account: {Token: s.kubectl("-n", s.users, "create", "token", account)}}
+	config.AuthInfos = map[string]*clientcmdapi.AuthInfo{account: {Token: s.kubectl("-n", namespace, "create", "token", account)}}
 	current := config.Contexts[config.CurrentContext]
 	current.AuthInfo, current.Namespace = account, s.own
 	path := filepath.Join(s.dir, account)
@@ -100,29 +108,9 @@ func isolation(s *site) {
 	}
 }
 
-func routeDiesWithPod(s *site) {
-	ada := s.startPod("ada")
-	s.ok(s.add("/user/ada", ada))
-	s.kubectl("-n", s.users, "delete", "pod", ada.name)
-	for i := range 12 {
-		bob := s.startPod(fmt.Sprint("bob-", i))
-		// Nothing here waits for the garbage collector: it must have been faster than a new pod.
-		s.ok(s.lacks("/user/ada"))
-		s.ok(is("routes", len(must(s.api.List(s.ctx, route.Ref{Path: "/user/ada"}))(s).Routes), 0))
-		if bob.ip == ada.ip {
-			s.ok(s.add("/user/bob", bob))
-			return
-		}
-	}
-	if onOwnNode {
-		s.Fatal("the node gave no new pod the IP")
-	}
-	s.Skip("the route is gone, but this network gave none of 12 new pods its IP")
-}
-
 func cronJob(s *site) {
 	id := must(s.api.Add(s.ctx, s.hub.route("/damaged")))(s).ID
-	for name := range strings.FieldsSeq(s.kubectl("-n", s.users, "get", "endpointslices", "-o", "name")) {
+	for name := range strings.FieldsSeq(s.kubectl("-n", s.users, "get", "services", "-o", "name")) {
 		if strings.Contains(name, id) {
 			s.kubectl("-n", s.users, "delete", name)
 		}
@@ -179,6 +167,42 @@ func upgrade(s *site) {
 	})
 	s.ok(is("the old revision still gets requests", s.get(s.own, "ksvc/liveroute", "{.status.traffic[*].revisionName}") == old, false))
 	s.ok(is("the token was kept", s.secret("token") == s.token, true))
+	s.kubectl("-n", s.own, "wait", "--for=condition=Complete", "jobs", "--all", "--timeout="+patience.String())
+	s.ok(has(s.get(s.own, "jobs", "{.items[*].spec.template.spec.containers[*].image}"), s.tag("2")))
+}
+
+// rotateToken rolls the upgrade before it back.
+func rotateToken(s *site) {
+	status := func(token string) string {
+		return s.hub.call(s.ctx, http.MethodGet, s.functionURL()+"/v1/routes?path=/none", "", "Authorization", "Bearer "+token)[:3]
+	}
+	set := func(key, value string) {
+		s.kubectl("-n", s.own, "patch", "secret", "liveroute", "-p", fmt.Sprintf(`{"stringData": {%q: %q}}`, key, value))
+	}
+	instances := func() string {
+		return s.kubectl("-n", s.own, "get", "pods", "-l", "serving.knative.dev/service=liveroute", "-o", "name")
+	}
+	s.ok(is("the old token's answer", status(s.token), "200"))
+	running, next, start := instances(), rand.Text(), time.Now()
+	set("token", next+","+s.token)
+	s.eventually(func() error { return is("the new token's answer", status(next), "200") })
+	s.Logf("the new token was valid after %s", time.Since(start).Round(time.Second))
+	s.ok(is("the old token's answer", status(s.token), "200"))
+	for instance := range strings.FieldsSeq(instances()) {
+		s.ok(has(running, instance))
+	}
+
+	set("token", next)
+	s.helm("rollback", "liveroute", "1")
+	s.ok(is("the token is the new one", s.secret("token") == next, true))
+	for _, revision := range []string{"1", "2", "3"} {
+		manifest := s.helm("get", "manifest", "liveroute", "--revision", revision)
+		s.ok(is("a token is in the manifest", strings.Contains(manifest, "kind: Secret") || strings.Contains(manifest, s.token), false))
+	}
+	s.eventually(func() error {
+		return errors.Join(is("the old token's answer", status(s.token), "401"), is("the new one's", status(next), "200"))
+	})
+	*s.api = *must(client.New(s.functionURL(), next, client.WithHTTPClient(s.hub.client), client.WithRetries(0)))(s)
 }
 
 func uninstall(s *site) {

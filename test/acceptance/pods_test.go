@@ -21,7 +21,7 @@ type pod struct {
 	client   *http.Client
 }
 
-const podManifest = `{apiVersion: v1, kind: Pod, metadata: {name: %[1]s, labels: {app: %[1]s}}, spec: {terminationGracePeriodSeconds: 1,
+const podManifest = `{apiVersion: v1, kind: Pod, metadata: {name: %[1]s, labels: {app: %[1]s}}, spec: {terminationGracePeriodSeconds: 1, restartPolicy: Never,
   securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}},
   containers: [{name: puppet, image: %[2]q, args: [%[1]s], readinessProbe: {tcpSocket: {port: 8080}, periodSeconds: 1},
     securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}}]}}`
@@ -65,10 +65,6 @@ func (s *site) fetch(url string) string { return s.hub.call(s.ctx, http.MethodGe
 // serves asks for a path once, as a client would. It never waits: that is the promise.
 func (s *site) serves(path string, p *pod) error {
 	return is("the answer for "+path, s.fetch(s.front()+path), "200 "+p.name)
-}
-
-func (s *site) lacks(path string) error {
-	return is("the answer for "+path, s.fetch(s.front()+path), "404 404 page not found")
 }
 
 // add adds a route through Knative's ingress, and checks the first request for it.

@@ -155,6 +155,7 @@ services: {enabled: %[5]t}`, s.users, s.edge, s.front(), s.own, s.eventing, s.oi
 	}
 	s.kubectl("-n", s.own, "wait", "--for=condition=Ready", kinds, "--all", "--timeout="+patience.String())
 	s.kubectl("-n", s.edge, "rollout", "status", "deployment/traefik", "--timeout="+patience.String())
+	s.kubectl("-n", s.own, "wait", "--for=condition=Complete", "jobs", "--all", "--timeout="+patience.String()) // or it would wake the function later
 	s.token = s.secret("token")
 	s.api = must(client.New(s.functionURL(), s.token, client.WithHTTPClient(s.hub.client), client.WithRetries(0)))(s)
 }
@@ -246,11 +247,13 @@ func (s *site) cli(args ...string) (string, error) {
 // awaitZero waits until each pod of the given Knative Services is gone, or is being deleted and so gets no requests.
 func (s *site) awaitZero(services string) {
 	s.Helper()
-	s.eventually(func() error {
-		running := s.kubectl("-n", s.own, "get", "pods", "-l", "serving.knative.dev/service in ("+services+")", "-o",
-			"go-template={{range .items}}{{if not .metadata.deletionTimestamp}}{{.metadata.name}} {{end}}{{end}}")
-		return is("pods that still run", running, "")
-	})
+	s.eventually(func() error { return s.isAtZero(services) })
+}
+
+func (s *site) isAtZero(services string) error {
+	running := s.kubectl("-n", s.own, "get", "pods", "-l", "serving.knative.dev/service in ("+services+")", "-o",
+		"go-template={{range .items}}{{if not .metadata.deletionTimestamp}}{{.metadata.name}} {{end}}{{end}}")
+	return is("pods that still run", running, "")
 }
 
 func (s *site) eventually(check func() error) {

@@ -23,7 +23,8 @@ func metered(s setup) setup {
 }
 
 func (v vars) and(more vars) vars {
-	all := maps.Clone(v)
+	all := vars{}
+	maps.Copy(all, v)
 	maps.Copy(all, more)
 	return all
 }

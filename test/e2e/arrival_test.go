@@ -124,7 +124,10 @@ func TestDeadBackendNeverGetsTheTraffic(t *testing.T) {
 			f.add(probed(two, a.url))
 			stopOne, stopTwo := e.trafficEvery(20*time.Millisecond, one, "a", "b"), e.trafficEvery(20*time.Millisecond, two, "a", "b")
 			down := []string{"502", "the backend is not up"}
-			e.impatient(settings).allStall(stall{probed(one, dead.url), down}, stall{probed(two, b.url, dead.url), append(down, dead.ip)}, stall{probed("/new/"+way, b.url, dead.url), down})
+			impatient := e.impatient(settings)
+			// An instance's first add may spend its time on learning the entry points.
+			e.eventually(func() error { return is("status", impatient.post(to("/first/"+way, a.url)).status/100, 2) })
+			impatient.allStall(stall{probed(one, dead.url), down}, stall{probed(two, b.url, dead.url), append(down, dead.ip)}, stall{probed("/new/"+way, b.url, dead.url), down})
 			e.wantServed(two, "a")
 			f.add(probed(one, b.url))
 			e.wantServed(one, "b")

@@ -40,7 +40,7 @@ func (f *function) says(code int, command string, words ...string) {
 func TestCommandLine(t *testing.T) {
 	e := onTraefik3(t, setup{roles: tenantRoles})
 	a := e.pod("a")
-	e.says(0, "add /user/ada "+a.server.Address+" --dry-run", "create", "IngressRoute", "EndpointSlice")
+	e.says(0, "add /user/ada "+a.server.Address+" --dry-run", "create", "IngressRoute", "Endpoints")
 	equal(t, "objects", e.kinds(), "")
 	e.says(0, "add /user/ada "+a.server.Address, "ready", "2/2")
 	e.wantServed("/user/ada", "a")
@@ -168,10 +168,10 @@ func TestDryRun(t *testing.T) {
 		preview(a.token, body).want(http.StatusOK).decode(&p)
 		return fmt.Sprint(p.Action, " ", len(p.Objects))
 	}
-	equal(t, "a new route", action(r), "create 5")
+	equal(t, "a new route", action(r), "create 4")
 	id := a.add(r).ID
-	equal(t, "the same", action(r), "none 5")
-	equal(t, "a change", action(at("a.example", "/", other.url+"/v2")), "replace 6")
+	equal(t, "the same", action(r), "none 4")
+	equal(t, "a change", action(at("a.example", "/", other.url+"/v2")), "replace 5")
 	preview(b.token, at("a.example", "/x", b.pod("b").url)).refused(route.Conflict)
 	contains(t, string(watched.as(a.token).call(http.MethodDelete, "/v1/routes/"+id+"?dryRun=true", nil).want(http.StatusOK).body), `"action":"delete"`)
 	watched.as(a.token).call(http.MethodPost, "/v1/routes?dry_run=true", r).refused(route.Invalid, "dryRun")

@@ -79,13 +79,18 @@ func TestServingAcceptsTheService(t *testing.T) {
 
 type nameValue struct{ Name, Key, Value string }
 
+type secretVolume struct{ Secret, Path string }
+
 // funcYAML has the part of kn func's schema that we use. It refuses unknown keys, as that does.
 type funcYAML struct {
 	SpecVersion, Name, Runtime, Namespace string
 	Created                               metav1.Time
 	Build                                 struct{ BuildEnvs []nameValue }
-	Run                                   struct{ Envs []nameValue }
-	Deploy                                struct {
+	Run                                   struct {
+		Envs    []nameValue
+		Volumes []secretVolume
+	}
+	Deploy struct {
 		ServiceAccountName string
 		Labels             []nameValue
 		HealthEndpoints    struct{ Liveness, Readiness string }
@@ -118,11 +123,9 @@ func TestFuncYAMLAndConfigAgree(t *testing.T) {
 
 	want := funcYAML{SpecVersion: "0.36.0", Name: service.Name, Runtime: "go", Namespace: service.Namespace, Created: f.Created, Build: f.Build}
 	for _, v := range container.Env {
-		if v.ValueFrom != nil {
-			v.Value = fmt.Sprintf("{{ secret:%s:%s }}", v.ValueFrom.SecretKeyRef.Name, v.ValueFrom.SecretKeyRef.Key)
-		}
 		want.Run.Envs = append(want.Run.Envs, nameValue{Name: v.Name, Value: v.Value})
 	}
+	want.Run.Volumes = []secretVolume{{template.Spec.Volumes[0].Secret.SecretName, container.VolumeMounts[0].MountPath}}
 	d := &want.Deploy
 	for _, key := range slices.Sorted(maps.Keys(service.Labels)) {
 		d.Labels = append(d.Labels, nameValue{Key: key, Value: service.Labels[key]})
@@ -167,7 +170,7 @@ func TestCronJobAsksForTheSweep(t *testing.T) {
 		e.add(to("/a", e.pod(fmt.Sprint("a", i)).url))
 		e.finishPod(fmt.Sprint("a", i))
 		equal(t, "schedule", rendered[batchv1.CronJob](t, dir, "batch/v1", "CronJob")[0].Spec.Schedule, "*/15 * * * *")
-		must(e.as("broom").runCronJob(dir))(t)
+		must(e.as("broom,older").runCronJob(dir))(t) // as while the token rotates
 		equal(t, "routes", e.paths(), "")
 	}
 	e.as("broom").call(http.MethodGet, "/v1/routes", nil).want(http.StatusUnauthorized)

@@ -203,7 +203,7 @@ func conformingOwners(e *env) {
 	id := e.add(to("/owned", e.pod("owner").url)).ID
 	record := e.object(e.records(), "lr-"+id)
 	equal(e, "the owner", record.GetOwnerReferences()[0].Name, "owner")
-	for _, kind := range []schema.GroupVersionResource{services, endpoints, endpointSlices} {
+	for _, kind := range []schema.GroupVersionResource{services, endpoints} {
 		equal(e, "the owner of the "+kind.Resource, e.object(kind, e.child(kind, id)).GetOwnerReferences()[0].UID, record.GetUID())
 	}
 	before := len(e.sink.Events(events.TypeDeleted))
@@ -266,13 +266,14 @@ func conformingSweep(e *env) {
 
 func conformingNeighbours(e *env) {
 	e.theirs()
-	ours, theirs := e.pod("ours"), []neighbour{e.site("their-site", "example.com"), httpRoute("their-gets", "", "/app", "method: GET")}
-	e.moveIn(theirs...)
+	ours, site, gets := e.pod("ours"), e.site("their-site", "example.com"), httpRoute("their-gets", "", "/app", "method: GET")
+	e.moveIn(site, gets)
 	e.add(to("/", ours.url))
 	e.wantServed("example.com/", "theirs")
+	e.moveOut(site)
 	e.chpAdd("/app", ours.url).want(http.StatusCreated)
 	e.pending(idOf("", "/app"), "has the route, but")
-	e.moveOut(theirs...)
+	e.moveOut(gets)
 	equal(e, "the state once they are gone", e.get(idOf("", "/app")).result().Status.State, route.Ready)
 	e.wantServed("/app", "ours")
 }

@@ -65,9 +65,6 @@ func (e *env) strays() error {
 	for _, object := range e.objects() {
 		record, isRecord := object.GetAnnotations()["liveroute.dev/record"]
 		var state struct{ Active, Staged any }
-		if object.GetLabels()["endpointslice.kubernetes.io/managed-by"] == "endpointslice-controller.k8s.io" {
-			continue // Kubernetes copies a Service's labels to the slices that it makes for a selector
-		}
 		if _ = json.Unmarshal([]byte(record), &state); !isRecord {
 			have[cmp.Or(object.GetLabels()["kubernetes.io/service-name"], object.GetName())] = true // a slice is used through its Service
 		} else if (state.Active == nil && !strings.Contains(record, `"keep":true`)) || state.Staged != nil || strings.Contains(object.GetName(), "sentinel") {
@@ -162,7 +159,7 @@ func TestCrashAtEveryWriteOfTheOtherDoors(t *testing.T) {
 	}{
 		"the sweep repairs": {func(e *env, pod backend) {
 			id := e.add(at(host, "/x", pod.url)).ID
-			e.patch(endpointSlices, e.child(endpointSlices, id), obj{"endpoints": []obj{}})
+			e.patch(services, e.child(services, id), obj{"spec": obj{"selector": obj{"app": "nobody"}}})
 		}, sweep, true, 1},
 		"the sweep removes": {func(e *env, pod backend) {
 			e.add(at(host, "/x", pod.url))

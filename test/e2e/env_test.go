@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -106,6 +107,12 @@ func (e *env) grant(namespace string) {
 	e.awaitRight(namespace, "create", "services", true)
 }
 
+// grantNeighbours adds the role that the chart binds for a Gateway, and for a class that confirms by traffic.
+func (e *env) grantNeighbours() {
+	e.ok(e.cluster.GrantEverywhere(e.Context(), e.ns, "liveroute-neighbours"))
+	e.awaitRight("", "list", "ingresses.networking.k8s.io", true)
+}
+
 func (e *env) ok(err error) {
 	e.Helper()
 	if err != nil {
@@ -202,6 +209,9 @@ func (e *env) settings(overrides vars) vars {
 	}
 	maps.Copy(all, e.setup.vars)
 	maps.Copy(all, overrides)
+	if file, _ := os.ReadFile(all["LIVEROUTE_CONFIG"]); all["LIVEROUTE_CONFIRM"] == "traffic" || strings.Contains(string(file), "confirm: traffic") {
+		e.grantNeighbours()
+	}
 	if all["LIVEROUTE_TRAEFIK_API"] != "" {
 		delete(all, "LIVEROUTE_TRAEFIK_SERVICE")
 	}

@@ -89,10 +89,10 @@ func TestAutoWhereTrafficGivesNoEvidence(t *testing.T) {
 			a := e.pod("a")
 			equal(e, "behind the entry point's login", e.add(to("/app", a.url)).Status.ConfirmedBy, route.ByAPI)
 			contains(e, e.diagnosis(), "warning evidence", "by the API alone", "401")
-			blind := e.impatient(byTraffic)
+			blind := e.impatient(byTraffic, vars{"LIVEROUTE_TIMEOUT": "10s"})
 			refusal := inBackground(func() response { return blind.post(to("/other", a.url)) })
 			e.impatient().stalls(to("/user/ada", a.url), "all-users")
-			refusal().refused(route.NotConfirmed, "401", "LIVEROUTE_CONFIRM=auto")
+			refusal().refused(route.Unavailable, "nothing was written", "401", "LIVEROUTE_CONFIRM=auto")
 
 			// A port that takes a connection and says nothing is waited for once.
 			var connections atomic.Int32

@@ -230,14 +230,13 @@ func TestNewerFormatIsLeftAlone(t *testing.T) {
 	e := onTraefik3(t, setup{replicas: 1, roles: hubRoles})
 	a := e.pod("a")
 	id := e.add(to("/a", a.url)).ID
-	e.editRecord(id, func(record obj) { record["format"], record["active"], record["stamp"] = 4, []int{1}, 7 })
-	e.finishPod("a")
+	e.editRecord(id, func(record obj) { record["format"], record["active"], record["stamp"] = 5, []int{1}, 7 })
+	e.remove(stack.TraefikResource("middlewares"), e.child(stack.TraefikResource("middlewares"), id)) // which a sweep would repair
 	before := e.versions()
 	for _, r := range []response{e.post(to("/a", e.pod("b").url)), e.deletePath("/a"), e.get(id), e.send(events.TypeDelete, obj{"id": id})} {
-		r.refused(route.Conflict, "format 4", "newer liveroute")
+		r.refused(route.Conflict, "format 5", "newer liveroute")
 	}
-	contains(t, string(e.call(http.MethodGet, "/v1/routes", nil).want(http.StatusOK).body), `"routes":[]`, "format 4")
-	contains(t, fmt.Sprint(e.sweep().Warnings), "format 4")
+	contains(t, string(e.call(http.MethodGet, "/v1/routes", nil).want(http.StatusOK).body), `"routes":[]`, "format 5")
+	contains(t, fmt.Sprint(e.sweep().Warnings), "format 5")
 	equal(t, "versions", e.versions(), before)
-	e.wantServed("/a", "a")
 }

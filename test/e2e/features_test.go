@@ -63,7 +63,7 @@ func TestPassthrough(t *testing.T) {
 		}
 		e.wantCertificate("other.example", "default.example")
 		equal(e, "url", result.Status.URL, "tls://db.example:443")
-		equal(e, "objects", e.kinds(), "IngressRouteTCP Service Endpoints EndpointSlice")
+		equal(e, "objects", e.kinds(), "IngressRouteTCP Service Endpoints")
 		e.call(http.MethodDelete, "/v1/routes?protocol=passthrough&host=db.example", nil).want(http.StatusNoContent)
 		e.wantCertificate("db.example", "default.example")
 	})
@@ -77,7 +77,7 @@ func TestPassthroughAndHTTPSCannotShareAHost(t *testing.T) {
 		e.add(sni("db.example"))
 		e.post(sni("web.example")).refused(route.Conflict, "both HTTPS and passthrough")
 		e.post(obj{"host": "db.example", "target": a.url}).refused(route.Conflict, "would take all connections")
-		e.startFunction(vars{"LIVEROUTE_CONFIRM": "api"}).post(obj{"host": "db.example", "target": a.url}).refused(route.Conflict, "both HTTPS and passthrough")
+		e.startFunction(vars{"LIVEROUTE_CONFIRM": "api"}).post(obj{"host": "db.example", "target": a.url}).refused(route.Conflict, "would take all connections")
 
 		e.service("a")
 		e.apply("{apiVersion: traefik.io/v1alpha1, kind: IngressRoute, metadata: {name: theirs}, spec: {entryPoints: [websecure], tls: {}," +

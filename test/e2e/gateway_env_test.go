@@ -27,9 +27,7 @@ func (e *env) gateway(listeners string) { e.ok(e.cluster.ApplyGateway(e.Context(
 // useGateway gives the test's class a Gateway, with the rights that the component gateway adds.
 func (e *env) useGateway() {
 	e.gateway(webListener + "," + passthroughListener)
-	e.apply(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: neighbours-%[1]s},
-  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: liveroute-neighbours}, subjects: [{kind: ServiceAccount, name: liveroute, namespace: %[1]s}]}`, e.ns)
-	e.awaitRight("", "list", "httproutes."+httpRoutes.Group, true)
+	e.grantNeighbours()
 	e.setup.roles = append(e.setup.roles, "liveroute-traefik")
 	e.setup.traefik = append([]string{"--providers.kubernetesgateway.namespaces=" + e.ns}, e.setup.traefik...)
 }

@@ -51,7 +51,7 @@ func TestGatewaysListeners(t *testing.T) {
 	e.post(with(obj{"errorPage": obj{"target": a.url}})).refused(route.Invalid, "errorPage")
 	e.post(obj{"protocol": "tcp", "port": 5432, "target": a.ip + ":5432"}).refused(route.Forbidden, "tcp")
 	equal(t, "objects", e.kinds(), "")
-	e.says(0, "add /a "+a.url+" --dry-run", "create", "HTTPRoute", "EndpointSlice")
+	e.says(0, "add /a "+a.url+" --dry-run", "create", "HTTPRoute", "Endpoints")
 
 	// As Traefik's chart has it, the Service's ports have other numbers than the listeners.
 	e.gateway(`{name: plain, protocol: HTTP, port: 8000, hostname: "*.plain.example"},
@@ -152,7 +152,13 @@ func TestGatewayRouteNeverCompetesWithANeighbour(t *testing.T) {
 	e.theirs()
 	a := e.pod("a")
 
+	awaitConflict := func(r obj) { // the API server's cache may lag
+		e.eventually(func() error {
+			return is("the dry run's status", e.call(http.MethodPost, "/v1/routes?dryRun=true", r).status, http.StatusConflict)
+		})
+	}
 	e.moveIn(httpRoute("older", "a.example", "/app/"))
+	awaitConflict(at("a.example", "/app", a.url))
 	e.post(at("a.example", "/app", a.url)).refused(route.Conflict, e.ns+"/older", "the same requests")
 	e.wantServed("a.example/app", "theirs")
 	e.add(at("b.example", "/app", a.url))
@@ -172,10 +178,8 @@ func TestGatewayRouteNeverCompetesWithANeighbour(t *testing.T) {
 {apiVersion: gateway.networking.k8s.io/v1, kind: TLSRoute, metadata: {name: db},
   spec: {parentRefs: [{name: edge, namespace: %[1]s}], hostnames: [db.example], rules: [{backendRefs: [{name: db, port: 443}]}]}}`, e.ns)
 	e.service("x-web", func(s *corev1.Service) { s.Spec.Selector = map[string]string{"app": "a"} })
-	for rival, r := range map[string]obj{"namesake": to("/web", "x-web"), "db": {"protocol": "passthrough", "host": "db.example", "target": a.ip + ":8443"}} {
-		e.eventually(func() error { // the API server's cache may lag
-			return is("the dry run's status", e.call(http.MethodPost, "/v1/routes?dryRun=true", r).status, http.StatusConflict)
-		})
+	for rival, r := range map[string]obj{"namesake": at("a.example", "/web", "x-web"), "db": {"protocol": "passthrough", "host": "db.example", "target": a.ip + ":8443"}} {
+		awaitConflict(r)
 		e.post(r).refused(route.Conflict, twin.ns+"/"+rival)
 	}
 
@@ -192,12 +196,10 @@ func TestGatewayRouteNeverCompetesWithANeighbour(t *testing.T) {
 		}
 		forward.ServeHTTP(w, r)
 	})
-	f.post(to("/api", "x-api")).refused(route.NotConfirmed, twin.ns+"/racer")
+	f.post(at("a.example", "/api", "x-api")).refused(route.NotConfirmed, twin.ns+"/racer")
 
-	must(e.cluster.Kubectl(e.Context(), "", "delete", "clusterrolebinding", "neighbours-"+e.ns))(e)
-	e.awaitRight("", "list", "httproutes."+httpRoutes.Group, false)
-	e.post(at("a.example", "/app", a.url)).refused(route.Conflict, e.ns+"/older")
-	contains(t, e.diagnosis(), "warning rights", "liveroute-neighbours")
+	e.revokeNeighbours()
+	contains(t, e.diagnosis(), "error rights", "liveroute-neighbours")
 }
 
 func TestAControllersStatusIsNoOtherWriter(t *testing.T) {
@@ -299,7 +301,7 @@ func TestGivingAClassAGateway(t *testing.T) {
 
 	stop = viaGateway.steadyTraffic("/user/ada/lab", "ada")
 	must(e.cluster.Kubectl(e.Context(), "", "delete", "-n", e.ns, "ingressroutes.traefik.io,ingressroutetcps.traefik.io", "-l", "app.kubernetes.io/managed-by=liveroute"))(e)
-	e.awaitKinds("HTTPRoute HTTPRoute Service Service Endpoints Endpoints EndpointSlice EndpointSlice")
+	e.awaitKinds("HTTPRoute HTTPRoute Service Service Endpoints Endpoints")
 	stop()
 	viaGateway.wantServed("/hub/", "hub")
 	equal(t, "findings", e.diagnosis(), "")

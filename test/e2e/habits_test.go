@@ -47,7 +47,7 @@ func TestKubectlsHabits(t *testing.T) {
 
 	e.cli(1, "- path: /one\n- {path: /two, namespace: other}", "delete", "-f", "-")
 	e.wantServed("/one", "a")
-	e.says(0, "delete -f "+dir+" --dry-run", "delete", "EndpointSlice")
+	e.says(0, "delete -f "+dir+" --dry-run", "delete", "Endpoints")
 	e.says(0, "delete -R -f "+dir+" -f "+filepath.Join(dir, "one.yaml"), "/three", "deleted")
 	equal(t, "objects", e.kinds(), "")
 

@@ -50,6 +50,11 @@ type history struct {
 	initial   map[string]state
 	calls     []call
 	handovers []handover
+	// heldBack are the times in which a fault kept a replica from following the cluster.
+	heldBack  [][2]time.Time
+	sightings []sighting
+	harms     []error
+	looks     int
 }
 
 func (h *history) add(c call) {

@@ -51,7 +51,7 @@ func TestHubAPI(t *testing.T) {
 		e.chp(http.MethodPut, "/user/ada", nil).want(http.StatusMethodNotAllowed)
 		e.chp(http.MethodPost, "/x", `{"target": 7}`).refused(route.Invalid, "target")
 		for _, key := range []string{"/x//has%20space", "/x/../has%20space", "/x/./y"} {
-			e.chpAdd(key, a.url).refused(route.Invalid, "segment")
+			e.chp(http.MethodPost, key, obj{"target": a.url}).refused(route.Invalid, "segment")
 			e.chp(http.MethodDelete, key, nil).want(http.StatusNotFound)
 		}
 		e.as("wrong").chp(http.MethodGet, "", nil).want(http.StatusUnauthorized)
@@ -101,10 +101,10 @@ func TestHubsTemper(t *testing.T) {
 	e.eventually(func() error { return e.serves("/was-live", "empty") })
 
 	for range 2 {
-		refusal := e.chpAdd("/", "http://127.0.0.1:8081").refused(route.Invalid, "loopback", "hub_connect_url")
+		refusal := e.chpAddHub("http://127.0.0.1:8081").refused(route.Invalid, "loopback", "hub_connect_url")
 		equal(t, "times that the hint is given", strings.Count(string(refusal.body), "hub_connect_url"), 1)
 	}
-	e.chpAdd("/docs", "https://docs.example.org/v2/").refused(route.Forbidden)
+	e.chp(http.MethodPost, "/docs", obj{"target": "https://docs.example.org/v2/", "extra": true}).refused(route.Forbidden)
 	contains(t, e.warnings(), "Warning RouteInvalid", "hub_connect_url", "Warning RouteForbidden", `"/docs"`, "LIVEROUTE_TARGET_DOMAINS")
 
 	restore := e.sink.fail(http.StatusBadGateway)
@@ -151,7 +151,7 @@ func TestErrorPageFollowsTheHub(t *testing.T) {
 			e.chpAdd(key, dead.url).want(http.StatusCreated)
 			equal(e, "keys", e.chpKeys(), "/jupyter|"+key)
 			contains(e, must(stack.Fetch(e.Context(), "http://"+e.traefiks[0].Web+key, ""))(e).Body, name+" HTTP/1.1 /jupyter/hub/error/503?url=")
-			equal(e, "Services for two routes", len(e.objects(services)), 2)
+			equal(e, "Services for two routes and a page", len(e.objects(services)), 3)
 		}
 
 		// Such a page would take the user's route down with the Hub, so there is none.

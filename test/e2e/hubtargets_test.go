@@ -46,18 +46,21 @@ func TestAServersOwn503(t *testing.T) {
 		e.chpAdd("/user/by-ip", ada.url).want(http.StatusCreated)
 		e.chpAdd("/user/by-service", "http://ada."+e.ns+".svc.cluster.local").want(http.StatusCreated)
 		e.chp(http.MethodPost, "/services/shared", obj{"target": "http://shared", "service": "shared", "jupyterhub": true}).want(http.StatusCreated)
-		servers := []string{"/by-rest", "/user/by-ip", "/user/by-service"}
+		servers := []string{"/user/by-ip", "/user/by-service"}
 		for _, path := range append(servers, "/services/shared") {
 			got := e.fetch(path + "/busy")
 			equal(e, path, fmt.Sprint(got, " ", got.Header.Get("Retry-After")), `503 {"busy": true} 7`)
 		}
 
 		_ = ada.server.Close()
+		for _, path := range servers {
+			e.wantServed(path, "hub")
+		}
 		e.finishPod("ada")
 		e.eventually(func() error {
 			return is("an empty Service's status", e.fetch("/services/shared").Header.Get(backendHeader), "")
 		})
-		for _, path := range append(servers, "/maintenance") {
+		for _, path := range []string{"/by-rest", "/maintenance"} {
 			e.wantServed(path, "hub")
 			equal(e, "the status class of "+path, e.fetch(path).Status/100, 5)
 		}
@@ -90,8 +93,8 @@ func TestHubsRouteDiesWithWhatItNames(t *testing.T) {
 		e.eventually(func() error { return e.serves("/user/"+name, name) }) // a new Service may not have had its endpoints
 		equal(t, "the owner of "+name, e.list("check=true", "path=/user/"+name)[0].Status.Owner, tc.owner)
 	}
-	e.chpAdd("/user/x", "http://dee.other."+e.ns+".svc:8888").refused(route.Invalid, "no running pod")
-	e.chpAdd("/user/x", "http://dee.notebooks.elsewhere.svc:8888").refused(route.Forbidden)
+	e.post(to("/x", "http://dee.other."+e.ns+".svc:8888")).refused(route.Invalid, "no running pod")
+	e.post(to("/x", "http://dee.notebooks.elsewhere.svc:8888")).refused(route.Forbidden)
 	e.add(obj{"path": "/not-a-hubs", "target": "http://bob", "data": obj{"user": "bob"}})
 
 	for _, name := range []string{"jupyter-ada", "cy", "dee-7f9c", "eve"} {

@@ -203,6 +203,8 @@ func TestAWaitSparesTheAPIServer(t *testing.T) {
 		t.Run(confirm, func(t *testing.T) {
 			e := onTraefik3(t, setup{traefik: []string{"--providers.kubernetescrd.allowemptyservices=true"}})
 			f, proxy := e.proxied(vars{"LIVEROUTE_TIMEOUT": "10s", "LIVEROUTE_CONFIRM": confirm})
+			f.add(to("/first", e.pod("a").url)) // for which an instance learns of the entry points
+			proxy.take()
 			f.post(obj{"path": "/a", "destinations": []obj{{"selector": obj{"app": "nobody"}, "port": backendPort}}}).refused(route.NotConfirmed, "no ready endpoints")
 			// Writing and the first look take about twenty.
 			if calls := len(proxy.take()); calls > 20+2*10 {

@@ -45,7 +45,9 @@ func (e *env) safeNames(t *stack.Traefik, searches *atomic.Int32) string {
 		}
 		answer, found := byName[path.Base(r.URL.Path)]
 		if r.URL.Path == "/api/http/routers" {
-			searches.Add(1)
+			if r.URL.Query().Get("search") != "" { // and not the look at the neighbours
+				searches.Add(1)
+			}
 			w.Header().Set("X-Next-Page", "1")
 			answer = routers
 		} else if !found {

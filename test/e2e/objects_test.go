@@ -102,14 +102,17 @@ func (e *env) objects(kinds ...schema.GroupVersionResource) []unstructured.Unstr
 	}
 	var all []unstructured.Unstructured
 	for _, kind := range kinds {
-		options := metav1.ListOptions{LabelSelector: "app.kubernetes.io/managed-by=liveroute"}
+		options := metav1.ListOptions{LabelSelector: "app.kubernetes.io/managed-by=liveroute," + notKubernetesOwn}
 		all = append(all, must(e.cluster.Dynamic.Resource(kind).Namespace(e.ns).List(e.Context(), options))(e).Items...)
 	}
 	return all
 }
 
-// oneRoute is what kinds gives for a single route to an IP.
-const oneRoute = "IngressRoute Service Endpoints EndpointSlice Middleware"
+// notKubernetesOwn leaves out the slices that Kubernetes makes for a selector, to which it copies the Service's labels.
+const notKubernetesOwn = "endpointslice.kubernetes.io/managed-by!=endpointslice-controller.k8s.io"
+
+// oneRoute is what kinds gives for a single route to a pod.
+const oneRoute = "IngressRoute Service Endpoints Middleware"
 
 func (e *env) kinds() string {
 	var kinds []string
@@ -131,6 +134,9 @@ func (e *env) versions() string {
 		version := object.GetResourceVersion()
 		if strings.HasPrefix(object.GetAPIVersion(), httpRoutes.Group) { // whose controller writes the status in its own time
 			version = fmt.Sprintf("%s-%d-%x", object.GetUID(), object.GetGeneration(), sha256.Sum224(encode(object.GetAnnotations())))
+		}
+		if object.GetKind() == "Endpoints" && object.GetLabels()["endpointslice.kubernetes.io/skip-mirror"] == "" { // which Kubernetes fills in
+			version = string(object.GetUID())
 		}
 		versions = append(versions, object.GetName()+"@"+version)
 	}

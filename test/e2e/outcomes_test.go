@@ -50,7 +50,7 @@ func TestNoOutcomeIsLostWhileTheSinkIsDown(t *testing.T) {
 
 	restore := e.sink.fail(http.StatusBadGateway)
 	e.newDask().run(false)
-	e.patch(endpoints, e.child(endpoints, broken), obj{"subsets": nil})
+	e.patch(services, e.child(services, broken), obj{"spec": obj{"selector": obj{"app": "nobody"}}})
 	e.chpAdd("/user/new", a.url).want(http.StatusCreated)
 	e.chp(http.MethodDelete, "/user/old", nil).want(http.StatusNoContent)
 	report := e.sweep()

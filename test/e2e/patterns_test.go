@@ -83,7 +83,7 @@ func TestHubWithANamespaceForEachUser(t *testing.T) {
 		}), false)
 		for name, user := range map[string]*env{"ada": ada, "bob": bob} {
 			e.wantServed("hub.example/user/"+name, name)
-			equal(e, "records and Services beside "+name, len(user.objects(ingressRoutes, services)), 2)
+			equal(e, "records and Services beside "+name, len(user.objects(ingressRoutes, services)), 3)
 		}
 		before := ada.versions()
 		p.hubAdds(func() response { return e.chpAdd("/user/ada", server.url) })
@@ -98,8 +98,11 @@ func TestHubWithANamespaceForEachUser(t *testing.T) {
 		// The pattern stops at the other tenant's namespace, and at its routes.
 		theirs := p.neighbour.pod("theirs")
 		p.neighbour.service("theirs")
-		e.chpAdd("/user/x", theirs.url).refused(route.Forbidden)
-		e.chpAdd("/user/x", "http://theirs."+p.neighbour.ns).refused(route.Forbidden)
+		for _, target := range []string{theirs.url, "http://theirs." + p.neighbour.ns} {
+			e.chp(http.MethodPost, "/x", obj{"target": target}).refused(route.Forbidden)
+			e.chpAdd("/user/x", target).want(http.StatusCreated) // no user's route may stop a Hub
+			e.wantServed("hub.example/user/x", "hub")
+		}
 		e.post(obj{"path": "/x", "target": theirs.url, "namespace": p.neighbour.ns}).refused(route.Forbidden)
 		p.neighbour.post(at("hub.example", "/x", theirs.url)).refused(route.Conflict, "another tenant")
 		p.neighbour.add(at("theirs.example", "/", theirs.url))
@@ -108,7 +111,7 @@ func TestHubWithANamespaceForEachUser(t *testing.T) {
 		// A server that has moved takes its route along, which nobody else may do by accident.
 		moved := cy.pod("moved")
 		e.post(to("/user/ada", moved.url)).refused(route.Conflict, ada.ns)
-		e.chpAdd("/user/ada", theirs.url).refused(route.Forbidden)
+		e.chp(http.MethodPost, "/user/ada", obj{"target": theirs.url}).refused(route.Forbidden)
 		equal(e, "versions after a refused move", ada.versions(), before)
 		p.hubAdds(func() response { return e.chpAdd("/user/ada", moved.url) })
 		e.wantServed("hub.example/user/ada", "moved")

@@ -53,7 +53,8 @@ func (e *env) watchedPods() string {
 			Resources []struct{ Selector metav1.LabelSelector }
 		}
 	}
-	e.ok(yaml.Unmarshal(must(os.ReadFile(filepath.Join(stack.Root(), "config/components/pods/source.yaml")))(e), &source))
+	documents := strings.Split(string(must(os.ReadFile(filepath.Join(stack.Root(), "config/components/eventing/records.yaml")))(e)), "\n---\n")
+	e.ok(yaml.Unmarshal([]byte(documents[1]), &source))
 	var names []string
 	options := metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(&source.Spec.Resources[0].Selector)}
 	for _, pod := range must(e.cluster.Client.CoreV1().Pods(e.ns).List(e.Context(), options))(e).Items {
@@ -82,7 +83,8 @@ func TestAddressOfAnotherUsersPodIsRefused(t *testing.T) {
 
 	// KubeSpawner says whose pod it is.
 	e.spawnedFor("bob", "bob")
-	e.chpAdd("/user/ada", bob.url).refused(route.Conflict, "pod bob", "someone else's")
+	e.chpAdd("/user/ada", bob.url).want(http.StatusCreated)
+	contains(t, e.warnings(), "pod bob", "someone else's")
 	e.send(events.TypeAdd, obj{"path": "/user/ada", "target": bob.url, "data": obj{"jupyterhub": obj{"user": "ada"}}}).refused(route.Conflict, "someone else's")
 	e.chp(http.MethodPost, "/", obj{"target": bob.url, "hub": true, "jupyterhub": true}).refused(route.Conflict, "someone else's")
 	equal(t, "routes", e.paths(), "")
@@ -99,12 +101,13 @@ func TestAddressOfAnotherUsersPodIsRefused(t *testing.T) {
 	e.add(to("/done", done.url))
 	e.finishPod("done")
 	anyAddress := e.startFunction(vars{"LIVEROUTE_TARGET_CIDRS": done.ip + "/32"})
-	anyAddress.post(to("/done", done.url)).refused(route.Conflict, "pod done", "delete the route first")
+	anyAddress.post(to("/done", done.url)).refused(route.Conflict, `pod "done"`, "delete the route first")
 	e.add(to("/job", "pod/next:8888"))
 	e.wantServed("/job", next.name)
 
 	// Her own new pod may have the address of her old one.
 	first := e.pod("first")
+	e.spawnedFor("first", "ada")
 	e.chpAdd("/user/ada", first.url).want(http.StatusCreated)
 	e.finishPod("first")
 	e.handOn(first, "second")
@@ -114,36 +117,24 @@ func TestAddressOfAnotherUsersPodIsRefused(t *testing.T) {
 }
 
 func TestPodThatFinishesDuringTheWait(t *testing.T) {
-	e := onTraefik3(t, setup{replicas: 1, roles: []string{"liveroute-label-pods"}})
+	e := onTraefik3(t, setup{})
 	a, thaw := e.pod("a"), e.freeze(e.traefiks[0])
-	adding := inBackground(func() response { return e.post(to("/a", a.url)) })
+	adding := inBackground(func() response { return e.impatient().post(to("/a", a.url)) })
 	e.awaitKinds(oneRoute)
 	e.finishPod("a")
 	thaw()
-	adding().refused(route.NotConfirmed, "pod a has finished")
+	adding().refused(route.NotConfirmed, "pod a is not Ready")
 	equal(t, "the pods that the source tells of", e.watchedPods(), "a")
 	e.podEvent(e.ns, "a").want(http.StatusNoContent)
 	e.wantServed("/a", "")
 	equal(t, "route.ready events", len(e.sink.Events(events.TypeReady)), 0)
 }
 
-func TestNewRouteToAMovedPodDoesNotHideItsOlderOnes(t *testing.T) {
-	e := onTraefik3(t, setup{replicas: 1, roles: []string{"liveroute-label-pods"}})
-	before := e.pod("a")
-	e.add(to("/older", "pod/a:8888"))
-	moved := e.backend("moved", sandbox.NewIP(), backendPort)
-	e.setPodIP("a", moved.ip)
-	e.handOn(before, "stranger")
-	e.add(to("/newer", "pod/a:8888"))
-	e.podEvent(e.ns, "a").want(http.StatusNoContent)
-	e.wantServed("/older", "moved")
-}
-
 func TestPodEvents(t *testing.T) {
 	t.Parallel()
 	for way, settings := range map[string]vars{"auto": nil, "traffic": byTraffic} {
 		t.Run(way, func(t *testing.T) {
-			e := onTraefik3(t, setup{replicas: 1, vars: settings, roles: []string{"liveroute-warn", "liveroute-label-pods"}})
+			e := onTraefik3(t, setup{replicas: 1, vars: settings, roles: []string{"liveroute-warn"}})
 			tell := func(pod string) { e.Helper(); e.podEvent(e.ns, pod).want(http.StatusNoContent) }
 			e.pod("idle")
 			ada, named, left, right, hub := e.pod("ada"), e.pod("named"), e.pod("left"), e.pod("right"), e.pod("hub")
@@ -155,7 +146,7 @@ func TestPodEvents(t *testing.T) {
 
 			f, proxy := e.proxied(nil)
 			f.podEvent(e.ns, "ada").want(http.StatusNoContent)
-			equal(t, "calls for a pod that has not moved", len(proxy.take()), 1)
+			equal(t, "calls for a pod that runs", len(proxy.take()), 1)
 
 			// The Hub's address must stop being the error page, and must not become a new route's.
 			e.finishPod("hub")
@@ -168,41 +159,22 @@ func TestPodEvents(t *testing.T) {
 			e.wantServed("/", "")
 			equal(t, "a dead server's page", fmt.Sprint(e.fetch("/user/ada").Header.Get(backendHeader), e.list("path=/user/bob")[0].ErrorPage), "<nil>")
 
-			e.setPodIP("ada", sandbox.NewIP())
-			e.handOn(ada, "bob")
-			e.pending(idOf("", "/user/ada"), "pod ada no longer has "+ada.ip)
+			e.finishPod("ada")
 			tell("ada")
-			e.wantServed("/user/ada", "")
-
 			e.deletePod("left")
 			tell("left")
 			equal(t, "shares", e.shares(4), "map[right:4]")
-
-			// A pod that is named is followed, also by way of having no address.
-			for _, gap := range []bool{false, true} {
-				stranger := named
-				if e.setPodIP("named", ""); gap {
-					e.handOn(stranger, "stranger")
-					tell("named")
-					e.eventually(func() error { return is("the status", e.fetch("/named").Status, http.StatusBadGateway) })
-					e.pending(id, "no address")
-				}
-				named = e.backend(uniqueName("named"), sandbox.NewIP(), backendPort)
-				e.setPodIP("named", named.ip)
-				tell("named")
-				e.wantServed("/named", named.name)
-			}
+			equal(t, "routes", e.paths(), "/app /named /user/bob")
 			equal(t, "route.deleted events", len(e.sink.Events(events.TypeDeleted)), 2)
-			equal(t, "the pods that the source tells of", e.watchedPods(), "named right")
 
-			// The sweep does the same without an event.
-			named = e.backend("moved-again", sandbox.NewIP(), backendPort)
-			e.setPodIP("named", named.ip)
-			e.deletePath("/app").want(http.StatusNoContent)
-			e.deletePath("/user/bob").want(http.StatusNoContent)
-			equal(t, "repaired", fmt.Sprint(e.sweep().Repaired), fmt.Sprint([]string{id}))
-			e.wantServed("/named", named.name)
-			equal(t, "the pods that the source tells of", e.watchedPods(), "named")
+			// A pod that gets another address needs no event.
+			e.setPodIP("named", "")
+			e.handOn(named, "stranger")
+			e.pending(id, "pod named is not Ready")
+			e.setPodIP("named", e.backend("moved", sandbox.NewIP(), backendPort).ip)
+			e.eventually(func() error { return is("the state", e.get(id).result().Status.State, route.Ready) })
+			e.wantServed("/named", "moved")
+			equal(t, "repaired", len(e.sweep().Repaired), 0)
 			e.ok(e.strays())
 		})
 	}

@@ -128,7 +128,7 @@ func TestChangesLoseNoRequest(t *testing.T) {
 			}
 		}
 		stop()
-		equal(e, "objects", len(e.objects()), 10)
+		equal(e, "objects", len(e.objects()), 8)
 	})
 }
 
@@ -163,7 +163,7 @@ func TestFrozenReplica(t *testing.T) {
 		e.wantServed("/changed", "b")
 		e.deletePath("/deleted").want(http.StatusNoContent)
 		e.wantServed("/deleted", "")
-		equal(e, "objects", len(e.objects()), 10)
+		equal(e, "objects", len(e.objects()), 8)
 		equal(e, "the deleted route's target", resultOf(e.T, e.sink.Events(events.TypeDeleted)[0]).Target, a.url)
 	})
 }
@@ -180,7 +180,7 @@ func TestReplicasAreLookedUpAgainWhileWaiting(t *testing.T) {
 	e.wantServed("/a", "a")
 
 	e.publishReplicas()
-	e.impatient().stalls(to("/a", a.url), "no ready endpoints")
+	contains(t, string(e.post(to("/a", a.url)).want(http.StatusServiceUnavailable).body), "no ready endpoints")
 }
 
 func TestNewerRequestStopsTheWait(t *testing.T) {
@@ -208,22 +208,22 @@ func TestFailsClosed(t *testing.T) {
 		anything := e.serve("127.0.0.1:0", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("[]")) })
 		secure := vars{"LIVEROUTE_ENTRYPOINTS": "web,websecure", "LIVEROUTE_TLS": "default"}
 		var answers []func() response
-		var words []string
-		for i, tc := range []struct {
+		cases := []struct {
 			vars   vars
 			target string
+			reason route.Reason
 			word   string
 		}{
-			{nil, a.url, `only redirects on entry point "web"`},
-			{vars{"LIVEROUTE_ENTRYPOINTS": "websecure,wep"}, a.url, `no entry point "wep"`},
-			{secure, "http://empty", "Service empty has no ready endpoints"},
-			{vars{"LIVEROUTE_TRAEFIK_API": apiOff.API}, a.url, "turn the API on"},
-			{vars{"LIVEROUTE_TRAEFIK_API": apiOff.API}, "", "turn the API on"},
-			{vars{"LIVEROUTE_TRAEFIK_API": anything.URL()}, "", "not from Traefik's API"},
-			{vars{"LIVEROUTE_TRAEFIK_API": "http://user:secret@" + sandbox.NewIP() + ":1"}, a.url, "cannot be reached"},
-		} {
+			{nil, a.url, route.Conflict, `only redirects on entry point "web"`},
+			{vars{"LIVEROUTE_ENTRYPOINTS": "websecure,wep"}, a.url, route.NotConfirmed, `no entry point "wep"`},
+			{secure, "http://empty", route.NotConfirmed, "Service empty has no ready endpoints"},
+			{vars{"LIVEROUTE_TRAEFIK_API": apiOff.API}, a.url, route.Unavailable, "turn the API on"},
+			{vars{"LIVEROUTE_TRAEFIK_API": apiOff.API}, "", route.NotConfirmed, "turn the API on"},
+			{vars{"LIVEROUTE_TRAEFIK_API": anything.URL()}, "", route.NotConfirmed, "not from Traefik's API"},
+			{vars{"LIVEROUTE_TRAEFIK_API": "http://user:secret@" + sandbox.NewIP() + ":1"}, a.url, route.Unavailable, "cannot be reached"},
+		}
+		for i, tc := range cases {
 			f, path := e.impatient(tc.vars), fmt.Sprint("/", i)
-			words = append(words, tc.word)
 			answers = append(answers, inBackground(func() response {
 				if tc.target == "" {
 					return f.deletePath(path)
@@ -232,7 +232,7 @@ func TestFailsClosed(t *testing.T) {
 			}))
 		}
 		for i, answer := range answers {
-			if r := answer().refused(route.NotConfirmed, words[i]); strings.Contains(string(r.body), "secret") {
+			if r := answer().refused(cases[i].reason, cases[i].word); strings.Contains(string(r.body), "secret") {
 				e.Errorf("a password is in %s", r.body)
 			}
 		}

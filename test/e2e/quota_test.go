@@ -38,7 +38,8 @@ func TestQuotas(t *testing.T) {
 	counts := atOnce(20, func(i int) response { return a.post(to(fmt.Sprint("/", i), ofA.url)) })
 	equal(t, "answers", fmt.Sprint(counts), "map[201:5 403:15]")
 	a.post(to("/more", ofA.url)).refused(route.Forbidden, "maxRoutes", "5")
-	a.chpAdd("/user/ada", ofA.url).refused(route.Forbidden, "maxRoutes")
+	a.chpAdd("/user/ada", ofA.url).want(http.StatusCreated)
+	contains(t, a.warnings(), "RouteHeld", "maxRoutes")
 	kept := a.list()[0]
 	a.add(to(kept.Path, ofA.url+"/v2"))
 	equal(t, "the doctor's canary is refused", strings.Contains(a.diagnosis(), "maxRoutes"), false)

@@ -94,8 +94,8 @@ func TestRequestCutOffAndSentAgain(t *testing.T) {
 			hangUp()
 			equal(e, "status", answer().status, 0)
 			// The Service comes last, so that half a route never starts a period of Traefik's throttle.
-			equal(e, "Endpoints and slices beyond those of whole routes", len(e.objects(endpoints, endpointSlices))-2*len(e.objects(services)), 2)
-			for _, child := range e.objects(endpoints, endpointSlices) {
+			equal(e, "Endpoints beyond those of whole routes", len(e.objects(endpoints))-len(e.objects(services)), 1)
+			for _, child := range e.objects(endpoints) {
 				equal(e, "owners of "+child.GetName(), len(child.GetOwnerReferences()), 1)
 			}
 			f.add(to("/x", b.url))

@@ -68,7 +68,7 @@ func used(calls []*http.Request) []string {
 }
 
 func TestEveryRightIsUsed(t *testing.T) {
-	e := onGateway(t, setup{replicas: 1, roles: []string{"liveroute-warn", "liveroute-dask", "liveroute-annotate", "liveroute-claims", "liveroute-label-pods", "liveroute-notes", "liveroute-eventing"}})
+	e := onGateway(t, setup{replicas: 1, roles: []string{"liveroute-warn", "liveroute-dask", "liveroute-annotate", "liveroute-claims", "liveroute-notes", "liveroute-eventing"}})
 	e.allowTokenReview()
 	token := e.accountToken("trigger", "liveroute")
 	f, proxy := e.proxied(vars{"LIVEROUTE_GATEWAY": "", "LIVEROUTE_GATEWAY_SERVICE": "", "K_SERVICE": "liveroute", "LIVEROUTE_CONFIG": e.file("{}"), "LIVEROUTE_SERVICE_ACCOUNTS": e.ns + "/trigger", "LIVEROUTE_BACKEND_CA_SECRET": "default-certificate", "LIVEROUTE_HUB_ON_REFUSAL": "hold"})
@@ -82,6 +82,9 @@ func TestEveryRightIsUsed(t *testing.T) {
 		f.call(http.MethodDelete, "/v1/routes/"+f.add(r).ID, nil).want(http.StatusNoContent)
 	}
 	f.diagnosis()
+	// Kubernetes takes Endpoints away with their Service, so the function deletes only those that are without one.
+	e.apply(`{apiVersion: v1, kind: Endpoints, metadata: {name: stray, labels: {app.kubernetes.io/managed-by: liveroute, endpointslice.kubernetes.io/skip-mirror: "true"}}}`)
+	e.startFunction(byTraffic.and(vars{"KUBECONFIG": proxy.kubeconfig, "LIVEROUTE_GATEWAY": "", "LIVEROUTE_GATEWAY_SERVICE": ""})).add(to("/by-traffic", a.url))
 	f.chpAdd("/", "http://127.0.0.1").want(http.StatusCreated)
 	f.chpAdd("/", a.url).want(http.StatusCreated)
 	e.newDask().run(false)

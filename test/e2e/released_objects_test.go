@@ -16,7 +16,7 @@ import (
 )
 
 // released is a namespace as the released program left it. The files in
-// testdata/released are that program's own output, so never edit them to fit.
+// testdata/format-1 and format-3 are that program's own output, so never edit them to fit.
 type released struct {
 	*env
 	// blanks holds what differs between runs, by the name that stands for it in the files as {{name}}.
@@ -68,12 +68,12 @@ func (r released) fill(text string) []byte {
 }
 
 func (r released) read(file string) string {
-	return string(must(os.ReadFile(testdata("released/" + file)))(r))
+	return string(must(os.ReadFile(testdata(file)))(r))
 }
 
 // createObjects writes what the released program wrote. Owners come first in the file.
-func (r released) createObjects() {
-	for line := range strings.Lines(r.read("objects.jsonl")) {
+func (r released) createObjects(file string) {
+	for line := range strings.Lines(r.read(file)) {
 		object := &unstructured.Unstructured{}
 		r.ok(object.UnmarshalJSON(r.fill(line)))
 		resource, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind())
@@ -86,7 +86,7 @@ func (r released) createObjects() {
 // answer decodes what the released program answered to a GET.
 func (r released) answer(path string, into any) {
 	var answers map[string]json.RawMessage
-	r.ok(json.Unmarshal(r.fill(r.read("answers.json")), &answers))
+	r.ok(json.Unmarshal(r.fill(r.read("format-1/answers.json")), &answers))
 	r.ok(json.Unmarshal(answers[path], into))
 }
 

@@ -27,6 +27,7 @@ func TestLifeOfARoute(t *testing.T) {
 			Status: route.Status{
 				URL: "https://hub.example.org/user/j%C3%B6rg%20b", Revision: result.Status.Revision, Origin: route.OriginAPI,
 				State: route.Ready, Replicas: &route.Replicas{Confirmed: 2, Total: 2}, ConfirmedBy: route.ByAPI | route.ByTraffic,
+				Pods: []route.Pod{{Name: "a", UID: string(e.object(pods, "a").GetUID()), IP: a.ip}},
 			},
 		}
 		equal(e, "result", cmp.Diff(want, result), "")

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"testing"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -23,7 +25,10 @@ func (e *env) backUp(kinds ...schema.GroupVersionResource) (restore func()) {
 		for kind, objects := range saved {
 			for _, object := range objects {
 				object.Object["metadata"] = obj{"name": object.GetName(), "labels": object.GetLabels(), "annotations": object.GetAnnotations()}
-				must(e.cluster.Dynamic.Resource(kind).Namespace(e.ns).Create(e.Context(), &object, metav1.CreateOptions{}))(e)
+				// Kubernetes may have been quicker with a Service's Endpoints.
+				if _, err := e.cluster.Dynamic.Resource(kind).Namespace(e.ns).Create(e.Context(), &object, metav1.CreateOptions{}); !apierrors.IsAlreadyExists(err) {
+					e.ok(err)
+				}
 			}
 		}
 	}
@@ -40,30 +45,39 @@ func TestRestoredClusterKeepsItsRoutes(t *testing.T) {
 	byService := e.add(ownedBy(obj{"path": "/by-service", "target": a.url, "stripPrefix": true}, "Service", "anchor")).ID
 	orphan := e.add(ownedBy(to("/orphan", a.url), "Service", "left-out")).ID
 	e.add(ownedBy(obj{"path": "/both", "destinations": []obj{{"target": a.url}, {"target": b.url}}}, "Pod", "b"))
-	restore, objects := e.backUp(ourKinds...), len(e.objects())
+	restore := e.backUp(ourKinds...)
 
 	for _, name := range []string{"anchor", "left-out", "a"} {
 		e.remove(services, name)
 	}
-	for _, pod := range []backend{a, b} {
-		e.deletePod(pod.name)
-		must(e.cluster.CreatePod(t.Context(), e.ns, pod.name, map[string]string{"app": pod.name}, pod.ip))(t)
-	}
+	e.deletePod("a")
+	e.deletePod("b")
 	e.awaitKinds("")
+
+	// The routes come back first, and a stranger has one of the addresses.
+	restore()
+	e.handOn(a, "stranger")
+	report := e.sweep()
+	contains(t, fmt.Sprint(report.Warnings), byPod, byService, orphan, "restored without")
+	equal(t, "routes that wait", e.paths(), "/both /by-pod /by-service /orphan /svc/"+e.ns+"/a/upload")
+	for _, path := range []string{"/both", "/by-pod", "/by-service", "/orphan"} {
+		e.eventually(func() error { return e.serves(path, "") })
+	}
+
+	e.pod("a")
+	e.pod("b")
 	e.service("anchor")
 	e.driverService("a", `{liveroute.dev/ports: upload}`)
-	restore()
-
-	report := e.sweep()
-	equal(t, "the sweep", fmt.Sprint(report.Complete, len(report.Repaired), report.Removed, report.Warnings), fmt.Sprint(true, 4, []string{orphan}, []string{}))
+	e.sweepUntilComplete()
 	e.awaitCollector()
-	equal(t, "routes", e.paths(), "/both /by-pod /by-service /svc/"+e.ns+"/a/upload")
+	equal(t, "routes", e.paths(), "/both /by-pod /by-service /orphan /svc/"+e.ns+"/a/upload")
 	for _, path := range []string{"/by-pod", "/by-service", "/svc/" + e.ns + "/a/upload"} {
 		e.wantServed(path, "a")
 	}
+	e.wantServed("/orphan", "")
 	equal(t, "owners", e.ownerOf(byPod)+e.ownerOf(byService), "[Pod/a][Service/anchor]")
-	equal(t, "objects", len(e.objects()), objects-5)
-	e.wantFacts(events.TypeDeleted, 1)
+	e.deleteID(orphan).want(http.StatusNoContent)
+	e.ok(e.strays())
 
 	// They die with their owners again.
 	e.remove(services, "anchor")
@@ -87,4 +101,18 @@ func TestDaskRoutesRestoredWithoutTheirPodEndOnce(t *testing.T) {
 	e.apiServerEvent("ref", "update", d.object()).want(http.StatusNoContent)
 	e.awaitKinds("")
 	e.wantFacts(events.TypeDeleted, 2)
+}
+
+func TestDaskRoutesWaitForTheirRestoredCluster(t *testing.T) {
+	e := onTraefik3(t, daskSetup)
+	d := e.newDask()
+	d.run(false)
+	e.sweepUntilComplete()
+	paths, restore := e.paths(), e.backUp(ourKinds...)
+	e.remove(daskClusters, d.name)
+	e.deletePod("dask-scheduler-" + d.name)
+	e.awaitKinds("")
+	restore()
+	contains(t, fmt.Sprint(e.sweep().Warnings), "restored without")
+	equal(t, "routes", e.paths(), paths)
 }

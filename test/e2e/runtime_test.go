@@ -117,7 +117,7 @@ func TestKnFuncInvoke(t *testing.T) {
 }
 
 func TestOverloadAndShutdown(t *testing.T) {
-	e := onTraefik3(t, setup{replicas: 1})
+	e := onTraefik3(t, setup{})
 	a := e.pod("a")
 	f := e.startFunction(vars{"LIVEROUTE_MAX_REQUESTS": "2"})
 	thaw := e.freeze(e.traefiks[0])
@@ -125,7 +125,7 @@ func TestOverloadAndShutdown(t *testing.T) {
 		inBackground(func() response { return f.post(to("/1", a.url)) }),
 		inBackground(func() response { return f.post(to("/2", a.url)) }),
 	}
-	e.awaitKinds("IngressRoute IngressRoute Service Service Endpoints Endpoints EndpointSlice EndpointSlice Middleware Middleware")
+	e.awaitKinds("IngressRoute IngressRoute Service Service Endpoints Endpoints Middleware Middleware")
 	equal(t, "Retry-After", f.post(to("/3", a.url)).refused(route.Unavailable, "2 open requests").header.Get("Retry-After"), "1")
 	f.send(events.TypeAdd, to("/3", a.url)).want(http.StatusServiceUnavailable)
 	f.call(http.MethodGet, "/health/readiness", nil).want(http.StatusOK)

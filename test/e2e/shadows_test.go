@@ -13,7 +13,6 @@ import (
 
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/test/stack"
 )
 
@@ -84,9 +83,7 @@ func TestShadowedRouteIsNotReady(t *testing.T) {
 			}
 			f.allStall(cases...)
 			f.pending(idOf("", "/user/ada"), "something else")
-			if way != "traffic" {
-				e.wantServed("same.example/app", "theirs")
-			}
+			e.wantServed("same.example/app", "theirs")
 		}
 		equal(e, "route.ready events", len(slices.DeleteFunc(e.sink.Events(events.TypeReady), func(ready event.Event) bool { return resultOf(e.T, ready).Protocol != route.HTTP })), 1)
 
@@ -145,36 +142,6 @@ func TestNewRouteLeavesNeighboursAlone(t *testing.T) {
 		secure.post(at("db.example", "/app", ours.url)).refused(route.Conflict, "their-db")
 		secure.post(at("strict.example", "/app", ours.url)).refused(route.Conflict, "other TLS options")
 	})
-}
-
-func TestRouteWrittenWhileTraefikIsAway(t *testing.T) {
-	e := onTraefik3(t, setup{replicas: 1, neighbours: true})
-	e.theirs()
-	e.moveIn(e.site("their-site", "example.com"))
-	docs, impatient := e.pod("docs"), e.impatient()
-	e.publishReplicas()
-	adding := inBackground(func() response { return e.post(to("/docs", docs.url)) })
-	e.awaitKinds(oneRoute)
-	e.publishReplicas(e.traefiks...)
-	adding().refused(route.NotConfirmed, "neighbours that it must rank among")
-	e.sweep()
-	e.wantServed("example.com/docs", "theirs")
-	e.wantServed("other.example/docs", "docs")
-
-	// A repeat must not undo that, and a route that might do worse is not written at all.
-	e.publishReplicas()
-	e.service("docs")
-	written := e.versions()
-	impatient.post(to("/docs", docs.url)).refused(route.NotConfirmed)
-	impatient.post(obj{"path": "/split", "destinations": []obj{{"target": "docs"}, {"target": "theirs"}}}).refused(route.Unavailable, "might change")
-	equal(t, "objects", e.versions(), written)
-
-	// One that harms no neighbour carries on, and is then like any other.
-	own := at("own.example", "/", docs.url)
-	impatient.post(own).refused(route.NotConfirmed)
-	e.publishReplicas(e.traefiks...)
-	id := e.add(own).ID
-	equal(t, "a note in the record", strings.Contains(e.object(ingressRoutes, "lr-"+id).GetAnnotations()[kube.RecordAnnotation], "unranked"), false)
 }
 
 func TestShadowedRouteIsChangedWithoutLeftovers(t *testing.T) {
@@ -239,13 +206,11 @@ func TestTrafficFindsANeighbourInDisguise(t *testing.T) {
 		e.podWithCertificate("twin", certificate, key)
 		e.service("twin", func(s *corev1.Service) { s.Spec.Ports[0].TargetPort = intstr.FromInt32(8443) })
 		e.apply(`{apiVersion: traefik.io/v1alpha1, kind: IngressRouteTCP, metadata: {name: twin}, spec: {entryPoints: [websecure], tls: {passthrough: true},
-  routes: [{match: 'HostSNI("db.example")', priority: 9999, services: [{name: twin, port: 80}]}]}}`)
-		e.eventually(func() error { return is("the backend", e.overTLS("db.example"), "twin") })
+  routes: [{match: 'HostSNI("twin.example")', priority: 9999, services: [{name: twin, port: 80}]}]}}`)
+		e.eventually(func() error { return is("the backend", e.overTLS("twin.example"), "twin") })
+		e.add(to("/docs", ours.url))
 		e.moveIn(ingressRoute("equal", "PathPrefix(`/docs`)", 16))
-		e.allStall(
-			stall{obj{"protocol": "passthrough", "host": "db.example", "target": ours.ip + ":8443"}, []string{"something else"}},
-			stall{to("/docs", ours.url), []string{"something else"}},
-		)
+		e.allStall(stall{obj{"protocol": "passthrough", "host": "twin.example", "target": ours.ip + ":8443"}, []string{"something else"}})
 
 		// Each add has Traefik break the ties anew. A catch-all just below a route is no rival.
 		for i := range 6 {

@@ -40,7 +40,7 @@ const (
 )
 
 // tally is what a soak did and found.
-type tally struct{ operations, readies, batched, unsure, faults, handedOn, falseReadies, lostChanges, orphans int }
+type tally struct{ operations, readies, batched, unsure, faults, handedOn, falseReadies, lostChanges, orphans, looks, strangers, harms int }
 
 // soak has three instances take concurrent requests for the routes of a world.
 type soak struct {
@@ -55,11 +55,13 @@ type soak struct {
 	proxy   *apiProxy
 	valve   *valve
 	states  map[string]state
+	// lag is the time that a replica which nothing holds back is given to follow Kubernetes.
+	lag time.Duration
 	tally
 }
 
 var soakSetup = setup{
-	replicas: 1, neighbours: true, roles: append([]string{"liveroute-label-pods"}, tenantRoles...),
+	replicas: 1, neighbours: true, roles: tenantRoles,
 	traefik: []string{"--providers.kubernetescrd.allowemptyservices=true"},
 }
 
@@ -70,7 +72,10 @@ func (e *env) newSoak(confirm string) *soak {
 	if e.setup.gateway { // where requests queue behind Traefik's five writes of a status a second
 		timeout *= 3
 	}
-	s.valve = e.addLaggingReplica()
+	s.lag, s.valve = timeout, e.addLaggingReplica()
+	if confirm == "traffic" { // where each new instance first waits for a sentinel
+		timeout *= 3
+	}
 	s.vars = vars{"LIVEROUTE_CONFIG": s.config(confirm), "LIVEROUTE_SWEEP_TOKEN": sweepToken}
 	s.sweeper = e.startFunction(s.vars).as(sweepToken)
 	maps.Copy(s.vars, vars{"KUBECONFIG": s.proxy.kubeconfig, "LIVEROUTE_TIMEOUT": timeout.String()})
@@ -84,6 +89,10 @@ func (e *env) newSoak(confirm string) *soak {
 		s.states[slot.name] = state{}
 	}
 	e.moveIn(e.site("bystander", "example.com"))
+	for _, path := range []string{"/", "/user/ada", "/a+b/j%C3%B6rg"} {
+		s.bystanders["http://example.com"+path] = "200 theirs"
+	}
+	e.eventually(func() error { return s.bystanders.unharmed(e) })
 	return s
 }
 
@@ -99,6 +108,9 @@ func (s *soak) operate(rng *rand.Rand, h *history, hangUps bool) {
 	if rng.IntN(25) == 0 {
 		s.operateBatch(ctx, rng, h, slot.team)
 		return
+	}
+	if rng.IntN(25) == 0 {
+		s.intrude(ctx, rng, f)
 	}
 	c := call{route: slot.name, write: true}
 	method, url, body, eventType := http.MethodGet, "/v1/routes/"+slot.identity.ID(), obj(nil), ""
@@ -155,7 +167,7 @@ func (s *soak) note(h *history, c call, a route.Answer) {
 }
 
 // disturb begins a seeded fault, and returns the function that ends it.
-func (s *soak) disturb(rng *rand.Rand) (end func()) {
+func (s *soak) disturb(rng *rand.Rand, h *history) (end func()) {
 	s.faults++
 	tamperWith := func(t tamper) func() {
 		var calls atomic.Int32
@@ -184,13 +196,13 @@ func (s *soak) disturb(rng *rand.Rand) (end func()) {
 			forward.ServeHTTP(w, r)
 		})
 	case 4:
-		return s.freeze(s.traefiks[rng.IntN(len(s.traefiks))])
+		return h.holdingBack(s.freeze(s.traefiks[rng.IntN(len(s.traefiks))]))
 	case 5:
 		kinds := watched
 		if s.setup.gateway {
 			kinds = [][]string{{"httproutes"}, {"tlsroutes"}, {"services"}, {"endpointslices"}}
 		}
-		return s.valve.shut(kinds[rng.IntN(len(kinds))]...)
+		return h.holdingBack(s.valve.shut(kinds[rng.IntN(len(kinds))]...))
 	case 6:
 		return s.sink.fail(http.StatusServiceUnavailable)
 	case 7:
@@ -222,6 +234,7 @@ func (s *soak) churn(rng *rand.Rand, done <-chan struct{}) {
 func (s *soak) round(number uint64, faults bool) {
 	seeded := func(stream uint64) *rand.Rand { return rand.New(rand.NewPCG(s.seed, number<<32|stream)) }
 	h, done := &history{initial: maps.Clone(s.states)}, make(chan struct{})
+	stopWatching := s.watch(h)
 	var wg sync.WaitGroup
 	wg.Go(func() {
 		defer close(done)
@@ -231,7 +244,7 @@ func (s *soak) round(number uint64, faults bool) {
 		wg.Go(func() { s.churn(seeded(soakRound), done) })
 	}
 	for rng, running := seeded(soakRound+1), faults; running; {
-		end := s.disturb(rng)
+		end := s.disturb(rng, h)
 		select {
 		case <-done:
 			running = false
@@ -242,7 +255,9 @@ func (s *soak) round(number uint64, faults bool) {
 	wg.Wait()
 	s.proxy.take()
 	s.operations += soakRound
+	s.awaitNoStranger(h)
 	s.settle(number, h)
+	stopWatching()
 	h.handovers, s.handovers = s.handovers, nil
 	s.judge(number, h)
 	for _, remove := range s.leftovers {
@@ -310,6 +325,17 @@ func (s *soak) judge(number uint64, h *history) {
 			s.Logf("round %d: %s was ready for %v, and served by %q\n%s", number, c.route, c.state, c.served, h.around(c))
 		}
 	}
+	for _, seen := range h.lateStrangers(s.lag) {
+		if s.strangers++; s.strangers <= 5 {
+			s.Logf("round %d: %s still answered at %s", number, seen.name, seen.at.Format(time.StampMilli))
+		}
+	}
+	for _, harm := range h.harms {
+		if s.harms++; s.harms <= 5 {
+			s.Logf("round %d: %v", number, harm)
+		}
+	}
+	s.looks += h.looks
 	for _, name := range h.lostChanges() {
 		s.lostChanges++
 		s.Logf("round %d: the history of %s is not linearizable", number, name)
@@ -317,8 +343,9 @@ func (s *soak) judge(number uint64, h *history) {
 }
 
 func (s *soak) print(confirm string) {
-	fmt.Printf("%s, %s, seed %d: %d operations (%d ready, of them %d in batches, and %d failed or superseded) under %d faults and %d reused addresses: %d false readies, %d lost changes, %d orphans\n",
-		s.line, confirm, s.seed, s.operations, s.readies, s.batched, s.unsure, s.faults, s.handedOn, s.falseReadies, s.lostChanges, s.orphans)
+	fmt.Printf("%s, %s, seed %d: %d operations (%d ready, of them %d in batches, and %d failed or superseded) under %d faults and %d reused addresses: %d false readies, %d lost changes, %d orphans; "+
+		"in %d looks, %d strangers and %d harmed neighbours\n",
+		s.line, confirm, s.seed, s.operations, s.readies, s.batched, s.unsure, s.faults, s.handedOn, s.falseReadies, s.lostChanges, s.orphans, s.looks, s.strangers, s.harms)
 }
 
 func (s *soak) run(confirm string, operations int) {
@@ -326,12 +353,11 @@ func (s *soak) run(confirm string, operations int) {
 	for number := uint64(1); s.operations < operations; number++ {
 		s.reshuffle(rng, 0.2)
 		s.round(number, true)
-		s.wantServed("example.com/", "theirs")
 		if s.operations%1000 == 0 && s.operations < operations {
 			s.print(confirm)
 		}
 	}
-	if s.print(confirm); s.falseReadies+s.lostChanges+s.orphans > 0 || s.readies < s.operations/20 {
+	if s.print(confirm); s.falseReadies+s.lostChanges+s.orphans+s.strangers+s.harms > 0 || s.readies < s.operations/20 {
 		s.Fail()
 	}
 }

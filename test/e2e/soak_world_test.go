@@ -71,13 +71,16 @@ type world struct {
 
 	mu        sync.Mutex
 	handovers []handover
-	leftovers []func() // delete the pods that have no part any more
+	// bystanders are the neighbours whose clients must notice nothing.
+	bystanders bystanders
+	leftovers  []func() // delete the pods that have no part any more
 }
 
 // handover is the time in which a backend's address passed to a stranger.
 type handover struct {
-	backend    string
-	start, end time.Time
+	slot              *slot
+	backend, stranger string
+	start, end        time.Time
 	// final is set if the backend's routes are to end with it.
 	final bool
 }
@@ -94,9 +97,16 @@ func (e *env) newWorld(withTCP bool) *world {
 		e.gateway(webListener + "," + passthroughListener + `, {name: https, protocol: HTTPS, port: 8443, hostname: s.b.example,
   tls: {certificateRefs: [{name: default-certificate}]}, allowedRoutes: {namespaces: {from: All}}}`)
 	}
+	if !e.setup.gateway {
+		e.setup.traefik = append(e.setup.traefik, tlsOnWebsecure...)
+	}
 	e.traefiks[0].Kill()
 	e.traefiks = e.startTraefiks(1, e.setup.traefik...)
 	e.theirs()
+	w.bystanders = bystanders{}
+	if !e.setup.gateway {
+		w.bystanders = e.guardedSites(e.ns + ".example")
+	}
 
 	web := func(class, host, path string) route.Identity {
 		return route.Identity{Class: class, Protocol: route.HTTP, Host: host, Path: path}
@@ -152,7 +162,7 @@ func (w *world) fitToGateway() {
 	}
 }
 
-// config returns the file of the two tenants, whose three classes are all on one Traefik.
+// config returns the file of the two tenants, whose four classes are all on one Traefik.
 func (w *world) config(confirm string) string {
 	class := fmt.Sprintf("traefikService: %s/traefik, confirm: %s", w.ns, confirm)
 	tcp, secure := "ports: {5432: tcp}", class+", entryPoints: websecure, tls: default"
@@ -167,10 +177,11 @@ func (w *world) config(confirm string) string {
   default: {%[1]s, publicURL: "http://hub.example"}
   shared: {%[1]s, publicURL: "http://edge.example", %[7]s}
   secure: {%[8]s}
+  inheriting: {%[9]s}
 tenants:
   alpha: {tokenFile: %[2]s, namespaces: [%[3]s], classes: [default, shared], sink: %[6]q}
-  beta: {tokenFile: %[4]s, namespaces: [%[5]s], classes: [shared, secure], sink: %[6]q}`,
-		class, w.file("alpha"), w.teams[0].ns, w.file("beta"), w.teams[1].ns, w.sink.url, tcp, secure))
+  beta: {tokenFile: %[4]s, namespaces: [%[5]s], classes: [shared, secure, inheriting], sink: %[6]q}`,
+		class, w.file("alpha"), w.teams[0].ns, w.file("beta"), w.teams[1].ns, w.sink.url, tcp, secure, strings.Replace(secure, ", tls: default", "", 1)))
 }
 
 func (w *world) newOccupant(name string) *occupant {
@@ -281,7 +292,7 @@ func (w *world) handOn(rng *rand.Rand) (*slot, string) {
 	s := eligible[rng.IntN(len(eligible))]
 	i := rng.IntN(len(s.backends))
 	old, in := s.backends[i], s.team.env
-	h := handover{backend: old.name, start: time.Now(), final: s.targeting == byIP}
+	h := handover{slot: s, backend: old.name, start: time.Now(), final: s.targeting == byIP}
 	var next *resident
 	switch pod := uniqueName(s.name); s.targeting {
 	case byPodName:
@@ -293,7 +304,7 @@ func (w *world) handOn(rng *rand.Rand) (*slot, string) {
 	default:
 		next = w.newResident(s, old.name, pod)
 		in.finishPod(old.pod)
-		in.awaitNoEndpoint(old.ip) // as a node is slower to hand an address on than Kubernetes is to do that
+		in.awaitNoEndpoint(old.ip) // a ready for someone else's Service cannot vouch for more than its endpoints
 	}
 	stranger := uniqueName(strangerAt + old.name)
 	old.occupant.Store(w.newOccupant(stranger))
@@ -304,7 +315,7 @@ func (w *world) handOn(rng *rand.Rand) (*slot, string) {
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	h.end = time.Now()
+	h.stranger, h.end = stranger, time.Now()
 	w.handovers = append(w.handovers, h)
 	w.leftovers = append(w.leftovers, func() { in.deletePod(stranger) })
 	if next.pod != old.pod {

@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/liveroute/liveroute/events"
@@ -52,11 +51,14 @@ func (e *env) editRecord(id string, edit func(obj)) {
 }
 
 func TestSweepRepairsDrift(t *testing.T) {
-	onBothLines(t, setup{}, func(e *env) {
-		a, thief := e.pod("a"), e.pod("thief")
+	onBothLines(t, setup{vars: vars{"LIVEROUTE_TARGET_CIDRS": sandbox.PodRange}}, func(e *env) {
+		a, outside, thief := e.pod("a"), e.backend("a", sandbox.NewIP(), backendPort), e.pod("thief")
 		ids := map[string]string{}
-		for _, path := range []string{"/healthy", "/no-service", "/no-slice", "/edited-slice", "/edited-rule", "/disowned"} {
+		for _, path := range []string{"/healthy", "/no-service", "/edited-rule", "/disowned"} {
 			ids[path] = e.add(to(path, a.url)).ID
+		}
+		for _, path := range []string{"/no-slice", "/edited-slice"} {
+			ids[path] = e.add(to(path, outside.url)).ID
 		}
 		e.remove(services, e.child(services, ids["/no-service"]))
 		e.remove(endpointSlices, e.child(endpointSlices, ids["/no-slice"]))
@@ -73,7 +75,7 @@ func TestSweepRepairsDrift(t *testing.T) {
 		}
 		equal(e, "owner", e.ownerOf(ids["/disowned"]), "[Pod/a]")
 		equal(e, "the healthy route's version", e.object(ingressRoutes, "lr-"+ids["/healthy"]).GetResourceVersion(), healthy)
-		equal(e, "objects", len(e.objects()), 5*len(ids))
+		equal(e, "objects", len(e.objects()), 4*len(ids)+2)
 
 		f, proxy := e.proxied(nil)
 		f.sweep()
@@ -87,13 +89,13 @@ func TestSweepRepairsDrift(t *testing.T) {
 
 func TestSweepRemovesWhatIsDead(t *testing.T) {
 	e := onTraefik3(t, setup{})
-	alive, finished, moved, anchored := e.pod("alive"), e.pod("finished"), e.pod("moved"), e.pod("anchored")
+	alive, finished, page, anchored := e.pod("alive"), e.pod("finished"), e.pod("page"), e.pod("anchored")
 	e.service("anchor")
-	dead := []string{e.add(to("/finished", finished.url)).ID, e.add(to("/moved", moved.url)).ID, e.add(ownedBy(to("/anchored", anchored.url), "Service", "anchor")).ID}
-	partly := e.add(obj{"path": "/partly", "destinations": []obj{{"target": finished.url}, {"target": alive.url}}, "errorPage": obj{"target": moved.url}}).ID
+	dead := []string{e.add(to("/finished", finished.url)).ID, e.add(ownedBy(to("/anchored", anchored.url), "Service", "anchor")).ID}
+	partly := e.add(obj{"path": "/partly", "destinations": []obj{{"target": finished.url}, {"target": alive.url}}, "errorPage": obj{"target": page.url}}).ID
 	e.finishPod("finished")
 	e.deletePod("anchored")
-	must(cluster.MarkRunning(t.Context(), must(cluster.Client.CoreV1().Pods(e.ns).Get(t.Context(), "moved", metav1.GetOptions{}))(t), sandbox.NewIP()))(t)
+	e.finishPod("page")
 
 	fresh := e.send(events.TypeDelete, obj{"path": "/fresh"}).event(events.TypeDeleted).Subject()
 	expired := e.send(events.TypeDelete, obj{"path": "/expired"}).event(events.TypeDeleted).Subject()

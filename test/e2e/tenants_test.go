@@ -115,8 +115,8 @@ func TestTenantsCannotReachEachOther(t *testing.T) {
 		rival.call(http.MethodDelete, "/v1/routes/"+id, nil).want(http.StatusNoContent)
 		contains(e, string(rival.send(events.TypeDelete, obj{"id": id}).want(http.StatusOK).body), `{"id":"`+id+`","namespace":"`+rival.ns)
 
-		rival.chpAdd("/a.example/user/ada", mine.url).refused(route.Conflict)
-		rival.chpAdd("/www.b.example/user/ada", theirs.url).refused(route.Forbidden)
+		rival.chp(http.MethodPost, "/a.example/user/ada", obj{"target": mine.url}).refused(route.Conflict)
+		rival.chp(http.MethodPost, "/www.b.example/user/ada", obj{"target": theirs.url}).refused(route.Forbidden)
 		rival.chp(http.MethodGet, "/a.example/user/ada", nil).want(http.StatusNotFound)
 		rival.chp(http.MethodDelete, "/a.example/user/ada", nil).want(http.StatusNotFound)
 

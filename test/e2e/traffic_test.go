@@ -104,6 +104,9 @@ func TestTrafficSeesAWatchLag(t *testing.T) {
 	onBothLines(t, setup{replicas: 1, vars: byTraffic, traefik: []string{"--providers.kubernetescrd.allowemptyservices=true"}}, func(e *env) {
 		valve, impatient := e.addLaggingReplica(), e.impatient(vars{"LIVEROUTE_TIMEOUT": "1500ms"})
 		a, _ := e.tlsPod("a", "a")
+		e.eventually(func() error { // from which the instance learns of the entry points
+			return is("a first add", impatient.post(to("/first", a.url)).status/100, 2)
+		})
 		for i, resources := range watched {
 			r, db := to(fmt.Sprint("/", i), a.url), obj{"protocol": "passthrough", "host": fmt.Sprint("db", i, ".example"), "target": a.ip + ":8443"}
 			open, cases := valve.shut(resources...), []stall{{route: r}}
@@ -165,7 +168,7 @@ func TestTrafficRefusesWhatItCannotShow(t *testing.T) {
 		tcp := e.startFunction(vars{"LIVEROUTE_CONFIG": e.file("classes: {default: {ports: {5432: tcp}}}")})
 		tcp.post(obj{"protocol": "tcp", "port": 5432, "target": a.ip + ":8888"}).refused(route.Invalid, "LIVEROUTE_CONFIRM=auto")
 		unnamed := e.impatient(vars{"LIVEROUTE_ENTRYPOINTS": "tcp"})
-		unnamed.stalls(to("/unnamed", a.url), `no port named "tcp"`, "LIVEROUTE_ENTRYPOINT_PORTS")
+		unnamed.post(to("/unnamed", a.url)).refused(route.Unavailable, `no port named "tcp"`, "LIVEROUTE_ENTRYPOINT_PORTS")
 		contains(e, unnamed.diagnosis(), "error entry-point", "LIVEROUTE_ENTRYPOINT_PORTS")
 		e.startFunction(vars{"LIVEROUTE_ENTRYPOINTS": "tcp", "LIVEROUTE_ENTRYPOINT_PORTS": "tcp=5432", "LIVEROUTE_TRAEFIK_API": e.traefiks[0].IP()}).add(to("/unnamed", a.url))
 

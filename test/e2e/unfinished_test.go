@@ -21,7 +21,7 @@ func TestStuckChangeKeepsNoDeadAddress(t *testing.T) {
 		impatient.stalls(to(path, "db.example"), "allowExternalNameServices")
 	}
 	e.deletePod("dead")
-	e.wantServed("/whole", "dead")
+	e.eventually(func() error { return e.givesTo("/whole", "") })
 
 	report := e.sweep()
 	equal(t, "removed and repaired", sorted(report.Removed...)+sorted(report.Repaired...), sorted(whole)+sorted(partly))

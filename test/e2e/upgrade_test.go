@@ -39,7 +39,7 @@ func (r released) servesAll() error {
 func TestUpgradeFromTheRelease(t *testing.T) {
 	onBothLines(t, releasedSetup, func(e *env) {
 		r := e.releasedSurroundings()
-		r.createObjects()
+		r.createObjects("format-1/objects.jsonl")
 		e.eventually(r.servesAll)
 		e.wantCertificate("db.example", "secure")
 		var stops []func()
@@ -58,38 +58,30 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 			}
 		}
 
-		// With the release's way to confirm, an unchanged add writes nothing, and the marker still holds off a late event.
+		// Reading writes nothing, and the marker still holds off a late event.
 		var listing struct{ Routes []route.Result }
 		r.answer("/v1/routes", &listing)
-		asReleased := e.startFunction(vars{"LIVEROUTE_CONFIRM": "api"})
 		for _, old := range listing.Routes {
 			// The release wrote for Traefik 3, and 2.11 needs another spelling of a plus.
-			if old.Path == "/staged" || (old.Path == "/a+b" && e.line.Version == traefik2.Version) {
-				continue
-			}
-			equal(e, "the state of "+old.ID, f.get(old.ID).want(http.StatusOK).result().Status.State, route.Ready)
-			if old.Probe == nil && old.Index == "" { // those work better now
-				equal(e, "the revision of "+old.ID, asReleased.add(old).Status.Revision, old.Status.Revision)
+			if old.Path != "/staged" && (old.Path != "/a+b" || e.line.Version != traefik2.Version) {
+				equal(e, "the state of "+old.ID, f.get(old.ID).want(http.StatusOK).result().Status.State, route.Ready)
 			}
 		}
-		asReleased.chpAdd("/user/ada", "http://"+r.blanks["ip:ada"]+":8888").want(http.StatusCreated)
 		late := time.Now().Add(-10 * time.Minute).UTC().Format(time.RFC3339)
 		f.send(events.TypeAdd, to("/deleted", "http://web"), "Ce-Time", late).refused(route.Superseded)
 		equal(e, "versions", e.versions(), written)
 
-		// The sweep finishes the staged change, and brings up to date what traffic can show.
+		// The sweep finishes the staged change, and brings every route up to date.
 		var outdated []string
 		for _, old := range listing.Routes {
-			if old.Protocol != route.TCP {
-				outdated = append(outdated, old.ID)
-			}
+			outdated = append(outdated, old.ID)
 		}
 		report := f.sweep()
 		equal(e, "the sweep", fmt.Sprintln(report.Complete, report.Checked, report.Repaired, report.Removed, report.Warnings, report.Markers, report.Claims),
 			fmt.Sprintln(true, len(listing.Routes), sorted(outdated...), []string{}, []string{}, 0, 0))
 		equal(e, "repairs by the next sweep", len(f.sweep().Repaired), 0)
 		for _, id := range outdated {
-			equal(e, "traffic confirms "+id, f.get(id).result().Status.ConfirmedBy&route.ByTraffic, route.ByTraffic)
+			equal(e, "traffic confirms "+id, f.get(id).result().Status.ConfirmedBy&route.ByTraffic != 0, route.ProtocolOf(id) != route.TCP)
 		}
 		e.wantServed("/staged", "staged")
 		e.ok(r.servesAll())
@@ -122,7 +114,7 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 func TestReleasedRoutesComeUpToDateByTraffic(t *testing.T) {
 	onBothLines(t, releasedSetup, func(e *env) {
 		r := e.releasedSurroundings()
-		r.createObjects()
+		r.createObjects("format-1/objects.jsonl")
 		e.eventually(r.servesAll)
 		for path, names := range releasedPaths {
 			defer e.trafficEvery(50*time.Millisecond, path, names...)()
@@ -146,7 +138,7 @@ func TestReleasedRoutesComeUpToDateByTraffic(t *testing.T) {
 func TestDeletingWhatTheReleaseWrote(t *testing.T) {
 	e := onTraefik3(t, releasedSetup)
 	r := e.releasedSurroundings()
-	r.createObjects()
+	r.createObjects("format-1/objects.jsonl")
 	e.eventually(r.servesAll)
 	var listing struct{ Routes []route.Result }
 	r.answer("/v1/routes", &listing)

@@ -100,9 +100,9 @@ func (o objects) common(t *testing.T) objects {
 		env["K_SINK"] = "http://broker-ingress.knative-eventing.svc.cluster.local/liveroute/liveroute"
 		if policy := o["EventPolicy liveroute/outcomes"]; policy != nil {
 			at(policy, "spec", "from").([]any)[0] = obj{"sub": "system:serviceaccount:liveroute:liveroute"}
-			pod["volumes"] = []any{obj{"name": "oidc", "projected": obj{"sources": []any{obj{"serviceAccountToken": obj{
-				"path": "token", "expirationSeconds": 3600.0, "audience": "eventing.knative.dev/broker/liveroute/liveroute"}}}}}}
-			o.container()["volumeMounts"] = []any{obj{"name": "oidc", "mountPath": "/oidc", "readOnly": true}}
+			pod["volumes"] = append(pod["volumes"].([]any), obj{"name": "oidc", "projected": obj{"sources": []any{obj{"serviceAccountToken": obj{
+				"path": "token", "expirationSeconds": 3600.0, "audience": "eventing.knative.dev/broker/liveroute/liveroute"}}}}})
+			o.container()["volumeMounts"] = append(o.container()["volumeMounts"].([]any), obj{"name": "oidc", "mountPath": "/oidc", "readOnly": true})
 		} else {
 			delete(env, "LIVEROUTE_SERVICE_ACCOUNTS") // without OIDC, the component's list is of no use
 		}
@@ -117,6 +117,8 @@ func (o objects) common(t *testing.T) objects {
 	}
 	for key, object := range o {
 		switch kind, _, _ := strings.Cut(key, " "); {
+		case kind == "Job": // with kustomize, the operator runs the sweep after an upgrade
+			delete(o, key)
 		case kind == "ApiServerSource":
 			// One names a namespace by matchLabels, the other by matchExpressions, and the namespace
 			// of the routes is always the last word.
@@ -139,7 +141,7 @@ func (o objects) takeConfig(t *testing.T) (config obj) {
 	}
 	delete(annotations, annotation)
 	delete(o, configMap)
-	at(o.template(), "spec", "volumes").([]any)[0] = nil
+	at(o.template(), "spec", "volumes").([]any)[1] = nil
 	if err := yaml.Unmarshal([]byte(text.(string)), &config); err != nil {
 		t.Fatal(err)
 	}
@@ -212,7 +214,7 @@ func TestValuesCoverEverySetting(t *testing.T) {
 	maps.Copy(env, parse(template(t, "namespaces: [a]"))(t).env())
 	maps.Copy(env, parse(template(t, "namespaces: [a, b]"))(t).env())
 	for _, variable := range sourceMatches(t, `"((?:LIVEROUTE|K)_[A-Z_]+)"`) {
-		if env[variable] == nil && variable != "K_SERVICE" && variable != "LIVEROUTE_URL" {
+		if env[variable] == nil && env[variable+"_FILE"] == nil && variable != "K_SERVICE" && variable != "LIVEROUTE_URL" {
 			t.Errorf("no value sets %s", variable)
 		}
 	}
@@ -244,6 +246,7 @@ func TestChartRefusesMistakes(t *testing.T) {
 		"settings: {traefikService: null}":                              "set settings.traefikService",
 		"settings: {gateway: a/b}":                                      "settings.gatewayService together",
 		"classes: {b: {gateway: b, gatewayService: a/b}}":               "gateway",
+		"pods: {enabled: true}":                                         "pods",
 		"eventing: {enable: true}":                                      "enable",
 		"tenants: {a: {namespaces: [a], host_: x}}":                     "host_",
 		"tenants: {a: {}}":                                              "set tenants.a.namespaces",
@@ -312,7 +315,7 @@ func TestChartsTokens(t *testing.T) {
 	// GitOps renders again and again, and must get the same each time.
 	const own = "{existingSecret: mine, tenants: {a: {namespaces: [a]}}, eventing: {enabled: true}}"
 	first, second := parse(template(t, own))(t), parse(template(t, own))(t)
-	if diff := cmp.Diff(first, second); diff != "" || first["Secret liveroute/liveroute"] != nil || at(first.env()["LIVEROUTE_TOKEN"], "secretKeyRef", "name") != "mine" {
+	if diff := cmp.Diff(first, second); diff != "" || first["Secret liveroute/liveroute"] != nil || at(first.template(), "spec", "volumes", 0, "secret", "secretName") != "mine" {
 		t.Errorf("with existingSecret, the chart still has tokens of its own: %s", diff)
 	}
 }
@@ -332,7 +335,7 @@ func TestAnyNameThatKubernetesAllowsStaysText(t *testing.T) {
 	for _, name := range []string{"123", "1e3", "true", "no", "null", strings.Repeat("a", 63)} {
 		values := fmt.Sprintf(`{namespaces: [%[1]q], existingSecret: %[1]q, users: [{kind: Group, name: %[1]q}], knativeServingNamespace: %[1]q,
  tenants: {%[1]q: {namespaces: [%[1]q], classes: [%[1]q], maxRoutes: 1000000}}, classes: {%[1]q: {traefikService: "%[1]s/%[1]s"}},
- eventing: {enabled: true, senders: [%[1]q]}, jupyterhub: {broker: true}, dask: {enabled: true}, services: {enabled: true}, pods: {enabled: true}}`, name)
+ eventing: {enabled: true, senders: [%[1]q]}, jupyterhub: {broker: true}, dask: {enabled: true}, services: {enabled: true}}`, name)
 		var check func(where, key string, value any)
 		check = func(where, key string, value any) {
 			switch v := value.(type) {

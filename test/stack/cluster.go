@@ -47,6 +47,8 @@ type Options struct {
 	Etcd string
 	// NodeIP, if set, makes it a whole control plane for a real node at that address.
 	NodeIP string
+	// DefaultRate leaves each controller its default of 20 calls a second, where tests give it 200.
+	DefaultRate bool
 	// WithoutTraefikCRDs leaves those out.
 	WithoutTraefikCRDs bool
 }
@@ -114,8 +116,10 @@ func (c *Cluster) startEtcd(ctx context.Context, client, peer string) (err error
 }
 
 func (c *Cluster) startControllers(ctx context.Context, flags ...string) (err error) {
-	c.Controllers, err = StartProgram(ctx, programs.ControllerManager, nil, append(flags,
-		"--kubeconfig="+c.Kubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=200", "--kube-api-burst=200")...)
+	if !c.options.DefaultRate {
+		flags = append(flags, "--kube-api-qps=200", "--kube-api-burst=200")
+	}
+	c.Controllers, err = StartProgram(ctx, programs.ControllerManager, nil, append(flags, "--kubeconfig="+c.Kubeconfig, "--leader-elect=false", "--secure-port=0")...)
 	return err
 }
 
@@ -150,12 +154,14 @@ func (c *Cluster) startAPIServer(ctx context.Context, etcd string) error {
 	}
 	c.Client, c.Dynamic = kubernetes.NewForConfigOrDie(c.Config), dynamic.NewForConfigOrDie(c.Config)
 	flags := []string{"--advertise-address=198.18.0.1", "--endpoint-reconciler-type=none", "--disable-admission-plugins=ServiceAccount"}
+	services := sandbox.ServiceRange + ",2001:db8:1::/112"
 	if c.options.NodeIP != "" {
+		services = sandbox.ServiceRange
 		flags = []string{"--advertise-address=" + c.options.NodeIP, "--kubelet-preferred-address-types=InternalIP"}
 	}
 	c.APIServer, err = StartProgram(ctx, programs.APIServer, nil, append(flags,
 		"--etcd-servers="+etcd, "--bind-address="+host, "--secure-port="+port,
-		"--service-cluster-ip-range="+sandbox.ServiceRange,
+		"--service-cluster-ip-range="+services,
 		"--tls-cert-file="+c.file("tls.crt"), "--tls-private-key-file="+c.file("tls.key"),
 		"--token-auth-file="+c.file("tokens.csv"), "--authorization-mode=RBAC",
 		"--service-account-key-file="+c.file("signing.key"), "--service-account-signing-key-file="+c.file("signing.key"),

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -48,9 +50,14 @@ func StartServer(ctx context.Context, cmd *exec.Cmd, env map[string]string) (*Fu
 	})
 }
 
-// InstallRoles applies the ClusterRoles in files below config/, without their bindings.
+// InstallRoles applies the ClusterRoles in files below config/, without their bindings, and the
+// policy that narrows them. That then holds for an Account of any namespace.
 func (c *Cluster) InstallRoles(ctx context.Context, files ...string) error {
-	var documents []string
+	policy, err := os.ReadFile(filepath.Join(Root(), "config/base/support/pod-label.yaml"))
+	if err != nil {
+		return err
+	}
+	documents := []string{strings.Replace(string(policy), ` == "system:serviceaccount:liveroute:liveroute"`, `.endsWith(":liveroute")`, 1)}
 	for _, file := range files {
 		text, err := os.ReadFile(filepath.Join(Root(), "config", file))
 		if err != nil {
@@ -72,6 +79,19 @@ func (c *Cluster) Account(ctx context.Context, namespace string) (string, error)
 		return "", err
 	}
 	return c.Token(ctx, namespace, account.Name)
+}
+
+// GrantEverywhere binds a ClusterRole, in all namespaces, to the Account of one.
+func (c *Cluster) GrantEverywhere(ctx context.Context, accountNamespace, role string) error {
+	_, err := c.Client.RbacV1().ClusterRoleBindings().Create(ctx, &rbacv1.ClusterRoleBinding{
+		ObjectMeta: metav1.ObjectMeta{Name: role + "-" + accountNamespace},
+		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: role},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: "liveroute", Namespace: accountNamespace}},
+	}, metav1.CreateOptions{})
+	if apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	return err
 }
 
 // Grant binds ClusterRoles, in a namespace, to the Account of another or the same.

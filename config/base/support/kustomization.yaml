@@ -3,6 +3,7 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - namespace.yaml
+  - pod-label.yaml
   - rbac.yaml
   - rbac-traefik.yaml
   - sweep.yaml

@@ -25,10 +25,10 @@ rules:
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [get, list, create, delete]
-  # To learn whose address a target is.
+  # To learn whose address a target is, and to label that pod. pod-label.yaml allows no other patch.
   - apiGroups: [""]
     resources: [pods]
-    verbs: [get, list]
+    verbs: [get, list, patch]
   # The records of a class with a Gateway.
   - apiGroups: [gateway.networking.k8s.io]
     resources: [httproutes, tlsroutes]

@@ -1,5 +1,4 @@
-# For a stock JupyterHub whose routes end with their pods within seconds.
+# For a stock JupyterHub whose finished pods get their route.deleted within seconds.
 namespaces: [jhub]
 eventing: {enabled: true}
 jupyterhub: {enabled: true}
-pods: {enabled: true}

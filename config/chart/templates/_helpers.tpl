@@ -69,11 +69,11 @@ http://liveroute.{{ .Release.Namespace }}.svc.{{ .Values.clusterDomain }}
 {{- if not .Values._tokens }}
   {{- $data := (lookup "v1" "Secret" .Release.Namespace (.Values.existingSecret | default "liveroute")).data | default dict }}
   {{- if not .Values.existingSecret }}
-    {{- $kept := $data }}
-    {{- $data = dict }}
     {{- $keys := list "token" "event-token" "sweep-token" }}
     {{- range without (keys .Values.tenants) "default" }}{{ $keys = append $keys (printf "tenant-%s" .) }}{{ end }}
-    {{- range $keys }}{{ $_ := set $data . (get $kept . | default (randAlphaNum 43 | b64enc)) }}{{ end }}
+    {{- /* The token of a tenant that is gone must not serve the next of its name. */}}
+    {{- range keys $data }}{{ if and (hasPrefix "tenant-" .) (not (has . $keys)) }}{{ $_ := unset $data . }}{{ end }}{{ end }}
+    {{- range $keys }}{{ $_ := set $data . (get $data . | default (randAlphaNum 43 | b64enc)) }}{{ end }}
   {{- end }}
   {{- $_ := set .Values "_tokens" $data }}
 {{- end }}
@@ -103,4 +103,23 @@ resources:
 securityContext:
   runAsUser: 65532
   {{- include "liveroute.securityContext" . | nindent 2 }}
+{{- end }}
+
+{{/* The pod of a Job that asks for a sweep, with the arguments in .args. */}}
+{{- define "liveroute.sweepPod" -}}
+template:
+  spec:
+    restartPolicy: Never
+    automountServiceAccountToken: false
+    {{- include "liveroute.pullSecrets" . | nindent 4 }}
+    containers:
+      - name: sweep
+        args: {{ toJson .args }}
+        env:
+          - name: LIVEROUTE_URL
+            value: {{ include "liveroute.url" . }}
+          - name: LIVEROUTE_TOKEN
+            valueFrom:
+              secretKeyRef: {name: {{ include "liveroute.secret" . }}, key: sweep-token}
+        {{- include "liveroute.commandLine" . | nindent 8 }}
 {{- end }}

@@ -29,10 +29,8 @@ services:
     - {apiVersion: v1, kind: Service, selector: {matchExpressions: [{key: app.kubernetes.io/managed-by, operator: NotIn, values: [liveroute]}]}}
     - {apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, selector: {matchExpressions: [{key: liveroute.dev/waiting, operator: Exists}]}}
 {{- end }}
-{{- if .Values.pods.enabled }}
 pods:
   mode: Reference
   resources:
-    - {apiVersion: v1, kind: Pod, selector: {matchExpressions: [{key: liveroute.dev/routed, operator: Exists}]}}
-{{- end }}
+    - {apiVersion: v1, kind: Pod, selector: {matchExpressions: [{key: liveroute.dev/pod, operator: Exists}]}}
 {{- end }}

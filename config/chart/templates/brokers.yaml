@@ -46,9 +46,9 @@ spec:
     {{- if $.Values.eventing.oidc }}
     audience: {{ include "liveroute.audience" $ }}
     {{- else }}
-    {{- $token := get (include "liveroute.tokens" $ | fromJson) "event-token" | b64dec | trim }}
-    {{- if not (regexMatch `^[^\s,]+$` $token) }}
-      {{- fail "without eventing.oidc, the Triggers hold the event token, so Helm must be able to read exactly one from the key event-token of existingSecret" }}
+    {{- $token := get (include "liveroute.tokens" $ | fromJson) "event-token" | b64dec | splitList "," | first | trim }}
+    {{- if not (regexMatch `^\S+$` $token) }}
+      {{- fail "without eventing.oidc, the Triggers hold the event token, so Helm must be able to read one from the key event-token of existingSecret" }}
     {{- end }}
     uri: /?access_token={{ urlquery $token }}
     {{- end }}

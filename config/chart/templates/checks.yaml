@@ -1,4 +1,4 @@
-{{- $needEventing := dict "dask.enabled" .Values.dask.enabled "services.enabled" .Values.services.enabled "pods.enabled" .Values.pods.enabled "jupyterhub.broker" .Values.jupyterhub.broker }}
+{{- $needEventing := dict "dask.enabled" .Values.dask.enabled "services.enabled" .Values.services.enabled "jupyterhub.broker" .Values.jupyterhub.broker }}
 {{- range $value, $on := $needEventing }}
   {{- if and $on (not $.Values.eventing.enabled) }}{{ fail (printf "%s needs eventing.enabled" $value) }}{{ end }}
 {{- end }}

@@ -40,9 +40,8 @@ spec:
               value: {{ replace "$" "$$" $value | quote }}
             {{- end }}
             {{- range $name, $key := dict "TOKEN" "token" "SWEEP_TOKEN" "sweep-token" "EVENT_TOKEN" "event-token" }}
-            - name: LIVEROUTE_{{ $name }}
-              valueFrom:
-                secretKeyRef: {name: {{ include "liveroute.secret" $ }}, key: {{ $key }}}
+            - name: LIVEROUTE_{{ $name }}_FILE
+              value: /tokens/{{ $key }}
             {{- end }}
           # Without periodSeconds, Knative polls this fast during a cold start.
           readinessProbe:
@@ -52,8 +51,9 @@ spec:
           resources: {{ toJson .Values.function.resources }}
           securityContext:
             {{- include "liveroute.securityContext" . | nindent 12 }}
-      {{- if or $config $oidc }}
           volumeMounts:
+            # A mounted Secret follows its changes, where a variable would need a restart.
+            - {name: credentials, mountPath: /tokens, readOnly: true}
             {{- if $config }}
             - {name: config, mountPath: /config, readOnly: true}
             - {name: tokens, mountPath: /secrets, readOnly: true}
@@ -62,6 +62,7 @@ spec:
             - {name: oidc, mountPath: /oidc, readOnly: true}
             {{- end }}
       volumes:
+        - {name: credentials, secret: {secretName: {{ include "liveroute.secret" . }}}}
         {{- if $config }}
         - name: config
           projected:
@@ -76,4 +77,3 @@ spec:
             sources:
               - serviceAccountToken: {path: token, expirationSeconds: 3600, audience: eventing.knative.dev/broker/{{ .Release.Namespace }}/liveroute}
         {{- end }}
-      {{- end }}

@@ -4,10 +4,10 @@
 {{- $routed := list }}
 {{- range include "liveroute.tenants" . | fromJson }}{{ $routed = concat $routed (include "liveroute.named" .namespaces | fromJsonArray) }}{{ end }}
 {{- $edges := list }}
-{{- $hasGateway := false }}
+{{- $readsNeighbours := false }}
 {{- range include "liveroute.classes" . | fromJson }}
+  {{- if or .gateway (eq (.confirm | default "") "traffic") }}{{ $readsNeighbours = true }}{{ end }}
   {{- if .gateway }}
-    {{- $hasGateway = true }}
     {{- range compact (list .gateway .gatewayService) }}{{ $edges = append $edges (splitList "/" . | first) }}{{ end }}
   {{- else if and .traefikService (not .traefikAPI) }}
     {{- $edges = append $edges (splitList "/" .traefikService | first) }}
@@ -16,19 +16,18 @@
 
 {{- /* The namespaces in which each role of roles.yaml is bound. */}}
 {{- $bound := dict "routes" $routed "traefik" $edges "self" $own "notes" $own "token-review" list }}
-{{- if $hasGateway }}{{ $_ := set $bound "neighbours" list }}{{ end }}
+{{- if $readsNeighbours }}{{ $_ := set $bound "neighbours" list }}{{ end }}
 {{- if include "liveroute.config" . }}{{ $_ := set $bound "claims" $own }}{{ end }}
 {{- if .Values.eventing.enabled }}{{ $_ := merge $bound (dict "eventing" $own "watch-records" $watched) }}{{ end }}
 {{- if or .Values.jupyterhub.enabled .Values.jupyterhub.broker }}{{ $_ := set $bound "warn" $routed }}{{ end }}
 {{- if .Values.dask.enabled }}{{ $_ := merge $bound (dict "dask" $watched "watch-dask" $watched) }}{{ end }}
 {{- if .Values.services.enabled }}{{ $_ := merge $bound (dict "annotate" $watched "watch-services" $watched) }}{{ end }}
-{{- if .Values.pods.enabled }}{{ $_ := merge $bound (dict "label-pods" $watched "watch-pods" $watched) }}{{ end }}
 
 {{- /* Those that are also bound in all namespaces. */}}
 {{- $everywhere := list "token-review" "neighbours" }}
 {{- if .Values.allNamespaces }}{{ $everywhere = append $everywhere "routes" }}{{ end }}
 {{- if include "liveroute.watchesAll" . }}
-  {{- $everywhere = concat $everywhere (list "watch-records" "dask" "watch-dask" "annotate" "watch-services" "label-pods" "watch-pods") }}
+  {{- $everywhere = concat $everywhere (list "watch-records" "dask" "watch-dask" "annotate" "watch-services") }}
 {{- end }}
 apiVersion: v1
 kind: ServiceAccount

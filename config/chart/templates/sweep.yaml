@@ -14,19 +14,17 @@ spec:
     spec:
       backoffLimit: 2
       activeDeadlineSeconds: 600
-      template:
-        spec:
-          restartPolicy: Never
-          automountServiceAccountToken: false
-          {{- include "liveroute.pullSecrets" . | nindent 10 }}
-          containers:
-            - name: sweep
-              # The retries outlast a first install, in which the function may come after the Job.
-              args: [sweep, --retries=20]
-              env:
-                - name: LIVEROUTE_URL
-                  value: {{ include "liveroute.url" . }}
-                - name: LIVEROUTE_TOKEN
-                  valueFrom:
-                    secretKeyRef: {name: {{ include "liveroute.secret" . }}, key: sweep-token}
-              {{- include "liveroute.commandLine" . | nindent 14 }}
+      # The retries outlast a first install, in which the function may come after the Job.
+      {{- include "liveroute.sweepPod" (dict "args" (list "sweep" "--retries=20") "Values" .Values "Release" .Release) | nindent 6 }}
+---
+{{- /* Each new image gets a Job of its own. As a hook, it would hold Helm up, and could fail the release. */}}
+{{- $pod := include "liveroute.sweepPod" (dict "args" (list "sweep" "--retries=20" "--after-upgrade") "Values" .Values "Release" .Release) }}
+# Brings the routes that an earlier version stored up to date.
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: liveroute-upgrade-{{ sha256sum $pod | trunc 10 }}
+  namespace: {{ .Release.Namespace | quote }}
+spec:
+  backoffLimit: 6
+  {{- nindent 2 $pod }}

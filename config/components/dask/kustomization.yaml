@@ -36,7 +36,7 @@ patches:
   - target: {kind: RoleBinding, name: liveroute-traefik}
     patch: |
       - {op: replace, path: /metadata/namespace, value: dask-gateway}
-  - target: {kind: ApiServerSource, name: records}
+  - target: {kind: ApiServerSource, name: records|pods}
     patch: |
       - op: add
         path: /spec/namespaceSelector/matchExpressions/0/values/-

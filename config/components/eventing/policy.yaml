@@ -46,5 +46,6 @@ spec:
     - ref: {apiVersion: eventing.knative.dev/v1, kind: Broker, name: liveroute}
   from:
     - ref: {apiVersion: sources.knative.dev/v1, kind: ApiServerSource, name: records}
+    - ref: {apiVersion: sources.knative.dev/v1, kind: ApiServerSource, name: pods}
   filters:
     - prefix: {type: dev.knative.apiserver.}

@@ -24,6 +24,30 @@ spec:
   sink:
     ref: {apiVersion: eventing.knative.dev/v1, kind: Broker, name: liveroute}
 ---
+# Tells it of pods that have finished, which Kubernetes has unrouted already.
+apiVersion: sources.knative.dev/v1
+kind: ApiServerSource
+metadata:
+  name: pods
+  namespace: liveroute
+spec:
+  serviceAccountName: liveroute-source
+  # Resource works too, but would put users' environments in the broker.
+  mode: Reference
+  # The same namespaces as above.
+  namespaceSelector:
+    matchExpressions:
+      - {key: kubernetes.io/metadata.name, operator: In, values: [liveroute]}
+  resources:
+    - apiVersion: v1
+      kind: Pod
+      # The function labels the pods that have routes, so no other wakes it.
+      selector:
+        matchExpressions:
+          - {key: liveroute.dev/pod, operator: Exists}
+  sink:
+    ref: {apiVersion: eventing.knative.dev/v1, kind: Broker, name: liveroute}
+---
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -40,6 +64,9 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [gateway.networking.k8s.io]
     resources: [httproutes, tlsroutes]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [pods]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

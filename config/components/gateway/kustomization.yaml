@@ -2,8 +2,8 @@
 # Name your Gateway, the Service of its pods, and their namespace below.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
-resources:
-  - rbac.yaml
+components:
+  - ../neighbours
 patches:
   - target: {group: serving.knative.dev, kind: Service, name: liveroute}
     patch: |

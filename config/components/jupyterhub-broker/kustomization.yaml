@@ -5,7 +5,7 @@ resources:
   - outcomes.yaml
   - rbac.yaml
 patches:
-  - target: {kind: ApiServerSource, name: records}
+  - target: {kind: ApiServerSource, name: records|pods}
     patch: |
       - op: add
         path: /spec/namespaceSelector/matchExpressions/0/values/-

@@ -10,7 +10,7 @@ patches:
       - op: add
         path: /spec/template/spec/containers/0/env/-
         value: {name: LIVEROUTE_NAMESPACE, value: spark}
-  - target: {kind: ApiServerSource, name: records}
+  - target: {kind: ApiServerSource, name: records|pods}
     patch: |
       - op: add
         path: /spec/namespaceSelector/matchExpressions/0/values/-

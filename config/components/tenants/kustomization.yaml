@@ -19,15 +19,17 @@ patches:
         path: /spec/template/spec/containers/0/env/-
         value: {name: LIVEROUTE_CONFIG, value: /config/config.yaml}
       - op: add
-        path: /spec/template/spec/containers/0/volumeMounts
-        value:
-          - {name: config, mountPath: /config, readOnly: true}
-          - {name: tokens, mountPath: /secrets, readOnly: true}
+        path: /spec/template/spec/containers/0/volumeMounts/-
+        value: {name: config, mountPath: /config, readOnly: true}
       - op: add
-        path: /spec/template/spec/volumes
-        value:
-          - {name: config, configMap: {name: liveroute-config}}
-          - {name: tokens, secret: {secretName: liveroute-tenants}}
+        path: /spec/template/spec/containers/0/volumeMounts/-
+        value: {name: tokens, mountPath: /secrets, readOnly: true}
+      - op: add
+        path: /spec/template/spec/volumes/-
+        value: {name: config, configMap: {name: liveroute-config}}
+      - op: add
+        path: /spec/template/spec/volumes/-
+        value: {name: tokens, secret: {secretName: liveroute-tenants}}
       # Knative's own limit is blind to tenants, so one of them could use it up. LIVEROUTE_MAX_REQUESTS is not.
       - op: replace
         path: /spec/template/spec/containerConcurrency

@@ -6,9 +6,8 @@ resources:
 components:
   - ../../components/eventing
   - ../../components/jupyterhub
-  - ../../components/pods
 patches:
-  - target: {kind: ApiServerSource, name: records}
+  - target: {kind: ApiServerSource, name: records|pods}
     patch: |
       - op: add
         path: /spec/namespaceSelector/matchExpressions/0/values/-

@@ -21,6 +21,9 @@ func (g *Registry) Reserve(ctx context.Context, t *settings.Tenant, want route.C
 	if want.Depth < 0 || want.Depth > route.MaxSegments {
 		return want, route.Invalid.Errorf("depth must be from 0 to %d", route.MaxSegments)
 	}
+	if err := g.checkQuota(ctx, t, key); err != nil {
+		return want, err
+	}
 	var stored, before *kube.Claim
 	claim, err := g.edit(ctx, key, func(claim *kube.Claim) (*kube.Claim, error) {
 		count, err := g.countAll(ctx, claim, t)
@@ -35,12 +38,36 @@ func (g *Registry) Reserve(ctx context.Context, t *settings.Tenant, want route.C
 		return want, explain(err)
 	}
 	if before.Tenant != t.Name || before.Depth != want.Depth {
-		if err := g.checkUndisputed(ctx, stored, claim, t); err != nil {
-			g.giveBack(ctx, t, key, func(claim *kube.Claim) { claim.Reserved, claim.Depth = before.Reserved, before.Depth })
-			return want, err
-		}
+		err = g.checkUndisputed(ctx, stored, claim, t)
+	}
+	if err == nil && !before.Reserved { // of two that race past the quota, at least one sees the other
+		err = g.checkQuota(ctx, t, kube.ClaimKey{})
+	}
+	if err != nil {
+		g.giveBack(ctx, t, key, func(claim *kube.Claim) { claim.Reserved, claim.Depth = before.Reserved, before.Depth })
+		return want, err
 	}
 	return g.view(ctx, t, claim), nil
+}
+
+// checkQuota refuses a tenant that has more reserved hosts than it may have routes, or would with one more, if that is given.
+func (g *Registry) checkQuota(ctx context.Context, t *settings.Tenant, more kube.ClaimKey) error {
+	if t.MaxRoutes == 0 {
+		return nil
+	}
+	all, err := g.Kube.Claims(ctx, g.Settings.Namespace)
+	all = slices.DeleteFunc(all, func(c *kube.Claim) bool { return !c.Reserved || c.Tenant != t.Name })
+	reserved := len(all)
+	switch {
+	case err != nil || slices.ContainsFunc(all, func(c *kube.Claim) bool { return c.ClaimKey == more }):
+		return explain(err)
+	case more.Host != "":
+		reserved++
+	}
+	if reserved > t.MaxRoutes {
+		return route.Forbidden.Errorf("the tenant's quota maxRoutes is %d, and it has reserved that many hosts; release one, or have the operator raise it", t.MaxRoutes)
+	}
+	return nil
 }
 
 // Unreserve ends a tenant's reservation. The host is free once it has no routes.

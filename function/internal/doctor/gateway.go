@@ -32,8 +32,8 @@ func (v *visit) checkGateway(ctx context.Context, c *settings.Class) (canaryHost
 		v.checkCRDs(ctx, fixCRDs, kube.TLSRoutes.APIVersion, kube.TLSRoutes.Plural)
 	}
 	if denied, _ := v.Kube.Denied(ctx, settings.ByPattern, slices.Concat(kube.Rights(kube.HTTPRoutes, "list"), kube.Rights(kube.TLSRoutes, "list"))); len(denied) > 0 {
-		v.warn("rights", "Bind the ClusterRole liveroute-neighbours to the function's ServiceAccount with a ClusterRoleBinding, as the chart and the component gateway do.",
-			"the function may not %s in all namespaces, so it misses a route there that ties with one of its own", strings.Join(denied, ", "))
+		return "", v.fail("rights", "Bind the ClusterRole liveroute-neighbours to the function's ServiceAccount with a ClusterRoleBinding, as the chart and the component gateway do.",
+			"the function may not %s in all namespaces, so it cannot tell whether a route would harm another", strings.Join(denied, ", "))
 	}
 	v.checkConditions(c, edge)
 	if !v.checkListeners(ctx, c, edge) {

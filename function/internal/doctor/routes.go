@@ -19,7 +19,7 @@ const askingTime = 4 * time.Second
 func (v *visit) checkPods(ctx context.Context) {
 	faults, _ := v.Routing.LostPods(ctx, v.tenant) // the cause of an error is a finding already
 	for _, fault := range faults {
-		v.fail("lost-pod", "Run a sweep. With the value pods.enabled, or the component pods, events mend such routes within seconds.", "%s", fault)
+		v.fail("lost-pod", "Run a sweep. With Eventing on, events tidy such routes up within seconds.", "%s", fault)
 	}
 }
 

@@ -40,11 +40,13 @@ func (d Door) add(ctx context.Context, call *web.Call, req routing.Request, dryR
 	role := kubespawner.RoleOf(r)
 	unhurried := req.Tenant.HubHold && !role.Hub && role.User == ""
 	req.AnnounceEventually = unhurried
+	// A Hub exits if a route is refused at its start, which no one user's server may bring about.
+	holdsRefusal := req.Tenant.HubHold || role.User != ""
 	err = d.write(ctx, call, req, r)
 	switch failure := inHubsTerms(err); {
 	case err == nil:
 		d.noteHeld(ctx, call, held.Route{Key: req.Source})
-	case unhurried || (req.Tenant.HubHold && route.AsProblem(failure).Lasting()):
+	case unhurried || (holdsRefusal && route.AsProblem(failure).Lasting()):
 		d.hold(ctx, call, req, r, failure)
 	default:
 		return err // which Serve puts in the Hub's terms

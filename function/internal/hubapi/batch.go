@@ -20,7 +20,7 @@ func (d Door) Entries(ctx context.Context, call *web.Call, all []json.RawMessage
 			entries[i].Err = route.Invalid.Errorf(`it must be like {"key": "/user/ada", "entry": {"target": "http://10.42.0.7:8888"}}`)
 			return nil
 		}
-		req := request(call, in.Key)
+		req := d.request(call, in.Key)
 		r, err := d.routeOf(ctx, req, pages, in.Entry)
 		if err == nil {
 			_, err = r.Normalize(req.Tenant.Defaults())

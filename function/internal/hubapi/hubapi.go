@@ -45,7 +45,7 @@ type Door struct {
 func (d Door) Serve(ctx context.Context, call *web.Call) error {
 	ctx, cancel := context.WithTimeout(ctx, workTime)
 	defer cancel()
-	req := request(call, strings.TrimPrefix("/"+strings.TrimLeft(call.URL.Path, "/"), Path))
+	req := d.request(call, strings.TrimPrefix("/"+strings.TrimLeft(call.URL.Path, "/"), Path))
 	key := req.Source
 	options, err := call.Options()
 	switch {
@@ -70,10 +70,10 @@ func (d Door) Serve(ctx context.Context, call *web.Call) error {
 	return err
 }
 
-func request(call *web.Call, key string) routing.Request {
+func (d Door) request(call *web.Call, key string) routing.Request {
 	return routing.Request{
 		Tenant: call.Tenant, Origin: route.OriginJupyterHub, Source: "/" + strings.Trim(key, "/"), Cause: call.Cause,
-		AllowPending: true, AllowBlocked: true, Recognize: kubespawner.Recognize, Treat: kubespawner.Treat, BestEffortDelete: true, DeleteOnlyOwn: true,
+		AllowPending: true, AllowBlocked: true, Recognize: kubespawner.Recognizer(d.Kube), Treat: kubespawner.Treat, BestEffortDelete: true, DeleteOnlyOwn: true,
 	}
 }
 

@@ -39,7 +39,7 @@ func (d Door) list(ctx context.Context, call *web.Call, req routing.Request) err
 			if key == last || (since != nil && (r.IdleSince.IsZero() || !r.IdleSince.Before(*since))) {
 				return nil
 			}
-			req := request(call, key)
+			req := d.request(call, key)
 			if current, err := isCurrent(ctx, req, pages, r.Route); !current {
 				return err
 			}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/routing"
+	"github.com/liveroute/liveroute/kube"
 )
 
 func TestRecognize(t *testing.T) {
@@ -28,8 +29,23 @@ func TestRecognize(t *testing.T) {
 		{`{"user": 7}`, false, adas, routing.Unknown},
 		{`["ada"]`, true, adas, routing.Unknown},
 	} {
-		if got := Recognize(route.Route{Data: []byte(tc.data)}, tc.errorPage, tc.annotations); got != tc.want {
+		if got := recognize(route.Route{Data: []byte(tc.data)}, tc.errorPage, &kube.PodState{Annotations: tc.annotations}); got != tc.want {
 			t.Errorf("%+v: got %d", tc, got)
+		}
+	}
+}
+
+func TestAJobsPodIsNoServer(t *testing.T) {
+	for _, labels := range []map[string]string{{"app.kubernetes.io/component": "dask-worker"}, {"dask.org/component": "worker"}, {"spark-role": "executor"}} {
+		pod := &kube.PodState{Labels: labels, Annotations: map[string]string{userAnnotation: "ada"}}
+		for data, want := range map[string]routing.Recognition{
+			`{"jupyterhub": true, "user": "ada"}`:     routing.Stranger,
+			`{"jupyterhub": true, "service": "dask"}`: routing.Unknown,
+			`{"user": "ada"}`:                         routing.Meant,
+		} {
+			if got := recognize(route.Route{Data: []byte(data)}, false, pod); got != want {
+				t.Errorf("%s at %v: got %d", data, labels, got)
+			}
 		}
 	}
 }

@@ -35,6 +35,9 @@ func PathSelectors(path string) []string {
 // HostSelector returns the label selector for the routes whose signposts name a host.
 func HostSelector(host string) string { return kube.Prefix + "host=" + labelValue(host) }
 
+// AnyHostSelector is the label selector for the routes that have a host.
+const AnyHostSelector = kube.Prefix + "host"
+
 var unfitForLabel = regexp.MustCompile(`[^\w.-]`)
 
 // labelValue spells a text with the characters that a label may have. Two texts may come out alike.

@@ -240,6 +240,7 @@ paths:
                   orphans: {type: integer, description: Stray children deleted.}
                   markers: {type: integer, description: Expired markers deleted.}
                   claims: {type: integer, description: Claims freed.}
+                  format: {type: integer, description: The stored format that this version brings routes to.}
                   warnings: {type: array, items: {type: string}}
         4XX: {$ref: "#/components/responses/Refusal"}
         "503": {$ref: "#/components/responses/Fault"}

@@ -59,7 +59,7 @@ func (c *adding) write(ctx context.Context, r *room) (*job, error) {
 		return nil, err
 	}
 	j := c.newAddJob(c.req, p)
-	j.asked, j.warning = c.prepared.order.arrived, inputWarning(c.in)
+	j.asked, j.warning, j.unlabelled = c.prepared.order.arrived, inputWarning(c.in), c.prepared.unlabelled
 	j.quiet = c.req.QuietIfUnchanged && !p.changes() && !p.record.Unannounced
 	if err := c.writeAdmitted(ctx, j, before); err != nil {
 		return nil, err
@@ -89,12 +89,17 @@ func inputWarning(in route.Route) string {
 
 // prepareAdd does all that can refuse a route before anything is written, and returns its record.
 func (s *Service) prepareAdd(ctx context.Context, req Request, in route.Route) (addition, *kube.Record, Outcome, error) {
+	if req.Reclaim != nil {
+		req = req.Reclaim(req, in)
+	}
 	a := addition{Request: req, order: order{eventTime: req.EventTime, arrived: time.Now()}}
 	r, err := in.WithImpliedIndex().Normalize(req.defaults())
 	if err != nil {
 		return a, nil, Outcome{}, err
 	}
-	err = admit(req, s.Settings, r)
+	asked := r
+	r.Earlier = route.Provenance{} // which is not stored
+	err = s.admitAmongTenants(ctx, req, r)
 	if err == nil && strings.TrimSpace(in.Namespace) == "" {
 		r.Namespace, err = s.Locate(ctx, req.Tenant, r)
 	}
@@ -111,7 +116,7 @@ func (s *Service) prepareAdd(ctx context.Context, req Request, in route.Route) (
 	wg.Wait()
 	if errors.As(err, new(ElsewhereError)) && req.Tenant.Patterns != nil { // its caller may move the route, which a bad target must not
 		if resolveErr == nil {
-			resolveErr = resolver.checkHolders(a.want, &kube.Record{})
+			resolveErr = resolver.checkHolders(ctx, asked, a.want, &kube.Record{})
 		}
 		err = cmp.Or(resolveErr, err)
 	}
@@ -130,10 +135,7 @@ func (s *Service) prepareAdd(ctx context.Context, req Request, in route.Route) (
 		a.want.Origin, a.want.Source = rec.Active.Origin, rec.Active.Source
 	}
 	if err == nil {
-		if known := rec.Active; a.want.Unranked && known != nil {
-			a.want.Priority, a.want.Except, a.want.Unranked = known.Priority, known.Except, known.Unranked
-		}
-		err = resolver.checkHolders(a.want, rec)
+		a.unlabelled, err = resolver.unlabelled(a.want), resolver.checkHolders(ctx, asked, a.want, rec)
 	}
 	if err == nil && matching(rec, a.want) == nil {
 		err = s.checkClashes(ctx, req.Tenant, a.want)

@@ -22,7 +22,7 @@ func admit(req Request, all *settings.Settings, r route.Route) error {
 	case r.Protocol == route.TCP:
 		return nil
 	case r.Host == "" && (len(class.Tenants) > 1 || len(req.Tenant.Hosts) > 0):
-		return route.Invalid.Errorf("host is required, since a route without one would take the traffic of hosts that are not this tenant's")
+		return errHostRequired
 	case req.AnyHost:
 		return nil
 	}

@@ -22,6 +22,9 @@ func sendTime(left time.Duration) time.Duration { return min(left/2, 10*time.Sec
 // describe returns a revision's result, without a state.
 func (s *Service) describe(ctx context.Context, rev *kube.Revision) (result route.Result, addressKnown bool) {
 	result = route.Result{ID: rev.Route.Identity().ID(), Route: rev.Route, Status: route.Status{Revision: rev.ID, Origin: rev.Origin}}
+	for _, b := range rev.WithPods() {
+		result.Status.Pods = append(result.Status.Pods, route.Pod{Name: b.Pod.Name, UID: string(b.Pod.UID), IP: b.Address()})
+	}
 	result.Status.URL, addressKnown = s.Classes.URL(ctx, rev.Route)
 	return result, addressKnown
 }

@@ -67,7 +67,10 @@ func (c deleting) write(ctx context.Context, r *room) (*job, error) {
 	if err := cmp.Or(c.Service.write(ctx, j), refusal); err != nil {
 		return nil, err
 	}
-	return j, c.copyTombstone(ctx, *d, j)
+	if err := c.copyTombstone(ctx, *d, j); err != nil || !j.save || !d.IsEvent {
+		return j, err
+	}
+	return j, c.trimTombstones(ctx, d.Tenant)
 }
 
 func (c deleting) conclude(j *job) error {

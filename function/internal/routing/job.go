@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -17,7 +16,6 @@ import (
 	"github.com/liveroute/liveroute/function/internal/claims"
 	"github.com/liveroute/liveroute/function/internal/classes"
 	"github.com/liveroute/liveroute/function/internal/proxy"
-	"github.com/liveroute/liveroute/internal/trial"
 	"github.com/liveroute/liveroute/kube"
 )
 
@@ -26,6 +24,8 @@ type job struct {
 	plan
 	req      Request
 	renderer proxy.Renderer
+	// unlabelled are the pods that the revision cannot select yet.
+	unlabelled []kube.Pod
 	// asked is when a request's add arrived.
 	asked time.Time
 	// warning, if set, is about how the request spelled its route.
@@ -109,14 +109,11 @@ func (s *Service) confirmAndAnnounce(ctx context.Context, limit bounded.Limit, j
 }
 
 func (s *Service) notePending(ctx context.Context, j *job) {
-	if !j.req.AllowPending || j.isDelete() {
+	if j.isDelete() {
 		return
 	}
-	j.pending = s.Kube.Vacant(ctx, j.record, j.revision)
-	for _, b := range j.revision.Backends {
-		if b.IP == trial.Nowhere && b.Pod != nil {
-			j.pending = fmt.Errorf("its pod %s has no address", b.Pod.Name)
-		}
+	if j.pending = Withdrawal(j.revision); j.pending == nil && j.req.AllowPending {
+		j.pending = s.Kube.Vacant(ctx, j.record, j.revision)
 	}
 }
 
@@ -182,11 +179,7 @@ func (s *Service) closeRecord(ctx context.Context, j *job) {
 	if j.blocked { // a sweep announces it once its requests reach it
 		next.Unannounced = j.record.Unannounced || (j.changes() && j.req.hasSink())
 	}
-	if !j.blocked && next.Active.Is(j.revision) && next.Active.Unranked { // confirmation has checked its rank
-		ranked := *next.Active
-		ranked.Unranked, next.Active = false, &ranked
-	}
-	if len(next.Retired) != len(j.record.Retired) || next.Unannounced != j.record.Unannounced || next.Active != j.record.Active {
+	if len(next.Retired) != len(j.record.Retired) || next.Unannounced != j.record.Unannounced {
 		_ = s.save(ctx, j, &next) // a retry or the sweep does what fails here
 	}
 	if undelivered && !repeated && !j.record.Unannounced {

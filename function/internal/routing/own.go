@@ -3,6 +3,7 @@ package routing
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -28,7 +29,13 @@ func (s *Service) OwnRouteWithPods(ctx context.Context, req Request, ref route.R
 	if rec == nil {
 		return nil, err
 	}
-	if _, fault, err := s.podsOf(ctx, rec.Active); fault != nil || err != nil {
+	fault, err := s.findPodFault(ctx, rec.Active, func(b kube.Backend, pod *kube.PodState) error {
+		if !b.Pod.Runs(pod) || !pod.Holds(b.Address()) {
+			return errors.New("its target may be another pod's by now")
+		}
+		return nil
+	})
+	if fault != nil || err != nil {
 		return nil, err
 	}
 	return &rec.Active.Route, nil

@@ -9,6 +9,8 @@ type addition struct {
 	Request
 	want  *kube.Revision // not yet named
 	order order
+	// unlabelled are the pods that it cannot select yet.
+	unlabelled []kube.Pod
 	// wroteOrJoined is set once the request has had its way with the record. From then
 	// on it may follow an equal revision, but not write over another.
 	wroteOrJoined bool

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/settings"
-	"github.com/liveroute/liveroute/internal/trial"
 	"github.com/liveroute/liveroute/kube"
 )
 
@@ -25,21 +25,22 @@ const (
 	Stranger
 )
 
+// Recognizer tells whether a pod is the one meant by a route's target, or by its error page.
+type Recognizer func(ctx context.Context, t *settings.Tenant, r route.Route, errorPage bool, pod *kube.PodState) (Recognition, error)
+
 // checkMeant refuses an address whose pod is known not to be the one that the request meant.
 // holder is the pod that has it now, and rec the route's record so far.
-func checkMeant(req Request, r route.Route, errorPage bool, ip string, holder *kube.PodState, rec *kube.Record) error {
-	recognition := Unknown
-	if req.Recognize != nil {
-		recognition = req.Recognize(r, errorPage, holder.Annotations)
-	}
-	before := recordedPod(rec, ip)
+func checkMeant(req Request, r route.Route, recognition Recognition, ip string, holder *kube.PodState, rec *kube.Record) error {
+	before, exported := recordedPod(rec, ip), exportedPod(r, ip)
 	name := holder.Metadata.Name
 	named := r.Owner != nil && r.Owner.APIVersion == kube.Pods.APIVersion && strings.EqualFold(r.Owner.Kind, kube.Pods.Kind) && r.Owner.Name == name
 	var why string
 	switch {
 	case named:
 	case recognition == Stranger:
-		why = "is someone else's, by its annotations"
+		why = "is someone else's, by its labels and annotations"
+	case exported != nil && *exported != holder.Ref():
+		why = "is not the pod " + route.Quote(exported.Name) + " of status.pods"
 	case before != nil && *before == holder.Ref():
 	case !req.EventTime.IsZero() && holder.Created.After(req.EventTime):
 		why = "is younger than this event"
@@ -56,7 +57,7 @@ func checkMeant(req Request, r route.Route, errorPage bool, ip string, holder *k
 func recordedPod(rec *kube.Record, ip string) (pod *kube.Pod) {
 	for _, rev := range rec.Revisions() {
 		for _, b := range rev.WithPods() {
-			if b.IP == ip {
+			if b.Address() == ip {
 				pod = b.Pod
 			}
 		}
@@ -64,58 +65,53 @@ func recordedPod(rec *kube.Record, ip string) (pod *kube.Pod) {
 	return pod
 }
 
-// PodFault says why a backend's address is not its pod's, or is nil. pod is what bears that pod's name now.
-func PodFault(b kube.Backend, pod *kube.PodState) error {
+// exportedPod is recordedPod for a route that was read from an earlier result.
+func exportedPod(r route.Route, ip string) *kube.Pod {
+	for _, pod := range r.Earlier.Pods {
+		if pod.IP == ip {
+			return &kube.Pod{Name: pod.Name, UID: types.UID(pod.UID)}
+		}
+	}
+	return nil
+}
+
+// podFault says why a backend does not lead to its pod, or is nil. pod is what bears that pod's name now.
+func podFault(b kube.Backend, pod *kube.PodState) error {
 	switch {
-	case b.Pod == nil:
-		return nil
 	case pod == nil || pod.Ref() != *b.Pod:
-		return fmt.Errorf("its pod %s is gone, and %s may be another's by now", b.Pod.Name, b.IP)
+		return fmt.Errorf("its pod %s is gone", b.Pod.Name)
 	case pod.Finished():
-		return fmt.Errorf("its pod %s has finished, and %s may be another's by now", b.Pod.Name, b.IP)
-	case b.IP == trial.Nowhere:
-		return fmt.Errorf("its pod %s had no address when it was last seen", b.Pod.Name)
-	case !pod.Holds(b.IP):
+		return fmt.Errorf("its pod %s has finished", b.Pod.Name)
+	case b.SelectsPod() && !pod.Labelled():
+		return fmt.Errorf("its pod %s has lost the label %s", b.Pod.Name, kube.PodLabel)
+	case !b.SelectsPod() && !pod.Holds(b.IP):
 		return fmt.Errorf("its pod %s no longer has %s, which may be another's by now", b.Pod.Name, b.IP)
 	}
 	return nil
 }
 
-// podsOf reads the pods of a revision's backends. fault says why one of them does not hold its address.
-func (s *Service) podsOf(ctx context.Context, rev *kube.Revision) (pods []*kube.PodState, fault, err error) {
+// findPodFault reads the pods of a revision's backends, and returns the first fault that judge finds.
+func (s *Service) findPodFault(ctx context.Context, rev *kube.Revision, judge func(kube.Backend, *kube.PodState) error) (fault, err error) {
 	backends := rev.WithPods()
-	pods, faults := make([]*kube.PodState, len(backends)), make([]error, len(backends))
-	err = kube.Each(ctx, backends, func(ctx context.Context, i int, b kube.Backend) (err error) {
-		pods[i], err = s.Kube.Pod(ctx, rev.Route.Namespace, b.Pod.Name)
-		faults[i] = PodFault(b, pods[i])
+	faults := make([]error, len(backends))
+	err = kube.Each(ctx, backends, func(ctx context.Context, i int, b kube.Backend) error {
+		pod, err := s.Kube.Pod(ctx, rev.Route.Namespace, b.Pod.Name)
+		faults[i] = judge(b, pod)
 		return err
 	})
-	return slices.DeleteFunc(pods, func(pod *kube.PodState) bool { return pod == nil }), cmp.Or(faults...), err
+	return cmp.Or(faults...), err
 }
 
-// checkPods returns an error if a pod has lost its address while the job waited. It also
-// labels the pods for the source of pod events, whose first event then mends such a route.
+// checkPods returns an error if a pod has ended while the job waited.
 func (s *Service) checkPods(ctx context.Context, j *job) error {
-	pods, fault, err := s.podsOf(ctx, j.revision)
-	if err != nil {
-		return err
+	fault, err := s.findPodFault(ctx, j.revision, podFault)
+	if err == nil && fault != nil {
+		err = route.NotConfirmed.Errorf("the route is written, but %w", fault)
 	}
-	if j.save || j.build { // an unchanged add writes nothing
-		_ = kube.Each(ctx, pods, func(ctx context.Context, _ int, pod *kube.PodState) error {
-			// One route that fits a labelled pod says nothing of its other routes.
-			if fault != nil || !pod.Labelled() {
-				_ = s.Kube.LabelRouted(ctx, j.record.Namespace, pod, fault == nil) // or else the sweep will
-			}
-			return nil
-		})
-	}
-	if fault != nil {
-		return route.NotConfirmed.Errorf("the route is written, but %w", fault)
-	}
-	return nil
+	return err
 }
 
-// podFaults returns, by a route's id, why an address that it leads to is not its pod's. It lists each scope's pods once.
+// podFaults returns, by a route's id, why it does not lead to one of its pods. It lists each scope's pods once.
 func (s *Service) podFaults(ctx context.Context, t *settings.Tenant, routes []*kube.Record) (map[string]error, error) {
 	faults, listed := map[string]error{}, map[string]bool{}
 	pods := map[[2]string]*kube.PodState{}
@@ -131,13 +127,13 @@ func (s *Service) podFaults(ctx context.Context, t *settings.Tenant, routes []*k
 					pods[[2]string{pod.Namespace, pod.Metadata.Name}] = pod
 				}
 			}
-			faults[rec.ID] = cmp.Or(faults[rec.ID], PodFault(b, pods[[2]string{rec.Namespace, b.Pod.Name}]))
+			faults[rec.ID] = cmp.Or(faults[rec.ID], podFault(b, pods[[2]string{rec.Namespace, b.Pod.Name}]))
 		}
 	}
 	return faults, nil
 }
 
-// LostPods returns, for each of a tenant's routes that leads to an address which is not its pod's, why that is.
+// LostPods returns, for each of a tenant's routes that does not lead to one of its pods, why that is.
 func (s *Service) LostPods(ctx context.Context, t *settings.Tenant) (lost []string, err error) {
 	records, err := s.table(ctx, t)
 	if err != nil {

@@ -20,25 +20,29 @@ func TestWhichPodWasMeant(t *testing.T) {
 		recorded    *kube.Pod
 		recognition Recognition
 		owner       string
+		exported    []route.Pod
 		want        string // in the refusal
 	}{
-		"nothing tells":              {},
-		"an event after its birth":   {sent: born.Add(time.Second)},
-		"an event before its birth":  {sent: born.Add(-time.Second), want: "younger"},
-		"a slow clock, the same pod": {sent: born.Add(-time.Second), recorded: &kube.Pod{Name: "bob", UID: "2"}},
-		"the record names another":   {recorded: &kube.Pod{Name: "ada", UID: "1"}, want: "is not ada"},
-		"it replaced its namesake":   {recorded: &kube.Pod{Name: "bob", UID: "1"}},
-		"the door knows it":          {recorded: &kube.Pod{Name: "ada", UID: "1"}, recognition: Meant},
-		"the door knows a stranger":  {recorded: &kube.Pod{Name: "bob", UID: "2"}, recognition: Stranger, want: "someone else's"},
-		"it is named as the owner":   {sent: born.Add(-time.Second), recorded: &kube.Pod{Name: "ada", UID: "1"}, owner: "bob"},
-		"another is the owner":       {sent: born.Add(-time.Second), owner: "ada", want: "younger"},
+		"nothing tells":                 {},
+		"an event after its birth":      {sent: born.Add(time.Second)},
+		"an event before its birth":     {sent: born.Add(-time.Second), want: "younger"},
+		"a slow clock, the same pod":    {sent: born.Add(-time.Second), recorded: &kube.Pod{Name: "bob", UID: "2"}},
+		"the record names another":      {recorded: &kube.Pod{Name: "ada", UID: "1"}, want: "is not ada"},
+		"it replaced its namesake":      {recorded: &kube.Pod{Name: "bob", UID: "1"}},
+		"the door knows it":             {recorded: &kube.Pod{Name: "ada", UID: "1"}, recognition: Meant},
+		"the door knows a stranger":     {recorded: &kube.Pod{Name: "bob", UID: "2"}, recognition: Stranger, want: "someone else's"},
+		"it is named as the owner":      {sent: born.Add(-time.Second), recorded: &kube.Pod{Name: "ada", UID: "1"}, owner: "bob"},
+		"an export names it":            {exported: []route.Pod{{Name: "bob", UID: "2", IP: ip}}},
+		"an export names its namesake":  {exported: []route.Pod{{Name: "bob", UID: "1", IP: ip}}, recognition: Meant, want: "status.pods"},
+		"an export had another address": {exported: []route.Pod{{Name: "ada", UID: "1", IP: "10.0.0.8"}}},
+		"another is the owner":          {sent: born.Add(-time.Second), owner: "ada", want: "younger"},
 	} {
-		req := Request{EventTime: tc.sent, Recognize: func(route.Route, bool, map[string]string) Recognition { return tc.recognition }}
-		r, rec := route.Route{Owner: &route.Owner{APIVersion: "v1", Kind: "Pod", Name: tc.owner}}, &kube.Record{}
+		req := Request{EventTime: tc.sent}
+		r, rec := route.Route{Owner: &route.Owner{APIVersion: "v1", Kind: "Pod", Name: tc.owner}, Earlier: route.Provenance{Pods: tc.exported}}, &kube.Record{}
 		if tc.recorded != nil {
-			rec.Active = &kube.Revision{Backends: []kube.Backend{{IP: ip, Pod: tc.recorded}}}
+			rec.Active = &kube.Revision{Backends: []kube.Backend{{PodIP: ip, Pod: tc.recorded}}}
 		}
-		if err := checkMeant(req, r, false, ip, holder, rec); (err != nil) != (tc.want != "") || !strings.Contains(fmt.Sprint(err), tc.want) {
+		if err := checkMeant(req, r, tc.recognition, ip, holder, rec); (err != nil) != (tc.want != "") || !strings.Contains(fmt.Sprint(err), tc.want) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

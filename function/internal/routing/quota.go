@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 
 	"github.com/liveroute/liveroute/events/route"
@@ -158,4 +159,38 @@ func (s *Service) servicesOf(rec *kube.Record) (most int) {
 		most = max(most, n)
 	}
 	return most
+}
+
+// trimTombstones erases a tenant's oldest tombstones until it has no more of them than it may have routes.
+// One that stands in several namespaces counts once.
+func (s *Service) trimTombstones(ctx context.Context, t *settings.Tenant) error {
+	if t.MaxRoutes == 0 {
+		return nil
+	}
+	var all Table
+	err := s.eachRecord(ctx, t, kube.Selection{Tenant: t.Name, Whole: true, Labels: kube.DeletedLabel}, all.Add)
+	if err != nil {
+		return err
+	}
+	return kube.Each(ctx, oldestTombstones(all.Records, t.MaxRoutes), func(ctx context.Context, _ int, rec *kube.Record) error {
+		if err := s.Kube.Erase(ctx, rec); !kube.Lost(err) {
+			return err
+		}
+		return nil
+	})
+}
+
+// oldestTombstones returns those that are left once the newest few routes' are kept.
+func oldestTombstones(markers []*kube.Record, keep int) (oldest []*kube.Record) {
+	markers = slices.DeleteFunc(markers, func(rec *kube.Record) bool { return rec.Phase() != kube.Tombstone })
+	slices.SortFunc(markers, func(a, b *kube.Record) int { return b.Deleted.Expires.Compare(a.Deleted.Expires) })
+	kept := map[string]bool{}
+	for _, rec := range markers {
+		if len(kept) < keep {
+			kept[rec.ID] = true
+		} else if !kept[rec.ID] {
+			oldest = append(oldest, rec)
+		}
+	}
+	return oldest
 }

@@ -3,8 +3,10 @@ package routing
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/liveroute/liveroute/function/internal/settings"
+	"github.com/liveroute/liveroute/kube"
 )
 
 func TestQuotas(t *testing.T) {
@@ -28,6 +30,22 @@ func TestQuotas(t *testing.T) {
 		err := tc.growth.exceeds(tenant, tc.stored, tc.coming...)
 		if (err == nil) != (tc.want == "") || (err != nil && !strings.Contains(err.Error(), tc.want)) {
 			t.Errorf("%s: got %v, want %q", name, err, tc.want)
+		}
+	}
+}
+
+func TestOldestTombstones(t *testing.T) {
+	marker := func(id string, expires int64, tombstone bool) *kube.Record {
+		return &kube.Record{ID: id, Deleted: &kube.Deletion{Keep: tombstone, Expires: time.Unix(expires, 0)}}
+	}
+	for keep, want := range map[int]string{1: "ba", 2: "a", 3: ""} {
+		var got string
+		// c stands in two namespaces, and d is a delete that is yet to be announced.
+		for _, rec := range oldestTombstones([]*kube.Record{marker("a", 1, true), marker("c", 4, true), marker("d", 0, false), marker("b", 3, true), marker("c", 2, true)}, keep) {
+			got += rec.ID
+		}
+		if got != want {
+			t.Errorf("keeping %d: got %q, want %q", keep, got, want)
 		}
 	}
 }

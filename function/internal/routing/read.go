@@ -1,7 +1,9 @@
 package routing
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/liveroute/liveroute/events/route"
@@ -30,12 +32,20 @@ func (s *Service) Get(ctx context.Context, t *settings.Tenant, id string) (route
 		return withState(result, withoutClass), nil
 	}
 	report := class.Check(ctx, s.serves(ctx, rec.Record, rec.Active))[0]
-	_, fault, err := s.podsOf(ctx, rec.Active)
-	return withState(result, despite(fault, report)), err
+	fault, err := s.findPodFault(ctx, rec.Active, podFault)
+	return withState(result, despite(cmp.Or(Withdrawal(rec.Active), fault), report)), err
 }
 
 func (s *Service) lastActivity(ctx context.Context, t *settings.Tenant, rec *kube.Record) time.Time {
 	return s.Activity.BeginForFew(ctx, t, rec.Active.Route.Class).Note(ctx, []*kube.Record{rec}).Last(rec)
+}
+
+// Withdrawal says why a sweep has taken a revision off the proxy, or is nil.
+func Withdrawal(rev *kube.Revision) error {
+	if rev.Harm == "" {
+		return nil
+	}
+	return errors.New("it is withdrawn, since " + rev.Harm)
 }
 
 // withoutClass is the report on a route whose proxy cannot be asked.

@@ -20,6 +20,8 @@ type Repair struct {
 	// AllowPending and DeletionKey are as in a Request.
 	AllowPending bool
 	DeletionKey  string
+	// Unlabelled are the pods that Want cannot select yet.
+	Unlabelled []kube.Pod
 	// SkipStaging moves the traffic without waiting for any replica, which may cost a few requests.
 	SkipStaging bool
 }
@@ -62,7 +64,7 @@ func (s *Service) Repair(ctx context.Context, req Request, repairs []Repair) []R
 	var written []*job
 	for i, j := range jobs {
 		if results[i].Err == nil {
-			written, results[i].Changed = append(written, j), j.isDelete() || j.changes()
+			written, results[i].Changed = append(written, j), j.isDelete() || j.changes() || repairs[i].Unlabelled != nil
 		}
 	}
 	s.confirmAndAnnounce(ctx, repairStep, written...)
@@ -100,6 +102,10 @@ func (s *Service) writeRepair(ctx context.Context, req Request, r Repair) (*job,
 		err = cmp.Or(s.Kube.Erase(ctx, rec), err)
 	}
 	if err != nil {
+		return nil, err
+	}
+	// A route that may lead to a stranger is better off leading nowhere.
+	if err := s.Kube.LabelPods(ctx, rec.Namespace, r.Unlabelled); err != nil && !r.SkipStaging {
 		return nil, err
 	}
 	req.AllowPending = r.AllowPending

@@ -28,8 +28,8 @@ type resolver struct {
 	class     *classes.Class
 	route     route.Route
 	treatment Treatment
-	// holders holds the pod that was found at each IP.
-	holders sync.Map
+	// pods holds a foundPod for each backend's *kube.Pod.
+	pods sync.Map
 }
 
 func (s *Service) resolver(req Request, r route.Route) *resolver {

@@ -18,6 +18,34 @@ import (
 	"github.com/liveroute/liveroute/kube"
 )
 
+// foundPod is a backend's pod as it was read.
+type foundPod struct {
+	*kube.PodState
+	// at is the address that the request gave, if it did not name the pod.
+	at string
+}
+
+func (r *resolver) choose(b *kube.Backend, pod foundPod) {
+	ref := pod.Ref()
+	b.Pod, b.PodIP = &ref, cmp.Or(pod.at, pod.IP())
+	r.pods.Store(b.Pod, pod)
+}
+
+func (r *resolver) found(b kube.Backend) foundPod {
+	pod, _ := r.pods.Load(b.Pod)
+	return pod.(foundPod)
+}
+
+// unlabelled returns the pods that a resolved revision cannot select yet.
+func (r *resolver) unlabelled(rev *kube.Revision) (pods []kube.Pod) {
+	for _, b := range rev.WithPods() {
+		if !r.found(b).Labelled() && !slices.Contains(pods, *b.Pod) {
+			pods = append(pods, *b.Pod)
+		}
+	}
+	return pods
+}
+
 // address fills in the backend for an IP, and returns the Service whose cluster IP it is, if any.
 func (r *resolver) address(ctx context.Context, field string, ip netip.Addr, b *kube.Backend) (*corev1.Service, error) {
 	pod, err := r.kube.PodAt(ctx, r.route.Namespace, ip.String())
@@ -27,9 +55,7 @@ func (r *resolver) address(ctx context.Context, field string, ip netip.Addr, b *
 	case pod != nil && pod.Terminating():
 		return nil, route.Invalid.Errorf("%s: pod %s holds %s, but is terminating", field, pod.Metadata.Name, ip)
 	case pod != nil:
-		ref := pod.Ref()
-		b.IP, b.Pod = ip.String(), &ref
-		r.holders.Store(b.IP, pod)
+		r.choose(b, foundPod{pod, ip.String()})
 		return nil, nil
 	case r.req.Tenant.AllowsIP(ip) || ip == r.req.AlsoAllowTarget:
 		b.IP = ip.String()
@@ -63,8 +89,7 @@ func (r *resolver) pod(ctx context.Context, field string, t route.ObjectTarget, 
 	case pod.IP() == "":
 		return route.Unavailable.Errorf("%s: pod %s has no address yet; send the request again", field, t.Name)
 	}
-	ref := pod.Ref()
-	if b.IP, b.Pod, b.FollowsPod = pod.IP(), &ref, true; t.PortName != "" {
+	if r.choose(b, foundPod{PodState: pod}); t.PortName != "" {
 		b.Port = pod.Ports[t.PortName]
 	}
 	return nil
@@ -100,8 +125,8 @@ func (r *resolver) podByName(ctx context.Context, field string, name clusterName
 	return r.pod(ctx, field, t, b)
 }
 
-// podBehind points a backend at the pod that its Service belongs to and selects, if there is one. When that
-// server dies, a connection then fails and the error page is shown, where the Service would only be empty.
+// podBehind points a backend at the pod that its Service belongs to and selects, if there is one.
+// The Service itself would also select any pod with the same labels.
 func (r *resolver) podBehind(ctx context.Context, service *corev1.Service, b *kube.Backend) error {
 	i := slices.IndexFunc(service.OwnerReferences, func(o metav1.OwnerReference) bool {
 		return o.APIVersion == kube.Pods.APIVersion && o.Kind == kube.Pods.Kind
@@ -119,26 +144,31 @@ func (r *resolver) podBehind(ctx context.Context, service *corev1.Service, b *ku
 	if port.TargetPort.Type == intstr.String {
 		number = pod.Ports[port.TargetPort.StrVal]
 	}
-	if ref := pod.Ref(); number != 0 {
-		b.Service, b.PortName, b.IP, b.Port, b.Pod, b.FollowsPod = "", "", pod.IP(), number, &ref, true
+	if number != 0 {
+		b.Service, b.PortName, b.Port = "", "", number
+		r.choose(b, foundPod{PodState: pod})
 	}
 	return nil
 }
 
 // checkHolders refuses a resolved revision with an address that has left the pod which the request meant.
-func (r *resolver) checkHolders(rev *kube.Revision, rec *kube.Record) error {
-	for _, b := range rev.Backends {
-		if before := recordedPod(rec, b.IP); before != nil && b.Pod == nil {
-			return route.Conflict.Errorf("pod %s, which this route was made for, no longer has %s; if you do mean that address, delete the route first", before.Name, b.IP)
+func (r *resolver) checkHolders(ctx context.Context, asked route.Route, rev *kube.Revision, rec *kube.Record) (err error) {
+	for _, b := range append(slices.Clone(rev.Backends), *cmp.Or(rev.ErrorPage, &kube.Backend{})) {
+		if before := cmp.Or(recordedPod(rec, b.IP), exportedPod(asked, b.IP)); before != nil && b.IP != "" {
+			return route.Conflict.Errorf("pod %s, which this route was made for, no longer has %s; "+
+				"if you do mean that address, delete the route first, and send no status", route.Quote(before.Name), b.IP)
 		}
 	}
 	for _, b := range rev.WithPods() {
-		holder, byAddress := r.holders.Load(b.IP)
-		if !byAddress || b.FollowsPod {
+		holder, recognition := r.found(b), Unknown
+		if holder.at == "" {
 			continue
 		}
-		errorPage := rev.ErrorPage != nil && b.Pod == rev.ErrorPage.Pod
-		if err := checkMeant(r.req, r.route, errorPage, b.IP, holder.(*kube.PodState), rec); err != nil {
+		if r.req.Recognize != nil {
+			errorPage := rev.ErrorPage != nil && b.Pod == rev.ErrorPage.Pod
+			recognition, err = r.req.Recognize(ctx, r.req.Tenant, r.route, errorPage, holder.PodState)
+		}
+		if err = cmp.Or(err, checkMeant(r.req, asked, recognition, holder.at, holder.PodState, rec)); err != nil {
 			return err
 		}
 	}

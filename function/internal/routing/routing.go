@@ -54,8 +54,10 @@ type Request struct {
 	AllowPending bool
 	// AllowBlocked leaves a route pending, with no error, that every replica has but whose requests do not reach it.
 	AllowBlocked bool
-	// Recognize, if set, tells from its annotations whether a pod is the one meant by a route's target or error page.
-	Recognize func(r route.Route, errorPage bool, annotations map[string]string) Recognition
+	// Recognize may be nil.
+	Recognize Recognizer
+	// Reclaim, if set, may give a route that was read from an earlier result back to the door that it came through.
+	Reclaim func(Request, route.Route) Request
 	// Treat, if set, tells from a route's data how it wants to be treated.
 	Treat func(route.Route) Treatment
 	// KeepOthersRoutes refuses to replace a route that is not the request's own.

@@ -1,6 +1,7 @@
 package routing
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -48,7 +49,7 @@ func (s *Service) survey(ctx context.Context, t *settings.Tenant, routes []*kube
 	})
 	faults, err := s.podFaults(ctx, t, routes)
 	for _, rec := range routes {
-		report := despite(faults[rec.ID], found.reports[rec.Active.ID])
+		report := despite(cmp.Or(Withdrawal(rec.Active), faults[rec.ID]), found.reports[rec.Active.ID])
 		if found.reports[rec.Active.ID] = report; report == (proxy.Report{}) {
 			found.unasked++
 		}

@@ -35,6 +35,10 @@ func (s *Service) writeAdmitted(ctx context.Context, j *job, before *kube.Record
 		joined.Unannounced, j.record, j.save = true, &joined, true
 	}
 	defer s.timeWrite(j)()
+	// This comes first, so that an add which may not label its pod leaves nothing behind.
+	if err := s.Kube.LabelPods(ctx, j.record.Namespace, j.unlabelled); err != nil {
+		return err
+	}
 	if before.Phase().Routed() {
 		err = s.replaceRecord(ctx, j)
 	} else {

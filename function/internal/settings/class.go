@@ -49,6 +49,11 @@ const (
 // ServesHTTPS reports whether the class's http routes are served over TLS.
 func (c *Class) ServesHTTPS() bool { return c.Edge.TLS != nil }
 
+// SharesProxy reports whether two classes have the same replicas.
+func (c *Class) SharesProxy(other *Class) bool {
+	return c.ServiceNamespace == other.ServiceNamespace && c.ServiceName == other.ServiceName && slices.Equal(c.APIs, other.APIs)
+}
+
 // TCPPorts returns the ports that are open to tcp routes.
 func (c *Class) TCPPorts() []int { return slices.Sorted(maps.Keys(c.Edge.Ports)) }
 

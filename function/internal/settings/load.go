@@ -28,10 +28,10 @@ func Load(values map[string]string, namespace string) (*Settings, error) {
 	read(env, "LIVEROUTE_MAX_REQUESTS", "", &s.MaxRequests, parseCount)
 	read(env, "LIVEROUTE_OIDC_AUDIENCE", "", &s.Audience, parseText)
 	read(env, "LIVEROUTE_ALLOW_SLOW_SINK", "", &s.AllowSlowSink, parseBool)
-	readTokens(env, "LIVEROUTE_SWEEP_TOKEN", &s.SweepTokens)
+	readTokens(env, "LIVEROUTE_SWEEP_TOKEN", "LIVEROUTE_SWEEP_TOKEN_FILE", &s.SweepTokens)
 	read(env, "K_CE_OVERRIDES", "", &s.Author.Overrides, parseOverrides)
 	oidcTokenFile := "/oidc/token"
-	read(env, "LIVEROUTE_OIDC_TOKEN_FILE", "", &oidcTokenFile, parseSinkTokenFile)
+	read(env, "LIVEROUTE_OIDC_TOKEN_FILE", "", &oidcTokenFile, parseOptionalTokenFile)
 	var sink *events.Sink
 	read(env, "K_SINK", "", &sink, func(url string) (*events.Sink, error) {
 		return events.NewSink(url, values["K_CA_CERTS"], oidcTokenFile)

@@ -113,15 +113,15 @@ func (all *Settings) readTenant(s source, name string, sink *events.Sink, caCert
 	read(s, "", "maxRequests", &t.MaxRequests, orNone(parseCount))
 	// A tenant's sink never gets the operator's token, which would let it post to the operator's broker.
 	var tokenFile string
-	read(s, "", "sinkTokenFile", &tokenFile, parseSinkTokenFile)
+	read(s, "", "sinkTokenFile", &tokenFile, parseOptionalTokenFile)
 	read(s, "", "sink", &t.Sink, orNone(func(url string) (*events.Sink, error) { return events.NewSink(url, caCerts, tokenFile) }))
 	t.OwnSink = t.Sink != sink
 	return t
 }
 
 func (all *Settings) readCredentials(s source, t *Tenant) {
-	readTokens(s, "LIVEROUTE_TOKEN", &t.Tokens)
-	readTokens(s, "LIVEROUTE_EVENT_TOKEN", &t.EventTokens)
+	readTokens(s, "LIVEROUTE_TOKEN", "LIVEROUTE_TOKEN_FILE", &t.Tokens)
+	readTokens(s, "LIVEROUTE_EVENT_TOKEN", "LIVEROUTE_EVENT_TOKEN_FILE", &t.EventTokens)
 	read(s, "LIVEROUTE_ALLOW_ANONYMOUS", "", &t.Anonymous, parseBool)
 	read(s, "", "tokenFile", &t.Tokens.file, parseTokenFile)
 	read(s, "", "eventTokenFile", &t.EventTokens.file, parseTokenFile)
@@ -131,14 +131,18 @@ func (all *Settings) readCredentials(s source, t *Tenant) {
 	}
 	token := s.lookup("LIVEROUTE_TOKEN", "tokenFile")
 	where := token.where
-	if !t.HasCredential() && !t.Anonymous && !token.set() { // one that is set was refused above, with the cause
+	if t.Tokens.file != "" {
+		where += " (and " + t.Tokens.file + " holds no token)"
+	}
+	usable := len(t.Tokens.all())+len(t.EventTokens.all())+len(t.ServiceAccounts) > 0
+	if !usable && !t.Anonymous && !token.set() { // one that is set was refused above, with the cause
 		s.fail(fmt.Errorf("%s is not set, nor any other credential; anyone who can reach the function could take over traffic (for the tenant default, LIVEROUTE_ALLOW_ANONYMOUS=true accepts that)", where))
 	}
 	for _, other := range all.Tenants {
 		tokens := slices.Concat(t.Tokens.all(), t.EventTokens.all())
 		sharesAccount := slices.ContainsFunc(t.ServiceAccounts, func(account string) bool { return slices.Contains(other.ServiceAccounts, account) })
 		if sharesAccount || slices.ContainsFunc(tokens, other.Tokens.Has) || slices.ContainsFunc(tokens, other.EventTokens.Has) {
-			s.fail(fmt.Errorf("%s: the tenant shares a token or ServiceAccount with %s", where, other.Name))
+			s.fail(fmt.Errorf("%s: the tenant shares a token or ServiceAccount with %s", token.where, other.Name))
 		}
 	}
 }

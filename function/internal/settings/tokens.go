@@ -26,8 +26,9 @@ func (t Tokens) all() []string {
 	return append(tokens, t.fixed...)
 }
 
-// readTokens is read for a variable with tokens, in which the outer white space counts.
-func readTokens(s source, variable string, dst *Tokens) {
+// readTokens is read for a variable with tokens, in which the outer white space counts, and for one that names a file of them.
+func readTokens(s source, variable, fileVariable string, dst *Tokens) {
+	read(s, fileVariable, "", &dst.file, parseOptionalTokenFile)
 	read(s, variable, "", &dst.fixed, func(string) ([]string, error) {
 		tokens, err := tokenlist.FromVariable(s.lookup(variable, "").untrimmed)
 		if err == nil && len(tokens) == 0 {
@@ -45,8 +46,8 @@ func parseTokenFile(file string) (string, error) {
 	return file, err
 }
 
-// parseSinkTokenFile accepts a file that is missing or blank, since a sink may need no token.
-func parseSinkTokenFile(file string) (string, error) {
+// parseOptionalTokenFile accepts a file that is missing or blank, as for a key that a Secret does not have yet.
+func parseOptionalTokenFile(file string) (string, error) {
 	if _, err := tokenlist.FromFile(file); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}

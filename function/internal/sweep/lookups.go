@@ -13,6 +13,8 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/bounded"
+	"github.com/liveroute/liveroute/function/internal/proxy"
+	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
 )
 
@@ -39,9 +41,10 @@ func (p *pass) lookUpClusterIPs(ctx context.Context, routes []*kube.Record) map[
 
 // refit asks each class's proxy once whether the revisions still suit it.
 func (p *pass) refit(ctx context.Context, routes []*kube.Record) map[string]lookUp[kube.Revision] {
-	byClass := map[string][]*kube.Revision{}
+	byClass, tenants := map[string][]*kube.Revision{}, map[route.Identity]*settings.Tenant{}
 	for _, rec := range routes {
 		byClass[rec.Active.Route.Class] = append(byClass[rec.Active.Route.Class], rec.Revisions()...)
+		tenants[rec.Active.Route.Identity()] = p.Settings.Tenants[rec.Tenant]
 	}
 	refitted := map[string]lookUp[kube.Revision]{}
 	for class, revisions := range byClass {
@@ -51,12 +54,24 @@ func (p *pass) refit(ctx context.Context, routes []*kube.Record) map[string]look
 			copies[i] = &clone
 		}
 		for i, err := range p.Classes.Get(class).Fitter(ctx)(copies...) {
+			if rev := revisions[i]; err == nil && !rev.Vetted {
+				err = p.vetHost(ctx, tenants[rev.Route.Identity()], copies[i])
+			}
 			if err != nil || !reflect.DeepEqual(copies[i], revisions[i]) {
 				refitted[revisions[i].ID] = lookUp[kube.Revision]{copies[i], err}
 			}
 		}
 	}
 	return refitted
+}
+
+// vetHost withdraws a revision whose host is another tenant's, which only an earlier version can have written.
+func (p *pass) vetHost(ctx context.Context, t *settings.Tenant, rev *kube.Revision) error {
+	err := p.Routing.CheckPublicHost(ctx, t, rev.Route)
+	if !route.Is(err, route.Conflict) {
+		return err
+	}
+	return proxy.Place(rev, proxy.Placement{Harm: err})
 }
 
 // lookUpOwners finds owners by name, for the records that may be written. Written

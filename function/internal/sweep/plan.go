@@ -26,8 +26,11 @@ type plan struct {
 	// expired are markers to erase.
 	expired []*kube.Record
 	// strays are children that no record names, by their route's id.
-	strays   map[string][]kube.ChildRef
-	labels   labels
+	strays map[string][]kube.ChildRef
+	// waiting are the ids of routes that a restore has brought back ahead of what they need.
+	waiting map[string]bool
+	// copycats are pods to give their own label.
+	copycats []kube.Pod
 	warnings []warning
 	// unknowns are what the snapshot could not find out, and a later sweep may.
 	unknowns []warning
@@ -43,7 +46,7 @@ type unclaimed struct {
 // fix is a repair of one route.
 type fix struct {
 	routing.Repair
-	// urgent fixes stop traffic from going to an address that may be another pod's by now.
+	// urgent fixes take out a backend that has ended, or an address that may be another's by now.
 	urgent bool
 	// otherwise is done in its place if the repair does not get as far as moving the traffic.
 	otherwise *routing.Repair
@@ -58,12 +61,13 @@ type warning struct {
 var (
 	errTenantGone = errors.New("its tenant is no longer configured for this namespace, so it is left alone")
 	errClassGone  = errors.New("its class is no longer configured, so it is left alone")
+	errByAddress  = errors.New("it still leads to its pod's address, which another pod may get; mend what holds it up, or delete it")
 	errTwoCopies  = errors.New("a crash left it in another namespace too; if that stays so, delete it in both and add it again")
 )
 
 // planNamespace decides what a namespace needs.
 func planNamespace(s *snapshot) plan {
-	p := plan{strays: map[string][]kube.ChildRef{}, labels: planLabels(s)}
+	p := plan{strays: map[string][]kube.ChildRef{}, waiting: map[string]bool{}, copycats: copycats(s.pods)}
 	byID, spared := map[string]*kube.Record{}, map[string]bool{}
 	for _, rec := range s.records {
 		byID[rec.ID] = rec
@@ -87,7 +91,7 @@ func planNamespace(s *snapshot) plan {
 		}
 	}
 	for id := range s.children {
-		if strays := s.children.Strays(id, byID[id]); len(strays) > 0 && !spared[id] {
+		if strays := s.children.Strays(id, byID[id]); len(strays) > 0 && !spared[id] && p.strays[id] == nil {
 			p.strays[id] = strays
 		}
 	}
@@ -110,6 +114,10 @@ func (p *plan) planRecord(s *snapshot, rec *kube.Record) {
 }
 
 func (p *plan) planRoute(s *snapshot, rec *kube.Record) {
+	if s.awaitsRestore(rec) {
+		p.planWait(s, rec)
+		return
+	}
 	t, r := s.tenants[rec.Tenant], rec.Active.Route
 	active, staged := s.renew(rec, rec.Active), s.renew(rec, rec.Staged)
 	next := staged
@@ -125,7 +133,7 @@ func (p *plan) planRoute(s *snapshot, rec *kube.Record) {
 		return
 	}
 	p.warn(rec, checkStillAllowed(t, rec.Active))
-	p.warn(rec, cmp.Or(active.refusal, staged.refusal))
+	p.warn(rec, cmp.Or(active.refusal, staged.refusal, routing.Withdrawal(next.revision)))
 	if err := cmp.Or(active.ownerErr, staged.ownerErr, active.proxyErr, staged.proxyErr); err != nil {
 		p.unknowns = append(p.unknowns, warning{nameOf(rec), err})
 	}
@@ -133,14 +141,19 @@ func (p *plan) planRoute(s *snapshot, rec *kube.Record) {
 
 	// Only a working route is worth keeping until its successor's Service has endpoints.
 	nothingToKeep := staged.revision == nil || (active.lostAddress && active.revision == nil)
-	f := fix{Repair: routing.Repair{Record: rec, Want: next.revision, AllowPending: nothingToKeep}, urgent: active.lostAddress}
-	unfinished := rec.Phase() != kube.Active || len(rec.Retired) > 0 || rec.Unannounced || rec.Active.Unranked
+	f := fix{Repair: routing.Repair{Record: rec, Want: next.revision, AllowPending: nothingToKeep, Unlabelled: s.unlabelled(next.revision)}, urgent: active.lostAddress}
+	unfinished := rec.Phase() != kube.Active || len(rec.Retired) > 0 || rec.Unannounced || f.Unlabelled != nil
 	healthy := next.revision == rec.Active && !unfinished && !s.drifted[rec.ID]
 	if f.urgent {
 		// With no destination left to spare, nothing is gained by waiting.
 		f.SkipStaging = !slices.ContainsFunc(rec.Active.Backends, func(b kube.Backend) bool { return !s.lost(b) }) && staged.revision == nil
-		f.otherwise = &routing.Repair{Record: rec, Want: active.revision, AllowPending: true, SkipStaging: true}
-	} else if healthy || mayBeOthers || cmp.Or(next.refusal, active.ownerErr, staged.ownerErr) != nil {
+		f.otherwise = &routing.Repair{Record: rec, Want: active.revision, AllowPending: true, SkipStaging: true, Unlabelled: s.unlabelled(active.revision)}
+	} else if healthy {
+		return
+	} else if mayBeOthers || cmp.Or(active.ownerErr, staged.ownerErr) != nil || !s.mayRewrite(rec, next) {
+		if selectingPods(rec.Active) != rec.Active {
+			p.unknowns = append(p.unknowns, warning{nameOf(rec), errByAddress})
+		}
 		return
 	}
 	p.fixes = append(p.fixes, f)

@@ -25,7 +25,7 @@ var (
 )
 
 func (s *snapshot) runPod(name, uid, ip string) {
-	pod := &kube.PodState{}
+	pod := &kube.PodState{Labels: map[string]string{kube.PodLabel: uid}}
 	pod.Metadata.Name, pod.Metadata.UID, pod.Status.PodIPs = name, types.UID(uid), []corev1.PodIP{{IP: ip}}
 	s.pods[name] = pod
 }
@@ -34,7 +34,7 @@ func (s *snapshot) runPod(name, uid, ip string) {
 func revisionTo(pods string) *kube.Revision {
 	rev := &kube.Revision{ID: pods, Owner: &anchor, Route: route.Route{Class: "c", Namespace: "ns", Protocol: route.HTTP, Host: "x.example", Path: "/"}}
 	for name := range strings.SplitSeq(pods, "") {
-		rev.Backends = append(rev.Backends, kube.Backend{IP: podIPs[name], Pod: &kube.Pod{Name: name, UID: types.UID(name)}})
+		rev.Backends = append(rev.Backends, kube.Backend{PodIP: podIPs[name], Pod: &kube.Pod{Name: name, UID: types.UID(name)}})
 		rev.Route.Destinations = append(rev.Route.Destinations, route.Destination{Target: name})
 	}
 	return rev
@@ -55,7 +55,7 @@ func snapshotWith(phase kube.Phase) (*snapshot, *kube.Record) {
 	s := &snapshot{
 		namespace: "ns", at: now, tenants: map[string]*settings.Tenant{t.Name: t}, everyone: true, records: []*kube.Record{rec},
 		settings: &settings.Settings{Classes: map[string]*settings.Class{"c": {}}}, claims: map[kube.ClaimKey]*kube.Claim{},
-		pods: map[string]*kube.PodState{}, drifted: map[string]bool{},
+		pods: map[string]*kube.PodState{}, drifted: map[string]bool{}, restored: map[string]time.Time{},
 		refitted: map[string]lookUp[kube.Revision]{}, owners: map[metav1.OwnerReference]lookUp[metav1.OwnerReference]{},
 	}
 	for name, ip := range podIPs {
@@ -121,6 +121,12 @@ func TestPlanInEveryPhase(t *testing.T) {
 			s.drifted[rec.ID], s.owners[anchor] = true, lookUp[metav1.OwnerReference]{found, err}
 		}
 	}
+	restored := func(ago time.Duration, then edit) edit {
+		return func(s *snapshot, rec *kube.Record) {
+			s.drifted[rec.ID], s.restored[rec.ID] = true, now.Add(-ago)
+			then(s, rec)
+		}
+	}
 	claimedBy := func(tenant string) edit {
 		return func(s *snapshot, rec *kube.Record) {
 			key := kube.ClaimKey{Class: "c", Host: "x.example"}
@@ -145,16 +151,28 @@ func TestPlanInEveryPhase(t *testing.T) {
 		"a pod has finished": {func(s *snapshot, _ *kube.Record) { s.pods["b"].Status.Phase = corev1.PodSucceeded },
 			[4]string{"to a now or to a", "to c now or to a", "remove", ""}},
 		"a pod has another IP": {func(s *snapshot, _ *kube.Record) { s.runPod("a", "a", "10.9.9.9") },
-			[4]string{"to b now or to b", "to c now or to b", "remove", ""}},
+			[4]string{"", "to c", "remove", ""}},
+		"a pod has lost its label": {func(s *snapshot, _ *kube.Record) { s.pods["a"].Labels = nil }, [4]string{"to ab", "to c", "remove", ""}},
+		"it is withdrawn": {func(s *snapshot, _ *kube.Record) {
+			harmful := revisionTo("ab")
+			harmful.Harm = "it takes a neighbour's host"
+			s.refitted["ab"] = lookUp[kube.Revision]{found: harmful}
+		}, [4]string{"to ab, warn", "to c", "remove", ""}},
 		"another pod has the name and the IP": {func(s *snapshot, _ *kube.Record) { s.runPod("a", "A", podIPs["a"]) },
 			[4]string{"to b now or to b", "to c now or to b", "remove", ""}},
 		"restored with new uids": {func(s *snapshot, rec *kube.Record) {
-			owner(&metav1.OwnerReference{UID: "new"}, nil)(s, rec)
+			restored(0, owner(&metav1.OwnerReference{UID: "new"}, nil))(s, rec)
 			for name, ip := range podIPs {
 				s.runPod(name, strings.ToUpper(name), ip)
 			}
 		}, [4]string{"to AB under new", "to C under new", "remove", ""}},
-		"restored without its owner": {owner(nil, nil), [4]string{"remove now", "remove now", "remove", ""}},
+		"restored before its owner":  {restored(time.Minute, owner(nil, nil)), [4]string{"warn", "warn", "remove", ""}},
+		"restored before its pods":   {restored(time.Minute, gone("ac")), [4]string{"warn", "warn", "remove", ""}},
+		"restored without its owner": {restored(restoreTime+time.Second, owner(nil, nil)), [4]string{"remove now", "remove now", "remove", ""}},
+		"drifted, and a namesake has come": {func(s *snapshot, rec *kube.Record) {
+			s.drifted[rec.ID] = true
+			s.runPod("a", "A", podIPs["a"])
+		}, [4]string{"to b now or to b", "to c now or to b", "remove", ""}},
 		"only its next revision has a living owner": {func(s *snapshot, rec *kube.Record) {
 			if s.owners[anchor] = (lookUp[metav1.OwnerReference]{}); rec.Staged != nil {
 				rec.Staged.Owner = &metav1.OwnerReference{UID: "new"}
@@ -222,7 +240,7 @@ func TestWhatTheSettingsNoLongerAllow(t *testing.T) {
 		"<nil>": func(rev *kube.Revision) {
 			rev.Backends = append(rev.Backends, kube.Backend{IP: "192.0.2.1"}, kube.Backend{External: "db.example"})
 		},
-		"TARGET_CIDRS":   func(rev *kube.Revision) { rev.Backends[0].Pod = nil },
+		"TARGET_CIDRS":   func(rev *kube.Revision) { rev.Backends[0] = kube.Backend{IP: podIPs["a"]} },
 		"TARGET_DOMAINS": func(rev *kube.Revision) { rev.ErrorPage = &kube.Backend{External: "other.example"} },
 		"its host":       func(rev *kube.Revision) { rev.Route.Host = "y.example" },
 		"its class":      func(rev *kube.Revision) { rev.Route.Class = "d" },

@@ -7,49 +7,34 @@ import (
 	"sync"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/function/internal/bounded"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/internal/lanes"
 	"github.com/liveroute/liveroute/kube"
 )
 
-// SweepPod sweeps only the request's tenant's routes to one pod, which may have finished, moved or gone.
+// SweepPod sweeps only the request's tenant's routes to one pod, which may have ended or lost its label.
 func (s *Sweeper) SweepPod(ctx context.Context, req routing.Request, namespace, name string) error {
 	p := &pass{Sweeper: s, only: req.Tenant, cause: req.Cause}
-	// A repair gives way to a request, which may have left the address as it was. So look again after each.
+	// A repair gives way to a request, which may have left the pod in the route. So look again after each.
 	for range 4 {
 		pod, err := s.Kube.Pod(ctx, namespace, name)
-		if err != nil || pod.Settled() {
+		// One with another's uid in its label is being restored, which only a whole sweep can tell.
+		if err != nil || (pod != nil && !pod.Finished() && pod.Labels[kube.PodLabel] != "") {
 			return err
 		}
 		snap, err := p.snapshotOfPod(ctx, namespace, name)
 		if err != nil {
 			return err
 		}
-		fixes := slices.DeleteFunc(planNamespace(snap).fixes, func(f fix) bool { return !f.urgent })
+		fixes := slices.DeleteFunc(planNamespace(snap).fixes, func(f fix) bool { return !f.urgent && f.Unlabelled == nil })
 		if len(fixes) == 0 {
-			return p.settle(ctx, snap, pod)
+			return nil
 		}
 		if p.fix(ctx, routing.Request{Tenant: req.Tenant, Cause: req.Cause}, fixes); p.tally.incomplete {
 			return route.NotConfirmed.Errorf("%s", strings.Join(p.tally.report().Warnings, "; "))
 		}
 	}
 	return route.Unavailable.Errorf("the routes to pod %s keep changing; send the event again", name)
-}
-
-// settle notes on a pod, as it was read before the snapshot, that its routes fit it, or that it has none.
-func (p *pass) settle(ctx context.Context, s *snapshot, pod *kube.PodState) (err error) {
-	switch {
-	case !pod.Labelled():
-	case len(s.records) == 0:
-		err = p.Kube.UnlabelRouted(ctx, s.namespace, pod)
-	case len(planLabels(s).settled) > 0 && s.pods[pod.Metadata.Name] != nil:
-		err = p.Kube.LabelRouted(ctx, s.namespace, s.pods[pod.Metadata.Name], true)
-	}
-	if kube.Lost(err) { // that change has an event of its own
-		return nil
-	}
-	return err
 }
 
 // snapshotOfPod is a snapshot with only the records that lead to a pod, of whichever tenant, and no children.
@@ -111,56 +96,16 @@ func podNames(records ...*kube.Record) (names []string) {
 	return names
 }
 
-// labels is what a sweep changes of the pods' kube.RoutedLabel.
-type labels struct {
-	// settled have routes that fit them, but a label that does not say so.
-	settled []*kube.PodState
-	// unrouted have the label, and no route.
-	unrouted []*kube.PodState
-}
-
-// planLabels labels nothing where no pod has the label: the function then has no right to, or it would have used it.
-func planLabels(s *snapshot) (l labels) {
-	fits := map[string]bool{}
-	for _, rec := range s.records {
-		for _, rev := range rec.Revisions() {
-			for _, b := range rev.WithPods() {
-				fit, seen := fits[b.Pod.Name]
-				fits[b.Pod.Name] = (fit || !seen) && !s.lost(b)
-			}
+// copycats returns the pods whose label holds the uid of another that is there too. Its routes lead to both.
+func copycats(pods map[string]*kube.PodState) (all []kube.Pod) {
+	there := map[string]bool{}
+	for _, pod := range pods {
+		there[string(pod.Metadata.UID)] = true
+	}
+	for _, pod := range pods {
+		if !pod.Labelled() && there[pod.Labels[kube.PodLabel]] {
+			all = append(all, pod.Ref())
 		}
 	}
-	inUse := s.labelledNearby
-	for name, pod := range s.pods {
-		inUse = inUse || pod.Labelled()
-		if fit, routed := fits[name]; fit && !pod.Settled() {
-			l.settled = append(l.settled, pod)
-		} else if !routed && pod.Labelled() && len(s.unreadable) == 0 {
-			l.unrouted = append(l.unrouted, pod)
-		}
-	}
-	if !inUse {
-		return labels{}
-	}
-	return l
-}
-
-func (p *pass) relabel(ctx context.Context, namespace string, todo labels) {
-	where := placeName(namespace)
-	bounded.Each(ctx, todo.settled, func(ctx context.Context, pod *kube.PodState) {
-		p.tally.noteFailure(where, "pod "+pod.Metadata.Name, p.Kube.LabelRouted(ctx, namespace, pod, true))
-	})
-	if len(todo.unrouted) == 0 {
-		return
-	}
-	// The pods were read after the records, so one may have been labelled for a newer route.
-	byPod, err := p.routesByPod(ctx, namespace)
-	if p.tally.noteFailure(where, "", err); err != nil {
-		return
-	}
-	bounded.Each(ctx, todo.unrouted, func(ctx context.Context, pod *kube.PodState) {
-		if byPod[pod.Metadata.Name] == nil {
-			p.tally.noteFailure(where, "pod "+pod.Metadata.Name, p.Kube.UnlabelRouted(ctx, namespace, pod))
-		}
-	})
+	return all
 }

@@ -1,55 +1,44 @@
 package sweep
 
 import (
-	"fmt"
 	"testing"
 
 	"github.com/liveroute/liveroute/internal/trial"
 	"github.com/liveroute/liveroute/kube"
 )
 
-func TestNamedPodIsFollowed(t *testing.T) {
+func TestRoutesOfEarlierFormatsComeToSelectTheirPod(t *testing.T) {
 	for name, tc := range map[string]struct {
 		routedTo, uid, ip string
-		ownsRoute         bool
 		want              string
 	}{
-		"it stays":                         {podIPs["a"], "a", podIPs["a"], false, "nothing"},
-		"it moves":                         {podIPs["a"], "a", "10.0.0.9", true, "10.0.0.9"},
-		"it has no address":                {podIPs["a"], "a", "", true, trial.Nowhere},
-		"it still has none":                {trial.Nowhere, "a", "", true, "nothing"},
-		"it has one again":                 {trial.Nowhere, "a", "10.0.0.9", true, "10.0.0.9"},
-		"it is replaced":                   {podIPs["a"], "new", "10.0.0.9", false, "10.0.0.9"},
-		"it is replaced, and was an owner": {podIPs["a"], "new", "10.0.0.9", true, "remove"},
+		"it stays":             {podIPs["a"], "a", podIPs["a"], "staged, as 10.0.0.1"},
+		"it has moved":         {podIPs["a"], "a", "10.0.0.9", "at once, as 10.0.0.1"},
+		"it has no address":    {podIPs["a"], "a", "", "at once, as 10.0.0.1"},
+		"it had none":          {trial.Nowhere, "a", "10.0.0.9", "at once, as "},
+		"another has its name": {podIPs["a"], "new", podIPs["a"], "removed"},
 	} {
 		s, rec := snapshotWith(kube.Active)
 		rec.Active = revisionTo("a")
-		b := &rec.Active.Backends[0]
-		if b.IP, b.FollowsPod = tc.routedTo, true; tc.ownsRoute {
-			rec.Active.Owner = b.Pod.Owner()
-		}
+		rec.Active.Backends[0].IP, rec.Active.Backends[0].PodIP = tc.routedTo, ""
 		s.runPod("a", tc.uid, tc.ip)
-		got := "nothing"
-		for _, f := range planNamespace(s).fixes {
-			if got = "remove"; f.Want != nil && f.SkipStaging {
-				got = f.Want.Backends[0].IP
-			}
+		s.pods["a"].Labels = nil
+		f, got := planNamespace(s).fixes[0], "removed"
+		if f.Want != nil && f.Want.Backends[0].SelectsPod() && len(f.Unlabelled) == 1 {
+			got = map[bool]string{false: "staged", true: "at once"}[f.SkipStaging] + ", as " + f.Want.Backends[0].PodIP
 		}
 		if got != tc.want {
-			t.Errorf("%s: got %s, want %s", name, got, tc.want)
+			t.Errorf("%s: got %q, want %q", name, got, tc.want)
 		}
 	}
 }
 
-func TestOnlyRoutedPodsAreLabelled(t *testing.T) {
-	for labelled, want := range map[string]string{"": "0 0", "a": "1 0", "c": "1 1"} {
+func TestCopycats(t *testing.T) {
+	for label, want := range map[string]int{"": 0, "c": 0, "a": 1, "of a pod before a restore": 0} {
 		s, _ := snapshotWith(kube.Active)
-		s.runPod("b", "b", "10.0.0.9") // whose route does not fit it
-		if labelled != "" {
-			s.pods[labelled].Labels = map[string]string{kube.RoutedLabel: "outdated"}
-		}
-		if l := planLabels(s); fmt.Sprint(len(l.settled), len(l.unrouted)) != want {
-			t.Errorf("with a label on %q: got %+v", labelled, l)
+		s.pods["c"].Labels[kube.PodLabel] = label
+		if got := copycats(s.pods); len(got) != want {
+			t.Errorf("with the label %q: got %v", label, got)
 		}
 	}
 }

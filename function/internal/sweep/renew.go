@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -9,7 +10,6 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/proxy"
-	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/internal/trial"
 	"github.com/liveroute/liveroute/kube"
 )
@@ -18,7 +18,7 @@ import (
 type renewal struct {
 	// revision is the very same if nothing has changed, and nil if its owner or all its backends are gone.
 	revision *kube.Revision
-	// lostAddress is set if it points at an address that may be another's by now.
+	// lostAddress is set if one of its backends is lost.
 	lostAddress bool
 	// refusal is why the proxy would not take the revision today.
 	refusal error
@@ -44,60 +44,55 @@ func (s *snapshot) renew(rec *kube.Record, rev *kube.Revision) (r renewal) {
 	if rev.Owner != nil {
 		owner, asked = s.owners[*rev.Owner]
 	}
-	// A restore from a backup gives everything a new uid, and leaves every route drifted.
-	if s.drifted[rec.ID] {
+	if _, restored := s.restored[rec.ID]; restored {
 		rev = s.rebind(rev, owner.found)
 	}
-	r.revision, r.ownerErr = s.withoutLostAddresses(s.withMovedPods(rev)), owner.err
-	r.lostAddress = r.revision != rev
+	r.lostAddress = slices.ContainsFunc(rev.Backends, s.lost) || (rev.ErrorPage != nil && s.lost(*rev.ErrorPage))
+	r.revision, r.ownerErr = s.withoutLostAddresses(selectingPods(rev)), owner.err
 	if asked && owner.err == nil && (owner.found == nil || owner.found.UID != rev.Owner.UID) {
 		r.revision = nil
 	}
 	return r
 }
 
-// rebind returns a revision with the uids of the owner and the pods that bear its names now.
-func (s *snapshot) rebind(rev *kube.Revision, owner *metav1.OwnerReference) *kube.Revision {
-	next := *rev
-	if owner != nil {
-		next.Owner = owner
-		if named := rev.Route.Owner; named != nil && named.UID != "" {
-			next.Route.Owner = &route.Owner{APIVersion: named.APIVersion, Kind: named.Kind, Name: named.Name, UID: string(next.Owner.UID)}
-		}
+// mayRewrite reports whether a record may be written under today's settings, although the proxy could not vouch for them.
+func (s *snapshot) mayRewrite(rec *kube.Record, r renewal) bool {
+	if r.refusal != nil { // unless it has drifted, it stands under those settings already
+		return !s.drifted[rec.ID] && selectingPods(rec.Active) != rec.Active
 	}
-	proxy.ChangeBackends(&next, func(b *kube.Backend, _ string) {
-		if b.Pod != nil && s.pods[b.Pod.Name].Holds(b.IP) {
-			pod := s.pods[b.Pod.Name].Ref()
-			b.Pod = &pod
-		}
-	})
-	return &next
+	return !errors.As(r.proxyErr, new(proxy.UnvettedError))
 }
 
-// withMovedPods gives the backends that name their pod its present address. It returns the revision itself if none has moved.
-func (s *snapshot) withMovedPods(rev *kube.Revision) *kube.Revision {
-	moved := func(b kube.Backend) bool {
-		if !b.FollowsPod || !s.lost(b) {
-			return false
-		}
-		pod := s.pods[b.Pod.Name]
-		// A route that a pod owns ends with it, whatever bears its name afterwards.
-		return pod != nil && !pod.Finished() && !pod.Spec.HostNetwork && (pod.Ref() == *b.Pod || rev.Owner == nil || rev.Owner.UID != b.Pod.UID)
-	}
-	if !slices.ContainsFunc(rev.WithPods(), moved) {
+// selectingPods moves the backends of a format before 4 from their pod's address to the pod. It returns the revision itself if it has none.
+func selectingPods(rev *kube.Revision) *kube.Revision {
+	byAddress := func(b kube.Backend) bool { return b.Pod != nil && !b.SelectsPod() }
+	if !slices.ContainsFunc(rev.WithPods(), byAddress) {
 		return rev
 	}
 	next := *rev
 	proxy.ChangeBackends(&next, func(b *kube.Backend, _ string) {
-		if moved(*b) {
-			pod := s.pods[b.Pod.Name].Ref()
-			b.IP, b.Pod = cmp.Or(s.pods[pod.Name].IP(), trial.Nowhere), &pod
+		if b.SharesService = false; !byAddress(*b) {
+			return
 		}
+		if b.IP != trial.Nowhere { // which stood for none
+			b.PodIP = b.IP
+		}
+		b.IP, b.FollowsPod = "", false
 	})
 	return &next
 }
 
-// lost reports whether a backend's address may be another pod's or Service's by now.
+// unlabelled returns the pods that a renewed revision, which may be nil, cannot select yet.
+func (s *snapshot) unlabelled(rev *kube.Revision) (pods []kube.Pod) {
+	for _, b := range cmp.Or(rev, &kube.Revision{}).WithPods() {
+		if !s.pods[b.Pod.Name].Labelled() {
+			pods = append(pods, *b.Pod)
+		}
+	}
+	return pods
+}
+
+// lost reports whether a backend's pod has ended, or its address may be another pod's or Service's by now.
 func (s *snapshot) lost(b kube.Backend) bool {
 	if b.ClusterIP {
 		return !slices.ContainsFunc(s.services, func(service *corev1.Service) bool { return service.Name == b.Service })
@@ -109,8 +104,7 @@ func (s *snapshot) lost(b kube.Backend) bool {
 		return false
 	}
 	pod := s.pods[b.Pod.Name]
-	waitsForAddress := b.IP == trial.Nowhere && pod != nil && pod.Ref() == *b.Pod && !pod.Finished() && pod.IP() == ""
-	return !waitsForAddress && routing.PodFault(b, pod) != nil
+	return !b.Pod.Runs(pod) || (!b.SelectsPod() && !pod.Holds(b.IP))
 }
 
 // withoutLostAddresses returns the revision itself if it has none, and nil if it has no others.

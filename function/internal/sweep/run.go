@@ -27,7 +27,8 @@ func (p *pass) run(ctx context.Context, scope string, snapshots []*snapshot) {
 	var records []*kube.Record
 	for _, s := range snapshots {
 		todo := planNamespace(s)
-		plans[s], records = todo, append(records, s.records...)
+		followed := slices.DeleteFunc(slices.Clone(s.records), func(rec *kube.Record) bool { return todo.waiting[rec.ID] })
+		plans[s], records = todo, append(records, followed...)
 		all.fixes, all.unclaimed = append(all.fixes, todo.fixes...), append(all.unclaimed, todo.unclaimed...)
 		p.tally.add(route.SweepReport{Checked: todo.checked})
 		for _, w := range todo.warnings {
@@ -42,7 +43,9 @@ func (p *pass) run(ctx context.Context, scope string, snapshots []*snapshot) {
 		bounded.Each(ctx, snapshots, func(ctx context.Context, s *snapshot) { p.removeGarbage(ctx, s.namespace, plans[s]) })
 	})
 	wg.Go(func() {
-		bounded.Each(ctx, snapshots, func(ctx context.Context, s *snapshot) { p.relabel(ctx, s.namespace, plans[s].labels) })
+		bounded.Each(ctx, snapshots, func(ctx context.Context, s *snapshot) {
+			p.tally.noteFailure(placeName(s.namespace), "", p.Kube.LabelPods(ctx, s.namespace, plans[s].copycats))
+		})
 	})
 	for _, t := range p.tenants() {
 		if !slices.Contains(settings.Scopes(t), scope) {

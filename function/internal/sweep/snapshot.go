@@ -31,13 +31,13 @@ type snapshot struct {
 	unreadable []kube.Unreadable
 	pods       map[string]*kube.PodState // by name
 	services   []*corev1.Service         // those that liveroute did not write
-	// labelledNearby is set if a pod in another namespace of the scope has kube.RoutedLabel.
-	labelledNearby bool
 	// clusterIPs holds, by namespace/name, those of the Services in other namespaces that error pages lead to.
 	clusterIPs map[string]string
 
 	// drifted holds the ids of routes whose objects are not as their class renders them.
 	drifted map[string]bool
+	// restored holds when those of them came that are from a backup, and so have the uids of another time.
+	restored map[string]time.Time
 	// refitted holds, by revision id, the revisions that no longer suit the proxy.
 	refitted map[string]lookUp[kube.Revision]
 	// owners holds what now bears the name of the owner of each route that is drifted or staging.
@@ -54,7 +54,7 @@ func (p *pass) emptySnapshot(namespace string) *snapshot {
 	s := &snapshot{
 		namespace: namespace, at: time.Now(), settings: p.Settings, claims: p.claimed,
 		tenants: map[string]*settings.Tenant{}, everyone: len(p.tenants()) == len(p.Settings.Tenants),
-		pods: map[string]*kube.PodState{}, drifted: map[string]bool{},
+		pods: map[string]*kube.PodState{}, drifted: map[string]bool{}, restored: map[string]time.Time{},
 	}
 	for _, t := range p.tenants() {
 		if t.Reaches(namespace) {
@@ -76,6 +76,9 @@ func (p *pass) snapshots(ctx context.Context, scope string) ([]*snapshot, error)
 			if s.tenants[rec.Tenant] != nil && rec.Phase().Routed() && p.Classes.Get(rec.Active.Route.Class) != nil {
 				routes[s] = append(routes[s], rec)
 				s.drifted[rec.ID] = !p.Classes.Get(rec.Active.Route.Class).Intact(rec, s.children)
+				if s.drifted[rec.ID] && s.children.Restored(rec) {
+					s.restored[rec.ID] = rec.Created()
+				}
 			}
 		}
 	}
@@ -137,10 +140,6 @@ func (p *pass) read(ctx context.Context, scope string) (all []*snapshot, _ error
 	}
 	for _, pod := range pods {
 		of(pod.Namespace).pods[pod.Metadata.Name] = pod
-	}
-	labelled := slices.ContainsFunc(slices.Collect(maps.Values(pods)), func(pod *kube.PodState) bool { return pod.Labelled() && slices.Contains(all, of(pod.Namespace)) })
-	for _, s := range all {
-		s.labelledNearby = labelled
 	}
 	services, err := p.Kube.ForeignServices(ctx, scope)
 	for _, service := range services {

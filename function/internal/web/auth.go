@@ -30,7 +30,8 @@ func (g *Gate) Authenticate(ctx context.Context, call *Call) (context.Context, e
 
 // AuthenticateSweep is Authenticate, but also takes the operator's token for sweeping every tenant. The call then has none.
 func (g *Gate) AuthenticateSweep(ctx context.Context, call *Call) (context.Context, error) {
-	if g.settings.SweepTokens.Has(bearer(call)) {
+	// The Job that asks with curl sends its Secret as it is, which is a list while the token rotates.
+	if first, _, _ := strings.Cut(bearer(call), ","); g.settings.SweepTokens.Has(strings.TrimSpace(first)) {
 		return g.admit(ctx, call)
 	}
 	return g.Authenticate(ctx, call)

@@ -26,9 +26,10 @@ type Call struct {
 	// Cause starts with the request's trace headers.
 	Cause events.Cause
 
-	status  int
-	problem *route.Problem
-	fields  []zap.Field
+	recognize routing.Recognizer
+	status    int
+	problem   *route.Problem
+	fields    []zap.Field
 	// budgets are for its body, once its caller is known.
 	budgets []*semaphore.Weighted
 	// atEnd gives back what it has taken.
@@ -82,7 +83,8 @@ func (c *Call) OnlyMethods(allowed ...string) error {
 // RouteRequest returns the request of a caller that speaks of routes in liveroute's own terms.
 func (c *Call) RouteRequest() routing.Request {
 	return routing.Request{
-		Tenant: c.Tenant, Origin: route.OriginAPI, Cause: c.Cause, KeepOriginIfUnchanged: true, Recognize: kubespawner.Recognize, Treat: kubespawner.Treat,
+		Tenant: c.Tenant, Origin: route.OriginAPI, Cause: c.Cause, KeepOriginIfUnchanged: true,
+		Recognize: c.recognize, Treat: kubespawner.Treat, Reclaim: kubespawner.Reclaim,
 	}
 }
 

@@ -30,7 +30,11 @@ func (s *site) writer(ctx context.Context) func(namespace string) string {
 		r := must(route.Route{Host: s.host, Path: path, Data: s.data, Target: fmt.Sprintf("http://%s:%d", pod.IP(), backendPort)}.Normalize(route.Defaults{Namespace: namespace, Class: "default"}))
 		want := kube.Revision{
 			Route: r, Origin: route.OriginAPI, Owner: ref.Owner(), Kit: s.way.kit,
-			Backends: []kube.Backend{{IP: pod.IP(), Port: backendPort, Scheme: "http", Weight: 1, Pod: &ref}},
+			Backends: []kube.Backend{{PodIP: pod.IP(), Port: backendPort, Scheme: "http", Weight: 1, Pod: &ref}},
+		}
+		want.VetFor(edge.EntryPoints, edge.TLS)
+		if want.Vetted = true; !pod.Labelled() {
+			check(client.LabelPods(ctx, namespace, []kube.Pod{ref}))
 		}
 		if s.forHub {
 			want.Origin, want.Source = route.OriginJupyterHub, path

@@ -20,7 +20,6 @@ func gateways(ctx context.Context, cluster *stack.Cluster) {
 	s.way.name, s.record = "traffic", httpRouteByHand
 	check(cluster.ApplyGateway(ctx, s.ns, `{name: web, protocol: HTTP, port: 8000}`))
 	check(cluster.Grant(ctx, s.ns, s.ns, "liveroute-traefik"))
-	must(cluster.Kubectl(ctx, "", "create", "clusterrolebinding", "neighbours", "--clusterrole=liveroute-neighbours", "--serviceaccount="+s.ns+":liveroute"))
 	s.traefik = must(stack.StartTraefik(ctx, programs.Traefik3, cluster.Kubeconfig, []string{s.ns}, "--providers.kubernetesgateway.namespaces="+s.ns))
 	check(s.traefik.Ready(ctx))
 	for name, ip := range map[string]string{"traefik": s.traefik.IP(), "backend": s.ip} {

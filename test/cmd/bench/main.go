@@ -27,6 +27,7 @@ type part struct {
 }
 
 var parts = []part{
+	{"pods", podRoutes, false},
 	{"add", adds, false},
 	{"confirm", confirms, false},
 	{"gateway", gateways, false},
@@ -65,13 +66,13 @@ func main() {
 		fmt.Printf("%d cores, %s/%s. Times are medians.\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
 		for _, p := range chosen {
 			// A cluster of its own, so that no part pays for another's objects.
-			var options stack.Options
+			options := stack.Options{DefaultRate: p.name == "pods"}
 			if p.newEtcd {
 				options.Etcd = newEtcd
 			}
 			fmt.Printf("\n== %s\n", p.name)
 			cluster := must(options.Start(ctx, must(stack.GatewayCRDs(ctx))...))
-			check(cluster.InstallRoles(ctx, "base/support/rbac.yaml", "base/support/rbac-traefik.yaml", "components/tenants/rbac.yaml", "components/gateway/rbac.yaml"))
+			check(cluster.InstallRoles(ctx, "base/support/rbac.yaml", "base/support/rbac-traefik.yaml", "components/tenants/rbac.yaml", "components/neighbours/rbac.yaml"))
 			p.run(ctx, cluster)
 			cluster.Stop()
 		}

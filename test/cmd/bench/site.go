@@ -36,10 +36,11 @@ type site struct {
 	ip         string
 	kubeconfig string
 	// rest has the function's own account, so that the floor meets the same authorization and fairness.
-	rest   rest.Interface
-	size   int // as filled
-	labels string
-	way    way
+	rest    rest.Interface
+	size    int // as filled
+	labels  string
+	way     way
+	timeout string
 	// record is the floor's first object.
 	record byHand
 	// forHub has the routes written as a Hub's.
@@ -57,9 +58,10 @@ func newSite(ctx context.Context, cluster *stack.Cluster) *site {
 }
 
 func siteIn(ctx context.Context, cluster *stack.Cluster, namespace string) *site {
-	s := &site{cluster: cluster, ns: namespace, ip: sandbox.NewIP(), way: way{"api", trial.None}, record: ingressRouteByHand}
+	s := &site{cluster: cluster, ns: namespace, ip: sandbox.NewIP(), way: way{"api", trial.None}, timeout: "4m", record: ingressRouteByHand}
 	check(cluster.CreateNamespace(ctx, s.ns))
 	check(cluster.Grant(ctx, s.ns, s.ns, "liveroute-notes", "liveroute-claims", "liveroute-routes"))
+	check(cluster.GrantEverywhere(ctx, s.ns, "liveroute-neighbours"))
 	s.kubeconfig = must(cluster.WriteKubeconfig(cluster.Config.Host, must(cluster.Account(ctx, s.ns)), s.ns))
 	config := must(clientcmd.BuildConfigFromFlags("", s.kubeconfig))
 	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
@@ -72,7 +74,7 @@ func (s *site) target() string { return fmt.Sprintf("http://%s:%d", s.ip, backen
 
 func (s *site) settings() map[string]string {
 	return map[string]string{
-		"KUBECONFIG": s.kubeconfig, "LIVEROUTE_TOKEN": token, "LIVEROUTE_TIMEOUT": "4m", "LIVEROUTE_TRAEFIK_API": s.traefik.API,
+		"KUBECONFIG": s.kubeconfig, "LIVEROUTE_TOKEN": token, "LIVEROUTE_TIMEOUT": s.timeout, "LIVEROUTE_TRAEFIK_API": s.traefik.API,
 		"LIVEROUTE_LABELS": s.labels, "LIVEROUTE_CONFIRM": s.way.name, "LIVEROUTE_ENTRYPOINT_PORTS": "web=" + portOf(s.traefik.Web),
 	}
 }

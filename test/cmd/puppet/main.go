@@ -1,7 +1,7 @@
 // Command puppet is what the acceptance suite's own pods run.
 //
 //	puppet         does nothing, as a pod's sandbox must
-//	puppet NAME    answers NAME on port 8080, keeps the events that it is sent, and is a proxy on loopback
+//	puppet NAME    answers NAME on port 8080, keeps the events that it is sent, is a proxy on loopback, and ends at POST /exit
 package main
 
 import (
@@ -46,6 +46,7 @@ func backend(name string) http.Handler {
 		events = append(events, map[string]string{"type": r.Header.Get("Ce-Type"), "correlationid": r.Header.Get("Ce-Correlationid"), "data": string(data)})
 		w.WriteHeader(http.StatusAccepted)
 	})
+	mux.HandleFunc("POST /exit", func(http.ResponseWriter, *http.Request) { os.Exit(0) })
 	mux.HandleFunc("GET /events", func(w http.ResponseWriter, _ *http.Request) {
 		mu.Lock()
 		defer mu.Unlock()

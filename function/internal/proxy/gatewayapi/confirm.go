@@ -60,21 +60,22 @@ func (c *confirmer) begin(routes int) *inquiry {
 	return &inquiry{confirmer: c, neighbours: neighbours{kube: c.kube, many: routes > fewRoutes}, sentinels: traffic.Sentinels{Kube: c.kube}}
 }
 
-// Fitter refuses a new revision that the Gateway could not show, or that would compete with a neighbour.
+// Fitter keeps a revision from doing harm. It refuses a new one that the Gateway could not show, or that would compete with a neighbour.
 func (c *confirmer) Fitter(ctx context.Context) proxy.Fit {
 	go func() { _, _ = c.edge(ctx) }()
 	return func(revisions ...*kube.Revision) []error {
 		q, errs := c.begin(len(revisions)), make([]error, len(revisions))
 		for i, rev := range revisions {
-			if rev.ID == "" {
-				errs[i] = q.fit(ctx, rev)
-			}
+			errs[i] = proxy.Vet(rev, func(rev *kube.Revision) error { return q.fit(ctx, rev) }, c.Class.Gateway, fmt.Sprint(c.Class.PublicURL))
 		}
 		return errs
 	}
 }
 
 func (q *inquiry) fit(ctx context.Context, rev *kube.Revision) error {
+	if rev.Vetted && rev.Only == nil && rev.Hostname == "" {
+		return nil
+	}
 	r := rev.Route
 	edge, err := q.existingEdge(ctx)
 	if err != nil {
@@ -84,15 +85,25 @@ func (q *inquiry) fit(ctx context.Context, rev *kube.Revision) error {
 	client := proxy.ClientOf(base, r.Host)
 	listeners := edge.arrivals(r, client)
 	for _, l := range listeners {
-		if r.Protocol == route.Passthrough && l.takesOneName() {
+		if rev.ID == "" && r.Protocol == route.Passthrough && l.takesOneName() {
 			return route.Invalid.Errorf("host: the listener %q takes only this one name, so traffic cannot show where it leads; the operator can give it a wildcard, or no hostname", l.Name)
 		}
 	}
 	around, err := q.neighbours.around(ctx, rev)
 	if err != nil {
-		return route.Unavailable.Errorf("%w", err)
+		return proxy.HarmUnknown(fmt.Errorf("liveroute %w", err))
 	}
-	if rivalry := around.rivalry(edge, listeners, client.Host, q.wanted(rev), true); rivalry != nil {
+	placement, hostname := around.place(edge, rev, client, q.Class.PublicURL != nil || client.Host != edge.address())
+	if rev.Vetted && placement.Harm != nil { // a neighbour that comes later cannot take it off the Gateway
+		return nil
+	}
+	if err := proxy.Place(rev, placement); err != nil {
+		return err
+	}
+	if rev.Hostname = hostname; rev.ID != "" {
+		return nil
+	}
+	if rivalry := around.rivalry(edge, keepTo(rev.Only, listeners), client.Host, q.wanted(rev), true); rivalry != nil {
 		return route.Conflict.Errorf("%w", rivalry)
 	}
 	return nil
@@ -220,7 +231,7 @@ func (c *confirmer) listenersFor(ctx context.Context, e proxy.Serves) (Edge, []L
 		return edge, nil, fmt.Errorf("was not asked: %w", err)
 	}
 	r := e.Revision.Route
-	listeners := edge.arrivals(r, e.Client)
+	listeners := keepTo(e.Revision.Only, edge.arrivals(r, e.Client))
 	if len(listeners) == 0 {
 		err = noListener{r.Protocol, r.Namespace, e.Client.Host}
 	}

@@ -40,20 +40,15 @@ type listing struct {
 }
 
 // around returns the routes that may compete with a revision, as they were at most a second ago.
-// Without the right to list them in all namespaces, it makes do with the route's own.
 func (n *neighbours) around(ctx context.Context, rev *kube.Revision) (neighbourhood, error) {
 	shelves := n.shelvesOf(rev)
 	all := make(neighbourhood, len(shelves))
 	return all, kube.Each(ctx, shelves, func(_ context.Context, i int, s shelf) (err error) {
 		all[i], err = n.list(ctx, s)
-		if apierrors.IsForbidden(err) && s.namespace == "" {
-			s.namespace = rev.Route.Namespace
-			all[i], err = n.list(ctx, s)
-		}
-		if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) { // the write then says what is missing
+		if apierrors.IsNotFound(err) { // the write then says what is missing
 			return nil
 		}
-		return err
+		return proxy.ListingNeighbours(err)
 	})
 }
 
@@ -68,6 +63,9 @@ func (n *neighbours) shelvesOf(rev *kube.Revision) []shelf {
 		ours = proxy.PathSelectors(r.Path)[1]
 	}
 	shelves := []shelf{{kind: kind, labels: kube.ManagedByLabel + "!=" + kube.Manager}, {kind: kind, labels: ours}}
+	if r.Protocol == route.HTTP && r.Host == "" && r.Path != "/" {
+		shelves = append(shelves, shelf{kind: kind, labels: proxy.AnyHostSelector})
+	}
 	seen := map[string]bool{r.Namespace: true}
 	for _, b := range rev.Backends {
 		joined := r.Namespace + "-" + b.Service

@@ -78,7 +78,7 @@ func (x examiner) trials(ctx context.Context) error {
 			if x.rev.Route.Probe != nil {
 				err = trial.JudgeProbe(answer, x.rev.ID)
 			} else {
-				err = x.checkServed(ctx, answer, t.path, t.backends)
+				err = x.checkServed(ctx, answer, t.arriving(x.rev), t.backends)
 			}
 			if err != nil {
 				return fmt.Errorf("%w (%s)", err, traffic.Describe(t.backends...))

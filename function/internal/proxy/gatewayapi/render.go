@@ -3,6 +3,8 @@
 package gatewayapi
 
 import (
+	"cmp"
+
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -36,7 +38,7 @@ func (r Renderer) Children(rec *kube.Record, rev *kube.Revision) []kube.Child {
 		if object, is := child.Object.(*kube.Custom); is {
 			b := destinations[0]
 			destinations = destinations[1:]
-			object.Spec = &spec{r.parents(), hostnames(below(rev.Route.Host, b.Suffix)), []rule{{BackendRefs: evenly(rec, b)}}}
+			object.Spec = &spec{r.parents(rev), hostnames(below(rev.Route.Host, b.Suffix)), []rule{{BackendRefs: evenly(rec, b)}}}
 		}
 	}
 	return children
@@ -68,16 +70,17 @@ var noBackend = kube.Backend{Service: "liveroute-none", Port: 9, Weight: 1}
 
 func (r Renderer) spec(rec *kube.Record) spec {
 	active, isHTTP := rec.Active, route.ProtocolOf(rec.ID) == route.HTTP
+	newest := cmp.Or(rec.Staged, active) // which decides what the revisions share
 	switch {
 	case active == nil:
 		return marker(rec, isHTTP)
 	case isHTTP:
-		return spec{r.parents(), hostnames(active.Route.Host), r.httpRules(rec)}
+		return spec{r.parents(newest), hostnames(active.Route.Host, newest.Hostname), r.httpRules(rec)}
 	case trial.IsSentinel(rec.ID):
-		return spec{r.parents(), hostnames(active.Route.Host), []rule{{BackendRefs: weighted(rec, noBackend)}}}
+		return spec{r.parents(newest), hostnames(active.Route.Host), []rule{{BackendRefs: weighted(rec, noBackend)}}}
 	}
 	host := active.Route.Host
-	return spec{r.parents(), hostnames(host, below(host, active.ID)), []rule{{BackendRefs: weighted(rec, active.Backends...)}}}
+	return spec{r.parents(newest), hostnames(host, below(host, active.ID)), []rule{{BackendRefs: weighted(rec, active.Backends...)}}}
 }
 
 // marker is attached to no Gateway. It has a rule only because the CRD would otherwise fill in one that matches everything.
@@ -89,16 +92,23 @@ func marker(rec *kube.Record, isHTTP bool) spec {
 	return spec{Hostnames: nowhere, Rules: []rule{{BackendRefs: weighted(rec, noBackend)}}}
 }
 
-func (r Renderer) parents() []gatewayv1.ParentReference {
-	g := r.Class.Gateway
-	parent := gatewayv1.ParentReference{
-		Group: ptr.To(gatewayv1.Group(gatewayv1.GroupName)), Kind: ptr.To(gatewayv1.Kind(Gateways.Kind)),
-		Namespace: ptr.To(gatewayv1.Namespace(g.Namespace)), Name: gatewayv1.ObjectName(g.Name),
+// parents attaches a revision to the listeners that it keeps to, or else to the class's.
+func (r Renderer) parents(rev *kube.Revision) (all []gatewayv1.ParentReference) {
+	g, listeners := r.Class.Gateway, rev.Only
+	if listeners == nil && !rev.Withdrawn() {
+		listeners = []string{g.Listener}
 	}
-	if g.Listener != "" {
-		parent.SectionName = ptr.To(gatewayv1.SectionName(g.Listener))
+	for _, listener := range listeners {
+		parent := gatewayv1.ParentReference{
+			Group: ptr.To(gatewayv1.Group(gatewayv1.GroupName)), Kind: ptr.To(gatewayv1.Kind(Gateways.Kind)),
+			Namespace: ptr.To(gatewayv1.Namespace(g.Namespace)), Name: gatewayv1.ObjectName(g.Name),
+		}
+		if listener != "" {
+			parent.SectionName = ptr.To(gatewayv1.SectionName(listener))
+		}
+		all = append(all, parent)
 	}
-	return []gatewayv1.ParentReference{parent}
+	return all
 }
 
 func hostnames(names ...string) (all []gatewayv1.Hostname) {

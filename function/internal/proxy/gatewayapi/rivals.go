@@ -39,6 +39,8 @@ type hold struct {
 	service string
 	// fromEnd is how many of the route's rules come after that of aPath.
 	fromEnd int
+	// toHTTPS is set if that rule only sends its clients on to HTTPS.
+	toHTTPS bool
 }
 
 // neighbour is a route without its rules, which are most of its size.
@@ -84,7 +86,7 @@ func (o *routeObject) holds() (all []hold) {
 				path = strings.TrimSuffix(path, "/")
 			}
 			if m.Method == nil && m.Headers == nil && m.QueryParams == nil && !strings.HasPrefix(path, trial.Prefix) {
-				all = append(all, hold{stake: stake{aPath, string(kind) + " " + path}, fromEnd: len(o.Spec.Rules) - 1 - i})
+				all = append(all, hold{stake: stake{aPath, string(kind) + " " + path}, fromEnd: len(o.Spec.Rules) - 1 - i, toHTTPS: redirectsToHTTPS(rule)})
 			}
 		}
 		for _, ref := range rule.BackendRefs {
@@ -99,7 +101,7 @@ func (o *routeObject) holds() (all []hold) {
 // wanted returns the part of a revision's object that takes its traffic.
 func (r Renderer) wanted(rev *kube.Revision) *routeObject {
 	rec := &kube.Record{Namespace: rev.Route.Namespace, ID: rev.Route.Identity().ID()}
-	o := &routeObject{Spec: spec{Hostnames: hostnames(rev.Route.Host), Rules: []rule{{BackendRefs: weighted(rec, rev.Backends...)}}}}
+	o := &routeObject{Spec: spec{Hostnames: hostnames(rev.Route.Host, rev.Hostname), Rules: []rule{{BackendRefs: weighted(rec, rev.Backends...)}}}}
 	if o.Metadata.Namespace, o.Metadata.Name = rec.Namespace, rec.Name(); rev.Route.Protocol == route.HTTP {
 		o.Spec.Rules = r.ownRules(rec, rev)
 	}
@@ -122,7 +124,7 @@ func (n neighbourhood) rivalry(edge Edge, listeners []Listener, host string, our
 			continue
 		}
 		for _, h := range holders {
-			name := h.Metadata.Namespace + "/" + h.Metadata.Name
+			name := h.name()
 			for _, l := range listeners {
 				switch {
 				case (sameName(h) && h.Metadata.Namespace == ours.Metadata.Namespace) || !h.attaches(edge, l):

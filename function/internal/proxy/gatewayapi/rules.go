@@ -35,17 +35,29 @@ func trialsOf(rec *kube.Record, rev *kube.Revision) (all []trialRule) {
 	return all
 }
 
+// arriving returns the path that a backend gets in place of the rule's. Any client can ask the rule,
+// so that must be one which the route itself leads to.
+func (t trialRule) arriving(rev *kube.Revision) string {
+	r := rev.Route
+	if r.Probe != nil {
+		return backendPath(rev, trial.ProbePath(r))
+	}
+	if below := backendPath(rev, strings.TrimSuffix(r.Path, "/")+t.path); len(below) <= longestPath {
+		return below
+	}
+	return backendPath(rev, r.Path)
+}
+
 // httpRules returns the trial rules of each revision, and then the active one's own. They come last
 // so that a staged revision does not move them, where an implementation ranks rules by their distance from the end.
 func (r Renderer) httpRules(rec *kube.Record) (rules []rule) {
 	for _, rev := range rec.Revisions() {
 		for _, t := range trialsOf(rec, rev) {
 			asked := rule{Matches: matches(gatewayv1.PathMatchExact, t.path), Filters: headers(rev), BackendRefs: evenly(rec, t.backends...)}
-			switch {
-			case lacksBackend(rev):
+			if lacksBackend(rev) {
 				asked = answering(asked)
-			case rev.Route.Probe != nil:
-				asked.Filters = append(asked.Filters, rewrite(fullPath(backendPath(rev, trial.ProbePath(rev.Route)))))
+			} else if arriving := t.arriving(rev); arriving != t.path && !trial.IsSentinel(rec.ID) {
+				asked.Filters = append(asked.Filters, rewrite(fullPath(arriving)))
 			}
 			rules = append(rules, asked)
 		}

@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/netip"
 	"slices"
+	"strconv"
 	"sync"
 
 	"github.com/liveroute/liveroute/events/route"
@@ -74,6 +76,9 @@ func needsWitness(e proxy.Serves) bool {
 // witness shows that a replica has read the namespace's EndpointSlices up to now, so that it
 // sends nothing to an address that a pod has handed on. Its sentinel has a new slice, for one of the route's servers.
 func (q *inquiry) witness(ctx context.Context, e proxy.Serves, pod replicas.Pod) error {
+	if fixed, err := q.hasFixedServers(ctx, e); fixed || err != nil {
+		return err
+	}
 	edge, listeners, err := q.listenersFor(ctx, e)
 	if err != nil {
 		return err
@@ -90,6 +95,21 @@ func (q *inquiry) witness(ctx context.Context, e proxy.Serves, pod replicas.Pod)
 		return fmt.Errorf("has the route, but has not shown that it has read the latest EndpointSlices: for a new one, it %s", err.Error())
 	}
 	return nil
+}
+
+// hasFixedServers reports whether each of a revision's Services is for one address, or for a Ready pod that still has
+// the address that it had when the Service was made. No replica can know another server for those.
+func (q *inquiry) hasFixedServers(ctx context.Context, e proxy.Serves) (bool, error) {
+	for _, b := range e.Revision.Backends {
+		if b.Address() == "" {
+			return false, nil
+		}
+		servers, err := q.kube.Servers(ctx, e.Record, b)
+		if !servers[net.JoinHostPort(b.Address(), strconv.Itoa(b.Port))] {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 func (q *inquiry) findServer(ctx context.Context, e proxy.Serves) (kube.Backend, error) {

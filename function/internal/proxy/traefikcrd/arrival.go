@@ -16,7 +16,6 @@ import (
 	"github.com/liveroute/liveroute/internal/ask"
 	"github.com/liveroute/liveroute/internal/replicas"
 	"github.com/liveroute/liveroute/internal/routers"
-	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/traefik"
 )
 
@@ -32,8 +31,6 @@ type arrival struct {
 	staged bool
 	client proxy.Client
 	pages  []string
-	// unranked is the revision, if it was written without a look at its neighbours.
-	unranked *kube.Revision
 	// asked is when the route was asked for, if that is known.
 	asked time.Time
 	// also, if set, is what else the API must show.
@@ -89,9 +86,7 @@ func (l *look) examine(ctx context.Context, ours routers.Table, last bool) (seen
 	case l.want.TCP:
 		seen, err = l.connections(ctx, ours[0], visits)
 	default:
-		if err = l.checkRank(ctx); err == nil {
-			seen, err = l.requests(ctx, ours, visits, last)
-		}
+		seen, err = l.requests(ctx, ours, visits, last)
 	}
 	if err == nil {
 		err = l.proof.Admitted.Put(ctx, visits)
@@ -105,17 +100,6 @@ func (l *look) examine(ctx context.Context, ours routers.Table, last bool) (seen
 // table returns all of the replica's routers of the route's kind, as they are now.
 func (l *look) table(ctx context.Context) (routers.Table, error) {
 	return l.tables.readWith(ctx, l.replica, l.want.TCP, l.since, l.want.Rule)
-}
-
-func (l *look) checkRank(ctx context.Context) error {
-	if l.unranked == nil {
-		return nil
-	}
-	table, err := l.table(ctx)
-	if err == nil && !rank(l.unranked, l.neighboursIn(table)).isThatOf(l.unranked) {
-		err = replicas.Blocked(errors.New("could not be asked when the route was written, and has neighbours that it must rank among; a sweep or an add does that"))
-	}
-	return err
 }
 
 // visits returns a client's visits to the router's entry points, but for those that only redirect.

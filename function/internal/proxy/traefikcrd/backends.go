@@ -38,13 +38,12 @@ func serverName(b kube.Backend, target string) string {
 
 // fitErrorPage spares the error page a Service of its own, and leaves to the client a 503 that can only be a server's.
 // Traefik answers 503 itself for a Service without endpoints.
-func fitErrorPage(rev *kube.Revision, class *settings.Class) {
+func fitErrorPage(rev *kube.Revision) {
 	if rev.ErrorPage == nil {
 		return
 	}
-	current := class.Confirm != settings.ConfirmAPI // otherwise routes stay in format 1, which an earlier version can still manage
 	fixed := !slices.ContainsFunc(rev.Backends, func(b kube.Backend) bool { return b.IP+b.External == "" })
 	page := *rev.ErrorPage
-	page.SharesService = current && page.IP != "" && len(rev.Backends) == 1 && rev.Backends[0].IP != ""
-	rev.ErrorPage, rev.Passes503 = &page, current && (fixed || rev.Passes503)
+	page.SharesService = page.IP != "" && len(rev.Backends) == 1 && rev.Backends[0].IP != ""
+	rev.ErrorPage, rev.Passes503 = &page, fixed || rev.Passes503
 }

@@ -7,14 +7,16 @@ import (
 	"maps"
 	"net/url"
 	"strings"
-	"sync/atomic"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/cache"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/function/internal/proxy/traffic"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/internal/ask"
+	"github.com/liveroute/liveroute/internal/lanes"
 	"github.com/liveroute/liveroute/internal/replicas"
 	"github.com/liveroute/liveroute/internal/trial"
 	"github.com/liveroute/liveroute/kube"
@@ -24,24 +26,15 @@ import (
 // byTraffic is the proxy.Confirmer for a Traefik whose API is closed.
 type byTraffic struct {
 	*traffic.Confirmer
-	class   *settings.Class
-	learned atomic.Pointer[learnedTLS]
+	class *settings.Class
+	// secure holds the entry points that were last seen to serve TLS by themselves.
+	secure *cache.Expiring
 }
-
-// learnedTLS is what a sentinel showed of some replicas' entry points, which only a restart changes.
-type learnedTLS struct {
-	replicas string
-	at       time.Time
-	allTLS   bool
-}
-
-// learnedFor bounds the mistake where a replica restarts with other settings under its old name.
-const learnedFor = 10 * time.Minute
 
 func newByTraffic(client *kube.Client, c *settings.Class) *byTraffic {
 	bare := c.Edge
 	bare.TLS, bare.Middlewares = nil, nil
-	return &byTraffic{class: c, Confirmer: &traffic.Confirmer{
+	return &byTraffic{class: c, secure: cache.NewExpiring(), Confirmer: &traffic.Confirmer{
 		Kube: client, Replicas: NewPods(client, c), Sentinels: Renderer{bare},
 		Prove: func(rec *kube.Record, rev *kube.Revision) (traffic.Proof, error) {
 			switch {
@@ -72,8 +65,9 @@ func NewPods(client *kube.Client, c *settings.Class) *replicas.Set[replicas.Pod]
 	}}
 }
 
-// Fitter gives each revision the rules that traffic needs, and the TLS of the entry points.
+// Fitter gives each revision the rules that traffic needs, and the TLS of the entry points. It keeps it from doing harm.
 func (c *byTraffic) Fitter(ctx context.Context) proxy.Fit {
+	objects := newObjectRouters(ctx, c.Kube, c.class)
 	return fitEach(c.class, func(rev *kube.Revision) (err error) {
 		if rev.Route.Protocol == route.TCP {
 			return route.Invalid.Errorf("traffic cannot show which router takes a plain tcp connection; the operator can allow such routes with LIVEROUTE_CONFIRM=auto")
@@ -84,14 +78,11 @@ func (c *byTraffic) Fitter(ctx context.Context) proxy.Fit {
 				return err
 			}
 		}
-		if rev.ID == "" {
-			rev.Priority = rank(rev, neighbours{}).priority
-		}
 		rev.Kit, rev.Dialect = trial.Full, anyDialect(rev.Route.Path)
-		if terminatesTLS(c.class.Edge, rev.Route) {
-			return checkTLSOptions(rev.Route, c.class.Edge.TLS, rev.EntryPointTLS)
+		if rev.Vetted {
+			return nil
 		}
-		return nil
+		return c.vet(ctx, rev, objects)
 	})
 }
 
@@ -112,22 +103,45 @@ func (c *byTraffic) entryPointTLS(ctx context.Context, r route.Route) (*traefik.
 	if !terminatesTLS(c.class.Edge, r) || c.class.Edge.TLS.Options != nil {
 		return nil, nil
 	}
-	pods, err := c.Replicas.Ready(ctx)
-	if err != nil {
-		return nil, route.Unavailable.Errorf("%w", err)
-	}
-	known := c.learned.Load()
-	if known == nil || known.replicas != fmt.Sprint(pods) || time.Since(known.at) > learnedFor {
-		known = &learnedTLS{replicas: fmt.Sprint(pods), at: time.Now()}
-		if known.allTLS, err = c.AllTLS(ctx, r.Namespace); errors.Is(err, ask.ErrClientCertificate) {
-			return nil, route.Conflict.Errorf("an entry point %w, so traffic cannot show the route; the operator can allow it with LIVEROUTE_CONFIRM=auto", err)
-		} else if err != nil {
-			return nil, route.Unavailable.Errorf("the route depends on the TLS of Traefik's entry points, and %w", err)
-		}
-		c.learned.Store(known)
-	}
-	if known.allTLS {
+	secure, err := c.entryPointsWithTLS(ctx, r.Namespace)
+	switch {
+	case errors.Is(err, ask.ErrClientCertificate):
+		return nil, errDemandsCertificate
+	case err != nil:
+		return nil, route.Unavailable.Errorf("the route depends on the TLS of Traefik's entry points, and %w", err)
+	case len(secure) == len(c.class.Edge.EntryPoints):
 		return &traefik.EntryPointTLS{Everywhere: true}, nil
 	}
 	return nil, nil
+}
+
+var errDemandsCertificate = route.Conflict.Errorf("an entry point %w, so traffic cannot show the route; "+
+	"the operator can allow it with LIVEROUTE_CONFIRM=auto", ask.ErrClientCertificate)
+
+// learnedFor bounds the mistake where a replica restarts with other settings under its old name.
+const learnedFor = 10 * time.Minute
+
+// entryPointsWithTLS writes a sentinel, unless one has shown it for the same replicas.
+func (c *byTraffic) entryPointsWithTLS(ctx context.Context, namespace string) ([]string, error) {
+	pods, err := c.Replicas.Ready(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// A shared reading has no deadline, and this one must end in time to say why it failed.
+	key, deadline := fmt.Sprint(pods), time.Now().Add(time.Minute)
+	if end, ok := ctx.Deadline(); ok {
+		deadline = end.Add(-time.Until(end) / 5)
+	}
+	return lanes.Shared(ctx, c, "ask the entry points", key, func(ctx context.Context) ([]string, error) {
+		if known, ok := c.secure.Get(key); ok {
+			return known.([]string), nil
+		}
+		ctx, cancel := context.WithDeadline(ctx, deadline)
+		defer cancel()
+		names, err := c.DoorsWithTLS(ctx, namespace)
+		if err == nil {
+			c.secure.Set(key, names, learnedFor)
+		}
+		return names, err
+	})
 }

@@ -41,7 +41,7 @@ func newConfirmer(client *kube.Client, class *settings.Class) proxy.Confirmer {
 type byAPI struct {
 	kube  *kube.Client
 	class *settings.Class
-	// auto adds traffic, and a look at the other routers.
+	// auto adds traffic, and a look for other routers that take the requests.
 	auto     bool
 	fleet    *traefik.Fleet
 	replicas replicas.Set[traefik.Replica]
@@ -119,9 +119,6 @@ func (c *byAPI) serves(e proxy.Serves) test {
 	x := newExaminer(c.kube, edge, e.Record, e.Revision)
 	a := arrival{byAPI: c, want: x.want, proof: x.proof(edge), staged: x.staged, client: e.Client, pages: traffic.Pages(x.Route), asked: e.Asked}
 	a.want.Probe = nil // the proof has it
-	if x.Unranked {
-		a.unranked = x.Revision
-	}
 	if terminatesTLS(edge, x.Route) {
 		a.also = func(ctx context.Context, r traefik.Replica) error {
 			tls, err := c.fleet.EntryPointTLS(ctx, r, edge.EntryPoints)

@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/liveroute/liveroute/internal/ask"
+	"github.com/liveroute/liveroute/internal/routers"
 	"github.com/liveroute/liveroute/kube/traefik"
 )
 
@@ -15,6 +17,7 @@ import (
 type entryPoint struct {
 	traefik.EntryPoint
 	middlewares []string
+	tls         *routers.TLS
 	// escapes is nil if the entry point does not say which it allows.
 	escapes map[string]bool
 }
@@ -23,12 +26,21 @@ func (e *entryPoint) UnmarshalJSON(text []byte) error {
 	var more struct {
 		HTTP struct {
 			Middlewares       []string
+			TLS               *routers.TLS
 			EncodedCharacters map[string]bool
 		}
 	}
 	err := errors.Join(json.Unmarshal(text, &e.EntryPoint), json.Unmarshal(text, &more))
-	e.middlewares, e.escapes = more.HTTP.Middlewares, more.HTTP.EncodedCharacters
+	e.middlewares, e.tls, e.escapes = more.HTTP.Middlewares, more.HTTP.TLS, more.HTTP.EncodedCharacters
 	return err
+}
+
+func (e entryPoint) setup() setup {
+	s := setup{tls: e.tls}
+	if r := e.HTTP.Redirections; r != nil && r.EntryPoint != nil {
+		s.redirectsTo = strconv.Quote(r.EntryPoint.To)
+	}
+	return s
 }
 
 // checkEscapes returns the fault of a path that the entry point is known to refuse.

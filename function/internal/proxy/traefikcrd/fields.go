@@ -26,9 +26,6 @@ type newField struct {
 
 // fitFields chooses between the old and the new fields. Where it cannot tell, a revision stays as it is.
 func (c *byAPI) fitFields(ctx context.Context, rev *kube.Revision) {
-	if !c.auto { // routes stay in format 1, which an earlier version can still manage
-		return
-	}
 	choose := func(dst *bool, f newField) {
 		if usable, err := c.canUse(ctx, rev.Route.Namespace, f); err == nil {
 			*dst = usable

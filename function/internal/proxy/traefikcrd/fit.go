@@ -1,6 +1,7 @@
 package traefikcrd
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -8,10 +9,12 @@ import (
 	"time"
 
 	traefikv1 "github.com/traefik/traefik/v3/pkg/provider/kubernetes/crd/traefikio/v1alpha1"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/function/internal/settings"
+	"github.com/liveroute/liveroute/internal/replicas"
 	"github.com/liveroute/liveroute/internal/routers"
 	"github.com/liveroute/liveroute/internal/trial"
 	"github.com/liveroute/liveroute/kube"
@@ -25,9 +28,15 @@ func (c *byAPI) Fitter(ctx context.Context) proxy.Fit {
 	usualDialect := sync.OnceValues(func() (traefik.Dialect, error) { return c.fleet.Dialect(ctx, "/+") })
 	entryPointTLS := sync.OnceValues(func() (*traefik.EntryPointTLS, error) { return c.entryPointTLS(ctx) })
 	surroundings := sync.OnceValues(func() (surroundings, error) { return c.surroundings(ctx) })
-	if c.auto {
-		go func() { _, _ = surroundings() }()
-	}
+	go func() { _, _ = surroundings() }()
+	tcp := sync.OnceValues(func() (routers.Table, error) {
+		around, _ := surroundings()
+		table, err := c.tables.read(ctx, around.replica, true)
+		if err != nil {
+			err = fmt.Errorf("replica %s %w", around.replica, err)
+		}
+		return table, err
+	})
 	return fitEach(c.class, func(rev *kube.Revision) (err error) {
 		c.fitFields(ctx, rev)
 		if rev.Dialect, err = c.dialect(ctx, rev, usualDialect); err != nil {
@@ -37,35 +46,26 @@ func (c *byAPI) Fitter(ctx context.Context) proxy.Fit {
 			if rev.EntryPointTLS, err = entryPointTLS(); err != nil {
 				return err
 			}
-			if err = checkTLSOptions(rev.Route, edge.TLS, rev.EntryPointTLS); err != nil {
+			if err = checkTLSOptions(edge.TLS, rev.EntryPointTLS); err != nil {
 				return err
 			}
 		}
-		if rev.Kit = kitFor(rev.Route, c.auto); !c.auto {
-			rev.Priority, rev.Except = 0, nil
-			return nil
-		}
+		rev.Kit = kitFor(rev.Route, c.auto)
 		around, err := surroundings()
-		return c.fitAmong(ctx, rev, around, err)
+		if err == nil && !rev.Vetted && around.needsTCP(rev, edge) {
+			around.tcp, err = tcp()
+		}
+		switch {
+		case err != nil && rev.Vetted:
+			return nil
+		case err != nil:
+			return proxy.HarmUnknown(err)
+		}
+		if err := around.fit(rev, c.class, around.http); err != nil || rev.ID != "" {
+			return err
+		}
+		return cmp.Or(c.checkLeftBehind(rev, around), c.checkMembers(ctx, rev, around.replica))
 	})
-}
-
-// fitAmong ranks a revision, and refuses a new one that would do harm. unread says why the other routers are not known.
-func (c *byAPI) fitAmong(ctx context.Context, rev *kube.Revision, around surroundings, unread error) error {
-	isNew := rev.ID == ""
-	switch {
-	case unread != nil && !isNew:
-		return nil
-	case unread != nil && (terminatesTLS(c.class.Edge, rev.Route) || sharedMembers(rev) != nil):
-		return harmUnknown(unread)
-	}
-	// A route that cannot be ranked is written all the same, so that it serves as soon as Traefik is back.
-	ranking := rank(rev, around.neighbours)
-	rev.Priority, rev.Except, rev.Unranked = ranking.priority, ranking.except, unread != nil && rev.Route.Protocol == route.HTTP
-	if unread != nil || !isNew {
-		return nil
-	}
-	return c.checkHarm(ctx, rev, around)
 }
 
 func kitFor(r route.Route, withTraffic bool) trial.Kit {
@@ -83,29 +83,32 @@ func fitEach(class *settings.Class, fit func(*kube.Revision) error) proxy.Fit {
 	return func(revisions ...*kube.Revision) []error {
 		errs := make([]error, len(revisions))
 		for i, rev := range revisions {
-			fitted := *rev
-			fitted.Landing = rev.Route.Index
-			fitBackendTLS(&fitted, class)
-			fitErrorPage(&fitted, class)
-			if errs[i] = fit(&fitted); errs[i] == nil {
-				*rev = fitted
-			}
+			errs[i] = proxy.Vet(rev, func(rev *kube.Revision) error {
+				rev.Landing = rev.Route.Index
+				fitBackendTLS(rev, class)
+				fitErrorPage(rev)
+				return fit(rev)
+			}, class.Edge.EntryPointsFor(rev.Route.Identity()), class.Edge.TLS)
 		}
 		return errs
 	}
 }
 
-// surroundings is the HTTP routers of one replica.
-type surroundings struct {
-	replica    traefik.Replica
-	http       routers.Table
-	neighbours neighbours
-}
-
+// surroundings reads the entry points and the HTTP routers of one replica.
 func (c *byAPI) surroundings(ctx context.Context) (s surroundings, err error) {
 	read := func(ctx context.Context, r traefik.Replica) (surroundings, error) {
-		table, err := c.tables.read(ctx, r, false)
-		return surroundings{replica: r, http: table}, err
+		s := surroundings{replica: r, entryPoints: map[string]setup{}}
+		var reads errgroup.Group
+		reads.Go(func() (err error) {
+			s.http, err = c.tables.read(ctx, r, false)
+			return err
+		})
+		entryPoints, err := c.entryPoints(ctx, r)
+		for name, e := range entryPoints {
+			s.entryPoints[name] = e.setup()
+		}
+		err = cmp.Or(reads.Wait(), err)
+		return s, err
 	}
 	// Each replica would build the whole list, so only one is asked while it answers promptly.
 	if known := c.lastFound.Load(); known != nil {
@@ -114,32 +117,23 @@ func (c *byAPI) surroundings(ctx context.Context) (s surroundings, err error) {
 		cancel()
 	}
 	if s.replica == (traefik.Replica{}) || err != nil {
-		s, err = fromAny(ctx, c, read)
+		s, err = fromAny(ctx, &c.replicas, read)
 	}
-	s.neighbours = c.neighboursIn(s.http)
 	return s, err
-}
-
-func (c *byAPI) neighboursIn(table routers.Table) (n neighbours) {
-	n.Table = table.Where(func(r *routers.Router) bool { return !r.Ours() && r.Uses(c.class.Edge.EntryPoints) })
-	if c.class.PublicURL != nil {
-		n.publicHost = c.class.PublicURL.Hostname()
-	}
-	return n
 }
 
 const promptTime = 300 * time.Millisecond
 
 // fromAny asks all replicas, and takes the first one's word.
-func fromAny[T any](ctx context.Context, c *byAPI, ask func(context.Context, traefik.Replica) (T, error)) (none T, err error) {
-	all, err := c.replicas.Ready(ctx)
+func fromAny[R fmt.Stringer, T any](ctx context.Context, set *replicas.Set[R], ask func(context.Context, R) (T, error)) (none T, err error) {
+	all, err := set.Ready(ctx)
 	if err != nil {
 		return none, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	type answer struct {
-		from  traefik.Replica
+		from  R
 		value T
 		err   error
 	}
@@ -176,7 +170,7 @@ func terminatesTLS(edge kube.Edge, r route.Route) bool {
 
 // entryPointTLS takes one replica's word, since confirmation asks each of them again.
 func (c *byAPI) entryPointTLS(ctx context.Context) (*traefik.EntryPointTLS, error) {
-	tls, err := fromAny(ctx, c, func(ctx context.Context, r traefik.Replica) (*traefik.EntryPointTLS, error) {
+	tls, err := fromAny(ctx, &c.replicas, func(ctx context.Context, r traefik.Replica) (*traefik.EntryPointTLS, error) {
 		return c.fleet.EntryPointTLS(ctx, r, c.class.Edge.EntryPoints)
 	})
 	if err != nil {
@@ -185,24 +179,14 @@ func (c *byAPI) entryPointTLS(ctx context.Context) (*traefik.EntryPointTLS, erro
 	return tls, nil
 }
 
-// checkTLSOptions refuses a route that Traefik would serve without the TLS
-// options meant for it, such as a demand for client certificates.
-func checkTLSOptions(r route.Route, class *traefikv1.TLS, entryPoints *traefik.EntryPointTLS) error {
-	var options []string
-	switch {
-	case class.Options != nil && *class.Options == traefikv1.TLSOptionRef{Name: "default"}:
-	case class.Options != nil:
-		options = []string{class.Options.Name}
-	case entryPoints != nil:
-		options = entryPoints.Options
+// checkTLSOptions refuses a route that would have to name the TLS options of several entry points.
+func checkTLSOptions(class *traefikv1.TLS, entryPoints *traefik.EntryPointTLS) error {
+	if class.Options != nil || entryPoints == nil || len(entryPoints.Options) < 2 {
+		return nil
 	}
-	switch {
-	case len(options) > 0 && r.Host == "":
-		return route.Invalid.Errorf("host is required, since Traefik applies the TLS options %s only to a route with a host; "+
-			"the operator can set LIVEROUTE_HOST, or do without the options with LIVEROUTE_TLS_OPTIONS=default", options[0])
-	case len(options) > 1 && (!entryPoints.Everywhere || class.SecretName != "" || class.CertResolver != ""):
-		return route.Conflict.Errorf("the class's entry points have different TLS options (%s), and a route can name only one; "+
-			"the operator can choose with LIVEROUTE_TLS_OPTIONS", strings.Join(options, ", "))
+	if entryPoints.Everywhere && class.SecretName == "" && class.CertResolver == "" {
+		return nil
 	}
-	return nil
+	return route.Conflict.Errorf("the class's entry points have different TLS options (%s), and a route can name only one; "+
+		"the operator can choose with LIVEROUTE_TLS_OPTIONS", strings.Join(entryPoints.Options, ", "))
 }

@@ -2,152 +2,179 @@ package traefikcrd
 
 import (
 	"cmp"
-	"context"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
-	"github.com/traefik/traefik/v3/pkg/config/dynamic"
+	traefikv1 "github.com/traefik/traefik/v3/pkg/provider/kubernetes/crd/traefikio/v1alpha1"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/internal/routers"
 	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/traefik"
 )
 
-// checkHarm refuses a revision that would change what another router does.
-func (c *byAPI) checkHarm(ctx context.Context, rev *kube.Revision, s surroundings) error {
+// surroundings is what a route meets in Traefik, however that was found out.
+type surroundings struct {
+	// replica is the one that was asked, if its API was.
+	replica     traefik.Replica
+	entryPoints map[string]setup
+	http, tcp   routers.Table
+}
+
+// setup is what an entry point does by itself.
+type setup struct {
+	// tls is what a router gets that has none of its own.
+	tls *routers.TLS
+	// redirectsTo, if set, says where it sends every client.
+	redirectsTo string
+}
+
+// fit keeps a revision to the entry points on which it harms nobody, and ranks it among some routers there.
+func (s surroundings) fit(rev *kube.Revision, class *settings.Class, rankAmong routers.Table) error {
+	placement, entryPoints := s.place(rev, class.Edge), class.Edge.EntryPoints
+	if placement.Only != nil {
+		entryPoints = placement.Only
+	}
+	others := neighbours{Table: rankAmong.Where(func(r *routers.Router) bool { return !r.Ours() && r.Uses(entryPoints) })}
+	if class.PublicURL != nil {
+		others.publicHost = class.PublicURL.Hostname()
+	}
+	ranking := rank(rev, others)
+	if len(ranking.except) > mostExceptions {
+		ranking.except, placement = nil, proxy.Placement{Harm: errTooManySites}
+	}
+	rev.Priority, rev.Except, rev.Unranked = ranking.priority, ranking.except, false
+	return proxy.Place(rev, placement)
+}
+
+var errTooManySites = route.Conflict.Errorf("a route without a host would outrank the routers of more than %d hosts; give it a host", mostExceptions/2)
+
+// place leaves a redirect its entry point, and finds the harm that a revision would do on each of the others.
+// A neighbour that comes after a revision was vetted cannot take it off the proxy.
+func (s surroundings) place(rev *kube.Revision, edge kube.Edge) (p proxy.Placement) {
+	var redirect error
+	all := edge.EntryPointsFor(rev.Route.Identity())
+	for _, name := range all {
+		if err := s.redirectOn(name, rev, edge); err != nil {
+			redirect = err
+		} else if err := s.harmOn(name, rev, edge); err != nil {
+			p.Harm = err
+		} else {
+			p.Only = append(p.Only, name)
+		}
+	}
+	switch len(p.Only) {
+	case len(all):
+		p.Only = nil
+	case 0:
+		p.Harm = cmp.Or(p.Harm, redirect)
+	}
+	return p
+}
+
+// tlsOn returns the TLS that an HTTP route's router has on an entry point, or nil.
+func (s surroundings) tlsOn(entryPoint string, rev *kube.Revision, edge kube.Edge) *routers.TLS {
+	own := edge.TLSFor(rev)
+	switch {
+	case own == nil:
+		return s.entryPoints[entryPoint].tls
+	case own.Options == nil:
+		return &routers.TLS{}
+	}
+	return &routers.TLS{Options: optionsName(rev.Route.Namespace, *own.Options)}
+}
+
+// optionsName returns the name by which Traefik knows the TLS options that an object of a namespace refers to.
+func optionsName(namespace string, ref traefikv1.TLSOptionRef) string {
+	if ref.Name == "default" || strings.Contains(ref.Name, "@") {
+		return ref.Name
+	}
+	return cmp.Or(ref.Namespace, namespace) + "-" + ref.Name
+}
+
+func optionsOf(tls *routers.TLS) string {
+	name, _, _ := strings.Cut(cmp.Or(tls.Options, "default"), "@")
+	return traefik.PlainName(false, name)
+}
+
+// needsTCP reports whether a TCP router could lose connections to a revision.
+func (s surroundings) needsTCP(rev *kube.Revision, edge kube.Edge) bool {
+	return rev.Route.Protocol != route.HTTP ||
+		slices.ContainsFunc(edge.EntryPoints, func(name string) bool { return s.tlsOn(name, rev, edge) != nil })
+}
+
+// redirectOn returns the refusal of a route whose requests an entry point redirects, whatever the priority of that.
+func (s surroundings) redirectOn(entryPoint string, rev *kube.Revision, edge kube.Edge) error {
 	r := rev.Route
-	own := s.http
-	if r.Protocol != route.HTTP || terminatesTLS(c.class.Edge, r) {
-		tcp, err := c.tables.read(ctx, s.replica, true)
-		if err != nil {
-			return harmUnknown(fmt.Errorf("replica %s %w", s.replica, err))
-		}
-		if r.Protocol != route.HTTP {
-			own = tcp
-		} else if err := checkServerName(rev, c.class.Edge, s.http, tcp); err != nil {
-			return err
+	if r.Protocol != route.HTTP {
+		return nil
+	}
+	if to := s.entryPoints[entryPoint].redirectsTo; to != "" {
+		return route.Conflict.Errorf("Traefik only redirects on entry point %q; add %s to the class's entry points", entryPoint, to)
+	}
+	if (rev.Vetted && rev.Only == nil) || s.tlsOn(entryPoint, rev, edge) != nil {
+		return nil
+	}
+	for _, n := range s.http {
+		if n.HasNoBackend() && n.TLS == nil && n.Uses([]string{entryPoint}) && n.Takes(cmp.Or(r.Host, unknownHost), r.Page()) {
+			return route.Conflict.Errorf("the router %q only redirects these requests on entry point %q; "+
+				"add the one for HTTPS to the class's entry points", n.Name, entryPoint)
 		}
 	}
-	id := r.Identity().ID()
-	own = own.Where(func(router *routers.Router) bool { return strings.Contains(router.Rule, "/"+id+" ") })
-	if left := LeftBehind(own, c.class).First(); left != nil && left.Uses(c.class.Edge.EntryPointsFor(r.Identity())) {
-		return route.Conflict.Errorf("Traefik has this route already, as the router %q, from a namespace that liveroute no longer uses "+
-			"or from another installation; delete lr-%s there", left.Name, id)
+	return nil
+}
+
+func (s surroundings) harmOn(entryPoint string, rev *kube.Revision, edge kube.Edge) error {
+	r, on := rev.Route, []string{entryPoint}
+	if r.Protocol != route.HTTP {
+		if rev.Vetted {
+			return nil
+		}
+		return checkConnections(r, s.tcp.On(on, r.Protocol == route.Passthrough))
 	}
-	return c.checkMembers(ctx, rev, s.replica)
+	tls := s.tlsOn(entryPoint, rev, edge)
+	switch {
+	case tls == nil:
+		return nil
+	case r.Host == "" && optionsOf(tls) != "default":
+		return route.Invalid.Errorf("host is required, since Traefik applies the TLS options %s only to a route with a host; "+
+			"the operator can set LIVEROUTE_HOST, or do without the options with LIVEROUTE_TLS_OPTIONS=default", tls.Options)
+	case rev.Vetted:
+		return nil
+	}
+	return checkServerName(r.Host, tls, s.http.Terminating(on), s.tcp.On(on, true))
 }
 
-func harmUnknown(cause error) error {
-	return route.Unavailable.Errorf("the route might change what other routers do, and %w", cause)
-}
-
-// LeftBehind returns the routers of routes that liveroute wrote in other namespaces than those of a class's tenants.
-func LeftBehind(table routers.Table, class *settings.Class) routers.Table {
-	places := settings.Places(class.Tenants...)
-	return table.Where(func(r *routers.Router) bool {
-		_, id := r.Route()
-		return route.ValidID(id) && !slices.ContainsFunc(places, func(place string) bool { return namedFor(r, place, id) })
-	})
-}
-
-// namedFor reports whether a router has the name that Traefik gives one from a record in a place, under any naming.
-func namedFor(r *routers.Router, place, id string) bool {
-	before, _, _ := strings.Cut(traefik.PlainName(false, r.Name), "-lr-"+id)
-	place = strings.Join(strings.FieldsFunc(place, func(c rune) bool { return c == '-' }), "-")
-	return settings.Matches(place, before) || slices.ContainsFunc(r.Using, func(entryPoint string) bool {
-		namespace, split := strings.CutPrefix(before, traefik.PlainName(false, entryPoint)+"-")
-		return split && (settings.Matches(place, namespace) || settings.Matches("conflicted-"+place, namespace))
-	})
+// checkConnections refuses a passthrough or tcp route that would outrank, or tie with, a TCP router for the very same connections.
+func checkConnections(r route.Route, tcp routers.Table) error {
+	name, priority := r.Host, int64(traefik.Priority(r.Identity()))
+	if r.Protocol == route.TCP {
+		name, priority = "*", -1
+	}
+	for _, n := range tcp {
+		if !n.Ours() && n.Rank() <= priority && slices.Contains(n.Values("HostSNI"), name) {
+			return route.Conflict.Errorf("this route would take the connections of the TCP router %q; choose another host or port", n.Name)
+		}
+	}
+	return nil
 }
 
 // checkServerName refuses an HTTPS route that would change how Traefik takes TLS connections for other paths than its own.
-func checkServerName(rev *kube.Revision, edge kube.Edge, http, tcp routers.Table) error {
-	host := rev.Route.Host
-	sharing := http.Terminating(edge.EntryPoints).Where(func(r *routers.Router) bool {
-		return r.Names(host) || (host == "" && !r.HasHost())
-	})
-	if sharing == nil {
+func checkServerName(host string, tls *routers.TLS, https, tcp routers.Table) error {
+	sharing := https.Where(func(n *routers.Router) bool { return !n.Ours() && (n.Names(host) || (host == "" && !n.HasHost())) })
+	for _, n := range tcp {
 		// Traefik prefers an HTTPS router to a TCP router, if both name the host or neither does.
-		for _, r := range tcp.On(edge.EntryPoints, true) {
-			if r.TakesServerName(host) && r.TakesServerName(unknownHost) == (host == "") {
-				return route.Conflict.Errorf("an HTTPS route here would take all connections from the TCP router %q; choose another host", r.Name)
-			}
+		if sharing == nil && n.TakesServerName(host) && n.TakesServerName(unknownHost) == (host == "") {
+			return route.Conflict.Errorf("an HTTPS route here would take all connections from the TCP router %q; choose another host", n.Name)
 		}
 	}
-	options := ""
-	if edge.TLS.Options != nil {
-		options = edge.TLS.Options.Name
-	} else if rev.EntryPointTLS != nil && len(rev.EntryPointTLS.Options) > 0 {
-		options = rev.EntryPointTLS.Options[0]
-	}
-	plain := func(name string) string {
-		name, _, _ = strings.Cut(cmp.Or(name, "default"), "@")
-		return traefik.PlainName(false, name)
-	}
-	for _, r := range sharing {
-		if host != "" && !r.Ours() && !strings.HasSuffix(plain(r.TLS.Options), plain(options)) {
+	for _, n := range sharing {
+		if host != "" && optionsOf(n.TLS) != optionsOf(tls) {
 			return route.Conflict.Errorf("the router %q has other TLS options for host %s, and Traefik would drop both for its default; "+
-				"choose another host, or have the operator set LIVEROUTE_TLS_OPTIONS", r.Name, host)
+				"choose another host, or have the operator set LIVEROUTE_TLS_OPTIONS", n.Name, host)
 		}
 	}
 	return nil
-}
-
-// checkMembers is Clash for weighted routes that others wrote.
-func (c *byAPI) checkMembers(ctx context.Context, rev *kube.Revision, replica traefik.Replica) error {
-	members := sharedMembers(rev)
-	if members == nil {
-		return nil
-	}
-	type service struct {
-		Name string
-		dynamic.Service
-	}
-	list, err := shared(ctx, &c.tables, replica, func(ctx context.Context) (list []service, _ error) {
-		err := c.fleet.List(ctx, replica, "http/services", "", &list)
-		return list, err
-	})
-	if err != nil {
-		return harmUnknown(fmt.Errorf("replica %s %w", replica, err))
-	}
-	have, usedBy := map[string]*dynamic.ServersLoadBalancer{}, map[string]string{}
-	for _, s := range list {
-		name, provider, _ := strings.Cut(s.Name, "@")
-		if have[name] = s.LoadBalancer; provider != "kubernetescrd" {
-			delete(have, name)
-		} else if s.Weighted != nil && !strings.Contains(name, "lr-"+rev.Route.Identity().ID()) {
-			for _, member := range s.Weighted.Services {
-				usedBy[member.Name] = s.Name
-			}
-		}
-	}
-	rec := &kube.Record{Namespace: rev.Route.Namespace, ID: rev.Route.Identity().ID(), Active: rev}
-	for _, b := range rev.Backends {
-		name := memberName(rev.Route.Namespace, b)
-		if _, shared := members[name]; !shared || usedBy[name] == "" || have[name] == nil {
-			continue
-		}
-		servers, err := c.kube.Servers(ctx, rec, b)
-		if err == nil && !sameMember(have[name], b, rev.Route.Sticky, slices.Collect(maps.Keys(servers))) {
-			return memberClash(b, route.Quote(usedBy[name]))
-		}
-	}
-	return nil
-}
-
-// sameMember reports whether a member that Traefik has is what it would make of a backend.
-func sameMember(have *dynamic.ServersLoadBalancer, b kube.Backend, sticky bool, addresses []string) bool {
-	sameServers := len(have.Servers) == 0 || slices.ContainsFunc(have.Servers, func(server dynamic.Server) bool {
-		address, ok := strings.CutPrefix(server.URL, b.Scheme+"://")
-		return ok && slices.Contains(addresses, address)
-	})
-	sameCookie := have.Sticky == nil
-	if sticky { // liveroute names a Service's cookie alike in all its routes
-		sameCookie = have.Sticky != nil && have.Sticky.Cookie != nil && strings.HasPrefix(have.Sticky.Cookie.Name, "lr-")
-	}
-	return sameServers && sameCookie && (have.PassHostHeader == nil || *have.PassHostHeader) && (have.ServersTransport != "") == b.HasTransport()
 }

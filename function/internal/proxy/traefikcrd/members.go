@@ -2,9 +2,13 @@ package traefikcrd
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+
+	"github.com/traefik/traefik/v3/pkg/config/dynamic"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/proxy"
@@ -72,4 +76,59 @@ func checkMemberNames(want *kube.Revision, around proxy.Surroundings) error {
 		}
 	}
 	return nil
+}
+
+// checkMembers is Clash for weighted routes that others wrote.
+func (c *byAPI) checkMembers(ctx context.Context, rev *kube.Revision, replica traefik.Replica) error {
+	members := sharedMembers(rev)
+	if members == nil {
+		return nil
+	}
+	type service struct {
+		Name string
+		dynamic.Service
+	}
+	list, err := shared(ctx, &c.tables, replica, func(ctx context.Context) (list []service, _ error) {
+		err := c.fleet.List(ctx, replica, "http/services", "", &list)
+		return list, err
+	})
+	if err != nil {
+		return proxy.HarmUnknown(fmt.Errorf("replica %s %w", replica, err))
+	}
+	have, usedBy := map[string]*dynamic.ServersLoadBalancer{}, map[string]string{}
+	for _, s := range list {
+		name, provider, _ := strings.Cut(s.Name, "@")
+		if have[name] = s.LoadBalancer; provider != "kubernetescrd" {
+			delete(have, name)
+		} else if s.Weighted != nil && !strings.Contains(name, "lr-"+rev.Route.Identity().ID()) {
+			for _, member := range s.Weighted.Services {
+				usedBy[member.Name] = s.Name
+			}
+		}
+	}
+	rec := &kube.Record{Namespace: rev.Route.Namespace, ID: rev.Route.Identity().ID(), Active: rev}
+	for _, b := range rev.Backends {
+		name := memberName(rev.Route.Namespace, b)
+		if _, shared := members[name]; !shared || usedBy[name] == "" || have[name] == nil {
+			continue
+		}
+		servers, err := c.kube.Servers(ctx, rec, b)
+		if err == nil && !sameMember(have[name], b, rev.Route.Sticky, slices.Collect(maps.Keys(servers))) {
+			return memberClash(b, route.Quote(usedBy[name]))
+		}
+	}
+	return nil
+}
+
+// sameMember reports whether a member that Traefik has is what it would make of a backend.
+func sameMember(have *dynamic.ServersLoadBalancer, b kube.Backend, sticky bool, addresses []string) bool {
+	sameServers := len(have.Servers) == 0 || slices.ContainsFunc(have.Servers, func(server dynamic.Server) bool {
+		address, ok := strings.CutPrefix(server.URL, b.Scheme+"://")
+		return ok && slices.Contains(addresses, address)
+	})
+	sameCookie := have.Sticky == nil
+	if sticky { // liveroute names a Service's cookie alike in all its routes
+		sameCookie = have.Sticky != nil && have.Sticky.Cookie != nil && strings.HasPrefix(have.Sticky.Cookie.Name, "lr-")
+	}
+	return sameServers && sameCookie && (have.PassHostHeader == nil || *have.PassHostHeader) && (have.ServersTransport != "") == b.HasTransport()
 }

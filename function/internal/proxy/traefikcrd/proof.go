@@ -12,6 +12,7 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/proxy/traffic"
+	"github.com/liveroute/liveroute/internal/ask"
 	"github.com/liveroute/liveroute/internal/replicas"
 	"github.com/liveroute/liveroute/internal/trial"
 	"github.com/liveroute/liveroute/kube"
@@ -141,9 +142,13 @@ func (x examiner) unrivalled(ctx context.Context, v *traffic.Visit) error {
 func mayBeCatchAll(ctx context.Context, v *traffic.Visit, astray traffic.Astray) bool {
 	root, err := v.Ask(ctx, "/"+trial.Query(trial.Anyone))
 	ours, _ := trial.ReadBadge(root)
-	unrouted := root.Status == http.StatusNotFound && astray.Status != http.StatusNotFound &&
-		root.Header.Get("Content-Length") == strconv.Itoa(len("404 page not found\n")) // as Traefik words it
+	unrouted := isUnrouted(root) && astray.Status != http.StatusNotFound
 	return err != nil || (ours == "" && !unrouted)
+}
+
+// isUnrouted reports whether an answer is Traefik's own for a request that no router takes.
+func isUnrouted(answer ask.Answer) bool {
+	return answer.Status == http.StatusNotFound && answer.Header.Get("Content-Length") == strconv.Itoa(len("404 page not found\n"))
 }
 
 // probe sends the route's probe to each destination, or through the route itself where that is the same.

@@ -3,6 +3,7 @@ package traefikcrd
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,7 +20,7 @@ const (
 	// which gets the length of that name plus 2, and above the 1 and 2 that fallbacks have.
 	rootPriority = 4
 	// mostExceptions keeps a rule's length in bounds.
-	mostExceptions = 100
+	mostExceptions = 400
 	// unknownHost is one that only a router for any host takes.
 	unknownHost = "unknown.liveroute.invalid"
 )
@@ -37,12 +38,9 @@ type ranking struct {
 	except   []string
 }
 
-func (r ranking) isThatOf(rev *kube.Revision) bool {
-	return r.priority == rev.Priority && slices.Equal(r.except, rev.Except)
-}
-
 // rank places a revision so that it takes no request from a neighbour that is not its own by host
-// and path. One that is serving already gives up nothing that a client of its URL would miss.
+// and path. One that is serving already gives up nothing that a client of its URL would miss, nor,
+// once it is vetted, a host to a neighbour that came later.
 func rank(rev *kube.Revision, others neighbours) ranking {
 	r, serving := rev.Route, rev.ID != "" && !rev.Unranked
 	if r.Protocol != route.HTTP {
@@ -77,19 +75,18 @@ func rank(rev *kube.Revision, others neighbours) ranking {
 	if r.Host != "" {
 		return result
 	}
-	for _, n := range between(rootPriority, priority) {
+	for _, n := range between(math.MinInt, priority) {
 		if taking(routers.Table{n}, unknownHost) == nil {
 			result.except = append(result.except, hostsOf(n, host, func(name string) bool { return taking(routers.Table{n}, name) != nil })...)
 		}
 	}
-	if serving {
+	if rev.Vetted {
 		result.except = slices.DeleteFunc(result.except, func(matcher string) bool { return !slices.Contains(rev.Except, matcher) })
 	}
 	slices.Sort(result.except)
 	if result.except = slices.Compact(result.except); len(result.except) == 0 {
 		result.except = nil
 	}
-	result.except = result.except[:min(len(result.except), mostExceptions)]
 	return result
 }
 

@@ -28,7 +28,7 @@ func TestRank(t *testing.T) {
 		"a path leaves a site alone":         {route: "/docs", rule: site, priority: 13, want: `0 HostRegexp("^example\\.com$")`},
 		"and a wildcard's":                   {route: "/docs", rule: `HostRegexp("^[a-z0-9-\\.]+\\.a\\.io$")`, priority: 8, want: `0 HostRegexp("^[a-z0-9-\\.]+\\.a\\.io$")`},
 		"but not its own URL's host":         {route: "/docs", public: "example.com", rule: site, priority: 13, want: "0"},
-		"nor a host's fallback":              {route: "/docs", rule: site, priority: 1, want: "0"},
+		"a host's fallback stays its own":    {route: "/docs", rule: site, priority: 1, want: `0 HostRegexp("^example\\.com$")`},
 		"nor a host's other path":            {route: "/docs", rule: "Host(`a.io`) && Path(`/x`)", priority: 9, want: "0"},
 		"a serving path gives nothing up":    {route: "/docs", serving: true, rule: site, priority: 13, want: "0"},
 		"a host that is no name":             {route: "/docs", rule: "Host(`a\"b`) || Path(`/x`)", priority: 9, want: "0"},
@@ -39,7 +39,7 @@ func TestRank(t *testing.T) {
 		host, path, _ := strings.Cut(tc.route, "/")
 		rev := &kube.Revision{Route: route.Route{Protocol: route.HTTP, Host: host, Path: "/" + path}}
 		if tc.serving {
-			rev.ID = "serving"
+			rev.ID, rev.Vetted = "serving", true
 		}
 		ranked := rank(rev, neighbours{routers.Table{{Rule: tc.rule, Priority: tc.priority}}, tc.public})
 		if got := strings.TrimSpace(fmt.Sprint(ranked.priority, " ", append(ranked.except, "")[0])); got != tc.want {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/proxy"
+	"github.com/liveroute/liveroute/internal/routers"
 	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/traefik"
 )
@@ -76,9 +77,13 @@ func TestEntryPointsTLSHolds(t *testing.T) {
 	} {
 		for host, want := range map[string]string{"a.example": tc.want, "": map[bool]string{true: tc.want, false: refused}[tc.hostless == ""]} {
 			r, got := route.Route{Protocol: route.HTTP, Host: host, Path: "/"}, refused
-			if checkTLSOptions(r, &tc.class, tc.entryPoints) == nil {
-				rev := &kube.Revision{Route: r, EntryPointTLS: tc.entryPoints, Backends: []kube.Backend{{Service: "web"}}}
-				got = tlsOf(t, Renderer{kube.Edge{TLS: &tc.class}}, &kube.Record{ID: r.Identity().ID(), Active: rev})
+			rev := &kube.Revision{Route: r, EntryPointTLS: tc.entryPoints, Backends: []kube.Backend{{Service: "web"}}}
+			edge, around := kube.Edge{EntryPoints: []string{"websecure"}, TLS: &tc.class}, surroundings{}
+			if tc.entryPoints != nil && tc.entryPoints.Options != nil {
+				around.entryPoints = map[string]setup{"websecure": {tls: &routers.TLS{Options: tc.entryPoints.Options[0]}}}
+			}
+			if checkTLSOptions(&tc.class, tc.entryPoints) == nil && around.place(rev, edge).Harm == nil {
+				got = tlsOf(t, Renderer{edge}, &kube.Record{ID: r.Identity().ID(), Active: rev})
 			}
 			if got != want {
 				t.Errorf("%s, host %q: got %s, want %s", name, host, got, want)

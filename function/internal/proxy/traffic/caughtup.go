@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -86,19 +87,20 @@ func (s *sentinels) post(ctx context.Context, r route.Route) (Proof, error) {
 	return s.Prove(rec, rec.Active)
 }
 
-// AllTLS finds out, with a sentinel that has no TLS of its own, whether each door serves TLS by itself.
+// DoorsWithTLS finds out, with a sentinel that has no TLS of its own, which doors serve TLS by themselves on any replica.
 // Its error is ask.ErrClientCertificate if one demands that.
-func (c *Confirmer) AllTLS(ctx context.Context, namespace string) (bool, error) {
+func (c *Confirmer) DoorsWithTLS(ctx context.Context, namespace string) (names []string, _ error) {
 	posted := c.sentinels()
 	defer posted.written.Remove(ctx)
 	client := proxy.Client{Host: trial.ServerName(trial.NewSentinelID(route.HTTP)), HTTPS: true}
 	proof, err := posted.post(ctx, route.Route{Protocol: route.HTTP, Namespace: namespace, Host: client.Host})
 	if err != nil {
-		return false, fmt.Errorf("%s %w", c.Replicas.Proxy, err)
+		return nil, fmt.Errorf("%s %w", c.Replicas.Proxy, err)
 	}
-	var anyPlain, demanded atomic.Bool
+	var demanded atomic.Bool
+	var mu sync.Mutex // guards names
 	report := c.Replicas.Await(ctx, Polling(func(ctx context.Context, pod replicas.Pod, _ bool) (seen replicas.Seen, err error) {
-		all, err := doorsOf(pod, proof.Doors)
+		all, err := DoorsOf(pod, proof.Doors)
 		var doors []ask.Door
 		// The first request to meet the sentinel may have shaken hands before it was loaded.
 		for i := 0; i < 2 && err == nil; i++ {
@@ -108,16 +110,20 @@ func (c *Confirmer) AllTLS(ctx context.Context, namespace string) (bool, error) 
 			demanded.Store(true)
 			return seen, nil
 		}
-		if err == nil && (len(doors) < len(proof.Doors) || slices.ContainsFunc(doors, func(d ask.Door) bool { return !d.TLS })) {
-			anyPlain.Store(true)
+		mu.Lock()
+		defer mu.Unlock()
+		for _, door := range doors {
+			if door.TLS && !slices.Contains(names, door.Name) {
+				names = append(names, door.Name)
+			}
 		}
 		return seen, withAdvice(err)
 	}))[0]
 	switch {
 	case demanded.Load():
-		return false, ask.ErrClientCertificate
+		return nil, ask.ErrClientCertificate
 	case !report.Passed():
-		return false, errors.New(report.Detail)
+		return nil, errors.New(report.Detail)
 	}
-	return !anyPlain.Load(), nil
+	return names, nil
 }

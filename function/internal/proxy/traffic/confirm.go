@@ -139,7 +139,7 @@ func (c *Confirmer) serves(e proxy.Serves) Test {
 // examine puts all of a proof's questions to one replica.
 func (c *Confirmer) examine(ctx context.Context, proof Proof, pod replicas.Pod, client proxy.Client, thorough bool) (seen replicas.Seen, err error) {
 	seen.By = route.ByTraffic
-	doors, err := doorsOf(pod, proof.Doors)
+	doors, err := DoorsOf(pod, proof.Doors)
 	if proof.Passthrough != nil {
 		for i := 0; err == nil && i < len(doors); i++ {
 			err = proof.Passthrough.Examine(ctx, doors[i], AnswerTime)

@@ -14,7 +14,8 @@ import (
 	"github.com/liveroute/liveroute/internal/replicas"
 )
 
-func doorsOf(pod replicas.Pod, names []string) (doors []ask.Door, err error) {
+// DoorsOf returns the named doors of a replica.
+func DoorsOf(pod replicas.Pod, names []string) (doors []ask.Door, err error) {
 	for _, name := range names {
 		port := pod.Ports[name]
 		if port == 0 {
@@ -69,11 +70,16 @@ func redirectsToHTTPS(faults []error) bool {
 	for _, fault := range faults {
 		var astray Astray
 		if errors.As(fault, &astray) && astray.TLS == nil {
-			location := astray.Header.Get("Location")
-			return strings.HasPrefix(location, "https://") && strings.HasSuffix(location, astray.Target)
+			return RedirectsToHTTPS(astray.Answer, astray.Target)
 		}
 	}
 	return false
+}
+
+// RedirectsToHTTPS reports whether an answer sends the client to the same target by HTTPS.
+func RedirectsToHTTPS(answer ask.Answer, target string) bool {
+	location := answer.Header.Get("Location")
+	return strings.HasPrefix(location, "https://") && strings.HasSuffix(location, target)
 }
 
 // mostTelling passes over the 404 of a scheme that the door does not serve.

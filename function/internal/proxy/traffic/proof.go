@@ -116,7 +116,7 @@ func Pages(r route.Route) []string {
 func Describe(backends ...kube.Backend) string {
 	names := make([]string, len(backends))
 	for i, b := range backends {
-		if names[i] = fmt.Sprintf("%s, port %d", b.Service+b.IP+b.External, b.Port); len(b.Selector) > 0 {
+		if names[i] = fmt.Sprintf("%s, port %d", b.Service+b.Address()+b.External, b.Port); len(b.Selector) > 0 {
 			names[i] = fmt.Sprintf("the pods with the labels %v", b.Selector)
 		}
 	}

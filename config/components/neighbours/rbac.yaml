@@ -1,9 +1,15 @@
-# To find the routes, in any namespace, that would tie with one of liveroute's on the Gateway.
+# To find the routes, in any namespace, that one of liveroute's would harm, where no API of the proxy shows them.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: liveroute-neighbours
 rules:
+  - apiGroups: [traefik.io]
+    resources: [ingressroutes, ingressroutetcps]
+    verbs: [list]
+  - apiGroups: [networking.k8s.io]
+    resources: [ingresses]
+    verbs: [list]
   - apiGroups: [gateway.networking.k8s.io]
     resources: [httproutes, tlsroutes]
     verbs: [list]

@@ -1,0 +1,50 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"strconv"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
+
+// PodLabel holds a pod's own uid, so that a Service can select that pod and no other. Kubernetes
+// then ends the route with the pod, before it hands the pod's address on.
+//
+// The label is never taken off, since that could race with an add which found it in place.
+const PodLabel = Prefix + "pod"
+
+// Labelled reports whether the pod's PodLabel is its own uid.
+func (p *PodState) Labelled() bool { return p.Labels[PodLabel] == string(p.Metadata.UID) }
+
+// LabelPods gives pods their PodLabel. It never touches a later pod of the same name.
+func (c *Client) LabelPods(ctx context.Context, namespace string, pods []Pod) error {
+	return Each(ctx, pods, func(ctx context.Context, _ int, pod Pod) error {
+		patch := map[string]any{"metadata": map[string]any{"uid": pod.UID, "labels": map[string]any{PodLabel: pod.UID}}}
+		req := c.request("PATCH", Pods, namespace, pod.Name).SetHeader("Content-Type", "application/merge-patch+json")
+		err := do(ctx, req, "label pod "+pod.Name, patch, nil)
+		if apierrors.IsForbidden(err) {
+			return fmt.Errorf("%w; a route to a pod needs the right to patch pods in namespace %s, which the "+
+				"ClusterRole liveroute-routes gives, and no webhook may add to that patch", err, namespace)
+		}
+		return err
+	})
+}
+
+// serversOfPod returns the host:port of each address of a backend's pod, and whether the pod is Ready.
+// It does not read the Service's endpoints, which would also vouch for a pod that has copied the label.
+func (c *Client) serversOfPod(ctx context.Context, namespace string, b Backend) (map[string]bool, error) {
+	pod, err := c.Pod(ctx, namespace, b.Pod.Name)
+	if !b.Pod.Runs(pod) {
+		return nil, err
+	}
+	servers := map[string]bool{}
+	for _, have := range pod.Status.PodIPs {
+		if ip, err := netip.ParseAddr(have.IP); err == nil {
+			servers[net.JoinHostPort(ip.String(), strconv.Itoa(b.Port))] = pod.Ready && !pod.Terminating()
+		}
+	}
+	return servers, nil
+}

@@ -1,0 +1,237 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/liveroute/liveroute/events"
+	"github.com/liveroute/liveroute/events/route"
+)
+
+// An add changes only its own route, also when it fails.
+
+var everyWay = map[string]vars{"auto": nil, "api": {"LIVEROUTE_CONFIRM": "api"}, "traffic": byTraffic}
+
+var onBothEntryPoints = vars{"LIVEROUTE_ENTRYPOINTS": "web,websecure", "LIVEROUTE_PUBLIC_URL": "https://hub.example"}
+
+func TestEntryPointsOwnTLSHarmsNoNeighbour(t *testing.T) {
+	onBothLines(t, setup{replicas: 1, traefik: tlsOnWebsecure, vars: onBothEntryPoints}, func(e *env) {
+		e.theirs()
+		domain := e.ns + ".example"
+		sites := e.guardedSites(domain)
+		ours, _ := e.tlsPod("ours", "ours")
+		for _, settings := range everyWay {
+			f := e.startFunction(settings)
+			f.post(at("bank."+domain, "/docs", ours.url)).refused(route.Conflict, "their-bank", "other TLS options")
+			f.post(at("vault."+domain, "/docs", ours.url)).refused(route.Conflict, "their-vault")
+			f.post(obj{"protocol": "passthrough", "host": "vault." + domain, "target": ours.ip + ":8443"}).refused(route.Conflict, "their-vault")
+			equal(e, "objects", e.kinds(), "")
+			own := f.add(at("own."+domain, "/docs", ours.url))
+			e.ok(sites.unharmed(e))
+			equal(e, "at its own URL", e.meets(e.traefiks[0], own.Status.URL), "default.example 200 ours")
+			f.deleteID(own.ID).want(http.StatusNoContent)
+		}
+	})
+}
+
+func TestNewEntryPointIsVettedToo(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1, traefik: tlsOnWebsecure})
+	e.theirs()
+	domain := e.ns + ".example"
+	sites, ours := e.guardedSites(domain), e.pod("ours")
+	for way, settings := range everyWay {
+		id := e.startFunction(settings).add(at("bank."+domain, "/docs", ours.url)).ID
+		before, both := e.versions(), settings.and(vars{"LIVEROUTE_ENTRYPOINTS": "web,websecure"})
+		blind := e.impatient(both, vars{"LIVEROUTE_TRAEFIK_SERVICE": e.ns + "/missing"})
+		equal(t, way+": a sweep without a replica is complete", blind.sweep().Complete, false)
+		equal(t, way+": objects", e.versions(), before)
+		contains(t, fmt.Sprint(e.startFunction(both).sweep().Warnings), id, "their-bank")
+		e.ok(sites.unharmed(e))
+		e.deleteID(id).want(http.StatusNoContent)
+	}
+}
+
+func TestRedirectOfOneHostKeepsItsRequests(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1})
+	host, a := e.ns+".example", e.pod("a")
+	e.apply(redirectingRouter, fmt.Sprintf("Host(%q)", host))
+	redirected := bystanders{"http://" + host + "/login": "301"}
+	e.eventually(func() error { return redirected.unharmed(e) })
+	for _, settings := range everyWay {
+		f := e.startFunction(settings)
+		f.post(at(host, "/login", a.url)).refused(route.Conflict, "only redirects")
+		f.add(to("/login", a.url))
+		e.ok(redirected.unharmed(e))
+	}
+}
+
+const redirectingRouter = `{apiVersion: traefik.io/v1alpha1, kind: Middleware, metadata: {name: to-https}, spec: {redirectScheme: {scheme: https, permanent: true}}}
+---
+{apiVersion: traefik.io/v1alpha1, kind: IngressRoute, metadata: {name: to-https}, spec: {entryPoints: [web], routes: [{kind: Rule,
+  match: '%s', priority: 1, middlewares: [{name: to-https}], services: [{kind: TraefikService, name: noop@internal}]}]}}`
+
+func TestRouteIsNeverServedWithoutItsEntryPointsCertificate(t *testing.T) {
+	t.Parallel()
+	ns := uniqueName("test")
+	e := newEnv(t, traefik3, setup{
+		replicas: 1, namespace: ns, vars: onBothEntryPoints, traefik: []string{"--entrypoints.websecure.http.tls.options=" + ns + "-mtls@kubernetescrd"},
+	})
+	e.clientAuth()
+	a := e.pod("a")
+	e.add(at("a.example", "/", a.url))
+	e.ok(bystanders{"https://a.example/": "default.example demands a certificate"}.unharmed(e))
+	written := e.versions()
+	for way, settings := range everyWay {
+		if answer := e.startFunction(settings).post(to("/open", a.url)); way == "traffic" {
+			answer.refused(route.Conflict, "demands a client certificate")
+		} else {
+			answer.refused(route.Invalid, "host is required", "mtls")
+		}
+	}
+	equal(t, "objects", e.versions(), written)
+}
+
+func TestRedirectKeepsItsRequests(t *testing.T) {
+	redirected := bystanders{"http://hub.example/hub/login": "301", "http://other.example/user/ada": "301", "http://a.example/app": "301"}
+	test := func(e *env) {
+		hub := e.pod("hub")
+		e.eventually(func() error { return redirected.unharmed(e) })
+		for _, settings := range everyWay {
+			e.startFunction(settings.and(vars{"LIVEROUTE_ENTRYPOINTS": "web"})).post(to("/user/ada", hub.url)).refused(route.Conflict, "only redirects")
+			f := e.startFunction(settings)
+			f.chpAddHub(hub.url).want(http.StatusCreated)
+			for _, r := range []obj{to("/user/ada", hub.url), at("a.example", "/app", hub.url)} {
+				equal(e, "over HTTPS", e.meets(e.traefiks[0], f.add(r).Status.URL), "default.example 200 hub")
+			}
+			e.ok(redirected.unharmed(e))
+			equal(e, "repairs", len(f.sweep().Repaired), 0)
+		}
+	}
+	t.Parallel()
+	t.Run("the entry point's", func(t *testing.T) {
+		onBothLines(t, setup{replicas: 1, traefik: slices.Concat(tlsOnWebsecure, lowRedirect), vars: onBothEntryPoints, roles: hubRoles}, test)
+	})
+	t.Run("a router's", func(t *testing.T) {
+		e := onTraefik3(t, setup{replicas: 1, traefik: tlsOnWebsecure, vars: onBothEntryPoints, roles: hubRoles})
+		e.apply(redirectingRouter, `PathPrefix("/")`)
+		test(e)
+	})
+}
+
+func TestRouteWithoutAHostLeavesSitesTheirPaths(t *testing.T) {
+	onBothLines(t, setup{replicas: 1, neighbours: true}, func(e *env) {
+		e.theirs()
+		ours := e.pod("ours")
+		e.moveIn(ingressRoute("low", "Host(`low.example`)", 10), ingressRoute("lowest", "Host(`lowest.example`)", 1), e.site("site", "site.io"))
+		sites := bystanders{"http://low.example/login": "200 theirs", "http://lowest.example/login": "200 theirs", "http://site.io/login": "200 theirs"}
+
+		// Where the neighbours cannot be seen, nothing is written.
+		for _, settings := range []vars{{"LIVEROUTE_TRAEFIK_API_PORT": "1"}, {"LIVEROUTE_TRAEFIK_API_PORT": "1", "LIVEROUTE_CONFIRM": "api"}} {
+			e.startFunction(settings).post(to("/login", ours.url)).refused(route.Unavailable, "nothing was written")
+		}
+		blind := e.startFunction(byTraffic)
+		e.revokeNeighbours()
+		blind.post(to("/login", ours.url)).refused(route.Unavailable, "nothing was written", "liveroute-neighbours")
+		equal(e, "objects", e.kinds(), "")
+
+		for _, settings := range everyWay {
+			f := e.startFunction(settings)
+			added := f.add(to("/login", ours.url))
+			e.wantServed("other.example/login", "ours")
+			e.ok(sites.unharmed(e))
+			equal(e, "the revision after the same add", f.add(to("/login", ours.url)).Status.Revision, added.Status.Revision)
+			f.deleteID(added.ID).want(http.StatusNoContent)
+		}
+	})
+}
+
+func (e *env) revokeNeighbours() {
+	e.ok(e.cluster.Client.RbacV1().ClusterRoleBindings().Delete(e.Context(), "liveroute-neighbours-"+e.ns, metav1.DeleteOptions{}))
+	e.awaitRight("", "list", "ingresses.networking.k8s.io", false)
+}
+
+func TestSecondTenantCannotTakeAHubsHost(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1, roles: tenantRoles, vars: vars{"LIVEROUTE_PUBLIC_URL": "http://hub.example"}})
+	hubs, others := e.inNamespace(), e.inNamespace()
+	e.watch(hubs, others)
+	tenants := fmt.Sprintf("tenants:\n  hub: {tokenFile: %s, namespaces: [%s]}\n", e.file("hub"), hubs.ns)
+	e.startFunction(vars{"LIVEROUTE_CONFIG": e.file(tenants)}).as("hub").chpAddHub(hubs.pod("hub").url).want(http.StatusCreated)
+
+	f := e.startFunction(vars{"LIVEROUTE_CONFIG": e.file(tenants + fmt.Sprintf("  other: {tokenFile: %s, namespaces: [%s]}", e.file("other"), others.ns))})
+	thief := others.pod("thief")
+	for _, r := range []obj{at("hub.example", "/", thief.url), at("Hub.Example.", "/hub/login", thief.url), {"protocol": "passthrough", "host": "hub.example", "target": thief.ip + ":8443"}} {
+		f.as("other").post(r).refused(route.Conflict, "another tenant")
+	}
+	f.as("other").post(to("/hub/login", thief.url)).refused(route.Invalid, "host is required")
+	f.as("other").add(at("other.example", "/", thief.url))
+	f.as("hub").chpAdd("/user/ada", hubs.pod("ada").url).want(http.StatusCreated)
+	e.wantServed("hub.example/user/ada", "ada")
+	e.wantServed("hub.example/hub/login", "hub")
+}
+
+func TestQuotaBoundsTombstonesAndReservations(t *testing.T) {
+	a, _ := onTraefik3(t, setup{replicas: 1, roles: tenantRoles}).twoTeams("maxRoutes: 2", "")
+	sent := time.Now()
+	for i := range 12 {
+		a.send(events.TypeDelete, obj{"host": "a.example", "path": fmt.Sprint("/never-", i)}).want(http.StatusOK)
+	}
+	equal(t, "objects", a.kinds(), "IngressRoute IngressRoute")
+	a.send(events.TypeAdd, at("a.example", "/never-11", a.pod("a").url), "Ce-Time", sent.UTC().Format(time.RFC3339Nano)).refused(route.Superseded)
+
+	reserve := func(i int) response {
+		return a.call(http.MethodPut, fmt.Sprintf("/v1/claims/host-%d.example", i), obj{})
+	}
+	reserve(0).want(http.StatusOK)
+	statuses := atOnce(8, func(i int) response { return reserve(i + 1) })
+	equal(t, "answers", statuses[http.StatusOK] <= 1 && statuses[http.StatusOK]+statuses[http.StatusForbidden] == 8, true)
+	reserve(20).want(http.StatusOK, http.StatusForbidden)
+	reserve(21).refused(route.Forbidden, "maxRoutes")
+	reserve(0).want(http.StatusOK)
+}
+
+func TestAddOnAGatewayHarmsNoNeighbour(t *testing.T) {
+	e := onGateway(t, setup{replicas: 1})
+	e.theirs()
+	sites, ours := e.redirectingGateway(), e.pod("ours")
+	e.post(to("/login", ours.url)).refused(route.Conflict, "their-site", "LIVEROUTE_PUBLIC_URL")
+	e.startFunction(vars{"LIVEROUTE_GATEWAY": e.ns + "/edge/web"}).post(at("a.example", "/app", ours.url)).refused(route.Conflict, "to-https")
+	equal(t, "objects", e.kinds(), "")
+
+	f := e.startFunction(vars{"LIVEROUTE_PUBLIC_URL": "https://hub.example"})
+	for _, r := range []obj{to("/", ours.url), to("/login", ours.url), at("a.example", "/app", ours.url)} {
+		equal(t, "over HTTPS", e.meets(e.traefiks[0], f.add(r).Status.URL), "default.example 200 ours")
+	}
+	e.ok(sites.unharmed(e))
+	equal(t, "repairs", len(f.sweep().Repaired), 0)
+
+	e.revokeNeighbours()
+	f.post(at("b.example", "/", ours.url)).refused(route.Unavailable, "nothing was written", "liveroute-neighbours")
+}
+
+func TestLaterNeighbourTakesNoRouteOffAGateway(t *testing.T) {
+	e := onGateway(t, setup{replicas: 1})
+	e.theirs()
+	e.gateway(webListener + "," + httpsListener)
+	e.moveIn(neighbour{"to-https", toHTTPS})
+	e.add(to("/app", e.pod("ours").url))
+	e.moveIn(httpRoute("their-site", "example.com", "/"))
+	equal(t, "repairs", len(e.sweep().Repaired), 0)
+	equal(t, "over HTTPS", e.meets(e.traefiks[0], "https://hub.example/app"), "default.example 200 ours")
+}
+
+func TestTrialPathLeadsNoFurtherThanItsRoute(t *testing.T) {
+	e := onGateway(t, setup{replicas: 1})
+	a := e.pod("a")
+	for below, r := range map[string]obj{
+		"/public/": {"host": "a.example", "path": "/app", "target": a.url + "/public", "stripPrefix": true},
+		"/app/":    at("b.example", "/app", a.url),
+	} {
+		trialPath := "/.liveroute/" + e.add(r).Status.Revision + "-active-servers-0"
+		contains(t, e.fetch(r["host"].(string)+trialPath).Body, "a HTTP/1.1 "+below)
+	}
+}
