@@ -375,7 +375,10 @@ func TestSoak(t *testing.T) {
 		for done := 0; done < *soakOperations; done += soakPerSeed {
 			seed := *soakSeed + uint64(done)
 			t.Run(fmt.Sprint(row.confirm, "/", row.line, "/seed-", seed), func(t *testing.T) {
-				t.Parallel()
+				// The short run has the other tests beside it. With its rows at once too, nearly every request times out.
+				if *soakOperations > soakRound {
+					t.Parallel()
+				}
 				setup := soakSetup
 				setup.gateway = row.confirm == "gateway"
 				s := newEnv(t, row.line, setup).newSoak(row.confirm)
