@@ -152,13 +152,7 @@ func TestGatewayRouteNeverCompetesWithANeighbour(t *testing.T) {
 	e.theirs()
 	a := e.pod("a")
 
-	awaitConflict := func(r obj) { // the API server's cache may lag
-		e.eventually(func() error {
-			return is("the dry run's status", e.call(http.MethodPost, "/v1/routes?dryRun=true", r).status, http.StatusConflict)
-		})
-	}
 	e.moveIn(httpRoute("older", "a.example", "/app/"))
-	awaitConflict(at("a.example", "/app", a.url))
 	e.post(at("a.example", "/app", a.url)).refused(route.Conflict, e.ns+"/older", "the same requests")
 	e.wantServed("a.example/app", "theirs")
 	e.add(at("b.example", "/app", a.url))
@@ -179,7 +173,9 @@ func TestGatewayRouteNeverCompetesWithANeighbour(t *testing.T) {
   spec: {parentRefs: [{name: edge, namespace: %[1]s}], hostnames: [db.example], rules: [{backendRefs: [{name: db, port: 443}]}]}}`, e.ns)
 	e.service("x-web", func(s *corev1.Service) { s.Spec.Selector = map[string]string{"app": "a"} })
 	for rival, r := range map[string]obj{"namesake": at("a.example", "/web", "x-web"), "db": {"protocol": "passthrough", "host": "db.example", "target": a.ip + ":8443"}} {
-		awaitConflict(r)
+		e.eventually(func() error { // the API server's cache may lag
+			return is("the dry run's status", e.call(http.MethodPost, "/v1/routes?dryRun=true", r).status, http.StatusConflict)
+		})
 		e.post(r).refused(route.Conflict, twin.ns+"/"+rival)
 	}
 

@@ -119,6 +119,34 @@ func TestRivalry(t *testing.T) {
 	}
 }
 
+func TestOnlyTheStoredRouteExcusesATie(t *testing.T) {
+	e := edgeWith(t, plainListener, "")
+	ours := renderer.wanted(revision(t, route.Route{Host: "a.example", Path: "/app"}, kube.Backend{Service: "web", Port: 80}))
+	tying := func(namespace, name, gateway string) *neighbour {
+		return parse[neighbour](t, `{metadata: {namespace: `+namespace+`, name: `+name+`}, spec: {parentRefs: [{name: `+gateway+`, namespace: edge}],
+  hostnames: [a.example], rules: [{matches: [{path: {type: PathPrefix, value: /app}}]}]}}`)
+	}
+	rival, stored := tying("other", "theirs", "public"), tying(ours.Metadata.Namespace, ours.Metadata.Name, "public")
+	moving, unrelated := tying("other", ours.Metadata.Name, "public"), tying("other", ours.Metadata.Name, "private")
+	for name, c := range map[string]struct {
+		around        []*neighbour
+		before, after bool
+	}{
+		"the stored route":                       {[]*neighbour{stored}, false, false},
+		"a rival that came later":                {[]*neighbour{stored, rival}, false, true},
+		"a copy in another namespace":            {[]*neighbour{moving}, false, true},
+		"a rival, and that copy":                 {[]*neighbour{moving, rival}, true, true},
+		"a rival, and a copy on another Gateway": {[]*neighbour{unrelated, rival}, true, true},
+	} {
+		for beforeWrite, want := range map[bool]bool{true: c.before, false: c.after} {
+			err := neighbourhood{indexOf(c.around...)}.rivalry(e, e.Listeners(route.HTTP, ""), "a.example", ours, beforeWrite)
+			if (err != nil) != want {
+				t.Errorf("%s, before the write %t: got %v", name, beforeWrite, err)
+			}
+		}
+	}
+}
+
 func TestOnlyCurrentConditionsOfOurGatewayCount(t *testing.T) {
 	for parent, want := range map[string]bool{
 		`{parentRef: {name: public}, conditions: [{type: Accepted, status: "False", reason: NotAllowedByListeners, observedGeneration: 2}]}`: true,

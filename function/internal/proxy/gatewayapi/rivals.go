@@ -114,20 +114,21 @@ type neighbourhood []index
 // rivalry returns how another route competes with ours for a host's requests on some listeners, or nil. Before a
 // write, it passes over what the stored route has already, and over a copy in another namespace, which may be about to move.
 func (n neighbourhood) rivalry(edge Edge, listeners []Listener, host string, ours *routeObject, beforeWrite bool) error {
-	sameName := func(h holder) bool { return h.Metadata.Name == ours.Metadata.Name }
+	isCopy := func(h holder) bool { return h.Metadata.Name == ours.Metadata.Name }
+	isOurs := func(h holder) bool { return isCopy(h) && h.Metadata.Namespace == ours.Metadata.Namespace }
 	for _, mine := range ours.holds() {
 		var holders []holder
 		for _, listing := range n {
 			holders = append(holders, listing[mine.stake]...)
 		}
-		if beforeWrite && slices.ContainsFunc(holders, sameName) {
+		if beforeWrite && slices.ContainsFunc(holders, isOurs) {
 			continue
 		}
 		for _, h := range holders {
 			name := h.name()
 			for _, l := range listeners {
 				switch {
-				case (sameName(h) && h.Metadata.Namespace == ours.Metadata.Namespace) || !h.attaches(edge, l):
+				case isOurs(h), beforeWrite && isCopy(h), !h.attaches(edge, l):
 				case h.kind == aBackend && h.service != mine.service:
 					return fmt.Errorf("the route %s leads to a Service whose namespace and name run together as those of %s do, "+
 						"and a Gateway may take one for the other; use a selector, or rename the Service", name, mine.service)
