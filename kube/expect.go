@@ -25,15 +25,7 @@ func (c *Client) Router(r *Record, rev *Revision, e Edge) traefik.Router {
 		want.Middlewares = len(e.Middlewares) + len(rev.middlewareSpecs(r.Name()))
 	}
 	for _, b := range rev.Backends {
-		backend := traefik.Backend{Service: b.ServiceName(r.Name()), Scheme: b.Scheme, Weight: b.Weight, External: b.External != ""}
-		if host := b.IP + b.External; host != "" {
-			backend.Address = net.JoinHostPort(host, strconv.Itoa(b.Port))
-		} else if b.SelectsPod() {
-			backend = c.podBackend(r, b)
-		} else {
-			backend.Endpoints = c.endpointsOf(r.Namespace, backend.Service, b.targetPort())
-		}
-		want.Backends = append(want.Backends, backend)
+		want.Backends = append(want.Backends, c.backend(r, b))
 	}
 	if r.Staged.Is(rev) {
 		want.Index = 1
@@ -46,18 +38,25 @@ func (c *Client) Router(r *Record, rev *Revision, e Edge) traefik.Router {
 	return want
 }
 
-func (c *Client) podBackend(r *Record, b Backend) traefik.Backend {
-	return traefik.Backend{
-		Service: b.ServiceName(r.Name()), Scheme: b.Scheme, Weight: b.Weight, Pod: b.Pod.Name,
-		Endpoints: func(ctx context.Context) (map[string]bool, error) { return c.serversOfPod(ctx, r.Namespace, b) },
+func (c *Client) backend(r *Record, b Backend) traefik.Backend {
+	want := traefik.Backend{Service: b.ServiceName(r.Name()), Scheme: b.Scheme, Weight: b.Weight, External: b.External != ""}
+	switch host := b.IP + b.External; {
+	case host != "":
+		want.Address = net.JoinHostPort(host, strconv.Itoa(b.Port))
+	case b.SelectsPod():
+		want.Pod = b.Pod.Name
+		want.Endpoints = func(ctx context.Context) (map[string]bool, error) { return c.serversOfPod(ctx, r.Namespace, b) }
+	default:
+		want.Endpoints = c.endpointsOf(r.Namespace, want.Service, b.targetPort())
 	}
+	return want
 }
 
 // Vacant returns an error that names a Service of the revision with no ready endpoints, or a pod that is not Ready, or nil.
 func (c *Client) Vacant(ctx context.Context, r *Record, rev *Revision) error {
 	want := c.Router(r, rev, Edge{})
 	if rev.pageSelectsPod() { // without which Traefik may drop the route's own rule
-		want.Backends = append(want.Backends, c.podBackend(r, *rev.ErrorPage))
+		want.Backends = append(want.Backends, c.backend(r, *rev.ErrorPage))
 	}
 	return want.Vacant(ctx)
 }

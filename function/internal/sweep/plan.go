@@ -144,19 +144,19 @@ func (p *plan) planRoute(s *snapshot, rec *kube.Record) {
 	f := fix{Repair: routing.Repair{Record: rec, Want: next.revision, AllowPending: nothingToKeep, Unlabelled: s.unlabelled(next.revision)}, urgent: active.lostAddress}
 	unfinished := rec.Phase() != kube.Active || len(rec.Retired) > 0 || rec.Unannounced || f.Unlabelled != nil
 	healthy := next.revision == rec.Active && !unfinished && !s.drifted[rec.ID]
-	if f.urgent {
+	writable := !mayBeOthers && cmp.Or(active.ownerErr, staged.ownerErr) == nil && s.mayRewrite(rec, next)
+	switch {
+	case f.urgent:
 		// With no destination left to spare, nothing is gained by waiting.
 		f.SkipStaging = !slices.ContainsFunc(rec.Active.Backends, func(b kube.Backend) bool { return !s.lost(b) }) && staged.revision == nil
 		f.otherwise = &routing.Repair{Record: rec, Want: active.revision, AllowPending: true, SkipStaging: true, Unlabelled: s.unlabelled(active.revision)}
-	} else if healthy {
-		return
-	} else if mayBeOthers || cmp.Or(active.ownerErr, staged.ownerErr) != nil || !s.mayRewrite(rec, next) {
-		if selectingPods(rec.Active) != rec.Active {
-			p.unknowns = append(p.unknowns, warning{nameOf(rec), errByAddress})
-		}
-		return
+		p.fixes = append(p.fixes, f)
+	case healthy:
+	case writable:
+		p.fixes = append(p.fixes, f)
+	case leadsByAddress(rec.Active):
+		p.unknowns = append(p.unknowns, warning{nameOf(rec), errByAddress})
 	}
-	p.fixes = append(p.fixes, f)
 }
 
 // planClaim notes a route that its claim does not cover, and reports whether that may be another tenant's.

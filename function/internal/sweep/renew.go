@@ -58,15 +58,19 @@ func (s *snapshot) renew(rec *kube.Record, rev *kube.Revision) (r renewal) {
 // mayRewrite reports whether a record may be written under today's settings, although the proxy could not vouch for them.
 func (s *snapshot) mayRewrite(rec *kube.Record, r renewal) bool {
 	if r.refusal != nil { // unless it has drifted, it stands under those settings already
-		return !s.drifted[rec.ID] && selectingPods(rec.Active) != rec.Active
+		return !s.drifted[rec.ID] && leadsByAddress(rec.Active)
 	}
 	return !errors.As(r.proxyErr, new(proxy.UnvettedError))
 }
 
-// selectingPods moves the backends of a format before 4 from their pod's address to the pod. It returns the revision itself if it has none.
+// byAddress reports whether a backend is a pod's address, as in the formats before 4.
+func byAddress(b kube.Backend) bool { return b.Pod != nil && !b.SelectsPod() }
+
+func leadsByAddress(rev *kube.Revision) bool { return slices.ContainsFunc(rev.WithPods(), byAddress) }
+
+// selectingPods moves such backends to their pod. It returns the revision itself if it has none.
 func selectingPods(rev *kube.Revision) *kube.Revision {
-	byAddress := func(b kube.Backend) bool { return b.Pod != nil && !b.SelectsPod() }
-	if !slices.ContainsFunc(rev.WithPods(), byAddress) {
+	if !leadsByAddress(rev) {
 		return rev
 	}
 	next := *rev
