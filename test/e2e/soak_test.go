@@ -217,13 +217,15 @@ func (s *soak) disturb(rng *rand.Rand, h *history) (end func()) {
 
 // churn has pods hand their addresses on until done is closed. The source of pod events tells of every other one.
 func (s *soak) churn(rng *rand.Rand, done <-chan struct{}) {
+	eligible := slices.DeleteFunc(slices.Clone(s.slots), func(s *slot) bool { return s.targeting == bySplit })
 	for {
 		select {
 		case <-done:
 			return
 		case <-time.After(time.Duration(rng.IntN(2000)) * time.Millisecond):
 		}
-		slot, pod := s.handOn(rng)
+		slot := eligible[rng.IntN(len(eligible))]
+		pod := s.handOn(slot, rng.IntN(len(slot.backends)))
 		if s.handedOn++; rng.IntN(2) == 0 {
 			s.instances[1].Load().as(slot.team.name).podEvent(slot.team.ns, pod)
 		}

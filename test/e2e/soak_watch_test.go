@@ -134,3 +134,34 @@ func TestCheckerFindsALateStranger(t *testing.T) {
 		}
 	}
 }
+
+// Both faults are made by hand: an endpoint that outlasts its pod, and a route without its host's TLS options.
+func TestSoakFindsAStrangerAndAHarmedNeighbour(t *testing.T) {
+	s := onTraefik3(t, soakSetup).newSoak("auto")
+	shop := s.slots[slices.IndexFunc(s.slots, func(s *slot) bool { return s.name == "shop" })]
+	pod, r := shop.backends[0], shop.ref()
+	r["target"] = fmt.Sprint(pod.ip, ":", backendPort)
+	s.sweeper.as(shop.team.name).add(r)
+	service := shop.team.objects(services)[0]
+	port := service.Object["spec"].(obj)["ports"].([]any)[0].(obj)["name"]
+
+	h := &history{}
+	stopWatching := s.watch(h)
+	shop.team.apply(`{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, metadata: {name: by-hand, labels: {kubernetes.io/service-name: %s}},
+  addressType: IPv4, ports: [{name: %s, port: %d}], endpoints: [{addresses: [%s], conditions: {ready: true, serving: true}}]}`, service.GetName(), port, backendPort, pod.ip)
+	s.apply(`{apiVersion: traefik.io/v1alpha1, kind: IngressRoute, metadata: {name: by-hand}, spec: {entryPoints: [websecure], tls: {},
+  routes: [{kind: Rule, match: 'Host("bank.%s.example") && PathPrefix("/docs")', services: [{name: theirs, port: 80}]}]}}`, s.ns)
+	s.handOn(shop, 0)
+	s.eventually(func() error { return is("a stranger answers", s.lookForStrangers(h, shop), true) })
+	s.awaitNoStranger(h)
+	s.eventually(func() error {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		return is("a harm was seen", len(h.harms) > 0, true)
+	})
+	stopWatching()
+	h.handovers = s.handovers
+	if s.judge(1, h); s.strangers == 0 || s.harms == 0 {
+		t.Errorf("the judge found %d strangers and %d harmed neighbours", s.strangers, s.harms)
+	}
+}

@@ -11,7 +11,6 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -286,11 +285,8 @@ func (w *world) open(rawURL string) (names []string) {
 	return names
 }
 
-// handOn has a seeded pod finish or move, and a stranger's pod take its address. It returns the first pod's name.
-func (w *world) handOn(rng *rand.Rand) (*slot, string) {
-	eligible := slices.DeleteFunc(slices.Clone(w.slots), func(s *slot) bool { return s.targeting == bySplit })
-	s := eligible[rng.IntN(len(eligible))]
-	i := rng.IntN(len(s.backends))
+// handOn has one of a slot's pods finish or move, and a stranger's pod take its address. It returns the first pod's name.
+func (w *world) handOn(s *slot, i int) string {
 	old, in := s.backends[i], s.team.env
 	h := handover{slot: s, backend: old.name, start: time.Now(), final: s.targeting == byIP}
 	var next *resident
@@ -321,7 +317,7 @@ func (w *world) handOn(rng *rand.Rand) (*slot, string) {
 	if next.pod != old.pod {
 		w.leftovers = append(w.leftovers, func() { in.deletePod(old.pod) })
 	}
-	return s, old.pod
+	return old.pod
 }
 
 // reshuffle has each rival be there with a chance. Which of the routes are shadowed stays so for a round.
