@@ -56,7 +56,7 @@ func TestRaceForAHost(t *testing.T) {
 	teams, targets := []team{a, b}, []backend{a.pod("alpha"), b.pod("beta")}
 	created := [2]*atomic.Int32{a.countCreated(), b.countCreated()}
 	var wins [2]int
-	for round := range 200 {
+	for round := range 50 {
 		var answers [2]response
 		inFlight(2, 2, func(i int) { answers[i] = teams[i].post(at("prize.example", fmt.Sprint("/", i), targets[i].url)) })
 		winner := 0

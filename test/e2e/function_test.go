@@ -103,17 +103,22 @@ func (f *function) add(body any) route.Result {
 }
 
 // stalls checks that an add is NotConfirmed, for a cause with the given words.
-// On a busy machine a short timeout can end before that cause shows, so it asks again.
 func (f *function) stalls(body any, words ...string) {
 	f.t.Helper()
-	var r response
+	f.untilStalled(func() response { return f.post(body) }, words...).refused(route.NotConfirmed, words...)
+}
+
+// untilStalled repeats a request while it gets a 503 for another cause, as a short timeout does on a busy machine.
+func (f *function) untilStalled(request func() response, words ...string) (r response) {
 	_ = stack.Poll(f.t.Context(), time.Minute, func() error {
-		var problem route.Problem
-		r = f.post(body).want(http.StatusServiceUnavailable)
-		r.decode(&problem)
-		return is("the cause is there", slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(problem.Detail, word) }), false)
+		if r = request(); r.status != http.StatusServiceUnavailable {
+			return nil
+		}
+		problem := answerIn(r).Problem
+		lacks := func(word string) bool { return !strings.Contains(problem.Detail, word) }
+		return is("the cause is there", problem.Reason == route.NotConfirmed && !slices.ContainsFunc(words, lacks), true)
 	})
-	r.refused(route.NotConfirmed, words...)
+	return r
 }
 
 func to(path, target string) obj { return obj{"path": path, "target": target} }

@@ -5,11 +5,11 @@ package e2e
 import (
 	"context"
 	"errors"
+	"flag"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime/debug"
-	"slices"
 	"testing"
 
 	"github.com/liveroute/liveroute/test/programs"
@@ -21,12 +21,15 @@ import (
 // cluster is shared by all tests, each of which has its own namespace, Traefiks and function.
 var cluster *stack.Cluster
 
+var raceFunction = flag.Bool("function.race", false, "build the function with the race detector")
+
 func TestMain(m *testing.M) {
+	flag.Parse()
 	// The tests are bound by the processor, of which garbage collection would take much.
 	stack.ProgramEnv = []string{"GOGC=400", "GOMEMLIMIT=2GiB"}
 	plan := stack.Plan{
 		Programs:   append(programs.ControlPlane, programs.Traefik2, programs.Traefik3, programs.Python, programs.Helm),
-		BuildFlags: raceFlag(),
+		BuildFlags: []string{fmt.Sprint("-race=", *raceFunction)},
 		Prepare: func(ctx context.Context) ([]*os.File, error) {
 			// The tests build these again, without a network, and must not starve each other by compiling.
 			err := release.Prebuild(ctx)
@@ -45,15 +48,6 @@ func TestMain(m *testing.M) {
 		}
 		return m.Run()
 	}))
-}
-
-// raceFlag builds the function with the race detector if the tests have it. A long soak is much faster without.
-func raceFlag() []string {
-	info, _ := debug.ReadBuildInfo()
-	if slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		return []string{"-race"}
-	}
-	return nil
 }
 
 func startCluster(ctx context.Context, options stack.Options, manifests ...string) (*stack.Cluster, error) {

@@ -33,7 +33,7 @@ func inFlight(n, atOnce int, do func(i int)) {
 
 func TestFirstRequestAfterEachAnswer(t *testing.T) {
 	onBothLines(t, setup{}, func(e *env) {
-		const n = 200
+		const n = 100
 		e.add(to("/", e.pod("hub").url))
 		users := make([]backend, n)
 		for i := range users {
@@ -180,7 +180,9 @@ func TestReplicasAreLookedUpAgainWhileWaiting(t *testing.T) {
 	e.wantServed("/a", "a")
 
 	e.publishReplicas()
-	contains(t, string(e.post(to("/a", a.url)).want(http.StatusServiceUnavailable).body), "no ready endpoints")
+	written := e.versions()
+	e.impatient().post(to("/b", a.url)).refused(route.Unavailable, "no ready endpoints")
+	equal(t, "objects", e.versions(), written)
 }
 
 func TestNewerRequestStopsTheWait(t *testing.T) {

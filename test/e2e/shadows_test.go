@@ -46,7 +46,9 @@ func (f *function) allStall(cases ...stall) {
 	f.t.Helper()
 	var answers []func() response
 	for _, c := range cases {
-		answers = append(answers, inBackground(func() response { return f.post(c.route) }))
+		answers = append(answers, inBackground(func() response {
+			return f.untilStalled(func() response { return f.post(c.route) }, c.words...)
+		}))
 	}
 	for i, answer := range answers {
 		answer().refused(route.NotConfirmed, cases[i].words...)

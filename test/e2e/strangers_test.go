@@ -149,6 +149,13 @@ func TestTheRightToLabelPods(t *testing.T) {
 		contains(t, fmt.Sprint(patch, err), "may only set a pod's label")
 	}
 
+	// Another check refuses a new owner first, unless the account may also delete pods.
+	mighty := rest.CopyConfig(e.cluster.Config)
+	mighty.Impersonate = rest.ImpersonationConfig{UserName: "system:serviceaccount:" + e.ns + ":liveroute", Groups: []string{"system:masters"}}
+	adopt := obj{"metadata": obj{"ownerReferences": []obj{{"apiVersion": "v1", "kind": "Pod", "name": "b", "uid": e.object(pods, "b").GetUID()}}}}
+	_, err := kubernetes.NewForConfigOrDie(mighty).CoreV1().Pods(e.ns).Patch(t.Context(), "a", types.MergePatchType, encode(adopt), metav1.PatchOptions{})
+	contains(t, fmt.Sprint(err), "may only set a pod's label")
+
 	// A pod that has copied the label is never ready, and the sweep gives it its own.
 	e.patch(pods, "b", obj{"metadata": obj{"labels": obj{kube.PodLabel: uid}}})
 	e.eventually(func() error { return is("the state", e.get(idOf("", "/a")).result().Status.State, route.Pending) })

@@ -139,7 +139,8 @@ func TestTrafficSeesAWatchLag(t *testing.T) {
 		// A replica that never saw a route has not confirmed its delete.
 		open = valve.shut("ingressroutes")
 		impatient.allStall(stall{route: to("/unseen", a.url)})
-		impatient.deletePath("/unseen").refused(route.NotConfirmed, podName(e.traefiks[1]), "has read the delete")
+		impatient.untilStalled(func() response { return impatient.deletePath("/unseen") }, "has read the delete").
+			refused(route.NotConfirmed, podName(e.traefiks[1]), "has read the delete")
 		open()
 		e.deletePath("/unseen").want(http.StatusNoContent)
 		e.wantServed("/unseen", "")
