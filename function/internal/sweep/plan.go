@@ -146,6 +146,7 @@ func (p *plan) planRoute(s *snapshot, rec *kube.Record) {
 	healthy := next.revision == rec.Active && !unfinished && !s.drifted[rec.ID]
 	writable := !mayBeOthers && cmp.Or(active.ownerErr, staged.ownerErr) == nil && s.mayRewrite(rec, next)
 	switch {
+	case rec.Active.Vetted && next.unvetted(): // its class has changed, and Kubernetes has taken out the pods that ended
 	case f.urgent:
 		// With no destination left to spare, nothing is gained by waiting.
 		f.SkipStaging = !slices.ContainsFunc(rec.Active.Backends, func(b kube.Backend) bool { return !s.lost(b) }) && staged.revision == nil

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
@@ -185,6 +186,14 @@ func TestPlanInEveryPhase(t *testing.T) {
 			s.refitted["ab"] = lookUp[kube.Revision]{revisionTo("a"), errors.New("silent")}
 		},
 			[4]string{"incomplete", "to c, incomplete", "remove", ""}},
+		"a pod is gone, and new settings cannot be vetted": {func(s *snapshot, rec *kube.Record) {
+			gone("a")(s, rec)
+			unvetted := proxy.Vet(revisionTo("ab"), func(*kube.Revision) error { return errors.New("silent") })
+			s.refitted["ab"], s.refitted["c"] = lookUp[kube.Revision]{err: unvetted}, lookUp[kube.Revision]{err: unvetted}
+			for _, rev := range rec.Revisions() {
+				rev.Vetted = true
+			}
+		}, [4]string{"incomplete", "incomplete", "remove", ""}},
 		"the proxy refuses it": {func(s *snapshot, rec *kube.Record) {
 			s.refitted["ab"], s.drifted[rec.ID] = lookUp[kube.Revision]{err: route.Invalid.Errorf("no")}, true
 		},

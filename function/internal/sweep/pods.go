@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/bounded"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/internal/lanes"
 	"github.com/liveroute/liveroute/kube"
@@ -26,6 +27,7 @@ func (s *Sweeper) SweepPod(ctx context.Context, req routing.Request, namespace, 
 		if err != nil {
 			return err
 		}
+		p.refitRewritten(ctx, snap)
 		fixes := slices.DeleteFunc(planNamespace(snap).fixes, func(f fix) bool { return !f.urgent && f.Unlabelled == nil })
 		if len(fixes) == 0 {
 			return nil
@@ -35,6 +37,19 @@ func (s *Sweeper) SweepPod(ctx context.Context, req routing.Request, namespace, 
 		}
 	}
 	return route.Unavailable.Errorf("the routes to pod %s keep changing; send the event again", name)
+}
+
+// refitRewritten asks the proxy about the routes that a snapshot's plan would write, which removing one does not need.
+func (p *pass) refitRewritten(ctx context.Context, s *snapshot) {
+	var routes []*kube.Record
+	for _, f := range planNamespace(s).fixes {
+		if f.Want != nil {
+			routes = append(routes, f.Record)
+		}
+	}
+	ctx, cancel := bounded.Time(ctx, bounded.Share(0.25))
+	defer cancel()
+	s.refitted = p.refit(ctx, routes)
 }
 
 // snapshotOfPod is a snapshot with only the records that lead to a pod, of whichever tenant, and no children.

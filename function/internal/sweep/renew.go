@@ -60,8 +60,11 @@ func (s *snapshot) mayRewrite(rec *kube.Record, r renewal) bool {
 	if r.refusal != nil { // unless it has drifted, it stands under those settings already
 		return !s.drifted[rec.ID] && leadsByAddress(rec.Active)
 	}
-	return !errors.As(r.proxyErr, new(proxy.UnvettedError))
+	return !r.unvetted()
 }
+
+// unvetted reports whether it is unknown what the revision would do to its neighbours under today's settings.
+func (r renewal) unvetted() bool { return errors.As(r.proxyErr, new(proxy.UnvettedError)) }
 
 // byAddress reports whether a backend is a pod's address, as in the formats before 4.
 func byAddress(b kube.Backend) bool { return b.Pod != nil && !b.SelectsPod() }
