@@ -16,7 +16,7 @@ import (
 var errHostRequired = route.Invalid.Errorf("host is required, since a route without one would take the traffic of hosts that are not this tenant's")
 
 // admitAmongTenants is admit, given the routes that the tenants have. One that had routes without a host
-// before others came to its class goes on as it was, and so does the operator's own at its public URL.
+// before others came to its class goes on as it was, and so does the operator's own at a public URL that is no other's.
 func (s *Service) admitAmongTenants(ctx context.Context, req Request, r route.Route) error {
 	t, refusal := req.Tenant, admit(req, s.Settings, r)
 	switch {
@@ -25,7 +25,10 @@ func (s *Service) admitAmongTenants(ctx context.Context, req Request, r route.Ro
 	case !errors.Is(refusal, errHostRequired) || len(t.Hosts) > 0:
 		return refusal
 	case t.Name == settings.DefaultName && s.Settings.Classes[r.Class].PublicURL != nil:
-		return nil
+		r.Host = s.Settings.Classes[r.Class].PublicURL.Hostname()
+		if refusal = s.Claims.Check(ctx, t, r); refusal == nil {
+			return nil
+		}
 	}
 	if has, err := s.hasHostless(ctx, t, r.Class); has || err != nil {
 		return err
