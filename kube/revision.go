@@ -154,6 +154,9 @@ func (r *Revision) VetFor(settings ...any) {
 // Withdrawn reports whether the revision is on no entry point or listener at all.
 func (r *Revision) Withdrawn() bool { return r.Harm != "" && r.Only == nil }
 
+// Served reports whether the revision is stored, and no sweep has withdrawn it from anywhere.
+func (r *Revision) Served() bool { return r.ID != "" && r.Harm == "" }
+
 // HasTransport reports whether the backend is reached through a ServersTransport of its own.
 func (b Backend) HasTransport() bool { return b.CA != "" || b.ClientCertificate != "" }
 

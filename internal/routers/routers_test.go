@@ -1,6 +1,9 @@
 package routers
 
-import "testing"
+import (
+	"regexp"
+	"testing"
+)
 
 func TestTakes(t *testing.T) {
 	const ours = " /* liveroute default/h1 r1 */"
@@ -95,4 +98,24 @@ func FuzzRule(f *testing.F) {
 			t.Errorf("%q takes a request, but cannot be read", rule)
 		}
 	})
+}
+
+func TestSites(t *testing.T) {
+	for rule, want := range map[string]string{
+		"Host(`A.io`)":                               "a.io",
+		"Host(`*.a.io`)":                             "any.a.io",
+		"HostRegexp(`^.+\\.apps\\.a\\.io$`)":         "a.apps.a.io",
+		"HostRegexp(`^(www\\.)?(a|bb)\\.io$`)":       "www.a.io",
+		"HostRegexp(`(?i)^(?P<n>[0-9(]{2,3})-A.io`)": "00-aaio",
+		"HostRegexp(`^[^a-z]\\d*\\.io$`)":            "00.io",
+		"HostRegexp(`{sub:[x-z]+}.a.io`)":            "x.a.io",
+		"HostRegexp(`{sub}.a.io`)":                   "a.a.io",
+	} {
+		r := &Router{Rule: rule}
+		site := r.Sites()[0]
+		pattern := regexp.MustCompile("^" + site.Pattern + "$")
+		if site.Example != want || !r.Takes(want, "/") || !pattern.MatchString(want) || pattern.MatchString("hub.example") || pattern.NumSubexp() > 0 {
+			t.Errorf("%s: got %+v, want the example %s", rule, site, want)
+		}
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -54,6 +55,39 @@ func TestNewEntryPointIsVettedToo(t *testing.T) {
 		e.ok(sites.unharmed(e))
 		e.deleteID(id).want(http.StatusNoContent)
 	}
+
+	// A pod's end has its routes rewritten too.
+	e.add(obj{"host": "bank." + domain, "path": "/docs", "destinations": []obj{{"target": ours.url}, {"target": e.pod("ends").url}}})
+	e.finishPod("ends")
+	e.startFunction(vars{"LIVEROUTE_ENTRYPOINTS": "web,websecure"}).podEvent(e.ns, "ends")
+	equal(t, "destinations", len(e.list()[0].Destinations), 1)
+	equal(t, "entry points", fmt.Sprint(e.objects(ingressRoutes)[0].Object["spec"].(obj)["entryPoints"]), "[web]")
+	e.ok(sites.unharmed(e))
+}
+
+func TestAddKeepsTheTLSOptionsOfAnotherOfOurRoutes(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1, vars: vars{"LIVEROUTE_ENTRYPOINTS": "websecure", "LIVEROUTE_TLS": "default"}})
+	e.clientAuth()
+	host, a := e.ns+".example", e.pod("a")
+	e.startFunction(vars{"LIVEROUTE_TLS_OPTIONS": "mtls"}).add(at(host, "/admin", a.url))
+	for _, settings := range everyWay {
+		e.startFunction(settings).post(at(host, "/docs", a.url)).refused(route.Conflict, "other TLS options")
+	}
+	e.ok(bystanders{"https://" + host + "/admin": "default.example demands a certificate"}.unharmed(e))
+}
+
+func TestTCPRouterThatEndsTLSKeepsItsConnections(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1, traefik: tlsOnWebsecure, vars: onBothEntryPoints})
+	e.theirs()
+	host, ours := e.ns+".example", e.pod("ours")
+	e.apply(`{apiVersion: traefik.io/v1alpha1, kind: IngressRouteTCP, metadata: {name: their-queue}, spec: {entryPoints: [websecure], tls: {},
+  routes: [{match: 'HostSNI("%s")', services: [{name: theirs, port: 80}]}]}}`, host)
+	queue := bystanders{"https://" + host + "/": "default.example 200 theirs"}
+	e.eventually(func() error { return queue.unharmed(e) })
+	for _, settings := range everyWay {
+		e.startFunction(settings).post(at(host, "/docs", ours.url)).refused(route.Conflict, "their-queue")
+	}
+	e.ok(queue.unharmed(e))
 }
 
 func TestRedirectOfOneHostKeepsItsRequests(t *testing.T) {
@@ -127,8 +161,9 @@ func TestRouteWithoutAHostLeavesSitesTheirPaths(t *testing.T) {
 	onBothLines(t, setup{replicas: 1, neighbours: true}, func(e *env) {
 		e.theirs()
 		ours := e.pod("ours")
-		e.moveIn(ingressRoute("low", "Host(`low.example`)", 10), ingressRoute("lowest", "Host(`lowest.example`)", 1), e.site("site", "site.io"))
-		sites := bystanders{"http://low.example/login": "200 theirs", "http://lowest.example/login": "200 theirs", "http://site.io/login": "200 theirs"}
+		e.moveIn(ingressRoute("low", "Host(`low.example`)", 10), ingressRoute("lowest", "Host(`lowest.example`)", 1), e.site("site", "site.io"),
+			ingressRoute("pattern", "HostRegexp(`{app:[a-z]+}.apps.io`) || HostRegexp(`^(www|[a-z]{2,9})\\.apps\\.io$`)", 10))
+		sites := bystanders{"http://shop.apps.io/login": "200 theirs", "http://low.example/login": "200 theirs", "http://lowest.example/login": "200 theirs", "http://site.io/login": "200 theirs"}
 
 		// Where the neighbours cannot be seen, nothing is written.
 		for _, settings := range []vars{{"LIVEROUTE_TRAEFIK_API_PORT": "1"}, {"LIVEROUTE_TRAEFIK_API_PORT": "1", "LIVEROUTE_CONFIRM": "api"}} {
@@ -174,6 +209,20 @@ func TestSecondTenantCannotTakeAHubsHost(t *testing.T) {
 	e.wantServed("hub.example/hub/login", "hub")
 }
 
+func TestRouteWithoutAHostCannotTakeATenantsHost(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1, roles: tenantRoles, vars: vars{"LIVEROUTE_PUBLIC_URL": "http://hub.example"}})
+	others := e.inNamespace()
+	e.watch(others)
+	f := e.startFunction(vars{"LIVEROUTE_CONFIG": e.file(fmt.Sprintf(`tenants:
+  default: {tokenFile: %s, namespaces: [%s]}
+  other: {tokenFile: %s, namespaces: [%s]}`, e.file(apiToken), e.ns, e.file("other"), others.ns))})
+	id := f.as("other").add(at("hub.example", "/app", others.pod("theirs").url)).ID
+	login := to("/login", e.pod("ours").url)
+	f.post(login).refused(route.Conflict, "hub.example", "another tenant")
+	f.as("other").deleteID(id).want(http.StatusNoContent)
+	f.add(login)
+}
+
 func TestQuotaBoundsTombstonesAndReservations(t *testing.T) {
 	a, _ := onTraefik3(t, setup{replicas: 1, roles: tenantRoles}).twoTeams("maxRoutes: 2", "")
 	sent := time.Now()
@@ -211,6 +260,17 @@ func TestAddOnAGatewayHarmsNoNeighbour(t *testing.T) {
 
 	e.revokeNeighbours()
 	f.post(at("b.example", "/", ours.url)).refused(route.Unavailable, "nothing was written", "liveroute-neighbours")
+}
+
+func TestAddOnAGatewayTiesOnNoListener(t *testing.T) {
+	e := onGateway(t, setup{replicas: 1})
+	e.theirs()
+	e.gateway(webListener + "," + httpsListener)
+	plain := httpRoute("their-app", "a.example", "/app")
+	plain.manifest = strings.Replace(plain.manifest, "{name: edge}", "{name: edge, sectionName: web}", 1)
+	e.moveIn(plain)
+	e.post(at("a.example", "/app", e.pod("ours").url)).refused(route.Conflict, "their-app", `listener "web"`)
+	equal(t, "objects", e.kinds(), "")
 }
 
 func TestLaterNeighbourTakesNoRouteOffAGateway(t *testing.T) {

@@ -150,3 +150,8 @@ func (all *Settings) fencePatterns() {
 		t.othersPlaces = slices.Concat(Places(others...), slices.Sorted(slices.Values(system)))
 	}
 }
+
+// Reaches reports whether one of the class's tenants reaches a namespace.
+func (c *Class) Reaches(namespace string) bool {
+	return slices.ContainsFunc(c.Tenants, func(t *Tenant) bool { return t.Reaches(namespace) })
+}

@@ -83,8 +83,7 @@ func (q *inquiry) fit(ctx context.Context, rev *kube.Revision) error {
 	}
 	base, _ := q.locate(ctx, r)
 	client := proxy.ClientOf(base, r.Host)
-	listeners := edge.arrivals(r, client)
-	for _, l := range listeners {
+	for _, l := range edge.arrivals(r, client) {
 		if rev.ID == "" && r.Protocol == route.Passthrough && l.takesOneName() {
 			return route.Invalid.Errorf("host: the listener %q takes only this one name, so traffic cannot show where it leads; the operator can give it a wildcard, or no hostname", l.Name)
 		}
@@ -94,19 +93,17 @@ func (q *inquiry) fit(ctx context.Context, rev *kube.Revision) error {
 		return proxy.HarmUnknown(fmt.Errorf("liveroute %w", err))
 	}
 	placement, hostname := around.place(edge, rev, client, q.Class.PublicURL != nil || client.Host != edge.address())
+	placed := *rev
+	placed.Hostname = hostname
+	listeners := keepTo(placement.Only, forHost(edge.Listeners(r.Protocol, r.Namespace), client.Host))
+	if rivalry := around.rivalry(edge, listeners, client.Host, q.wanted(&placed), q.Class.Reaches); rivalry != nil && placement.Harm == nil {
+		placement, hostname = proxy.Placement{Harm: route.Conflict.Errorf("%w", rivalry)}, ""
+	}
 	if rev.Vetted && placement.Harm != nil { // a neighbour that comes later cannot take it off the Gateway
 		return nil
 	}
-	if err := proxy.Place(rev, placement); err != nil {
-		return err
-	}
-	if rev.Hostname = hostname; rev.ID != "" {
-		return nil
-	}
-	if rivalry := around.rivalry(edge, keepTo(rev.Only, listeners), client.Host, q.wanted(rev), true); rivalry != nil {
-		return route.Conflict.Errorf("%w", rivalry)
-	}
-	return nil
+	rev.Hostname = hostname
+	return proxy.Place(rev, placement)
 }
 
 func (c *confirmer) existingEdge(ctx context.Context) (Edge, error) {
@@ -219,7 +216,7 @@ func (q *inquiry) examine(ctx context.Context, e proxy.Serves, pod replicas.Pod,
 	if err != nil {
 		return seen, fmt.Errorf("has the route, but liveroute %w", err)
 	}
-	if rivalry := around.rivalry(edge, listeners, e.Client.Host, q.wanted(e.Revision), false); rivalry != nil {
+	if rivalry := around.rivalry(edge, listeners, e.Client.Host, q.wanted(e.Revision), nil); rivalry != nil {
 		return seen, replicas.Blocked(fmt.Errorf("has the route, but %w", rivalry))
 	}
 	return seen, nil

@@ -90,6 +90,8 @@ func TestAListenersPortOnAReplica(t *testing.T) {
 	}
 }
 
+func inTeams(namespace string) bool { return strings.HasPrefix(namespace, "team") }
+
 func TestRivalry(t *testing.T) {
 	const parent, refused = `parentRefs: [{name: public, namespace: edge}]`, `status: {parents: [{parentRef: {name: public, namespace: edge}, conditions: [{type: Accepted, status: "False"}]}]}`
 	app := func(match string) string {
@@ -112,7 +114,7 @@ func TestRivalry(t *testing.T) {
 		`spec: {` + parent + `, rules: [{matches: [{}], backendRefs: [{name: a-web, namespace: team, port: 80}]}]}`:    "",
 	} {
 		around := neighbourhood{indexOf(parse[neighbour](t, `{metadata: {namespace: team-a, name: theirs}, `+theirs+`}`))}
-		err := around.rivalry(e, e.Listeners(route.HTTP, ""), "a.example", ours, true)
+		err := around.rivalry(e, e.Listeners(route.HTTP, ""), "a.example", ours, inTeams)
 		if (err == nil) != (want == "") || (err != nil && !strings.Contains(err.Error(), want)) {
 			t.Errorf("%s: got %v, want %q", theirs, err, want)
 		}
@@ -127,7 +129,9 @@ func TestOnlyTheStoredRouteExcusesATie(t *testing.T) {
   hostnames: [a.example], rules: [{matches: [{path: {type: PathPrefix, value: /app}}]}]}}`)
 	}
 	rival, stored := tying("other", "theirs", "public"), tying(ours.Metadata.Namespace, ours.Metadata.Name, "public")
-	moving, unrelated := tying("other", ours.Metadata.Name, "public"), tying("other", ours.Metadata.Name, "private")
+	moving, unrelated := tying("team-b", ours.Metadata.Name, "public"), tying("other", ours.Metadata.Name, "private")
+	withdrawn, hostless := tying(ours.Metadata.Namespace, ours.Metadata.Name, "none"), tying(ours.Metadata.Namespace, ours.Metadata.Name, "public")
+	hostless.Spec.Hostnames = nil
 	for name, c := range map[string]struct {
 		around        []*neighbour
 		before, after bool
@@ -135,11 +139,15 @@ func TestOnlyTheStoredRouteExcusesATie(t *testing.T) {
 		"the stored route":                       {[]*neighbour{stored}, false, false},
 		"a rival that came later":                {[]*neighbour{stored, rival}, false, true},
 		"a copy in another namespace":            {[]*neighbour{moving}, false, true},
+		"another installation's copy":            {[]*neighbour{tying("other", ours.Metadata.Name, "public")}, true, true},
+		"a rival of a withdrawn route":           {[]*neighbour{withdrawn, rival}, true, true},
+		"a rival of one that gains its host":     {[]*neighbour{hostless, rival}, true, true},
 		"a rival, and that copy":                 {[]*neighbour{moving, rival}, true, true},
 		"a rival, and a copy on another Gateway": {[]*neighbour{unrelated, rival}, true, true},
 	} {
 		for beforeWrite, want := range map[bool]bool{true: c.before, false: c.after} {
-			err := neighbourhood{indexOf(c.around...)}.rivalry(e, e.Listeners(route.HTTP, ""), "a.example", ours, beforeWrite)
+			mayMoveFrom := map[bool]func(string) bool{true: inTeams}[beforeWrite]
+			err := neighbourhood{indexOf(c.around...)}.rivalry(e, e.Listeners(route.HTTP, ""), "a.example", ours, mayMoveFrom)
 			if (err != nil) != want {
 				t.Errorf("%s, before the write %t: got %v", name, beforeWrite, err)
 			}

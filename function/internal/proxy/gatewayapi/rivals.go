@@ -111,9 +111,10 @@ func (r Renderer) wanted(rev *kube.Revision) *routeObject {
 // neighbourhood is the listings that may hold a route's rivals.
 type neighbourhood []index
 
-// rivalry returns how another route competes with ours for a host's requests on some listeners, or nil. Before a
-// write, it passes over what the stored route has already, and over a copy in another namespace, which may be about to move.
-func (n neighbourhood) rivalry(edge Edge, listeners []Listener, host string, ours *routeObject, beforeWrite bool) error {
+// rivalry returns how another route competes with ours for a host's requests on some listeners, or nil. Before a write, mayMoveFrom
+// is set. It then passes over what the stored route has already, and over a copy in such a namespace, which may be about to move.
+func (n neighbourhood) rivalry(edge Edge, listeners []Listener, host string, ours *routeObject, mayMoveFrom func(namespace string) bool) error {
+	beforeWrite := mayMoveFrom != nil
 	isCopy := func(h holder) bool { return h.Metadata.Name == ours.Metadata.Name }
 	isOurs := func(h holder) bool { return isCopy(h) && h.Metadata.Namespace == ours.Metadata.Namespace }
 	for _, mine := range ours.holds() {
@@ -121,14 +122,16 @@ func (n neighbourhood) rivalry(edge Edge, listeners []Listener, host string, our
 		for _, listing := range n {
 			holders = append(holders, listing[mine.stake]...)
 		}
-		if beforeWrite && slices.ContainsFunc(holders, isOurs) {
-			continue
-		}
-		for _, h := range holders {
-			name := h.name()
-			for _, l := range listeners {
-				switch {
-				case isOurs(h), beforeWrite && isCopy(h), !h.attaches(edge, l):
+		for _, l := range listeners {
+			stored := func(h holder) bool {
+				return isOurs(h) && h.attaches(edge, l) && (h.kind != aPath || slices.Equal(h.Spec.Hostnames, ours.Spec.Hostnames))
+			}
+			if beforeWrite && slices.ContainsFunc(holders, stored) {
+				continue
+			}
+			for _, h := range holders {
+				switch name := h.name(); {
+				case isOurs(h), beforeWrite && isCopy(h) && mayMoveFrom(h.Metadata.Namespace), !h.attaches(edge, l):
 				case h.kind == aBackend && h.service != mine.service:
 					return fmt.Errorf("the route %s leads to a Service whose namespace and name run together as those of %s do, "+
 						"and a Gateway may take one for the other; use a selector, or rename the Service", name, mine.service)

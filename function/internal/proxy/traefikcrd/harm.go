@@ -132,7 +132,7 @@ func (s surroundings) harmOn(entryPoint string, rev *kube.Revision, edge kube.Ed
 		if rev.Vetted {
 			return nil
 		}
-		return checkConnections(r, s.tcp.On(on, r.Protocol == route.Passthrough))
+		return checkConnections(r, s.tcp.On(on, r.Protocol == route.Passthrough).Where(neighbourOf(rev)))
 	}
 	tls := s.tlsOn(entryPoint, rev, edge)
 	switch {
@@ -144,7 +144,14 @@ func (s surroundings) harmOn(entryPoint string, rev *kube.Revision, edge kube.Ed
 	case rev.Vetted:
 		return nil
 	}
-	return checkServerName(r.Host, tls, s.http.Terminating(on), s.tcp.On(on, true))
+	return checkServerName(r.Host, tls, s.http.Terminating(on).Where(neighbourOf(rev)), s.tcp.On(on, true))
+}
+
+// neighbourOf tells which routers a revision must leave as they are. For one that is served, those of liveroute's
+// other routes do not count, since they may be about to take on the same new settings.
+func neighbourOf(rev *kube.Revision) func(*routers.Router) bool {
+	id := rev.Route.Identity().ID()
+	return func(n *routers.Router) bool { return !n.Ours() || (!rev.Served() && !n.IsFor(id)) }
 }
 
 // checkConnections refuses a passthrough or tcp route that would outrank, or tie with, a TCP router for the very same connections.
@@ -154,7 +161,7 @@ func checkConnections(r route.Route, tcp routers.Table) error {
 		name, priority = "*", -1
 	}
 	for _, n := range tcp {
-		if !n.Ours() && n.Rank() <= priority && slices.Contains(n.Values("HostSNI"), name) {
+		if n.Rank() <= priority && slices.Contains(n.Values("HostSNI"), name) {
 			return route.Conflict.Errorf("this route would take the connections of the TCP router %q; choose another host or port", n.Name)
 		}
 	}
@@ -163,10 +170,11 @@ func checkConnections(r route.Route, tcp routers.Table) error {
 
 // checkServerName refuses an HTTPS route that would change how Traefik takes TLS connections for other paths than its own.
 func checkServerName(host string, tls *routers.TLS, https, tcp routers.Table) error {
-	sharing := https.Where(func(n *routers.Router) bool { return !n.Ours() && (n.Names(host) || (host == "" && !n.HasHost())) })
+	sharing := https.Where(func(n *routers.Router) bool { return n.Names(host) || (host == "" && !n.HasHost()) })
+	foreign := func(n *routers.Router) bool { return !n.Ours() }
 	for _, n := range tcp {
 		// Traefik prefers an HTTPS router to a TCP router, if both name the host or neither does.
-		if sharing == nil && n.TakesServerName(host) && n.TakesServerName(unknownHost) == (host == "") {
+		if !slices.ContainsFunc(sharing, foreign) && n.TakesServerName(host) && n.TakesServerName(unknownHost) == (host == "") {
 			return route.Conflict.Errorf("an HTTPS route here would take all connections from the TCP router %q; choose another host", n.Name)
 		}
 	}

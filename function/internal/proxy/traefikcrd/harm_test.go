@@ -18,8 +18,13 @@ func TestPlace(t *testing.T) {
 	demanding := routers.Table{{Rule: "Host(`a.io`)", Using: secure, TLS: strict}}
 	passthrough := routers.Table{{Rule: "HostSNI(`a.io`)", Using: secure, TLS: plainTLS}}
 	redirect := routers.Table{{Rule: "Host(`a.io`)", Priority: 1, Using: web, Service: "noop@internal"}}
+	ownRoute := func(path string) routers.Table {
+		id := route.Identity{Protocol: route.HTTP, Host: "a.io", Path: path}.ID()
+		return routers.Table{{Rule: `Host("a.io") && (PathPrefix("` + path + `/")) /* liveroute default/` + id + ` r1 */`, Using: secure, TLS: strict}}
+	}
 	for name, tc := range map[string]struct {
 		host   string
+		id     string
 		vetted bool
 		around surroundings
 		only   string
@@ -29,6 +34,9 @@ func TestPlace(t *testing.T) {
 		"a host's other options":        {host: "a.io", around: surroundings{entryPoints: withTLS, http: demanding}, only: "web", harm: "other TLS options"},
 		"the same options":              {host: "a.io", around: surroundings{entryPoints: map[string]setup{"websecure": {tls: strict}}, http: demanding}},
 		"another host's options":        {host: "b.io", around: surroundings{entryPoints: withTLS, http: demanding}},
+		"a liveroute route's options":   {host: "a.io", around: surroundings{entryPoints: withTLS, http: ownRoute("/admin")}, only: "web", harm: "other TLS options"},
+		"its own former options":        {host: "a.io", around: surroundings{entryPoints: withTLS, http: ownRoute("/docs")}},
+		"a sweep that changes them all": {host: "a.io", id: "r1", around: surroundings{entryPoints: withTLS, http: ownRoute("/admin")}},
 		"an entry point without TLS":    {host: "a.io", around: surroundings{http: demanding, tcp: passthrough}},
 		"a passthrough host":            {host: "a.io", around: surroundings{entryPoints: withTLS, tcp: passthrough}, only: "web", harm: "all connections"},
 		"a neighbour that came later":   {host: "a.io", vetted: true, around: surroundings{entryPoints: withTLS, http: demanding}},
@@ -38,7 +46,7 @@ func TestPlace(t *testing.T) {
 		"a router's redirect":           {host: "a.io", around: surroundings{entryPoints: withTLS, http: redirect}, only: "websecure"},
 		"a redirect for another's host": {host: "b.io", around: surroundings{entryPoints: withTLS, http: redirect}},
 	} {
-		rev := &kube.Revision{Route: route.Route{Protocol: route.HTTP, Namespace: "ours", Host: tc.host, Path: "/docs"}, Vetted: tc.vetted}
+		rev := &kube.Revision{Route: route.Route{Protocol: route.HTTP, Namespace: "ours", Host: tc.host, Path: "/docs"}, ID: tc.id, Vetted: tc.vetted}
 		p := tc.around.place(rev, kube.Edge{EntryPoints: []string{"web", "websecure"}})
 		if strings.Join(p.Only, " ") != tc.only || (p.Harm == nil) != (tc.harm == "") || !strings.Contains(fmt.Sprint(p.Harm), tc.harm) {
 			t.Errorf("%s: got %v and %v, want %q and %q", name, p.Only, p.Harm, tc.only, tc.harm)

@@ -14,11 +14,11 @@ import (
 // checkLeftBehind refuses a route that Traefik has already, from a record that the class no longer reaches.
 func (c *byAPI) checkLeftBehind(rev *kube.Revision, s surroundings) error {
 	id := rev.Route.Identity()
-	mark := "/" + id.ID() + " "
-	own := slices.Concat(s.http, s.tcp).Where(func(router *routers.Router) bool { return strings.Contains(router.Rule, mark) })
-	if left := LeftBehind(own, c.class).First(); left != nil && left.Uses(c.class.Edge.EntryPointsFor(id)) {
+	own := id.ID()
+	copies := slices.Concat(s.http, s.tcp).Where(func(router *routers.Router) bool { return router.IsFor(own) })
+	if left := LeftBehind(copies, c.class).First(); left != nil && left.Uses(c.class.Edge.EntryPointsFor(id)) {
 		return route.Conflict.Errorf("Traefik has this route already, as the router %q, from a namespace that liveroute no longer uses "+
-			"or from another installation; delete lr-%s there", left.Name, id.ID())
+			"or from another installation; delete lr-%s there", left.Name, own)
 	}
 	return nil
 }

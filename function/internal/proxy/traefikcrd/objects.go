@@ -60,8 +60,7 @@ func listRouters(ctx context.Context, client *kube.Client, kind kube.Resource, c
 	everywhere := slices.Concat(class.Edge.EntryPoints, class.Edge.PassthroughEntryPoints)
 	for _, o := range objects {
 		ours := o.Metadata.Labels[kube.ManagedByLabel] == kube.Manager
-		reaches := func(t *settings.Tenant) bool { return t.Reaches(o.Metadata.Namespace) }
-		if o.isAnothers(kind, class.Edge.IngressClass) || (ours && !slices.ContainsFunc(class.Tenants, reaches)) {
+		if o.isAnothers(kind, class.Edge.IngressClass) || (ours && !class.Reaches(o.Metadata.Namespace)) {
 			continue
 		}
 		for _, r := range o.routers(kind) {

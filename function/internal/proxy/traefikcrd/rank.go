@@ -6,7 +6,6 @@ import (
 	"math"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/proxy/traffic"
@@ -93,31 +92,11 @@ func rank(rev *kube.Revision, others neighbours) ranking {
 // hostsOf returns matchers for the hosts of a router, but for those that cover own. taken tells whether the router
 // takes the route's path on a host. Traefik would seek a certificate for the name in a Host matcher, even a negated one.
 func hostsOf(n *routers.Router, own string, taken func(host string) bool) (matchers []string) {
-	var patterns []string
-	for _, value := range n.Values("Host") {
-		domain, wildcard := strings.CutPrefix(value, "*.")
-		name, err := route.NormalHost("", domain)
-		switch {
-		case err != nil:
-		case wildcard && taken("any."+name):
-			patterns = append(patterns, `[^.]+\.`+regexp.QuoteMeta(name))
-		case !wildcard && taken(name):
-			patterns = append(patterns, regexp.QuoteMeta(name))
-		}
-	}
-	for _, value := range n.Values("HostRegexp") {
-		// This is how Traefik writes the wildcard of an HTTPRoute or an Ingress.
-		if match := wildcardPattern.FindStringSubmatch(value); match != nil && taken("any."+strings.ReplaceAll(match[1], `\`, "")) {
-			patterns = append(patterns, strings.Trim(value, "^$"))
-		}
-	}
-	for _, pattern := range patterns {
-		if covered, _ := regexp.MatchString("^"+pattern+"$", own); !covered {
+	for _, site := range n.Sites() {
+		if covered, _ := regexp.MatchString("^"+site.Pattern+"$", own); !covered && taken(site.Example) {
 			// Each syntax takes the other's spelling for a name that no host has.
-			matchers = append(matchers, fmt.Sprintf("HostRegexp(%q)", "^"+pattern+"$"), fmt.Sprintf("HostRegexp(%q)", "{host:"+pattern+"}"))
+			matchers = append(matchers, fmt.Sprintf("HostRegexp(%q)", "^"+site.Pattern+"$"), fmt.Sprintf("HostRegexp(%q)", "{host:"+site.Pattern+"}"))
 		}
 	}
 	return matchers
 }
-
-var wildcardPattern = regexp.MustCompile(`^\^\[a-z(?:A-Z)?0-9-(?:\\\.)?\]\+\\\.((?:[a-z0-9-]|\\\.)+)\$$`)

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/proxy"
@@ -36,7 +36,7 @@ func (c *byTraffic) vet(ctx context.Context, rev *kube.Revision, objects objectR
 		s.tcp, err = objects.tcp()
 	}
 	// While a revision is served, it may be what keeps a TCP router from answering.
-	if err == nil && (rev.ID == "" || rev.Harm != "") && s.place(rev, c.class.Edge).Harm != nil && c.isFree(ctx, rev, s.tcp) {
+	if err == nil && !rev.Served() && s.place(rev, c.class.Edge).Harm != nil && c.isFree(ctx, rev, s.tcp) {
 		s.tcp = nil
 	}
 	if err == nil && doors != nil {
@@ -63,7 +63,9 @@ func (c *byTraffic) isFree(ctx context.Context, rev *kube.Revision, tcp routers.
 		return id.Host != "" && !slices.ContainsFunc(doors, func(door ask.Door) bool {
 			named, namedErr := door.Greet(ctx, traffic.AnswerTime, id.Host, "")
 			unknown, unknownErr := door.Greet(ctx, traffic.AnswerTime, unknownHost, "")
-			return named != unknown || cmp.Or(namedErr, unknownErr) != nil
+			// A TCP router that ends TLS itself greets as Traefik does.
+			door.TLS = true
+			return named != unknown || cmp.Or(namedErr, unknownErr) != nil || anotherAnswers(ctx, door, id.Host, "/")
 		}), err
 	})
 	return alike
@@ -76,7 +78,7 @@ func (s surroundings) isAnothersRedirect(ctx context.Context, n *routers.Router,
 	if !n.HasNoBackend() || !n.Takes(host, target) {
 		return false
 	}
-	if rev.ID != "" && rev.Harm == "" { // it may be answering in the redirect's place
+	if rev.Served() { // it may be answering in the redirect's place
 		target = "/"
 	}
 	target += trial.Query(trial.Anyone)
@@ -133,7 +135,10 @@ func (c *byTraffic) learnTLS(ctx context.Context, rev *kube.Revision, s *surroun
 			continue
 		}
 		// This shows a demand that comes from no object in the cluster.
-		if _, err := (&traffic.Visit{Door: door, Host: r.Host}).Ask(ctx, r.Page()+trial.Query(trial.Anyone)); errors.Is(err, ask.ErrClientCertificate) {
+		switch _, err := (&traffic.Visit{Door: door, Host: r.Host}).Ask(ctx, r.Page()+trial.Query(trial.Anyone)); {
+		case errors.Is(err, ask.ErrSilent) && !rev.Vetted && s.place(rev, edge).Harm == nil:
+			return fmt.Errorf("a replica %w for host %s", err, r.Host)
+		case errors.Is(err, ask.ErrClientCertificate):
 			demand := &routers.Router{Name: "that demands a client certificate", Rule: hostRule("Host", r.Host), Using: []string{door.Name}, TLS: demandsCertificate}
 			s.http = append(slices.Clip(s.http), demand)
 		}
@@ -169,13 +174,14 @@ func (c *byTraffic) outranked(ctx context.Context, rev *kube.Revision, all route
 	return all.Where(func(n *routers.Router) bool {
 		var hosts []string
 		if r.Host == "" && n.Rank() <= usual {
-			hosts = n.Values("Host")
+			for _, site := range n.Sites() {
+				hosts = append(hosts, site.Example)
+			}
 		}
 		if n.Rank() == usual && (r.Host != "" || r.Path != "/") {
 			hosts = append(hosts, cmp.Or(r.Host, unknownHost))
 		}
 		return slices.ContainsFunc(hosts, func(host string) bool {
-			host = strings.Replace(host, "*", "any", 1)
 			return n.Takes(host, r.Page()) && (rev.ID != "" || othersAnswer(ctx, doors, host, r.Page()))
 		})
 	})
@@ -185,11 +191,16 @@ func (c *byTraffic) outranked(ctx context.Context, rev *kube.Revision, all route
 func othersAnswer(ctx context.Context, doors []ask.Door, host, path string) bool {
 	for _, door := range doors {
 		for _, door.TLS = range []bool{false, true} {
-			answer, _ := (&traffic.Visit{Door: door, Host: host}).Ask(ctx, path+trial.Query(trial.Anyone))
-			if ours, _ := trial.ReadBadge(answer); ours == "" && !isUnrouted(answer) {
+			if anotherAnswers(ctx, door, host, path) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+func anotherAnswers(ctx context.Context, door ask.Door, host, path string) bool {
+	answer, _ := (&traffic.Visit{Door: door, Host: host}).Ask(ctx, path+trial.Query(trial.Anyone))
+	ours, _ := trial.ReadBadge(answer)
+	return ours == "" && !isUnrouted(answer)
 }
