@@ -16,8 +16,7 @@ demo: ## The same, and exit
 
 test: lint ## Lint, and run every test
 	go test -race ./...
-	go -C test test -count=1 $$(go -C test list ./... | grep -v /e2e)
-	go -C test test -count=1 -timeout=40m -parallel=4 ./e2e -function.race
+	go -C test test -count=1 -timeout=40m -parallel=4 ./...
 
 test-cluster: ## Start a real node in private namespaces, and run the acceptance suite on it. It needs root
 	@$(NODE) make acceptance

@@ -66,7 +66,7 @@ func (f *function) chpAddHub(target string) response {
 }
 
 func TestActivity(t *testing.T) {
-	onBothLines(t, metered(setup{}), func(e *env) {
+	onBothLines(t, metered(setup{race: true}), func(e *env) {
 		const busy = "/user/busy"
 		a, dead, strict := e.pod("a"), e.pod("dead"), e.pod("strict")
 		_, _ = dead.server.Close(), strict.server.Close()

@@ -33,7 +33,7 @@ func (f *function) batch(query string, body obj) (summary string, answer route.B
 func TestABatchIsLikeItsEntriesOneByOne(t *testing.T) {
 	for _, confirm := range []string{"auto", "traffic"} {
 		t.Run(confirm, func(t *testing.T) {
-			e := onTraefik3(t, setup{vars: vars{"LIVEROUTE_CONFIRM": confirm}})
+			e := onTraefik3(t, setup{race: true, vars: vars{"LIVEROUTE_CONFIRM": confirm}})
 			a, b := e.pod("a"), e.pod("b")
 			for _, path := range []string{"/same", "/moved", "/gone"} {
 				e.add(to(path, a.url))

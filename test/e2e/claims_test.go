@@ -51,7 +51,7 @@ func (e *env) countCreated() *atomic.Int32 {
 }
 
 func TestRaceForAHost(t *testing.T) {
-	e := onTraefik3(t, setup{roles: tenantRoles})
+	e := onTraefik3(t, setup{race: true, roles: tenantRoles})
 	a, b := e.twoTeams("", "")
 	teams, targets := []team{a, b}, []backend{a.pod("alpha"), b.pod("beta")}
 	created := [2]*atomic.Int32{a.countCreated(), b.countCreated()}

@@ -39,7 +39,7 @@ var conformance = []struct {
 
 func TestConformance(t *testing.T) {
 	s := setup{
-		neighbours: true, roles: tenantRoles, vars: daskSetup.vars,
+		race: true, neighbours: true, roles: tenantRoles, vars: daskSetup.vars,
 		traefik: []string{"--providers.kubernetescrd.allowemptyservices=true"},
 	}
 	onBothOutputs(t, s, func(e *env) {

@@ -70,7 +70,7 @@ func TestDoctorOnTraefik(t *testing.T) {
 func TestDoctorOnTheCluster(t *testing.T) {
 	t.Parallel()
 	c := ownCluster(t, must(serving.CRDs(t.Context()))(t)...)
-	e := newEnv(t, traefik2, setup{cluster: c, replicas: 1, vars: vars{"K_SERVICE": "liveroute"}})
+	e := newEnv(t, traefik2, setup{race: true, cluster: c, replicas: 1, vars: vars{"K_SERVICE": "liveroute"}})
 	contains(t, e.diagnosis(), "warning knative: ", "liveroute-self")
 
 	e.ok(c.Grant(t.Context(), e.ns, e.ns, "liveroute-self"))

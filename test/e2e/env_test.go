@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -41,6 +42,8 @@ type setup struct {
 	// alone gives the test a cluster of its own, where it would otherwise list all that the others have left.
 	alone     bool
 	namespace string
+	// race gives the function the race detector, which costs too much time for every test.
+	race bool
 }
 
 // env is one test's namespace, with Traefik replicas and a function of its own.
@@ -220,7 +223,11 @@ func (e *env) settings(overrides vars) vars {
 
 // startFunction starts one more instance.
 func (e *env) startFunction(overrides vars) *function {
-	f := must(stack.StartFunction(e.Context(), e.settings(overrides)))(e)
+	cmd := &exec.Cmd{Path: stack.Binary(), Args: []string{"liveroute", "serve"}}
+	if e.setup.race {
+		cmd.Path = raceBinary()
+	}
+	f := must(stack.StartServer(e.Context(), cmd, e.settings(overrides)))(e)
 	e.own(f.Process)
 	return &function{t: e.T, process: f.Process, url: f.URL, token: apiToken}
 }

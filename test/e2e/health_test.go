@@ -46,7 +46,7 @@ func TestHeldRoutes(t *testing.T) {
 }
 
 func TestTableHealth(t *testing.T) {
-	onBothLines(t, metered(setup{traefik: []string{"--providers.kubernetescrd.allowemptyservices=true"}}), func(e *env) {
+	onBothLines(t, metered(setup{race: true, traefik: []string{"--providers.kubernetescrd.allowemptyservices=true"}}), func(e *env) {
 		a, _ := e.tlsPod("a", "db.example")
 		e.service("hub")
 		e.chpAddHub("http://hub").want(http.StatusCreated)

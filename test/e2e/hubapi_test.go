@@ -35,7 +35,7 @@ func (f *function) chpKeys(query ...string) string {
 }
 
 func TestHubAPI(t *testing.T) {
-	onBothLines(t, setup{roles: hubRoles}, func(e *env) {
+	onBothLines(t, setup{race: true, roles: hubRoles}, func(e *env) {
 		a := e.pod("a")
 		e.add(to("/theirs", a.url))
 		for _, key := range []string{"/", "/user/%7Eada", "/user/~ada/", "/user/j%C3%B6rg%20b", "/user/ada/GPU%20", "/user/ada/GPU"} {

@@ -19,7 +19,7 @@ import (
 // What these cost in memory and time is for the benchmark. Here they are counted in calls and objects.
 
 func TestLargeBodiesTakeTurnsAndAreNotLost(t *testing.T) {
-	e := onTraefik3(t, setup{replicas: 1})
+	e := onTraefik3(t, setup{race: true, replicas: 1})
 	a := e.pod("a")
 	var keys strings.Builder
 	for i := range 150_000 {
@@ -215,7 +215,7 @@ func TestAWaitSparesTheAPIServer(t *testing.T) {
 }
 
 func TestAHubsDeletesSucceedThoughTheirChildrenMustWait(t *testing.T) {
-	e := onTraefik3(t, setup{replicas: 1})
+	e := onTraefik3(t, setup{race: true, replicas: 1})
 	e.chpAdd("/user/ada", e.pod("a").url).want(http.StatusCreated)
 	f, proxy := e.proxied(nil)
 	proxy.set(func(w http.ResponseWriter, r *http.Request, forward http.Handler) {

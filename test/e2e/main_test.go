@@ -5,8 +5,6 @@ package e2e
 import (
 	"context"
 	"errors"
-	"flag"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -21,21 +19,21 @@ import (
 // cluster is shared by all tests, each of which has its own namespace, Traefiks and function.
 var cluster *stack.Cluster
 
-var raceFunction = flag.Bool("function.race", false, "build the function with the race detector")
+// raceBinary is the function with the race detector.
+func raceBinary() string { return stack.Binary() + "-race" }
 
 func TestMain(m *testing.M) {
-	flag.Parse()
 	// The tests are bound by the processor, of which garbage collection would take much.
 	stack.ProgramEnv = []string{"GOGC=400", "GOMEMLIMIT=2GiB"}
 	plan := stack.Plan{
-		Programs:   append(programs.ControlPlane, programs.Traefik2, programs.Traefik3, programs.Python, programs.Helm),
-		BuildFlags: []string{fmt.Sprint("-race=", *raceFunction)},
+		Programs: append(programs.ControlPlane, programs.Traefik2, programs.Traefik3, programs.Python, programs.Helm),
 		Prepare: func(ctx context.Context) ([]*os.File, error) {
 			// The tests build these again, without a network, and must not starve each other by compiling.
 			err := release.Prebuild(ctx)
 			_, crdErr := stack.GatewayCRDs(ctx)
 			_, servingErr := serving.CRDs(ctx)
-			return nil, errors.Join(crdErr, err, servingErr, buildScaffold(ctx))
+			_, raceErr := stack.Go(ctx, stack.Root(), "build", "-race", "-o", raceBinary(), "./function/cmd/liveroute")
+			return nil, errors.Join(crdErr, err, raceErr, servingErr, buildScaffold(ctx))
 		},
 	}
 	os.Exit(stack.Main(plan, func() int {

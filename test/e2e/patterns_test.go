@@ -130,7 +130,7 @@ func TestHubWithANamespaceForEachUser(t *testing.T) {
 }
 
 func TestPatternsCostNoCallForEachNamespace(t *testing.T) {
-	e := onTraefik3(t, setup{alone: true, replicas: 1, roles: tenantRoles})
+	e := onTraefik3(t, setup{race: true, alone: true, replicas: 1, roles: tenantRoles})
 	p, users := e.withPattern(strings.Fields("a b c d e f g h")...)
 	calls := func() int {
 		p.proxy.take()

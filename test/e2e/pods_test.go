@@ -123,7 +123,7 @@ func TestPodThatFinishesDuringTheWait(t *testing.T) {
 	e.awaitKinds(oneRoute)
 	e.finishPod("a")
 	thaw()
-	adding().refused(route.NotConfirmed, "pod a is not Ready")
+	adding().refused(route.NotConfirmed, "pod a ") // which is not Ready or, if the replica still had it, has finished
 	equal(t, "the pods that the source tells of", e.watchedPods(), "a")
 	e.podEvent(e.ns, "a").want(http.StatusNoContent)
 	e.wantServed("/a", "")

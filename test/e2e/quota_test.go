@@ -65,7 +65,7 @@ func TestQuotas(t *testing.T) {
 
 // Each instance counts before the other has written.
 func TestAQuotaHoldsAcrossInstances(t *testing.T) {
-	e := onTraefik3(t, setup{replicas: 1, roles: tenantRoles})
+	e := onTraefik3(t, setup{race: true, replicas: 1, roles: tenantRoles})
 	a, _ := e.twoTeams("host: a.example, maxRoutes: 3, maxServices: 3", "")
 	one, two := a.pod("one"), a.pod("two")
 	a.add(to("/first", one.url))
@@ -87,7 +87,7 @@ func TestAQuotaHoldsAcrossInstances(t *testing.T) {
 }
 
 func TestOneTenantCannotHoldEverySlot(t *testing.T) {
-	e := onTraefik3(t, setup{replicas: 1, roles: tenantRoles})
+	e := onTraefik3(t, setup{race: true, replicas: 1, roles: tenantRoles})
 	a, b := e.twoTeams("host: a.example", "host: b.example, maxRequests: 1")
 	f := e.startFunction(vars{"LIVEROUTE_MAX_REQUESTS": "3", "LIVEROUTE_TIMEOUT": "2m"})
 	hold := func(tenant team, path string) {

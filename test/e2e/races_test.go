@@ -10,7 +10,7 @@ import (
 )
 
 func TestTwoWriters(t *testing.T) {
-	onBothLines(t, setup{}, func(e *env) {
+	onBothLines(t, setup{race: true}, func(e *env) {
 		backends, instances := []backend{e.pod("a"), e.pod("b")}, []*function{e.function, e.startFunction(nil)}
 		for round := range 20 {
 			var answers [2]response
@@ -37,7 +37,7 @@ func TestTwoWriters(t *testing.T) {
 }
 
 func TestEqualRequestsAllSucceed(t *testing.T) {
-	e := onTraefik3(t, setup{})
+	e := onTraefik3(t, setup{race: true})
 	for _, name := range []string{"a", "b", "c", "d"} {
 		b := e.pod(name)
 		inFlight(6, 6, func(int) {

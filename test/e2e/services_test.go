@@ -68,7 +68,7 @@ func TestRealSparkDriver(t *testing.T) {
 }
 
 func TestAnnotatedService(t *testing.T) {
-	onBothLines(t, setup{roles: annotateRoles, vars: vars{"LIVEROUTE_SERVICE_ROUTE": "{name}.apps.example/{port}"}}, func(e *env) {
+	onBothLines(t, setup{race: true, roles: annotateRoles, vars: vars{"LIVEROUTE_SERVICE_ROUTE": "{name}.apps.example/{port}"}}, func(e *env) {
 		e.driverService("app", `{liveroute.dev/ports: " Upload, 4040,8888 ", liveroute.dev/url-upload: "http://copied.example/"}`)
 		equal(e, "the URL before there is a pod", e.serviceEvent("app")["liveroute.dev/url-upload"], "")
 		equal(e, "events before there is a pod", len(e.sink.Events()), 0)

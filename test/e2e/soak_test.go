@@ -382,7 +382,7 @@ func TestSoak(t *testing.T) {
 					t.Parallel()
 				}
 				setup := soakSetup
-				setup.gateway = row.confirm == "gateway"
+				setup.gateway, setup.race = row.confirm == "gateway", *soakOperations <= soakRound
 				s := newEnv(t, row.line, setup).newSoak(row.confirm)
 				s.seed = seed
 				s.run(row.confirm, min(soakPerSeed, *soakOperations-done))

@@ -23,7 +23,7 @@ var chartDefaults = []string{
 }
 
 func TestTrafficAtTheChartsDefaults(t *testing.T) {
-	onBothLines(t, setup{traefik: chartDefaults, vars: byTraffic, roles: hubRoles}, func(e *env) {
+	onBothLines(t, setup{race: true, traefik: chartDefaults, vars: byTraffic, roles: hubRoles}, func(e *env) {
 		e.remove(stack.TraefikResource("tlsstores"), "default") // so that each reload has a new certificate
 		hub, a, b := e.pod("hub"), e.pod("a"), e.pod("b")
 		first, _ := e.tlsPod("first", "first")

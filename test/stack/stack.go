@@ -38,8 +38,7 @@ func Binary() string { return filepath.Join(Dir(), "liveroute") }
 
 // Plan is what a run needs before it loses the network.
 type Plan struct {
-	Programs   []programs.Program
-	BuildFlags []string
+	Programs []programs.Program
 	// Prepare, if set, runs outside the sandbox once the rest is in place. It
 	// returns the files that the run inherits.
 	Prepare func(context.Context) ([]*os.File, error)
@@ -76,8 +75,7 @@ func (p Plan) prepare(ctx context.Context, dir string) ([]*os.File, error) {
 	if err := programs.FromEnvironment().Ensure(ctx, p.Programs...); err != nil {
 		return nil, err
 	}
-	args := append(append([]string{"build", "-o", Binary()}, p.BuildFlags...), "./function/cmd/liveroute")
-	if _, err := Go(ctx, Root(), args...); err != nil || p.Prepare == nil {
+	if _, err := Go(ctx, Root(), "build", "-o", Binary(), "./function/cmd/liveroute"); err != nil || p.Prepare == nil {
 		return nil, err
 	}
 	return p.Prepare(ctx)
