@@ -171,10 +171,10 @@ func checkConnections(r route.Route, tcp routers.Table) error {
 // checkServerName refuses an HTTPS route that would change how Traefik takes TLS connections for other paths than its own.
 func checkServerName(host string, tls *routers.TLS, https, tcp routers.Table) error {
 	sharing := https.Where(func(n *routers.Router) bool { return n.Names(host) || (host == "" && !n.HasHost()) })
-	foreign := func(n *routers.Router) bool { return !n.Ours() }
+	anotherTerminates := slices.ContainsFunc(sharing, func(n *routers.Router) bool { return !n.Ours() })
 	for _, n := range tcp {
 		// Traefik prefers an HTTPS router to a TCP router, if both name the host or neither does.
-		if !slices.ContainsFunc(sharing, foreign) && n.TakesServerName(host) && n.TakesServerName(unknownHost) == (host == "") {
+		if !anotherTerminates && n.TakesServerName(host) && n.TakesServerName(unknownHost) == (host == "") {
 			return route.Conflict.Errorf("an HTTPS route here would take all connections from the TCP router %q; choose another host", n.Name)
 		}
 	}
