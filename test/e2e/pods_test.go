@@ -123,7 +123,11 @@ func TestPodThatFinishesDuringTheWait(t *testing.T) {
 	e.awaitKinds(oneRoute)
 	e.finishPod("a")
 	thaw()
-	adding().refused(route.NotConfirmed, "pod a ") // which is not Ready or, if the replica still had it, has finished
+	answer, cause := adding(), "pod a is not Ready"
+	if strings.Contains(string(answer.body), "the route is written") { // the replica still had the pod's endpoint
+		cause = "its pod a has finished"
+	}
+	answer.refused(route.NotConfirmed, cause)
 	equal(t, "the pods that the source tells of", e.watchedPods(), "a")
 	e.podEvent(e.ns, "a").want(http.StatusNoContent)
 	e.wantServed("/a", "")
