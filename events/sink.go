@@ -16,8 +16,6 @@ import (
 	"sync/atomic"
 
 	"github.com/cloudevents/sdk-go/v2/event"
-
-	"github.com/liveroute/liveroute/internal/tokenlist"
 )
 
 // ErrUndelivered is in the error of an event that the sink did not take.
@@ -95,7 +93,7 @@ func (s *Sink) send(ctx context.Context, cause Cause, e event.Event) error {
 		req.Header.Set(TraceParent, escape(parent))
 	}
 	// Knative rotates the token, so it is read for each event.
-	if tokens, err := tokenlist.FromFile(s.tokenFile); len(tokens) > 0 {
+	if tokens, err := TokensInFile(s.tokenFile); len(tokens) > 0 {
 		req.Header.Set("Authorization", "Bearer "+tokens[0])
 	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/internal/forward"
+	"github.com/liveroute/liveroute/kube"
 )
 
 // pod is a user's pod, which answers with its name. Its client makes requests from inside it.
@@ -30,7 +30,7 @@ func (s *site) startPod(name string) *pod {
 	s.Helper()
 	s.apply(s.users, podManifest, name, s.puppetImage)
 	s.kubectl("-n", s.users, "wait", "--for=condition=Ready", "pod/"+name, "--timeout="+patience.String())
-	proxy := &url.URL{Scheme: "http", Host: must(forward.To(s.ctx, s.config, s.users, name, 3128))(s)}
+	proxy := &url.URL{Scheme: "http", Host: must(kube.Forward(s.ctx, s.config, s.users, name, 3128))(s)}
 	transport := &http.Transport{Proxy: http.ProxyURL(proxy), MaxIdleConnsPerHost: 16}
 	return &pod{name, s.get(s.users, "pod/"+name, "{.status.podIP}"), &http.Client{Transport: transport, Timeout: time.Minute}}
 }

@@ -8,10 +8,10 @@ import (
 	"os"
 	"strings"
 
+	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/client"
 	"github.com/liveroute/liveroute/function/internal/access"
-	"github.com/liveroute/liveroute/internal/tokenlist"
 )
 
 // connect returns a client for the function: at its URL if that is given, and otherwise through the cluster.
@@ -87,7 +87,7 @@ func (c *cli) givenToken() (string, error) {
 		return "", nil
 	}
 	if c.tokenFile != "" {
-		tokens, err := tokenlist.FromFile(c.tokenFile)
+		tokens, err := events.TokensInFile(c.tokenFile)
 		if err == nil && len(tokens) == 0 {
 			err = errors.New("it holds no token")
 		}
@@ -96,7 +96,7 @@ func (c *cli) givenToken() (string, error) {
 		}
 		return tokens[0], nil
 	}
-	tokens, err := tokenlist.FromVariable(cmp.Or(c.token, c.variable("LIVEROUTE_TOKEN")))
+	tokens, err := events.TokensInVariable(cmp.Or(c.token, c.variable("LIVEROUTE_TOKEN")))
 	if err != nil {
 		return "", usagef("--token or LIVEROUTE_TOKEN: %w", err)
 	}

@@ -9,7 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/liveroute/liveroute/internal/yamlfault"
+	"github.com/liveroute/liveroute/events/route"
 )
 
 // value is a JSON value from a file. Its line ends stand where the file's did.
@@ -93,7 +93,7 @@ func documentsOf(text []byte) (documents []value, _ error) {
 			err = out.write(node.Content[0], 0)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("it is neither JSON nor YAML: %w", yamlfault.Explain(text, err))
+			return nil, fmt.Errorf("it is neither JSON nor YAML: %w", route.ExplainYAML(text, err))
 		}
 		documents = append(documents, value{text: out.text.Bytes(), line: line, textLine: line})
 	}

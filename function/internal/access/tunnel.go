@@ -14,7 +14,7 @@ import (
 	servingv1 "knative.dev/serving/pkg/apis/serving/v1"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/internal/forward"
+	"github.com/liveroute/liveroute/kube"
 )
 
 // tunnel sends requests to an endpoint of the revision's own Service. That is Knative's activator, which
@@ -109,7 +109,7 @@ func (f *Function) forwardTo(ctx context.Context, revision string) (string, erro
 				continue
 			}
 			var address string
-			if address, err = forward.To(ctx, f.config, e.TargetRef.Namespace, e.TargetRef.Name, httpPort(slice)); err == nil {
+			if address, err = kube.Forward(ctx, f.config, e.TargetRef.Namespace, e.TargetRef.Name, httpPort(slice)); err == nil {
 				return address, nil
 			}
 			// client-go keeps only the text of the API server's answer.

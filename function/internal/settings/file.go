@@ -14,7 +14,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/internal/yamlfault"
 )
 
 const maxFile = 1 << 20 // as for a ConfigMap
@@ -61,7 +60,7 @@ func parseFile(name string) (node yaml.Node, err error) {
 	}
 	documents := yaml.NewDecoder(bytes.NewReader(text))
 	if err := documents.Decode(&node); err != nil && !errors.Is(err, io.EOF) {
-		return node, yamlfault.Explain(text, err)
+		return node, route.ExplainYAML(text, err)
 	}
 	var more any
 	if err := documents.Decode(&more); more != nil || (err != nil && !errors.Is(err, io.EOF)) {

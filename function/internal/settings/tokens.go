@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/liveroute/liveroute/internal/tokenlist"
+	"github.com/liveroute/liveroute/events"
 )
 
 // Tokens are the secrets that a caller may present. There can be several, so
@@ -22,7 +22,7 @@ func (t Tokens) all() []string {
 	if t.file == "" {
 		return t.fixed
 	}
-	tokens, _ := tokenlist.FromFile(t.file) // a file that has gone holds none, and a placeholder is none
+	tokens, _ := events.TokensInFile(t.file) // a file that has gone holds none, and a placeholder is none
 	return append(tokens, t.fixed...)
 }
 
@@ -30,7 +30,7 @@ func (t Tokens) all() []string {
 func readTokens(s source, variable, fileVariable string, dst *Tokens) {
 	read(s, fileVariable, "", &dst.file, parseOptionalTokenFile)
 	read(s, variable, "", &dst.fixed, func(string) ([]string, error) {
-		tokens, err := tokenlist.FromVariable(s.lookup(variable, "").untrimmed)
+		tokens, err := events.TokensInVariable(s.lookup(variable, "").untrimmed)
 		if err == nil && len(tokens) == 0 {
 			err = errors.New("it holds no token")
 		}
@@ -39,7 +39,7 @@ func readTokens(s source, variable, fileVariable string, dst *Tokens) {
 }
 
 func parseTokenFile(file string) (string, error) {
-	tokens, err := tokenlist.FromFile(file)
+	tokens, err := events.TokensInFile(file)
 	if err == nil && len(tokens) == 0 {
 		err = fmt.Errorf("%s holds no token", file)
 	}
@@ -48,7 +48,7 @@ func parseTokenFile(file string) (string, error) {
 
 // parseOptionalTokenFile accepts a file that is missing or blank, as for a key that a Secret does not have yet.
 func parseOptionalTokenFile(file string) (string, error) {
-	if _, err := tokenlist.FromFile(file); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if _, err := events.TokensInFile(file); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
 	return file, nil

@@ -1,5 +1,4 @@
-// Package forward reaches a pod's port through the API server, as kubectl port-forward does.
-package forward
+package kube
 
 import (
 	"context"
@@ -14,8 +13,9 @@ import (
 	"k8s.io/client-go/transport/spdy"
 )
 
-// To returns an address on loopback that leads to a pod's port, until ctx ends or the pod does.
-func To(ctx context.Context, config *rest.Config, namespace, pod string, port int) (string, error) {
+// Forward returns an address on loopback that leads to a pod's port, as kubectl port-forward does,
+// until ctx ends or the pod does.
+func Forward(ctx context.Context, config *rest.Config, namespace, pod string, port int) (string, error) {
 	dialer, err := newDialer(config, namespace, pod)
 	if err != nil {
 		return "", err

@@ -1,5 +1,4 @@
-// Package tokenlist reads the tokens in a file or a variable. Its errors never quote the text.
-package tokenlist
+package events
 
 import (
 	"errors"
@@ -26,16 +25,17 @@ var (
 	listItem = regexp.MustCompile(space + `*["']?(` + placeholders + `)["']?` + space + `*(?:,|$)|([^,]*),?`)
 )
 
-// FromFile returns the tokens in a file. A blank one has none, which is no error.
+// TokensInFile returns the tokens in a file. Its error never quotes the text.
+// A blank one has none, which is no error.
 // A placeholder is an error, and the real tokens beside it are still returned.
-func FromFile(name string) ([]string, error) {
+func TokensInFile(name string) ([]string, error) {
 	text, err := os.ReadFile(name) //nolint:gosec // the operator names it
 	if err != nil {
 		return nil, err
 	}
 	var tokens []string
 	if text, err = route.Text(text); err == nil {
-		tokens, err = parse(string(text), true)
+		tokens, err = parseTokens(string(text), true)
 	}
 	if err != nil {
 		err = fmt.Errorf("%s: %v", name, err) //nolint:errorlint // wrapped, the problem from Text would blame a caller
@@ -43,13 +43,13 @@ func FromFile(name string) ([]string, error) {
 	return tokens, err
 }
 
-// FromVariable is FromFile for a variable's value. One without white space has
+// TokensInVariable is TokensInFile for a variable's value. One without white space has
 // no comments, since a generated token may begin with #.
-func FromVariable(value string) ([]string, error) {
-	return parse(value, strings.ContainsFunc(value, unicode.IsSpace))
+func TokensInVariable(value string) ([]string, error) {
+	return parseTokens(value, strings.ContainsFunc(value, unicode.IsSpace))
 }
 
-func parse(text string, hasComments bool) (tokens []string, err error) {
+func parseTokens(text string, hasComments bool) (tokens []string, err error) {
 	text = plainLines.Replace(text)
 	for i, line := range strings.Split(text, "\n") {
 		if hasComments {

@@ -1,5 +1,4 @@
-// Package yamlfault names the likely cause where YAML's parser says only that a character is out of place.
-package yamlfault
+package route
 
 import (
 	"bytes"
@@ -7,8 +6,8 @@ import (
 	"regexp"
 )
 
-// causes are what editors, web pages and chats leave in a file.
-var causes = []struct {
+// yamlFaults are what editors, web pages and chats leave in a file.
+var yamlFaults = []struct {
 	pattern *regexp.Regexp
 	words   string
 }{
@@ -18,9 +17,9 @@ var causes = []struct {
 	{regexp.MustCompile(`(?m)^ *\t+[^\s#"{}\[\]]`), "is indented with a tab; use spaces"},
 }
 
-// Explain adds to the error of a text that is not YAML.
-func Explain(text []byte, err error) error {
-	for _, cause := range causes {
+// ExplainYAML names the likely cause where the parser says only that a character is out of place.
+func ExplainYAML(text []byte, err error) error {
+	for _, cause := range yamlFaults {
 		if at := cause.pattern.FindIndex(text); at != nil {
 			return fmt.Errorf("%w; line %d %s", err, 1+bytes.Count(text[:at[0]], []byte("\n")), cause.words)
 		}
