@@ -15,18 +15,21 @@ import (
 // ConfigMaps hold the claims, in the function's own namespace.
 var ConfigMaps = Resource{"v1", "ConfigMap", "configmaps"}
 
-const claimField = "claim"
+const (
+	claimField  = "claim"
+	claimFormat = 1
+)
 
 func (k ClaimKey) name() string { return "lr-claim-" + k.hash() }
 
 func newClaim(key ClaimKey) *Claim {
-	return &Claim{ClaimKey: key, Format: Format, Paths: map[string]string{}, Tickets: map[string]Ticket{}}
+	return &Claim{ClaimKey: key, Format: claimFormat, Paths: map[string]string{}, Tickets: map[string]Ticket{}}
 }
 
 func decodeClaim(object *corev1.ConfigMap) (*Claim, error) {
 	c := newClaim(ClaimKey{})
 	err := json.Unmarshal([]byte(object.Data[claimField]), c)
-	if c.stored = object; c.Format > Format {
+	if c.stored = object; c.Format > claimFormat {
 		return nil, route.Conflict.Errorf("ConfigMap %s has format %d, from a newer liveroute than this one; it is left alone", object.Name, c.Format)
 	}
 	if err != nil || object.Labels[ManagedByLabel] != Manager || c.name() != object.Name || c.Paths == nil || c.Tickets == nil {

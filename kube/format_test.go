@@ -18,37 +18,13 @@ import (
 // addedFields says of each field that the released program does not know why it is safe beside
 // that program. The key is the Go type and the JSON name, and covers all below it.
 var addedFields = map[string]string{
-	"kube.Record.unannounced":        "the released program rewrites a record only for an outcome that it announces itself",
-	"kube.Record.fromClass":          "the object's managedFields say the same",
-	"kube.Deletion.source":           "without it, the sweep finishes the marker in place of its front door",
-	"kube.Deletion.eventKey":         "without it, route.deleted has the id that the released program gives it",
-	"kube.Revision.entryPointTLS":    "a record with it has format 2",
-	"kube.Revision.output":           "a record with it has format 3, in a kind of object that the released program does not read",
-	"kube.Revision.kit":              "a record with it has format 3",
-	"kube.Revision.priority":         "a record with it has format 3",
-	"kube.Revision.except":           "a record with it has format 3",
-	"kube.Revision.unranked":         "a record with it has format 3",
-	"kube.Revision.hostname":         "a record with it has format 4",
-	"kube.Revision.vettedFor":        "it counts only beside vetted",
-	"kube.Revision.vetted":           "a record with it has format 4",
-	"kube.Revision.only":             "a record with it has format 4",
-	"kube.Revision.harm":             "a record with it has format 4",
-	"kube.Backend.podIP":             "a record with it has format 4",
-	"route.Status.pods":              "in a marker it only describes",
-	"kube.Revision.landing":          "a record with it has format 3",
-	"kube.Revision.classField":       "a record with it has format 3",
-	"kube.Backend.rootCAs":           "a record with it has format 3",
-	"kube.Backend.portName":          "a record with it has format 3",
-	"kube.Backend.followsPod":        "a record with it has format 3",
-	"kube.Revision.passes503":        "a record with it has format 3",
-	"kube.Backend.clusterIPOf":       "a record with it has format 3",
-	"kube.Backend.sharesService":     "a record with it has format 3",
-	"kube.Backend.clientCertificate": "a record with it has format 3",
-	"route.Route.sticky":             "a record with it has format 3, and in a marker it only describes",
-	"route.Status.owner":             "a marker's route never has it",
-	"route.Status.lastActivity":      "a marker's route never has it",
-	"route.Status.confirmedBy":       "a marker's route never has it",
-	"route.Status.warnings":          "a marker's route never has it",
+	"kube.Revision.hostname":  "it is of format 4",
+	"kube.Revision.vettedFor": "it is of format 4",
+	"kube.Revision.vetted":    "it is of format 4",
+	"kube.Revision.only":      "it is of format 4",
+	"kube.Revision.harm":      "it is of format 4",
+	"kube.Backend.podIP":      "it is of format 4",
+	"route.Status.pods":       "it is of format 4",
 }
 
 const newFieldAdvice = `%s is stored, but the released program does not know it.
@@ -62,13 +38,13 @@ func TestReleasedStoredFields(t *testing.T) {
 	today := storedFields{}
 	today.add("record", storedField{}, reflect.TypeFor[Record](), "")
 	today.add("claim", storedField{}, reflect.TypeFor[Claim](), "")
-	current := fmt.Sprintf("testdata/format-%d-fields.txt", Format)
+	const current = "testdata/released-fields.txt"
 	if *writeBaseline {
 		if err := os.WriteFile(current, []byte(today.String()), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
-	baselines, _ := filepath.Glob("testdata/format-*-fields.txt")
+	baselines, _ := filepath.Glob("testdata/*-fields.txt")
 	if len(baselines) == 0 {
 		t.Fatal("the baseline is missing")
 	}

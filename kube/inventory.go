@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sync"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -45,9 +44,6 @@ func (c *Client) eachChildOfKind(ctx context.Context, res Resource, namespace st
 		object, _ := newChild(res.Kind)
 		return object
 	})
-	if res == TraefikServices && apierrors.IsForbidden(err) {
-		return nil // a role from before sticky routes, with which there are none
-	}
 	return unlessUninstalled(res, err)
 }
 

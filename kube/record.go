@@ -14,21 +14,8 @@ import (
 	"github.com/liveroute/liveroute/internal/trial"
 )
 
-// Format is the version of a claim, and of a record's annotation unless that needs a later one.
-const Format = 1
-
-// The later formats keep away the programs that would render a record wrongly.
-const (
-	// formatEntryPointTLS: without its entry points' TLS, such as a demand for client certificates.
-	formatEntryPointTLS = 2
-	// formatNeighbours: with another rule or port, and taking children that it needs for strays.
-	formatNeighbours = 3
-	// formatVetted: with a pod's address written by hand, and on entry points where it harms a neighbour.
-	formatVetted = 4
-
-	// NewestFormat is the one that adds and sweeps bring routes to.
-	NewestFormat = formatVetted
-)
+// Format is the version in which records are written. Those of every earlier one are read, and those of a later one left alone.
+const Format = 4
 
 // The labels and annotations that liveroute owns.
 const (
@@ -211,7 +198,7 @@ func (s *stored) record() (*Record, error) {
 	r := &Record{Namespace: s.Namespace, ID: id, stored: s}
 	// A newer format may not fit these fields, but Unmarshal still fills in its number.
 	err := json.Unmarshal([]byte(s.Annotations[RecordAnnotation]), r)
-	if r.Format > r.lowestFormat() { // so it holds something that was not read
+	if r.Format > Format {
 		return nil, route.Conflict.Errorf("%s/%s has format %d, from a newer liveroute than this one; it is left alone", s.Namespace, s.Name, r.Format)
 	}
 	if err != nil || !r.sound() {
@@ -224,18 +211,6 @@ func (s *stored) record() (*Record, error) {
 	s.ManagedFields, s.version = nil, versionOf(s.kind, &s.ObjectMeta)
 	delete(s.Annotations, RecordAnnotation)
 	return r, nil
-}
-
-// lowestFormat is what a record is stored as, so that older instances keep away only where they must.
-func (r *Record) lowestFormat() int {
-	format := Format
-	if slices.ContainsFunc(r.Retired, func(ref ChildRef) bool { return ref.Kind == TraefikServices.Kind }) {
-		format = formatNeighbours
-	}
-	for _, rev := range r.Revisions() {
-		format = max(format, rev.lowestFormat())
-	}
-	return format
 }
 
 func (r *Record) sound() bool {

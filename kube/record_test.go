@@ -1,13 +1,14 @@
 package kube
 
 import (
+	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-
-	"github.com/liveroute/liveroute/kube/traefik"
 )
 
 // testdata/format-1.json is a record as clusters hold it. It must always be
@@ -29,6 +30,7 @@ func TestFormat1(t *testing.T) {
 		t.Fatal(err)
 	}
 	edge := Edge{EntryPoints: []string{"web"}}
+	want.Record = bytes.Replace(want.Record, []byte(`\"format\":1`), fmt.Append(nil, `\"format\":`, Format), 1)
 	rendered, err := r.Object(edge)
 	if err != nil || !r.Current(edge) {
 		t.Fatalf("the record is not current: %v", err)
@@ -43,27 +45,26 @@ func TestFormat1(t *testing.T) {
 	}
 }
 
-func TestARecordHasTheLowestFormatThatHoldsIt(t *testing.T) {
-	var sample struct{ Record stored }
-	if text, err := os.ReadFile("testdata/format-1.json"); err != nil || json.Unmarshal(text, &sample) != nil {
-		t.Fatal("the sample cannot be read:", err)
-	}
-	r, err := sample.Record.record()
-	if err != nil {
-		t.Fatal(err)
-	}
-	usual, mutual := *r.Active, *r.Active
-	mutual.EntryPointTLS = &traefik.EntryPointTLS{Options: []string{"mutual@file"}}
-	for i, step := range []struct {
-		active, staged *Revision
-		want           int
-	}{{&usual, nil, 1}, {&usual, &mutual, 2}, {&mutual, nil, 2}, {&usual, nil, 1}} {
-		object, err := r.With(step.active, step.staged).Object(Edge{})
+func TestEveryKnownFormatIsReadAndTheNewestWritten(t *testing.T) {
+	for format := range Format + 2 {
+		var sample struct{ Record stored }
+		if text, err := os.ReadFile("testdata/format-1.json"); err != nil || json.Unmarshal(text, &sample) != nil {
+			t.Fatal("the sample cannot be read:", err)
+		}
+		annotations := sample.Record.Annotations
+		annotations[RecordAnnotation] = strings.Replace(annotations[RecordAnnotation], `"format":1`, fmt.Sprint(`"format":`, format), 1)
+		r, err := sample.Record.record()
+		if known := format >= 1 && format <= Format; (err == nil) != known {
+			t.Fatalf("format %d: got %v", format, err)
+		} else if !known {
+			continue
+		}
+		object, err := r.Object(Edge{})
 		if err == nil {
 			r, err = object.(*stored).record()
 		}
-		if err != nil || r.Format != step.want || !cmp.Equal(r.Active, step.active) {
-			t.Fatalf("step %d: got %+v, %v; want format %d", i, r, err, step.want)
+		if err != nil || r.Format != Format {
+			t.Errorf("format %d is written as %+v, %v", format, r, err)
 		}
 	}
 }

@@ -90,7 +90,7 @@ func (r *Record) ObjectFor(output Output, e Edge, spec any) (metav1.Object, erro
 		return nil, errAbridged
 	}
 	next := *r
-	next.Format, next.FromClass = r.lowestFormat(), e.keys()
+	next.Format, next.FromClass = Format, e.keys()
 	annotation, err := route.Marshal(&next)
 	if err != nil {
 		return nil, err

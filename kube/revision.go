@@ -109,23 +109,6 @@ type Pod struct {
 	UID  types.UID `json:"uid"`
 }
 
-// lowestFormat is the first format that has all of the revision's fields.
-func (r *Revision) lowestFormat() int {
-	switch {
-	case r.Vetted, r.Only != nil, r.Harm != "", r.Hostname != "", slices.ContainsFunc(r.allBackends(), Backend.SelectsPod):
-		return formatVetted
-	case r.Output != TraefikCRDs, r.Kit != trial.None || r.Priority != 0 || r.Except != nil || r.Unranked || r.Landing != "" || r.ClassField || r.Passes503 || r.Route.Sticky,
-		slices.ContainsFunc(r.allBackends(), func(b Backend) bool {
-			return b.PortName != "" || b.FollowsPod || b.RootCAs || b.ClusterIPOf != "" || b.SharesService || b.ClientCertificate != ""
-		}):
-		return formatNeighbours
-	case r.EntryPointTLS != nil:
-		return formatEntryPointTLS
-	default:
-		return Format
-	}
-}
-
 func nonce(length int) string { return strings.ToLower(rand.Text()[:length]) }
 
 // content returns the backend without what leaves its children unchanged.

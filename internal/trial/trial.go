@@ -20,7 +20,7 @@ type Kit string
 // The kits.
 const (
 	None Kit = ""
-	// Probes is the least for a route with a probe: a rule for each destination that the route's own would not reach.
+	// Probes is only read, in format 3. It has a rule for each destination that the route's own would not reach.
 	Probes Kit = "probes"
 	// Badge adds the Middleware or server name that shows which revision's router takes a request.
 	Badge Kit = "badge"

@@ -118,7 +118,7 @@ func TestDeadBackendNeverGetsTheTraffic(t *testing.T) {
 			}
 			return r
 		}
-		for way, settings := range map[string]vars{"auto": nil, "api": {"LIVEROUTE_CONFIRM": "api"}, "traffic": byTraffic} {
+		for way, settings := range map[string]vars{"auto": nil, "traffic": byTraffic} {
 			f, one, two := e.startFunction(settings), "/one/"+way, "/two/"+way
 			contains(e, f.add(probed(one, a.url)).Status.ConfirmedBy.String(), "probe")
 			f.add(probed(two, a.url))

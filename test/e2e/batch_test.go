@@ -93,7 +93,7 @@ func TestAnEntryThatIsStuckFailsAlone(t *testing.T) {
 }
 
 func TestABatchsDeletesShareTheirQuestions(t *testing.T) {
-	onBothLines(t, setup{replicas: 1, vars: vars{"LIVEROUTE_CONFIRM": "api"}}, func(e *env) {
+	onBothLines(t, setup{replicas: 1}, func(e *env) {
 		valve, a := e.addLaggingReplica(), e.pod("a")
 		const size = 20
 		var adds, deletes []obj
@@ -128,7 +128,7 @@ func TestABatchsDeletesShareTheirQuestions(t *testing.T) {
 
 // Each short entry names a route of the largest size, so the function takes the batch in parts.
 func TestABatchOfLargeRoutesIsAnsweredWhole(t *testing.T) {
-	e := onTraefik3(t, setup{replicas: 1, vars: vars{"LIVEROUTE_CONFIRM": "api", "LIVEROUTE_TIMEOUT": "2m"}})
+	e := onTraefik3(t, setup{replicas: 1, vars: vars{"LIVEROUTE_TIMEOUT": "2m"}})
 	e.pod("a")
 	e.service("a")
 	const size = 150

@@ -34,7 +34,7 @@ func TestEvidenceIsNamedAndGoesUnnoticed(t *testing.T) {
 	onBothLines(t, setup{replicas: 1, roles: tenantRoles}, func(e *env) {
 		e.apply(login)
 		db, _ := e.tlsPod("db", "db")
-		for want, settings := range map[string]vars{"api,traffic": nil, "api": {"LIVEROUTE_CONFIRM": "api"}, "traffic": byTraffic} {
+		for want, settings := range map[string]vars{"api,traffic": nil, "traffic": byTraffic} {
 			f := e.startFunction(settings)
 			hub, toHub := e.countedPod(uniqueName("hub"))
 			ada, toAda := e.countedPod(uniqueName("ada"))

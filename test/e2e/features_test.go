@@ -77,7 +77,6 @@ func TestPassthroughAndHTTPSCannotShareAHost(t *testing.T) {
 		e.add(sni("db.example"))
 		e.post(sni("web.example")).refused(route.Conflict, "both HTTPS and passthrough")
 		e.post(obj{"host": "db.example", "target": a.url}).refused(route.Conflict, "would take all connections")
-		e.startFunction(vars{"LIVEROUTE_CONFIRM": "api"}).post(obj{"host": "db.example", "target": a.url}).refused(route.Conflict, "would take all connections")
 
 		e.service("a")
 		e.apply("{apiVersion: traefik.io/v1alpha1, kind: IngressRoute, metadata: {name: theirs}, spec: {entryPoints: [websecure], tls: {}," +

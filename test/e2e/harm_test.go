@@ -16,7 +16,7 @@ import (
 
 // An add changes only its own route, also when it fails.
 
-var everyWay = map[string]vars{"auto": nil, "api": {"LIVEROUTE_CONFIRM": "api"}, "traffic": byTraffic}
+var everyWay = map[string]vars{"auto": nil, "traffic": byTraffic}
 
 var onBothEntryPoints = vars{"LIVEROUTE_ENTRYPOINTS": "web,websecure", "LIVEROUTE_PUBLIC_URL": "https://hub.example"}
 
@@ -166,9 +166,7 @@ func TestRouteWithoutAHostLeavesSitesTheirPaths(t *testing.T) {
 		sites := bystanders{"http://shop.apps.io/login": "200 theirs", "http://low.example/login": "200 theirs", "http://lowest.example/login": "200 theirs", "http://site.io/login": "200 theirs"}
 
 		// Where the neighbours cannot be seen, nothing is written.
-		for _, settings := range []vars{{"LIVEROUTE_TRAEFIK_API_PORT": "1"}, {"LIVEROUTE_TRAEFIK_API_PORT": "1", "LIVEROUTE_CONFIRM": "api"}} {
-			e.startFunction(settings).post(to("/login", ours.url)).refused(route.Unavailable, "nothing was written")
-		}
+		e.startFunction(vars{"LIVEROUTE_TRAEFIK_API_PORT": "1"}).post(to("/login", ours.url)).refused(route.Unavailable, "nothing was written")
 		blind := e.startFunction(byTraffic)
 		e.revokeNeighbours()
 		blind.post(to("/login", ours.url)).refused(route.Unavailable, "nothing was written", "liveroute-neighbours")

@@ -152,7 +152,7 @@ func TestOneRouteIsReadAloneAndAllInPages(t *testing.T) {
 
 // A table with more data than a listing or a sweep holds at a time.
 func TestMuchDataIsListedAndRepairedWhole(t *testing.T) {
-	e := onTraefik3(t, setup{replicas: 1, vars: vars{"LIVEROUTE_CONFIRM": "api", "LIVEROUTE_TIMEOUT": "2m"}})
+	e := onTraefik3(t, setup{replicas: 1, vars: vars{"LIVEROUTE_TIMEOUT": "2m"}})
 	tight := vars{"GOMEMLIMIT": "8MiB"} // of which a quarter is for data
 	e.pod("a")
 	e.service("a")

@@ -62,7 +62,7 @@ func TestSafeNaming(t *testing.T) {
 	onBothLines(t, setup{}, func(e *env) {
 		var searches atomic.Int32
 		apis := e.safeNames(e.traefiks[0], &searches) + "," + e.safeNames(e.traefiks[1], &searches)
-		f := e.startFunction(vars{"LIVEROUTE_CONFIRM": "api", "LIVEROUTE_TRAEFIK_API": apis})
+		f := e.startFunction(vars{"LIVEROUTE_TRAEFIK_API": apis})
 		for _, name := range []string{"one", "two"} {
 			e.pod(name)
 			e.service(name)

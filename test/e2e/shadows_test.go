@@ -151,7 +151,7 @@ func TestShadowedRouteIsChangedWithoutLeftovers(t *testing.T) {
 	e.theirs()
 	ada, _ := e.tlsPod("ada", "ada")
 	bob, _ := e.tlsPod("bob", "bob")
-	for way, settings := range map[string]vars{"auto": nil, "traffic": byTraffic, "api": {"LIVEROUTE_CONFIRM": "api"}} {
+	for way, settings := range map[string]vars{"auto": nil, "traffic": byTraffic} {
 		f, host := e.startFunction(settings), way+".example"
 		site := ingress("site-"+way, host, "/", true)
 		words := []string{"something else", site.name}

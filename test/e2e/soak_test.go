@@ -391,11 +391,21 @@ func TestSoak(t *testing.T) {
 	}
 }
 
-func TestSoakFindsFalseReadiesByTheAPIAlone(t *testing.T) {
-	s := onTraefik3(t, soakSetup).newSoak("api")
-	s.reshuffle(rand.New(rand.NewPCG(*soakSeed, 0)), 1)
+// The negative control: the function is not told of one replica, and that lags.
+func TestSoakFindsTheFalseReadiesOfASkippedReplica(t *testing.T) {
+	s := onTraefik3(t, soakSetup).newSoak("auto")
+	s.publishReplicas(s.traefiks[0])
+	open, readies := s.valve.shut(watched[0]...), len(s.sink.Events(events.TypeReady))
+	var lag sync.WaitGroup
+	lag.Go(func() {
+		defer open() // so that the round can settle
+		_ = stack.Poll(s.Context(), time.Minute, func() error {
+			return is("whether routes were announced", len(s.sink.Events(events.TypeReady)) > readies+2*soakWorkers, true)
+		})
+	})
 	s.round(1, false)
-	if s.print("api"); s.falseReadies == 0 {
+	lag.Wait()
+	if s.print("auto, but for one replica"); s.falseReadies == 0 {
 		t.Error("the judge found no false ready")
 	}
 }

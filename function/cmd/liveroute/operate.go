@@ -86,7 +86,7 @@ func (c *cli) sweep() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if afterUpgrade && r.Format < kube.NewestFormat {
+			if afterUpgrade && r.Format < kube.Format {
 				return route.Unavailable.Errorf("an older version of the function still answers; run this again once the new one is ready")
 			}
 			if warn(r.Warnings); !r.Complete {
@@ -106,7 +106,7 @@ const upgradeTime = 10 * time.Minute
 
 // upgraded is false while Knative still sends requests to the revision before, or a sweep finds something to change.
 func upgraded(r route.SweepReport) bool {
-	return r.Complete && len(r.Repaired) == 0 && r.Format >= kube.NewestFormat
+	return r.Complete && len(r.Repaired) == 0 && r.Format >= kube.Format
 }
 
 func (c *cli) doctor() *cobra.Command {

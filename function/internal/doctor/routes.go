@@ -77,7 +77,7 @@ func (v *visit) checkByTraffic(ctx context.Context, c *settings.Class) {
 	ctx, cancel := context.WithTimeout(ctx, askingTime)
 	defer cancel()
 	all, hosts := c.Confirm == settings.ConfirmTraffic, map[string]bool{}
-	if !all && (c.Confirm == settings.ConfirmAPI || !c.ServesHTTPS()) {
+	if !all && !c.ServesHTTPS() {
 		return
 	}
 	routes, reports, _ := v.Routing.Check(ctx, v.tenant, c.Name, func(r route.Route) bool {

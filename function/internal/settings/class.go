@@ -42,7 +42,6 @@ type Confirm string
 // The values of LIVEROUTE_CONFIRM.
 const (
 	ConfirmAuto    Confirm = "auto"    // Traefik's API, and traffic wherever that can give evidence
-	ConfirmAPI     Confirm = "api"     // Traefik's API alone
 	ConfirmTraffic Confirm = "traffic" // traffic alone
 )
 

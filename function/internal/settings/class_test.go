@@ -31,11 +31,11 @@ func TestOthersNamespaces(t *testing.T) {
 func TestConfirm(t *testing.T) {
 	for _, tc := range []struct{ confirm, ports, want string }{
 		{"", "", "auto map[]"},
-		{" API\n", "", "api map[]"},
+		{" TRAFFIC\n", "", "traffic map[]"},
 		{"traffic", "web=8000, websecure = 8443", "traffic map[web:8000 websecure:8443]"},
 		{"traffic", "", "LIVEROUTE_ENTRYPOINT_PORTS: needed"},
 		{"traffic", "web=http", "not a port"},
-		{"probe", "", "not auto, api or traffic"},
+		{"probe", "", "not auto or traffic"},
 	} {
 		s, err := load(map[string]string{"LIVEROUTE_CONFIRM": tc.confirm, "LIVEROUTE_ENTRYPOINT_PORTS": tc.ports, "LIVEROUTE_TRAEFIK_SERVICE": "", "LIVEROUTE_TRAEFIK_API": "10.0.0.1"})
 		if c := s.Classes[DefaultName]; !strings.Contains(fmt.Sprint(c.Confirm, " ", c.EntryPointPorts, " ", err), tc.want) {
@@ -53,7 +53,7 @@ func TestGateway(t *testing.T) {
 		{"LIVEROUTE_GATEWAY", "edge/public/"}:         "is not namespace/name or",
 		{"LIVEROUTE_GATEWAY", ""}:                     "LIVEROUTE_GATEWAY_SERVICE: needs LIVEROUTE_GATEWAY too",
 		{"LIVEROUTE_GATEWAY_SERVICE", ""}:             "needs LIVEROUTE_GATEWAY_SERVICE too",
-		{"LIVEROUTE_CONFIRM", "api"}:                  "cannot be api with a Gateway",
+		{"LIVEROUTE_CONFIRM", "api"}:                  "api is no longer offered",
 		{"LIVEROUTE_TLS", "default"}:                  "LIVEROUTE_TLS: cannot be used with a Gateway",
 		{"LIVEROUTE_BACKEND_CLIENT_SECRET", "a"}:      "cannot be used with a Gateway",
 	} {

@@ -60,9 +60,6 @@ func readGateway(s source, c *Class) (named bool) {
 			s.fail(fmt.Errorf("%s: cannot be used with a Gateway; %s", v.where, setting.instead))
 		}
 	}
-	if c.Confirm == ConfirmAPI {
-		s.fail(fmt.Errorf("%s: cannot be api with a Gateway, which only traffic can confirm", s.lookup("LIVEROUTE_CONFIRM", "confirm").where))
-	}
 	c.ServiceNamespace, c.ServiceName, _ = strings.Cut(service, "/")
 	c.Confirm, c.Edge = ConfirmTraffic, kube.Edge{Labels: c.Edge.Labels, Annotations: c.Edge.Annotations}
 	return true

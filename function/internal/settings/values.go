@@ -165,10 +165,12 @@ func parseTLS(s string) (*traefikv1.TLS, error) {
 
 func parseConfirm(s string) (Confirm, error) {
 	switch confirm := Confirm(strings.ToLower(s)); confirm {
-	case ConfirmAuto, ConfirmAPI, ConfirmTraffic:
+	case ConfirmAuto, ConfirmTraffic:
 		return confirm, nil
+	case "api":
+		return "", errors.New("api is no longer offered, since it could call a route ready that no client reaches; set auto, which needs nothing more")
 	}
-	return "", fmt.Errorf("%q is not auto, api or traffic", s)
+	return "", fmt.Errorf("%q is not auto or traffic", s)
 }
 
 // parseEither reads one of two words, and tells whether it is the second.

@@ -92,7 +92,7 @@ func (t *tally) noteWarning(place, subject string, err error) {
 // report has one warning for each cause in each place, which names all that it befell.
 func (t *tally) report() route.SweepReport {
 	r := t.done
-	r.Complete, r.Format = !t.incomplete, kube.NewestFormat
+	r.Complete, r.Format = !t.incomplete, kube.Format
 	r.Repaired, r.Removed = distinct(r.Repaired), distinct(r.Removed)
 	for _, place := range slices.Sorted(maps.Keys(t.subjects)) {
 		var lines []string

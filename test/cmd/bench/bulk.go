@@ -16,18 +16,15 @@ import (
 // applies times `liveroute apply` of 1,000 routes, each to a pod of its own, in turns with the floor.
 func applies(ctx context.Context, cluster *stack.Cluster) {
 	for _, line := range lines {
-		for _, w := range ways[:2] {
-			appliesWith(ctx, cluster, line, w)
-		}
+		appliesOn(ctx, cluster, line)
 	}
 }
 
-func appliesWith(ctx context.Context, cluster *stack.Cluster, line programs.Program, w way) {
+func appliesOn(ctx context.Context, cluster *stack.Cluster, line programs.Program) {
 	const n = 1000
 	var ours, floor, deletes samples
 	for _, isOurs := range slices.Repeat([]bool{true, false, false, true}, 2) {
 		s := newSite(ctx, cluster)
-		s.way = w
 		ips := s.pods(ctx, n)
 		s.up(ctx, line)
 		what, times, run := "floor", &floor, func() { s.floorOfMany(ctx, ips) }
@@ -41,7 +38,7 @@ func appliesWith(ctx context.Context, cluster *stack.Cluster, line programs.Prog
 		s.down()
 	}
 	ratio := ours.median() / floor.median()
-	fmt.Printf("%s, %s, apply of %d routes: %.1f s, floor %.1f s: %.2f x (at most 1.5: %s)\n", line, w.name, n, ours.median()/1000, floor.median()/1000, ratio, verdict(ratio <= 1.5))
+	fmt.Printf("%s, apply of %d routes: %.1f s, floor %.1f s: %.2f x (at most 1.5: %s)\n", line, n, ours.median()/1000, floor.median()/1000, ratio, verdict(ratio <= 1.5))
 }
 
 // timeWithCosts takes a sample on an idle stack, and prints who spent the time.

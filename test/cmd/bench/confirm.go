@@ -16,10 +16,10 @@ type way struct {
 	kit  trial.Kit
 }
 
-var ways = []way{{"api", trial.None}, {"auto", trial.Badge}, {"traffic", trial.Full}}
+var ways = []way{{"auto", trial.Badge}, {"traffic", trial.Full}}
 
 // confirms times each way to confirm. Each has a Traefik and a table of its own, so it pays for its own rules.
-// So does its floor, which api's shows for routes that are as small as they can be.
+// So does its floor.
 func confirms(ctx context.Context, cluster *stack.Cluster) {
 	sites := map[string]*site{}
 	for _, w := range ways {
@@ -55,15 +55,13 @@ func confirmsAt(ctx context.Context, sites map[string]*site, line programs.Progr
 			s.removeFloor(ctx, floor)
 		}
 	}
-	size, api, auto := sites["api"].size, adds["api"].median(), adds["auto"].median()
+	size, auto := sites["auto"].size, adds["auto"].median()
 	fmt.Printf("%s, %d routes\n", line, size)
 	for _, w := range ways {
 		add, floor := adds[w.name].median(), floors[w.name].median()
 		fmt.Printf("  %s: add %.1f ms, floor %.1f ms: %.2f x; delete %.1f ms\n", w.name, add, floor, add/floor, deletes[w.name].median())
 	}
-	if size == 0 {
-		fmt.Printf("  auto takes %.1f ms more than api (at most 5: %s)\n", auto-api, verdict(auto <= api+5))
-	} else {
+	if size > 0 {
 		fmt.Printf("  auto within 1.25 x its floor + 5 ms: %s\n", verdict(auto <= 1.25*floors["auto"].median()+5))
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/liveroute/liveroute/internal/trial"
 	"github.com/liveroute/liveroute/test/programs"
 	"github.com/liveroute/liveroute/test/stack"
 )
@@ -73,7 +72,7 @@ func fairness(ctx context.Context, cluster *stack.Cluster) {
 
 func (f flood) measure(ctx context.Context, cluster *stack.Cluster, oneTraefik bool) {
 	s, other := newSite(ctx, cluster), newSite(ctx, cluster)
-	s.way, s.host = way{"auto", trial.Badge}, "calm.example"
+	s.host = "calm.example"
 	check(cluster.Grant(ctx, other.ns, s.ns, "liveroute-routes"))
 	if oneTraefik {
 		must(cluster.Kubectl(ctx, "", "-n", other.ns, "delete", "tlsstores.traefik.io", "default")) // a Traefik takes only one
@@ -140,7 +139,6 @@ func waits(ctx context.Context, cluster *stack.Cluster) {
 	const from, window = 5 * time.Second, 15 * time.Second
 	for _, n := range []int{1, 100} {
 		s := newSite(ctx, cluster)
-		s.way = way{"auto", trial.Badge}
 		s.up(ctx, programs.Traefik3)
 		s.function.Kill()
 		env := s.settings()
@@ -167,7 +165,7 @@ func waits(ctx context.Context, cluster *stack.Cluster) {
 // hubDeletes deletes a Hub's routes in a rush, behind Traefik's default throttle.
 func hubDeletes(ctx context.Context, cluster *stack.Cluster) {
 	s := newSite(ctx, cluster)
-	s.way, s.forHub = way{"auto", trial.Badge}, true
+	s.forHub = true
 	paths := s.fill(ctx, 300)
 	s.up(ctx, programs.Traefik3, "--providers.providersthrottleduration=2s")
 	defer s.down()

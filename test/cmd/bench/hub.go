@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/liveroute/liveroute/internal/trial"
 	"github.com/liveroute/liveroute/test/stack"
 )
 
@@ -18,7 +17,7 @@ import (
 func activities(ctx context.Context, cluster *stack.Cluster) {
 	const size = 2000
 	s := newSite(ctx, cluster)
-	s.way, s.forHub = way{"auto", trial.Badge}, true
+	s.forHub = true
 	paths := s.fill(ctx, size)
 	for _, line := range lines {
 		var replicas [2]*stack.Traefik
@@ -65,7 +64,7 @@ func patterns(ctx context.Context, cluster *stack.Cluster) {
 	kubeconfig, calls, _ := s.counted()
 	s.kubeconfig = kubeconfig
 	f := must(stack.StartFunction(ctx, map[string]string{
-		"KUBECONFIG": kubeconfig, "LIVEROUTE_TOKEN": token, "LIVEROUTE_CONFIG": config, "LIVEROUTE_TRAEFIK_API": "127.0.0.1:1", "LIVEROUTE_CONFIRM": "api",
+		"KUBECONFIG": kubeconfig, "LIVEROUTE_TOKEN": token, "LIVEROUTE_CONFIG": config, "LIVEROUTE_TRAEFIK_API": "127.0.0.1:1",
 	}))
 	defer f.Kill()
 	write := s.writer(ctx)

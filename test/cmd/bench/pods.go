@@ -43,7 +43,7 @@ func podRoutes(ctx context.Context, cluster *stack.Cluster) {
 // atDefaults starts a site with n pods, whose function has its default timeout and evidence.
 func atDefaults(ctx context.Context, cluster *stack.Cluster, line programs.Program, n int) (*site, []string) {
 	s := newSite(ctx, cluster)
-	s.way, s.timeout = ways[1], ""
+	s.timeout = ""
 	ips := s.pods(ctx, n)
 	s.up(ctx, line)
 	return s, ips

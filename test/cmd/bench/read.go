@@ -7,14 +7,12 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/liveroute/liveroute/internal/trial"
 	"github.com/liveroute/liveroute/test/stack"
 )
 
 // reads times what reads the whole table, from a new process. The routes are as the default settings write them, and no Traefik runs.
 func reads(ctx context.Context, cluster *stack.Cluster) {
 	s := newSite(ctx, cluster)
-	s.way = way{"auto", trial.Badge}
 	env := map[string]string{"KUBECONFIG": s.kubeconfig, "LIVEROUTE_TOKEN": token, "LIVEROUTE_TRAEFIK_API": "127.0.0.1:1"}
 	cold := func(method, path string, n int) (ms, peakMiB float64, answer string) {
 		var times, peaks samples

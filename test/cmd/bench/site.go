@@ -14,7 +14,6 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/liveroute/liveroute/internal/trial"
 	"github.com/liveroute/liveroute/test/programs"
 	"github.com/liveroute/liveroute/test/sandbox"
 	"github.com/liveroute/liveroute/test/stack"
@@ -58,7 +57,7 @@ func newSite(ctx context.Context, cluster *stack.Cluster) *site {
 }
 
 func siteIn(ctx context.Context, cluster *stack.Cluster, namespace string) *site {
-	s := &site{cluster: cluster, ns: namespace, ip: sandbox.NewIP(), way: way{"api", trial.None}, timeout: "4m", record: ingressRouteByHand}
+	s := &site{cluster: cluster, ns: namespace, ip: sandbox.NewIP(), way: ways[0], timeout: "4m", record: ingressRouteByHand}
 	check(cluster.CreateNamespace(ctx, s.ns))
 	check(cluster.Grant(ctx, s.ns, s.ns, "liveroute-notes", "liveroute-claims", "liveroute-routes"))
 	check(cluster.GrantEverywhere(ctx, s.ns, "liveroute-neighbours"))

@@ -43,9 +43,6 @@ func (a arrival) test(patience time.Duration) test {
 	}}
 }
 
-// amongNeighbours reports whether other routers matter.
-func (a arrival) amongNeighbours() bool { return a.auto && !a.staged }
-
 // look is an arrival at one replica.
 type look struct {
 	arrival
@@ -60,7 +57,7 @@ type look struct {
 
 func (l *look) poll(ctx context.Context, last bool) (_ replicas.Seen, err error) {
 	defer func(began time.Time) { l.since = began }(time.Now())
-	sendsTraffic := l.amongNeighbours() || l.proof.Probe != nil || l.proof.Admitted != nil
+	sendsTraffic := !l.staged || l.proof.Probe != nil
 	if sendsTraffic && l.entryPoints == nil { // first, so that it is done while Traefik reloads
 		if l.entryPoints, err = l.byAPI.entryPoints(ctx, l.replica); err != nil {
 			return replicas.Seen{}, err
@@ -82,7 +79,7 @@ func (l *look) poll(ctx context.Context, last bool) (_ replicas.Seen, err error)
 func (l *look) examine(ctx context.Context, ours routers.Table, last bool) (seen replicas.Seen, err error) {
 	visits, err := l.visits(ours)
 	switch {
-	case err != nil || !l.amongNeighbours():
+	case err != nil || l.staged:
 	case l.want.TCP:
 		seen, err = l.connections(ctx, ours[0], visits)
 	default:

@@ -25,7 +25,7 @@ func newConfirmer(client *kube.Client, class *settings.Class) proxy.Confirmer {
 	if class.Confirm == settings.ConfirmTraffic {
 		return newByTraffic(client, class)
 	}
-	c := &byAPI{kube: client, class: class, auto: class.Confirm == settings.ConfirmAuto, fleet: NewFleet(client, class)}
+	c := &byAPI{kube: client, class: class, fleet: NewFleet(client, class)}
 	c.tables = tables{fleet: c.fleet, latest: map[tableKey]reading{}}
 	c.replicas = replicas.Set[traefik.Replica]{Proxy: "Traefik", Discover: func(ctx context.Context) ([]traefik.Replica, error) {
 		found, err := discover(ctx, client, class)
@@ -39,10 +39,8 @@ func newConfirmer(client *kube.Client, class *settings.Class) proxy.Confirmer {
 
 // byAPI is the proxy.Confirmer that asks the API of each of a class's replicas.
 type byAPI struct {
-	kube  *kube.Client
-	class *settings.Class
-	// auto adds traffic, and a look for other routers that take the requests.
-	auto     bool
+	kube     *kube.Client
+	class    *settings.Class
 	fleet    *traefik.Fleet
 	replicas replicas.Set[traefik.Replica]
 	tables   tables

@@ -50,7 +50,9 @@ func (c *byAPI) Fitter(ctx context.Context) proxy.Fit {
 				return err
 			}
 		}
-		rev.Kit = kitFor(rev.Route, c.auto)
+		if rev.Kit = trial.Badge; rev.Route.Protocol == route.TCP {
+			rev.Kit = trial.None
+		}
 		around, err := surroundings()
 		if err == nil && !rev.Vetted && around.needsTCP(rev, edge) {
 			around.tcp, err = tcp()
@@ -66,16 +68,6 @@ func (c *byAPI) Fitter(ctx context.Context) proxy.Fit {
 		}
 		return cmp.Or(c.checkLeftBehind(rev, around), c.checkMembers(ctx, rev, around.replica))
 	})
-}
-
-func kitFor(r route.Route, withTraffic bool) trial.Kit {
-	switch {
-	case withTraffic && r.Protocol != route.TCP:
-		return trial.Badge
-	case r.Probe != nil:
-		return trial.Probes
-	}
-	return trial.None
 }
 
 // fitEach does to each revision what all ways of confirming share, and then fit.
