@@ -1,0 +1,15 @@
+apiVersion: traefik.io/v1alpha1
+kind: IngressRoute
+metadata:
+  annotations:
+    liveroute.dev/record: '{"format":4,"tenant":"default","stamp":"0001-01-01T00:00:00Z","deleted":{"last":{"id":"","path":"/gone","class":"default","status":{"origin":"api"}},"expires":"0001-01-01T00:00:00Z","source":"gone"}}'
+  labels:
+    app.kubernetes.io/managed-by: liveroute
+    liveroute.dev/deleted: "true"
+    liveroute.dev/id: h00000000000000000000000
+    liveroute.dev/source: 185a6ffddafc2715c186f99b
+    liveroute.dev/tenant: default
+  name: lr-h00000000000000000000000
+  namespace: team
+spec:
+  routes: []
