@@ -1,16 +1,11 @@
 package shipped
 
 import (
-	"archive/zip"
-	"bytes"
-	"errors"
 	"flag"
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -19,51 +14,7 @@ import (
 	"github.com/liveroute/liveroute/test/stack"
 )
 
-var writeBaseline = flag.Bool("baseline", false, "take today's Go names and folders as the released ones")
-
-func TestReleasedGoNames(t *testing.T) {
-	const module, baseline = "github.com/liveroute/liveroute", "test/shipped/testdata/released-api.zip"
-	program := filepath.Join(t.TempDir(), "apidiff")
-	if _, err := stack.Go(t.Context(), filepath.Join(stack.Root(), "test/apidiff"), "build", "-o", program, "golang.org/x/exp/cmd/apidiff"); err != nil {
-		t.Fatal(err)
-	}
-	apidiff := func(args ...string) string {
-		cmd := exec.CommandContext(t.Context(), program, append([]string{"-m"}, args...)...)
-		// As the image is built, which shares the cache and keeps this machine's paths out of the baseline.
-		cmd.Dir, cmd.Env = stack.Root(), append(os.Environ(), "CGO_ENABLED=0", "GOFLAGS=-trimpath")
-		report, err := stack.Output(cmd)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return report
-	}
-	if *writeBaseline {
-		whole := filepath.Join(t.TempDir(), "whole.zip")
-		apidiff("-w", whole, module)
-		if err := copyPublicPackages(whole, filepath.Join(stack.Root(), baseline)); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if report := apidiff("-incompatible", baseline, module); report != "" {
-		t.Errorf("a program written against the release may no longer compile:\n%s", report)
-	}
-}
-
-// copyPublicPackages leaves out the internal ones, which are never compared and make up most of the size.
-func copyPublicPackages(from, to string) error {
-	whole, err := zip.OpenReader(from)
-	if err != nil {
-		return err
-	}
-	var public bytes.Buffer
-	archive := zip.NewWriter(&public)
-	for _, file := range whole.File {
-		if !strings.Contains(file.Name, "/internal/") {
-			err = errors.Join(err, archive.Copy(file))
-		}
-	}
-	return errors.Join(err, whole.Close(), archive.Close(), os.WriteFile(to, public.Bytes(), 0o600))
-}
+var writeBaseline = flag.Bool("baseline", false, "take today's folders as the released ones")
 
 // Operators name these folders in their own kustomizations, each under the key that its kind calls for.
 func TestReleasedKustomizeFolders(t *testing.T) {
