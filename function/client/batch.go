@@ -9,8 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/liveroute/liveroute/events/route"
 )
 
@@ -18,12 +16,10 @@ const (
 	// writeAtOnce leaves a request most of its time to wait for a large table.
 	writeAtOnce = 500
 	bytesAtOnce = route.MaxBody / 2
-	// singlesAtOnce is for a function that takes no batches.
-	singlesAtOnce = 10
 )
 
 // Batch adds and deletes any number of routes, with the same promises as one by one, and much sooner. It sends
-// several requests if it must, or one for each route to a function that takes no batches. progress may be nil.
+// several requests if it must. progress may be nil.
 //
 // Each entry gets an answer. The error is for what stopped the whole, such as an outage or a bad token.
 func (c *Client) Batch(ctx context.Context, b route.Batch, progress func(done int)) (route.BatchAnswer, error) {
@@ -41,13 +37,11 @@ type batching struct {
 	dryRun   bool
 	atOnce   int
 	progress func(done int)
-	oneByOne bool
 }
 
 // entry is one of a batch's, with the place for its answer.
 type entry struct {
 	list   string
-	value  any
 	text   json.RawMessage
 	answer *route.Answer
 }
@@ -65,7 +59,7 @@ func entriesOf[T any](list string, values []T, answers *[]route.Answer) (entries
 			continue
 		}
 		(*answers)[i].Problem = route.Unavailable.Errorf("it was not sent, or got no answer")
-		entries = append(entries, entry{list, value, text, &(*answers)[i]})
+		entries = append(entries, entry{list, text, &(*answers)[i]})
 	}
 	return entries
 }
@@ -91,11 +85,9 @@ func (b *batching) run(ctx context.Context, batch route.Batch) (answer route.Bat
 // settle sends some entries, and again those that meet a passing fault. If several all meet one to the end, that is an outage.
 func (b *batching) settle(ctx context.Context, entries []entry) error {
 	open := slices.Clone(entries)
-	for vain := 0; len(open) > 0 && vain <= b.http.RetryMax && !b.oneByOne; {
+	for vain := 0; len(open) > 0 && vain <= b.http.RetryMax; {
 		err := b.send(ctx, open)
 		switch before := len(open); {
-		case route.Is(err, route.NotFound):
-			b.oneByOne, b.atOnce = true, 5*singlesAtOnce
 		case route.Is(err, route.TooLarge) && len(open) == 1:
 			open[0].answer.Problem = route.AsProblem(err)
 			return nil
@@ -110,10 +102,7 @@ func (b *batching) settle(ctx context.Context, entries []entry) error {
 			}
 		}
 	}
-	switch {
-	case b.oneByOne:
-		return b.sendEach(ctx, open)
-	case len(open) == len(entries):
+	if len(open) == len(entries) {
 		return open[0].answer.Problem
 	}
 	return nil
@@ -142,48 +131,6 @@ func (b *batching) send(ctx context.Context, entries []entry) error {
 
 func (b *batching) plausible(e entry, a route.Answer) bool {
 	return a.Problem != nil || (a.Result != nil && (b.dryRun || e.list != "add" || a.Result.Status.State == route.Ready))
-}
-
-// sendEach stops at an outage or a bad token, which the rest would meet too.
-func (b *batching) sendEach(ctx context.Context, entries []entry) error {
-	group, stopped := errgroup.WithContext(ctx)
-	group.SetLimit(singlesAtOnce)
-	for _, e := range entries {
-		group.Go(func() error {
-			if stopped.Err() != nil {
-				return stopped.Err()
-			}
-			p, err := b.sendOne(ctx, e.value)
-			if err == nil {
-				*e.answer = route.Answer{Action: p.Action, Result: &p.Route}
-			} else if e.answer.Problem = route.AsProblem(err); !e.settled() || route.Is(err, route.Unauthenticated) {
-				return err
-			}
-			return nil
-		})
-	}
-	return group.Wait()
-}
-
-// sendOne begins with a dry run, since only that tells the action and a Hub's route's id.
-func (b *batching) sendOne(ctx context.Context, value any) (p route.Preview, err error) {
-	switch v := value.(type) {
-	case route.Route:
-		if p, err = b.PreviewAdd(ctx, v); err == nil && !b.dryRun {
-			p.Route, err = b.Add(ctx, v)
-		}
-	case route.Ref:
-		if p, err = b.PreviewDelete(ctx, v); err == nil && !b.dryRun {
-			err = b.Delete(ctx, v)
-		}
-	case route.HubRoute:
-		if p, err = b.PreviewAddForHub(ctx, v.Key, v.Entry); err == nil && !b.dryRun {
-			if err = b.AddForHub(ctx, v.Key, v.Entry); err == nil {
-				p.Route, err = b.Get(ctx, p.Route.ID)
-			}
-		}
-	}
-	return p, err
 }
 
 func (b *batching) pause(ctx context.Context, attempt int) {

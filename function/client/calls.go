@@ -79,15 +79,11 @@ func (c *Client) Page(ctx context.Context, filter route.Ref, limit int, from str
 	return call[route.Listing](ctx, c, http.MethodGet, "/v1/routes", q, nil)
 }
 
-// Survey is List, with each route's state from one look at each replica. A function that cannot do that gives none.
+// Survey is List, with each route's state from one look at each replica.
 func (c *Client) Survey(ctx context.Context, filter route.Ref) (route.Listing, error) {
 	q := refQuery(filter)
 	q.Set("check", "true")
-	listing, err := call[route.Listing](ctx, c, http.MethodGet, "/v1/routes", q, nil)
-	if route.Is(err, route.Invalid) {
-		return c.List(ctx, filter)
-	}
-	return listing, err
+	return call[route.Listing](ctx, c, http.MethodGet, "/v1/routes", q, nil)
 }
 
 // Delete deletes a route. If it succeeds, no replica serves the route, which may have been absent.
@@ -101,19 +97,10 @@ func (c *Client) PreviewDelete(ctx context.Context, ref route.Ref) (route.Previe
 	return call[route.Preview](ctx, c, http.MethodDelete, "/v1/routes", dry(refQuery(ref)), nil)
 }
 
-func hubPath(key string) string { return (&url.URL{Path: "/api/routes" + key}).EscapedPath() }
-
-// AddForHub adds a route as JupyterHub would, so that the Hub lists it as its
-// own. key and entry are as in configurable-http-proxy's listing. As for the
-// Hub, it succeeds for a Service without endpoints too.
-func (c *Client) AddForHub(ctx context.Context, key string, entry json.RawMessage) error {
-	_, err := call[nothing](ctx, c, http.MethodPost, hubPath(key), nil, entry)
-	return err
-}
-
-// PreviewAddForHub returns what AddForHub would write, or its refusal.
+// PreviewAddForHub returns what an entry of a Batch's AddForHub would write, or its refusal.
 func (c *Client) PreviewAddForHub(ctx context.Context, key string, entry json.RawMessage) (route.Preview, error) {
-	return call[route.Preview](ctx, c, http.MethodPost, hubPath(key), dry(url.Values{}), entry)
+	path := (&url.URL{Path: "/api/routes" + key}).EscapedPath()
+	return call[route.Preview](ctx, c, http.MethodPost, path, dry(url.Values{}), entry)
 }
 
 func claimCall[T any](ctx context.Context, c *Client, method, class, host string, body any) (T, error) {

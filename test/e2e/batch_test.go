@@ -156,24 +156,6 @@ func TestABatchOfLargeRoutesIsAnsweredWhole(t *testing.T) {
 	equal(t, "events", len(e.sink.Events()), 2*size+1)
 }
 
-func TestTheCommandLineWithAFunctionThatTakesNoBatches(t *testing.T) {
-	e := onTraefik3(t, setup{replicas: 1})
-	a, forward := e.pod("a"), reverseProxy(e.url)
-	released := *e.function
-	released.url = e.serve("127.0.0.1:0", func(w http.ResponseWriter, r *http.Request) {
-		r.URL.Path = strings.Replace(r.URL.Path, "/v1/batch", "/v1/unknown", 1)
-		forward.ServeHTTP(w, r)
-	}).URL()
-	file := fmt.Sprintf("- {path: /a, target: %[1]q}\n- {path: /b, target: %[1]q}\n", a.url)
-	out, _ := released.cli(0, file+fmt.Sprintf("---\n/user/ada: {target: %q}", a.url), "apply", "-f", "-")
-	equal(t, "routes created", strings.Count(out, "created"), 3)
-	e.wantServed("/b", "a")
-	equal(t, "the Hub's", e.chpKeys(), "/user/ada")
-	released.cli(0, file, "delete", "-f", "-")
-	released.says(0, "delete /user/ada", "deleted")
-	equal(t, "objects", e.kinds(), "")
-}
-
 func TestRivalsInOneBatch(t *testing.T) {
 	e := onTraefik3(t, setup{replicas: 1, vars: vars{"LIVEROUTE_TLS": "default", "LIVEROUTE_ENTRYPOINTS": "websecure"}})
 	a := e.pod("a")

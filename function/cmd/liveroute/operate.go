@@ -132,9 +132,7 @@ func (c *cli) doctor() *cobra.Command {
 				if t.Detail != "" {
 					evidence += ", since " + t.Detail
 				}
-				if t.ConfirmedBy != 0 || t.Detail != "" { // a released function says neither
-					rows = append(rows, []any{"evidence", evidence})
-				}
+				rows = append(rows, []any{"evidence", evidence})
 			}
 			if d.Echo != nil {
 				rows = append(rows, []any{"events", fmt.Sprintf("an event went through the broker and came back in %d ms", d.Echo.Milliseconds)})
