@@ -242,6 +242,7 @@ func TestChartRefusesMistakes(t *testing.T) {
 		"namespace: jhub":                                               "namespace",
 		"settings: {entrypoints: [web]}":                                "entrypoints",
 		"settings: {confirm: metrics}":                                  "confirm",
+		"settings: {confirm: api}":                                      "confirm",
 		"settings: {tls: 'on'}":                                         "tls",
 		"settings: {traefikService: null}":                              "set settings.traefikService",
 		"settings: {gateway: a/b}":                                      "settings.gatewayService together",
