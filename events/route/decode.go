@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"reflect"
 	"slices"
 	"strconv"
@@ -135,10 +134,9 @@ func decode(raw json.RawMessage, v reflect.Value, field string) error {
 		if v.Type() == reflect.TypeFor[[]json.RawMessage]() {
 			most = MaxBatch
 		}
-		return entries(raw, '[', field, most, func(_ string, raw json.RawMessage) error {
-			i := v.Len()
+		return entries(raw, '[', field, most, func(index string, raw json.RawMessage) error {
 			v.Set(reflect.Append(v, reflect.Zero(v.Type().Elem())))
-			return decode(raw, v.Index(i), fmt.Sprintf("%s[%d]", field, i))
+			return decode(raw, v.Index(v.Len()-1), field+"["+index+"]")
 		})
 	default:
 		return decodeScalar(raw, v, field)
@@ -170,7 +168,7 @@ func decodeStruct(raw json.RawMessage, v reflect.Value, field string) error {
 	})
 }
 
-// entries visits the members of an object or the items of a list, in valid JSON.
+// entries visits the members of an object or the items of a list, in valid JSON. An item's key is its index.
 func entries(raw json.RawMessage, open byte, field string, most int, visit func(key string, raw json.RawMessage) error) error {
 	field = cmp.Or(field, "the body")
 	if bytes.HasPrefix(raw, []byte{'"', open}) {
@@ -187,20 +185,21 @@ func entries(raw json.RawMessage, open byte, field string, most int, visit func(
 		if n == most {
 			return TooLarge.Errorf("%s has more than %d entries", field, most)
 		}
-		var key string
+		key := strconv.Itoa(n)
 		if open == '{' {
 			token, err := dec.Token()
 			if err != nil {
 				return err
 			}
-			key, _ = token.(string)
+			name, _ := token.(string)
+			key = strings.TrimSpace(name)
 		}
 		var item json.RawMessage
 		if err := dec.Decode(&item); err != nil {
 			return err
 		}
-		if err := visit(strings.TrimSpace(key), item); err != nil {
-			return err
+		if err := visit(key, item); err != nil {
+			return inField(err, key)
 		}
 	}
 	return nil

@@ -79,7 +79,7 @@ type Ref struct {
 func (ref Ref) Resolve(d Defaults) (Result, error) {
 	id := strings.ToLower(strings.TrimSpace(ref.ID))
 	if id != "" && !ValidID(id) {
-		return Result{}, Invalid.Errorf("id %s is not a route's id", Quote(id))
+		return Result{}, Invalid.Errorf("id %s is not a route's id", Quote(id)).In("id")
 	}
 	r := Route{Host: ref.Host, Path: ref.Path, Port: ref.Port, Protocol: ref.Protocol, Namespace: ref.Namespace, Class: ref.Class}
 	d.Namespace = ""
@@ -98,7 +98,8 @@ func (ref Ref) Resolve(d Defaults) (Result, error) {
 		return Result{}, err
 	}
 	if id != "" && id != r.Identity().ID() {
-		return Result{}, Invalid.Errorf("id %s is not the id of %s; give one or the other", id, Quote(r.Identity().String()))
+		named := Quote(r.Identity().String())
+		return Result{}, Invalid.Errorf("id %s is not the id of %s; give one or the other", id, named).In("id")
 	}
 	return Result{ID: r.Identity().ID(), Route: r}, nil
 }
@@ -107,12 +108,12 @@ func (ref Ref) Resolve(d Defaults) (Result, error) {
 func (ref Ref) Filter() (func(Route) bool, error) {
 	host, err := NormalHost("host", ref.Host)
 	if err != nil {
-		return nil, err
+		return nil, inField(err, "host")
 	}
 	var path string
 	if ref.Path != "" {
 		if path, err = NormalPath("path", ref.Path); err != nil {
-			return nil, err
+			return nil, inField(err, "path")
 		}
 	}
 	var protocol Protocol

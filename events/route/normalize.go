@@ -8,6 +8,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -42,7 +43,8 @@ func normalProtocol(p Protocol) (Protocol, error) {
 	case HTTP, Passthrough, TCP:
 		return p, nil
 	default:
-		return "", Invalid.Errorf("protocol %s is not http, passthrough or tcp; HTTPS is protocol http on a class with TLS", Quote(string(p)))
+		const refusal = "protocol %s is not http, passthrough or tcp; HTTPS is protocol http on a class with TLS"
+		return "", Invalid.Errorf(refusal, Quote(string(p))).In("protocol")
 	}
 }
 
@@ -50,10 +52,10 @@ func (r *Route) normalizePlace(d Defaults) error {
 	r.Namespace = cmp.Or(strings.TrimSpace(r.Namespace), d.Namespace)
 	r.Class = cmp.Or(strings.TrimSpace(r.Class), d.Class)
 	if r.Namespace != "" && len(validation.IsDNS1123Label(r.Namespace)) > 0 {
-		return Invalid.Errorf("namespace %s is not a valid name", Quote(r.Namespace))
+		return Invalid.Errorf("namespace %s is not a valid name", Quote(r.Namespace)).In("namespace")
 	}
 	if r.Class != "" && len(validation.IsDNS1123Label(r.Class)) > 0 {
-		return Invalid.Errorf("class %s is not a valid name", Quote(r.Class))
+		return Invalid.Errorf("class %s is not a valid name", Quote(r.Class)).In("class")
 	}
 	return nil
 }
@@ -66,14 +68,14 @@ func (r *Route) normalizeIdentity(d Defaults) (err error) {
 		return err
 	}
 	if r.Host, err = NormalHost("host", r.Host); err != nil {
-		return err
+		return inField(err, "host")
 	}
 	if r.Path, err = NormalPath("path", r.Path); err != nil {
-		return err
+		return inField(err, "path")
 	}
 	if r.Protocol != HTTP {
 		if r.Path != "/" {
-			return Invalid.Errorf("path has no meaning with protocol %s", r.Protocol)
+			return Invalid.Errorf("path has no meaning with protocol %s", r.Protocol).In("path")
 		}
 		r.Path = ""
 	}
@@ -82,13 +84,13 @@ func (r *Route) normalizeIdentity(d Defaults) (err error) {
 	}
 	switch {
 	case r.Protocol == TCP && r.Host != "":
-		return Invalid.Errorf("host has no meaning with protocol tcp; use passthrough to route TLS by name")
+		return Invalid.Errorf("host has no meaning with protocol tcp; use passthrough to route TLS by name").In("host")
 	case r.Protocol == TCP && !validPort(r.Port):
-		return Invalid.Errorf("port must be from 1 to 65535 with protocol tcp")
+		return Invalid.Errorf("port must be from 1 to 65535 with protocol tcp").In("port")
 	case r.Protocol != TCP && r.Port != 0:
-		return Invalid.Errorf("port is for protocol tcp; a backend's port goes in target")
+		return Invalid.Errorf("port is for protocol tcp; a backend's port goes in target").In("port")
 	case r.Protocol == Passthrough && r.Host == "":
-		return Invalid.Errorf("host is required with protocol passthrough")
+		return Invalid.Errorf("host is required with protocol passthrough").In("host")
 	}
 	return nil
 }
@@ -97,15 +99,15 @@ func (r *Route) normalizeBackends() error {
 	r.Target = strings.TrimSpace(r.Target)
 	switch {
 	case r.Target != "" && len(r.Destinations) > 0:
-		return Invalid.Errorf("target and destinations exclude each other")
+		return Invalid.Errorf("target and destinations exclude each other").In("target")
 	case r.Target != "":
 		r.Destinations = nil
 		_, err := checkTarget("target", r.Target, r.Protocol)
-		return err
+		return inField(err, "target")
 	case len(r.Destinations) == 0:
-		return Invalid.Errorf("target is required, such as http://10.42.0.7:8888, or else destinations")
+		return Invalid.Errorf("target is required, such as http://10.42.0.7:8888, or else destinations").In("target")
 	case len(r.Destinations) > MaxDestinations:
-		return TooLarge.Errorf("destinations has more than %d entries", MaxDestinations)
+		return TooLarge.Errorf("destinations has more than %d entries", MaxDestinations).In("destinations")
 	}
 	r.Destinations = slices.Clone(r.Destinations)
 	var firstPath string
@@ -118,16 +120,18 @@ func (r *Route) normalizeBackends() error {
 		}
 		switch {
 		case err != nil:
-			return err
 		case path != firstPath:
-			return Invalid.Errorf("%s's path differs from the first destination's; all must have the same", field)
+			err = Invalid.Errorf("%s's path differs from the first destination's; all must have the same", field)
 		case (d.Weight == nil) != (r.Destinations[0].Weight == nil):
-			return Invalid.Errorf("%s.weight: give a weight to all destinations or to none", field)
+			err = Invalid.Errorf("%s.weight: give a weight to all destinations or to none", field).In("weight")
+		}
+		if err != nil {
+			return inField(err, "destinations", strconv.Itoa(i))
 		}
 		total += d.Share()
 	}
 	if total == 0 {
-		return Invalid.Errorf("destinations all have weight 0, so nothing would be served")
+		return Invalid.Errorf("destinations all have weight 0, so nothing would be served").In("destinations")
 	}
 	return nil
 }
@@ -145,32 +149,51 @@ func (d *Destination) normalize(field string, protocol Protocol) (string, error)
 	d.Target = strings.TrimSpace(d.Target)
 	switch {
 	case d.Share() < 0 || d.Share() > 100:
-		return "", Invalid.Errorf("%s.weight must be from 0 to 100", field)
+		return "", Invalid.Errorf("%s.weight must be from 0 to 100", field).In("weight")
 	case d.Target != "" && (len(d.Selector) > 0 || d.Port != 0):
 		return "", Invalid.Errorf("%s takes either target, or selector and port", field)
 	case d.Target != "":
-		return checkTarget(field+".target", d.Target, protocol)
+		path, err := checkTarget(field+".target", d.Target, protocol)
+		return path, inField(err, "target")
 	case len(d.Selector) == 0:
 		return "", Invalid.Errorf("%s needs a target, or a selector with at least one label", field)
 	case !validPort(d.Port):
-		return "", Invalid.Errorf("%s.port must be from 1 to 65535", field)
+		return "", Invalid.Errorf("%s.port must be from 1 to 65535", field).In("port")
 	}
 	for _, key := range slices.Sorted(maps.Keys(d.Selector)) {
 		if len(validation.IsQualifiedName(key))+len(validation.IsValidLabelValue(d.Selector[key])) > 0 {
-			return "", Invalid.Errorf("%s.selector: %s is not a valid label", field, Quote(key+"="+d.Selector[key]))
+			label := Quote(key + "=" + d.Selector[key])
+			return "", Invalid.Errorf("%s.selector: %s is not a valid label", field, label).In("selector", key)
 		}
 	}
 	return "", nil
 }
 
+// firstHTTPOption names an option that is set and that only protocol http has, or nothing.
+func (r *Route) firstHTTPOption() string {
+	switch {
+	case r.StripPrefix:
+		return "stripPrefix"
+	case r.Index != "":
+		return "index"
+	case r.ErrorPage != nil:
+		return "errorPage"
+	case r.Probe != nil:
+		return "probe"
+	case r.Sticky:
+		return "sticky"
+	}
+	return ""
+}
+
 func (r *Route) normalizeOptions() error {
-	if r.Protocol != HTTP && (r.StripPrefix || r.Index != "" || r.ErrorPage != nil || r.Probe != nil || r.Sticky) {
-		return Invalid.Errorf("stripPrefix, index, errorPage, probe and sticky need protocol http")
+	if option := r.firstHTTPOption(); option != "" && r.Protocol != HTTP {
+		return Invalid.Errorf("stripPrefix, index, errorPage, probe and sticky need protocol http").In(option)
 	}
 	given := r.Index
 	index, err := normalPagePath("index", given)
 	if err != nil {
-		return err
+		return inField(err, "index")
 	}
 	if r.Index = index; index == "/" && (r.Path == "/" || strings.TrimSpace(given) == "") {
 		r.Index = ""
@@ -178,18 +201,18 @@ func (r *Route) normalizeOptions() error {
 	if r.ErrorPage != nil {
 		target := strings.TrimSpace(r.ErrorPage.Target)
 		if _, err := checkTarget("errorPage.target", target, HTTP); err != nil {
-			return err
+			return inField(err, "errorPage", "target")
 		}
 		path, err := normalPagePath("errorPage.path", r.ErrorPage.Path)
 		if err != nil {
-			return err
+			return inField(err, "errorPage", "path")
 		}
 		r.ErrorPage = &ErrorPage{Target: target, Path: path}
 	}
 	if r.Probe != nil {
 		path, err := normalPagePath("probe.path", r.Probe.Path)
 		if err != nil {
-			return err
+			return inField(err, "probe", "path")
 		}
 		r.Probe = &Probe{Path: path}
 	}
@@ -207,11 +230,11 @@ func (r *Route) checkOwner() error {
 	switch o := r.Owner; {
 	case o == nil:
 	case !apiVersionPattern.MatchString(o.APIVersion):
-		return Invalid.Errorf("owner.apiVersion %s must be like v1 or apps/v1", Quote(o.APIVersion))
+		return Invalid.Errorf("owner.apiVersion %s must be like v1 or apps/v1", Quote(o.APIVersion)).In("owner", "apiVersion")
 	case !kindPattern.MatchString(o.Kind):
-		return Invalid.Errorf("owner.kind %s must be like Pod or Deployment", Quote(o.Kind))
+		return Invalid.Errorf("owner.kind %s must be like Pod or Deployment", Quote(o.Kind)).In("owner", "kind")
 	case !objectNamePattern.MatchString(o.Name):
-		return Invalid.Errorf("owner.name %s is not an object's name", Quote(o.Name))
+		return Invalid.Errorf("owner.name %s is not an object's name", Quote(o.Name)).In("owner", "name")
 	}
 	return nil
 }
@@ -220,11 +243,11 @@ func (r *Route) normalizeData() error {
 	var data bytes.Buffer
 	if len(r.Data) > 0 {
 		if err := json.Compact(&data, r.Data); err != nil {
-			return Invalid.Errorf("data is not JSON")
+			return Invalid.Errorf("data is not JSON").In("data")
 		}
 	}
 	if data.Len() > MaxData {
-		return TooLarge.Errorf("data is larger than %d KiB", MaxData>>10)
+		return TooLarge.Errorf("data is larger than %d KiB", MaxData>>10).In("data")
 	}
 	r.Data = nil
 	if rest, err := Marshal(r); err != nil || len(rest) > MaxRoute {

@@ -29,10 +29,10 @@ func Parse(body []byte) (Route, error) {
 	}
 	protocol, _ := normalProtocol(in.Protocol)
 	if err == nil && protocol == HTTP && in.Host+in.Path == "" && hasField(body, "path") {
-		return Route{}, Invalid.Errorf(`path is empty; write "/" for the root`)
+		return Route{}, Invalid.Errorf(`path is empty; write "/" for the root`).In("path")
 	}
 	if bytes.HasPrefix(in.Status, []byte("{")) && json.Unmarshal(in.Status, &in.Earlier) != nil && err == nil {
-		return Route{}, Invalid.Errorf("status: its origin or pods are not as in a result; leave status out")
+		return Route{}, Invalid.Errorf("status: its origin or pods are not as in a result; leave status out").In("status")
 	}
 	return in.Route, err
 }
@@ -62,7 +62,7 @@ func ParseRef(body []byte) (Ref, error) {
 	ref := Ref{ID: in.ID, Host: in.Host, Port: in.Port, Protocol: in.Protocol, Namespace: in.Namespace, Class: in.Class}
 	if in.Path != nil {
 		if strings.TrimSpace(*in.Path) == "" {
-			return Ref{}, Invalid.Errorf(`path is empty; the root route's path is "/"`)
+			return Ref{}, Invalid.Errorf(`path is empty; the root route's path is "/"`).In("path")
 		}
 		ref.Path = *in.Path
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 )
 
 // Reason classifies a Problem.
@@ -60,6 +61,9 @@ type Problem struct {
 	Status int    `json:"status"`
 	Detail string `json:"detail"`
 	Reason Reason `json:"reason"`
+	// Field leads to the faulty part of the input by keys and indexes, such as destinations, 1, weight.
+	// It is empty if the whole is at fault. It is not sent, since Detail names the field too.
+	Field []string `json:"-"`
 
 	cause error
 }
@@ -72,6 +76,20 @@ func (p *Problem) Unwrap() error { return p.cause }
 func (p *Problem) WithStatus(status int) *Problem {
 	p.Status, p.Title = status, http.StatusText(status)
 	return p
+}
+
+// In puts the problem within a field, ahead of the steps that it has already.
+func (p *Problem) In(steps ...string) *Problem {
+	p.Field = slices.Concat(steps, p.Field)
+	return p
+}
+
+// inField is Problem.In for any error, or none.
+func inField(err error, steps ...string) error {
+	if err == nil {
+		return nil
+	}
+	return AsProblem(err).In(steps...)
 }
 
 // Lasting reports whether the same request would be refused again.

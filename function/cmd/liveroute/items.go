@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -64,7 +63,8 @@ func toDelete(text []byte) (item, error) {
 
 func errHostInPath(path string) error {
 	host, below, _ := strings.Cut(path, "/")
-	return fmt.Errorf("path %s seems to begin with a host; write host: %s and path: %s, or begin the path with a slash", route.Quote(path), route.Quote(host), route.Quote("/"+below))
+	const refusal = "path %s seems to begin with a host; write host: %s and path: %s, or begin the path with a slash"
+	return route.Invalid.Errorf(refusal, route.Quote(path), route.Quote(host), route.Quote("/"+below)).In("path")
 }
 
 // readItems reads a file of routes: in JSON or YAML; one, a list, a listing, or several of those. It names every mistake.
@@ -127,14 +127,17 @@ func readItem(v value, read itemReader) (it item, faults []fault) {
 		fields = v.members()
 	}
 	for err != nil {
-		i := indexOf(fields, stepsTo(err)[0])
+		i, steps := -1, route.AsProblem(err).Field
+		if len(steps) > 0 {
+			i = indexOf(fields, steps[0])
+		}
 		if i < 0 && faults == nil {
 			faults = []fault{{v.line, err}}
 		}
 		if i < 0 || fields[i].line == 0 { // the rest would only follow from a stand-in
 			break
 		}
-		faults = append(faults, fault{lineOf(fields[i], err), err})
+		faults = append(faults, fault{lineOf(fields[i], steps[1:]), err})
 		key := strings.ToLower(fields[i].key)
 		if fields = slices.Delete(fields, i, i+1); key == "protocol" {
 			break
@@ -153,28 +156,19 @@ func readItem(v value, read itemReader) (it item, faults []fault) {
 	return it, faults
 }
 
-// subject matches the field that a route's refusal begins with, such as destinations[1].weight.
-var subject = regexp.MustCompile(`^(?:unknown field "([^"]*)"|([\w.[\]]+))`)
-
-// stepsTo returns the keys and indexes that lead to what an error is about.
-func stepsTo(err error) []string {
-	match := append(subject.FindStringSubmatch(err.Error()), "", "", "")
-	return append(strings.FieldsFunc(match[1]+match[2], func(c rune) bool { return strings.ContainsRune(".[]", c) }), "")
-}
-
 // indexOf returns the last of some members that a step leads to, or -1.
 func indexOf(members []value, step string) int {
 	for i, m := range slices.Backward(members) {
-		if step != "" && strings.EqualFold(cmp.Or(strings.TrimSpace(m.key), strconv.Itoa(i)), step) {
+		if strings.EqualFold(cmp.Or(strings.TrimSpace(m.key), strconv.Itoa(i)), step) {
 			return i
 		}
 	}
 	return -1
 }
 
-// lineOf returns the line of that part of a field which an error is about.
-func lineOf(field value, err error) int {
-	for _, step := range stepsTo(err)[1:] {
+// lineOf returns the line of that part of a field to which the steps lead, as far as the file has them.
+func lineOf(field value, steps []string) int {
+	for _, step := range steps {
 		members := field.members()
 		i := indexOf(members, step)
 		if i < 0 {
