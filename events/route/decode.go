@@ -147,7 +147,7 @@ func decodeStruct(raw json.RawMessage, v reflect.Value, field string) error {
 	var names []string
 	var indexes [][]int
 	for _, f := range reflect.VisibleFields(v.Type()) {
-		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" {
+		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" && name != "-" {
 			names, indexes = append(names, name), append(indexes, f.Index)
 		}
 	}

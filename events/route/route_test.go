@@ -248,3 +248,10 @@ func FuzzRoute(f *testing.F) {
 		}
 	})
 }
+
+func TestAFieldThatIsNotOnTheWireIsUnknown(t *testing.T) {
+	_, err := Parse([]byte(`{"target": "a", "-": {"origin": "dask"}}`))
+	if !Is(err, Invalid) || strings.Contains(err.Error(), " -,") {
+		t.Errorf("want an unknown field, and no such name among the known ones, got %v", err)
+	}
+}
