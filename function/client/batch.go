@@ -16,6 +16,9 @@ const (
 	// writeAtOnce leaves a request most of its time to wait for a large table.
 	writeAtOnce = 500
 	bytesAtOnce = route.MaxBody / 2
+	// What a request has room for beside that, to carry failed deletes along.
+	carryAtOnce      = route.MaxBatch - writeAtOnce
+	carryBytesAtOnce = route.MaxBody / 4
 )
 
 // Batch adds and deletes any number of routes, with the same promises as one by one, and much sooner. It sends
@@ -66,27 +69,66 @@ func entriesOf[T any](list string, values []T, answers *[]route.Answer) (entries
 
 func (e entry) settled() bool { return e.answer.Problem == nil || e.answer.Problem.Lasting() }
 
-func (b *batching) run(ctx context.Context, batch route.Batch) (answer route.BatchAnswer, err error) {
-	// Deletes come first, since they may make room under a quota.
-	left := slices.Concat(entriesOf("delete", batch.Delete, &answer.Delete), entriesOf("add", batch.Add, &answer.Add), entriesOf("addForHub", batch.AddForHub, &answer.AddForHub))
-	for len(left) > 0 && err == nil {
-		n, size := 1, len(left[0].text)
-		for ; n < min(len(left), b.atOnce) && size+len(left[n].text) <= bytesAtOnce; n++ {
-			size += len(left[n].text)
-		}
-		err = b.settle(ctx, left[:n])
-		if left = left[n:]; b.progress != nil && err == nil {
-			b.progress(batch.Len() - len(left))
+func (e entry) deletes() bool { return e.list == "delete" }
+
+// fitting returns how many of the first entries fit in a request. One always does.
+func fitting(entries []entry, most, mostBytes int) int {
+	size := 0
+	for n, e := range entries {
+		if size += len(e.text); n == most || (n > 0 && size > mostBytes) {
+			return n
 		}
 	}
-	return answer, err
+	return len(entries)
 }
 
-// settle sends some entries, and again those that meet a passing fault. If several all meet one to the end, that is an outage.
-func (b *batching) settle(ctx context.Context, entries []entry) error {
+func (b *batching) run(ctx context.Context, batch route.Batch) (answer route.BatchAnswer, _ error) {
+	// Deletes come first, since they may make room under a quota.
+	all := slices.Concat(
+		entriesOf("delete", batch.Delete, &answer.Delete),
+		entriesOf("add", batch.Add, &answer.Add),
+		entriesOf("addForHub", batch.AddForHub, &answer.AddForHub),
+	)
+	for sent := 0; sent < len(all); {
+		end := sent + fitting(all[sent:], b.atOnce, bytesAtOnce)
+		carried, err := b.toCarry(all[:sent], all[sent:end])
+		if err == nil {
+			err = b.settle(ctx, all[sent:end], carried)
+		}
+		if err != nil {
+			return answer, err
+		}
+		if sent = end; b.progress != nil {
+			b.progress(batch.Len() - len(all[sent:]))
+		}
+	}
+	return answer, nil
+}
+
+// toCarry returns the earlier deletes that still fail, if adds are next. Only beside those does the function
+// answer an add that is over a quota with a passing fault, and not with a refusal that nobody would send again.
+func (b *batching) toCarry(earlier, next []entry) (failed []entry, _ error) {
+	if b.dryRun || next[len(next)-1].deletes() {
+		return nil, nil
+	}
+	for _, e := range earlier {
+		if e.deletes() && !e.settled() {
+			failed = append(failed, e)
+		}
+	}
+	if fitting(failed, carryAtOnce, carryBytesAtOnce) < len(failed) {
+		return nil, failed[0].answer.Problem // so many are an outage
+	}
+	return failed, nil
+}
+
+// settle sends some entries, and again those that meet a passing fault. If all meet one to the end, that is an outage.
+// The carried ones go along for as long as they fail, but have had their retries, and cause no more.
+func (b *batching) settle(ctx context.Context, entries, carried []entry) error {
 	open := slices.Clone(entries)
 	for vain := 0; len(open) > 0 && vain <= b.http.RetryMax; {
-		err := b.send(ctx, open)
+		carried = slices.DeleteFunc(carried, entry.settled)
+		err := b.send(ctx, slices.Concat(carried, open))
 		switch before := len(open); {
 		case route.Is(err, route.TooLarge) && len(open) == 1:
 			open[0].answer.Problem = route.AsProblem(err)
