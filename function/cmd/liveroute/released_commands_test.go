@@ -19,6 +19,7 @@ func TestReleasedCommands(t *testing.T) {
 	root := new(cli).root()
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
+	root.InitDefaultVersionFlag()
 	if *writeBaseline {
 		if err := os.WriteFile(baseline, []byte(describe(root)), 0o600); err != nil {
 			t.Fatal(err)
@@ -29,20 +30,34 @@ func TestReleasedCommands(t *testing.T) {
 		t.Fatalf("%s is missing or empty: %v", baseline, err)
 	}
 	for line := range strings.Lines(string(released)) {
-		command, flags, _ := strings.Cut(line, ":")
-		// Find follows aliases, so a command may be renamed if it keeps the old name as one.
-		cmd, rest, err := root.Find(strings.Fields(command)[1:])
-		if err != nil || len(rest) > 0 {
-			t.Errorf("the released command %q is gone", command)
-			continue
-		}
-		today := flagsOf(cmd)
-		for _, spelling := range strings.Fields(flags) {
-			if !slices.Contains(today, spelling) {
-				t.Errorf("%q no longer takes the released flag %s; it takes %v", command, spelling, today)
-			}
+		if gone := missing(root, line); gone != nil {
+			t.Errorf("these were released, and are gone: %q", gone)
 		}
 	}
+	for _, line := range []string{
+		"liveroute gone:", "liveroute completion gone:", "liveroute add: --gone", "liveroute list: --sticky",
+		"liveroute add: --sticky=", "liveroute apply: -r/--recursive",
+	} {
+		if missing(root, line) == nil {
+			t.Errorf("%q passes, so this test would miss what is gone", line)
+		}
+	}
+}
+
+// missing returns what today's command line lacks of one line of the baseline.
+func missing(root *cobra.Command, line string) (gone []string) {
+	command, flags, _ := strings.Cut(line, ":")
+	// Find follows aliases, so a command may be renamed if it keeps the old name as one.
+	cmd, rest, err := root.Find(strings.Fields(command)[1:])
+	if err != nil || len(rest) > 0 {
+		return []string{command}
+	}
+	for _, spelling := range strings.Fields(flags) {
+		if !slices.Contains(flagsOf(cmd), spelling) {
+			gone = append(gone, command+" "+spelling)
+		}
+	}
+	return gone
 }
 
 func describe(cmd *cobra.Command) string {

@@ -2,6 +2,8 @@ package settings
 
 import (
 	"encoding/pem"
+	"errors"
+	"fmt"
 	"maps"
 	"net/http/httptest"
 	"os"
@@ -19,6 +21,8 @@ import (
 type releasedSettings struct {
 	Environment map[string]string
 	File        map[string]map[string]any
+	// Needs holds, by variable or field, the environment in which it counts.
+	Needs map[string]map[string]string
 }
 
 func readReleasedSettings(t *testing.T) (released releasedSettings) {
@@ -47,31 +51,51 @@ func writeText(t *testing.T, file, text string) {
 }
 
 func TestReleasedVariables(t *testing.T) {
-	for name, value := range readReleasedSettings(t).Environment {
-		t.Run(name, func(t *testing.T) {
-			with := map[string]string{name: value}
-			if name == "LIVEROUTE_TRAEFIK_API" {
-				with["LIVEROUTE_TRAEFIK_SERVICE"] = "" // they exclude each other
-			}
-			wantEffect(t, nil, with)
-		})
+	released := readReleasedSettings(t)
+	for name, value := range released.Environment {
+		if err := variableCounts(released.Needs[name], name, value); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	for name, value := range map[string]string{"LIVEROUTE_GONE": "a", "K_GONE": "a", "LIVEROUTE_TIMEOUT": "25s"} {
+		if variableCounts(nil, name, value) == nil {
+			t.Errorf("%s=%s passes, so this test would miss a variable that is gone or ignored", name, value)
+		}
 	}
 }
 
 func TestReleasedFileFields(t *testing.T) {
-	for section, fields := range readReleasedSettings(t).File {
+	released := readReleasedSettings(t)
+	for section, fields := range released.File {
 		for field, value := range fields {
-			t.Run(section+"."+field, func(t *testing.T) {
-				config := map[string]map[string]map[string]any{
-					"classes": {"default": {}, "spare": {"traefikService": "edge/spare"}},
-					"tenants": {"default": {"sink": "http://sink.example"}},
-				}
-				without := namingFile(t, config)
-				config[section]["default"][field] = value
-				wantEffect(t, without, namingFile(t, config))
-			})
+			if err := fieldCounts(t, released.Needs[field], section, field, value); err != nil {
+				t.Errorf("%s.%s: %v", section, field, err)
+			}
 		}
 	}
+	for field, value := range map[string]any{"gone": "a", "traefikAPIPort": 8080} {
+		if fieldCounts(t, nil, "classes", field, value) == nil {
+			t.Errorf("%s: %v passes, so this test would miss a field that is gone or ignored", field, value)
+		}
+	}
+}
+
+func variableCounts(needs map[string]string, name, value string) error {
+	with := map[string]string{name: value}
+	if name == "LIVEROUTE_TRAEFIK_API" {
+		with["LIVEROUTE_TRAEFIK_SERVICE"] = "" // they exclude each other
+	}
+	return checkEffect(needs, nil, with)
+}
+
+func fieldCounts(t *testing.T, needs map[string]string, section, field string, value any) error {
+	config := map[string]map[string]map[string]any{
+		"classes": {"default": {}, "spare": {"traefikService": "edge/spare"}},
+		"tenants": {"default": {"sink": "http://sink.example"}},
+	}
+	without := namingFile(t, config)
+	config[section]["default"][field] = value
+	return checkEffect(needs, without, namingFile(t, config))
 }
 
 func namingFile(t *testing.T, config any) map[string]string {
@@ -84,24 +108,30 @@ func namingFile(t *testing.T, config any) map[string]string {
 	return map[string]string{"LIVEROUTE_CONFIG": file}
 }
 
-// wantEffect checks that two environments both load, and give different settings.
-func wantEffect(t *testing.T, without, with map[string]string) {
-	loaded := func(overrides map[string]string) *Settings {
+// checkEffect checks that two additions to an environment both load, and give different settings.
+func checkEffect(shared, without, with map[string]string) error {
+	var loaded []*Settings
+	for _, addition := range []map[string]string{without, without, with} {
 		env := map[string]string{"K_SINK": "http://sink.example"}
-		maps.Copy(env, overrides)
+		maps.Copy(env, shared)
+		maps.Copy(env, addition)
 		s, err := load(env)
 		if err != nil {
-			t.Fatalf("the released setting is refused: %v", err)
+			return fmt.Errorf("the released setting is refused: %w", err)
 		}
-		return s
+		if len(s.Warnings) > 0 { // which would pass for an effect
+			return fmt.Errorf("the released setting gets a warning: %v", s.Warnings)
+		}
+		loaded = append(loaded, s)
 	}
+	before, again, after := loaded[0], loaded[1], loaded[2]
 	everyField := cmp.Exporter(func(reflect.Type) bool { return true })
 	butFunctions := cmp.FilterPath(func(p cmp.Path) bool { return p.Last().Type().Kind() == reflect.Func }, cmp.Ignore())
-	before := loaded(without)
-	if diff := cmp.Diff(before, loaded(without), everyField, butFunctions); diff != "" {
-		t.Fatalf("the same input gives different settings, so a difference shows nothing:\n%s", diff)
+	if diff := cmp.Diff(before, again, everyField, butFunctions); diff != "" {
+		return fmt.Errorf("the same input gives different settings, so a difference shows nothing:\n%s", diff)
 	}
-	if cmp.Equal(before, loaded(with), everyField, butFunctions) {
-		t.Error("the released setting no longer has an effect")
+	if cmp.Equal(before, after, everyField, butFunctions) {
+		return errors.New("the released setting no longer has an effect")
 	}
+	return nil
 }

@@ -5,14 +5,21 @@ environment:
   K_SERVICE: routes
   K_SINK: http://other.example
   LIVEROUTE_ALLOW_ANONYMOUS: "true"
+  LIVEROUTE_ALLOW_SLOW_SINK: "true"
   LIVEROUTE_BACKEND_CA_SECRET: ca
+  LIVEROUTE_BACKEND_CLIENT_SECRET: client
   LIVEROUTE_CONFIG: $DIR/config
+  LIVEROUTE_CONFIRM: traffic
   LIVEROUTE_DASK_MODE: write
   LIVEROUTE_DASK_PREFIX: /dask
   LIVEROUTE_ENTRYPOINTS: a,b
+  LIVEROUTE_ENTRYPOINT_PORTS: web=8000
   LIVEROUTE_EVENT_TOKEN: other
+  LIVEROUTE_GATEWAY: edge/other/https
+  LIVEROUTE_GATEWAY_SERVICE: edge/other
   LIVEROUTE_HOST: app.example
   LIVEROUTE_HUB_HOST_ROUTING: "true"
+  LIVEROUTE_HUB_ON_REFUSAL: hold
   LIVEROUTE_LABELS: edge=public
   LIVEROUTE_MAX_REQUESTS: "7"
   LIVEROUTE_NAMESPACE: other
@@ -27,15 +34,22 @@ environment:
   LIVEROUTE_TARGET_DOMAINS: db.example
   LIVEROUTE_TIMEOUT: 7s
   LIVEROUTE_TLS: secret:tls
+  LIVEROUTE_TLS_OPTIONS: modern
   LIVEROUTE_TOKEN: other
   LIVEROUTE_TRAEFIK_API: http://traefik.example:8080
   LIVEROUTE_TRAEFIK_API_PORT: "9000"
+  LIVEROUTE_TRAEFIK_METRICS_PORT: "9100"
   LIVEROUTE_TRAEFIK_SERVICE: edge/other
 file:
   classes:
     annotations: {example.org/note: a}
     backendCASecret: ca
+    backendClientSecret: client
+    confirm: traffic
+    entryPointPorts: {web: 8000}
     entryPoints: [a, b]
+    gateway: edge/other/https
+    gatewayService: edge/other
     ingressClass: internal
     labels: {edge: public}
     middlewares: [auth, edge/limit, sso@file]
@@ -43,8 +57,10 @@ file:
     ports: {5432: postgres}
     publicURL: https://app.example
     tls: resolver:acme
+    tlsOptions: modern
     traefikAPI: [http://traefik.example:8080]
     traefikAPIPort: 9000
+    traefikMetricsPort: 9100
     traefikService: edge/other
   tenants:
     classes: [spare]
@@ -54,6 +70,10 @@ file:
     host: app.example
     hosts: ["*.app.example"]
     hubHostRouting: true
+    hubOnRefusal: hold
+    maxRequests: 7
+    maxRoutes: 7
+    maxServices: 7
     namespaces: [a, b]
     serviceAccounts: [team/caller]
     serviceRoute: /{name}/{port}
@@ -62,3 +82,11 @@ file:
     targetCIDRs: [192.0.2.0/24]
     targetDomains: [db.example]
     tokenFile: $DIR/token
+# The variables without which a setting is refused.
+needs:
+  LIVEROUTE_GATEWAY: &gateway {LIVEROUTE_GATEWAY: edge/public, LIVEROUTE_GATEWAY_SERVICE: edge/proxy}
+  LIVEROUTE_GATEWAY_SERVICE: *gateway
+  LIVEROUTE_TLS_OPTIONS: &tls {LIVEROUTE_TLS: default}
+  gateway: *gateway
+  gatewayService: *gateway
+  tlsOptions: *tls
