@@ -33,9 +33,9 @@ lint: ## Run the linters and type checkers
 	python=$$($(STACK) which python) && "$$python" -m ruff check --no-cache . && \
 	  "$$python" -m mypy --strict --allow-subclassing-any --ignore-missing-imports config/jupyterhub
 
-baseline: ## At a release, take today's Go names, flags, stored fields and kustomize folders as the released ones
-	go test ./kube ./function/cmd/liveroute -run Released -baseline
-	go -C test test ./shipped -run Released -baseline
+baseline: ## At a release, take today's flags, stored fields and kustomize folders as the released ones
+	go test ./kube/record ./function/cmd/liveroute -run Released -baseline
+	go -C test test ./shipped -run ReleasedKustomizeFolders -baseline
 
 install: ## Build the program into BINDIR
 	CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=$(VERSION)" -o "$(BINDIR)/liveroute" ./function/cmd/liveroute

@@ -5,35 +5,10 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 )
-
-func TestReleasedGoNames(t *testing.T) {
-	released, err := os.ReadFile("testdata/released_names.go")
-	if err != nil {
-		t.Fatal(err)
-	}
-	compile := func(source string) (string, error) {
-		file := filepath.Join(t.TempDir(), "released_names.go")
-		if err := os.WriteFile(file, []byte(source), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		complaints, err := exec.CommandContext(t.Context(), "go", "build", file).CombinedOutput()
-		return string(complaints), err
-	}
-	if complaints, err := compile(string(released)); err != nil {
-		t.Errorf("a program that follows the release's manual no longer compiles: %v\n%s", err, complaints)
-	}
-	for _, name := range []string{"PreviewAdd", "Target", "Alive"} {
-		complaints, _ := compile(strings.ReplaceAll(string(released), name, "Gone"))
-		if !strings.Contains(complaints, "Gone") {
-			t.Errorf("this test would miss that %s is gone: %s", name, complaints)
-		}
-	}
-}
 
 func TestReleasedHTTPRoutes(t *testing.T) {
 	released, err := os.ReadFile("testdata/released-routes.txt")

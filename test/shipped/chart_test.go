@@ -33,10 +33,16 @@ func run(t *testing.T, p programs.Program, input string, args ...string) (string
 	return stack.Output(cmd)
 }
 
+func helmTemplate(t *testing.T, values string, more ...string) (string, error) {
+	t.Helper()
+	args := []string{"template", "liveroute", "config/chart", "-n", "liveroute", "--skip-tests", "-f", "-"}
+	return run(t, programs.Helm, values, append(args, more...)...)
+}
+
+// template renders the chart with an image, which it requires.
 func template(t *testing.T, values string, more ...string) (string, error) {
 	t.Helper()
-	return run(t, programs.Helm, values, append([]string{"template", "liveroute", "config/chart", "-n", "liveroute", "--skip-tests",
-		"--set", "image.repository=liveroute,image.tag=1", "-f", "-"}, more...)...)
+	return helmTemplate(t, values, append([]string{"--set", "image.repository=liveroute,image.tag=1"}, more...)...)
 }
 
 func parse(text string, err error) func(*testing.T) objects {
