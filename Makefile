@@ -6,7 +6,7 @@ DIST ?= dist
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 BINDIR ?= $(or $(shell go env GOBIN),$(shell go env GOPATH)/bin)
 
-.PHONY: help run demo test test-cluster acceptance lint soak fuzz bench bench-cluster baseline install image dist
+.PHONY: help run demo test test-cluster acceptance lint soak fuzz bench bench-cluster baseline generate install image dist
 
 run: ## Start a local stack, make a route, and stay up
 	@$(STACK) run
@@ -36,6 +36,9 @@ lint: ## Run the linters and type checkers
 baseline: ## At a release, take today's flags, stored fields and kustomize folders as the released ones
 	go test ./kube/record ./function/cmd/liveroute -run Released -baseline
 	go -C test test ./shipped -run ReleasedKustomizeFolders -baseline
+
+generate: ## Write the objects of config/base and config/components from the chart
+	go -C test run ./cmd/generate
 
 install: ## Build the program into BINDIR
 	CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=$(VERSION)" -o "$(BINDIR)/liveroute" ./function/cmd/liveroute

@@ -1,34 +1,49 @@
 # The rules of each ClusterRole. They are bound one namespace at a time, but for token-review, neighbours, and for what patterns need.
+# What the function does in a namespace that holds routes.
 routes:
+  # The records.
   - {apiGroups: [traefik.io], resources: [ingressroutes, ingressroutetcps], verbs: [get, list, create, update, delete]}
+  # Their children, which are replaced but never edited.
   - {apiGroups: [traefik.io], resources: [middlewares, serverstransports, traefikservices], verbs: [get, list, create, delete]}
   - {apiGroups: [""], resources: [services, endpoints], verbs: [get, list, create, delete]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list, create, delete]}
-  - {apiGroups: [""], resources: [pods], verbs: [get, list, patch]} # templates/pod-label.yaml narrows patch to one label
+  # To learn whose address a target is, and to label that pod. templates/pod-label.yaml allows no other patch.
+  - {apiGroups: [""], resources: [pods], verbs: [get, list, patch]}
+  # The records of a class with a Gateway.
   - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes, tlsroutes], verbs: [get, list, create, update, delete]}
+# In the namespace of Traefik, or of a Gateway and its pods: the replicas, the load balancer's address, the listeners.
 traefik:
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list]}
   - {apiGroups: [""], resources: [services], verbs: [get]}
   - {apiGroups: [gateway.networking.k8s.io], resources: [gateways], verbs: [get]}
+# To find the routes that one of liveroute's would harm, where no API of the proxy shows them.
 neighbours:
   - {apiGroups: [traefik.io], resources: [ingressroutes, ingressroutetcps], verbs: [list]}
   - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [list]}
   - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes, tlsroutes], verbs: [list]}
+# For doctor to check the function's own Knative Service.
 self:
   - {apiGroups: [serving.knative.dev], resources: [services], resourceNames: [liveroute], verbs: [get]}
+# For routes' activity, and a Hub's held routes.
 notes:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, create, update]}
+# To check the tokens of people and of Triggers.
 token-review:
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+# The claims, in the function's own namespace.
 claims:
   - {apiGroups: [""], resources: [configmaps], verbs: [get, list, create, update, delete]}
+# For doctor to check the way that events take.
 eventing:
   - {apiGroups: [eventing.knative.dev], resources: [triggers], verbs: [list]}
   - {apiGroups: [sources.knative.dev], resources: [apiserversources], verbs: [list]}
+# The Hub hides a refusal's text, so it is left as a Kubernetes Event.
 warn:
   - {apiGroups: [""], resources: [events], verbs: [create]}
+# An event only names a cluster; the function reads it.
 dask:
   - {apiGroups: [gateway.dask.org], resources: [daskclusters], verbs: [get, list]}
+# To write a Service's URLs back.
 annotate:
   - {apiGroups: [""], resources: [services], verbs: [patch]}
 

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -54,7 +55,8 @@ func (e *env) watchedPods() string {
 		}
 	}
 	documents := strings.Split(string(must(os.ReadFile(filepath.Join(stack.Root(), "config/components/eventing/records.yaml")))(e)), "\n---\n")
-	e.ok(yaml.Unmarshal([]byte(documents[1]), &source))
+	isPods := func(document string) bool { return strings.Contains(document, "\n  name: pods\n") }
+	e.ok(yaml.Unmarshal([]byte(documents[slices.IndexFunc(documents, isPods)]), &source))
 	var names []string
 	options := metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(&source.Spec.Resources[0].Selector)}
 	for _, pod := range must(e.cluster.Client.CoreV1().Pods(e.ns).List(e.Context(), options))(e).Items {

@@ -126,10 +126,10 @@ func (o objects) common(t *testing.T) objects {
 		case kind == "Job": // with kustomize, the operator runs the sweep after an upgrade
 			delete(o, key)
 		case kind == "ApiServerSource":
-			// One names a namespace by matchLabels, the other by matchExpressions, and the namespace
-			// of the routes is always the last word.
-			words := regexp.MustCompile(`[\w-]+`).FindAllString(fmt.Sprint(at(object, "spec", "namespaceSelector")), -1)
-			object["spec"].(obj)["namespaceSelector"] = words[len(words)-1]
+			// A component appends the namespace of the routes to the function's own.
+			selector := at(object, "spec", "namespaceSelector", "matchExpressions", 0).(obj)
+			namespaces := selector["values"].([]any)
+			selector["values"] = namespaces[len(namespaces)-1]
 		case key == "EventPolicy liveroute/lifecycle":
 			slices.SortFunc(at(object, "spec", "from").([]any), func(a, b any) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
 		}
@@ -168,18 +168,16 @@ func evened(text string, err error) (string, error) {
 	return text, err
 }
 
+// The objects are generated, but not the lists of them, nor the patches with which components change the base.
 func TestChartAndKustomizeAgree(t *testing.T) {
 	overlays, _ := filepath.Glob(filepath.Join(stack.Root(), "config/overlays/*"))
 	examples, _ := filepath.Glob(filepath.Join(stack.Root(), "config/chart/examples/*"))
 	if len(overlays) == 0 || len(overlays) != len(examples) {
 		t.Fatalf("%d overlays, but %d examples", len(overlays), len(examples))
 	}
-	for _, dir := range append(overlays, "config/base") {
+	for _, dir := range overlays {
 		t.Run(filepath.Base(dir), func(t *testing.T) {
-			var values string
-			if dir != "config/base" {
-				values = read(t, "config/chart/examples/"+filepath.Base(dir)+".yaml")
-			}
+			values := read(t, "config/chart/examples/"+filepath.Base(dir)+".yaml")
 			chart := parse(evened(template(t, values)))(t).common(t)
 			kustomized := parse(evened(run(t, programs.Kubectl, "", "kustomize", dir)))(t).common(t)
 			if filepath.Base(dir) == "tenants" { // that component leaves these to the operator
@@ -296,11 +294,6 @@ func TestChartWithPatterns(t *testing.T) {
 		}
 		if selected := fmt.Sprint(at(all["ApiServerSource liveroute/records"], "spec", "resources")); watchesAll && !strings.Contains(selected, "tenant:default") {
 			t.Errorf("the Broker would get other tenants' records: %s", selected)
-		}
-		for key, object := range parse(read(t, "config/components/all-namespaces/rbac.yaml"), nil)(t) {
-			if diff := cmp.Diff(object, all[key]); diff != "" {
-				t.Errorf("- component, + chart:\n%s", diff)
-			}
 		}
 	}
 }

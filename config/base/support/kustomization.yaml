@@ -7,3 +7,5 @@ resources:
   - rbac.yaml
   - rbac-traefik.yaml
   - sweep.yaml
+patches:
+  - path: curl.yaml

@@ -1,5 +1,6 @@
+# Generated from config/chart by `make generate`. Change the chart, or patch this in your kustomization.
 # The function may patch pods, which would also let it change their images. This leaves it one label, with one value.
-# If you move the function to another namespace or account, name that below.
+# Without the chart, if you move the function to another namespace or account, name that below.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:

@@ -1,27 +1,33 @@
-# What the function reads in Traefik's namespace, or in those of a Gateway and its pods.
+# Generated from config/chart by `make generate`. Change the chart, or patch this in your kustomization.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: liveroute-traefik
 rules:
-  # The replicas.
-  - apiGroups: [discovery.k8s.io]
-    resources: [endpointslices]
-    verbs: [list]
-  # The load balancer's address.
-  - apiGroups: [""]
-    resources: [services]
-    verbs: [get]
-  # The listeners.
-  - apiGroups: [gateway.networking.k8s.io]
-    resources: [gateways]
-    verbs: [get]
+  - apiGroups:
+    - discovery.k8s.io
+    resources:
+    - endpointslices
+    verbs:
+    - list
+  - apiGroups:
+    - ""
+    resources:
+    - services
+    verbs:
+    - get
+  - apiGroups:
+    - gateway.networking.k8s.io
+    resources:
+    - gateways
+    verbs:
+    - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: liveroute-traefik
-  namespace: traefik
+  namespace: "traefik"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: liveroute-traefik}
 subjects:
-  - {kind: ServiceAccount, name: liveroute, namespace: liveroute}
+  - {kind: ServiceAccount, name: liveroute, namespace: "liveroute"}

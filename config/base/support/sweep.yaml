@@ -1,9 +1,9 @@
-# An image that `kn func` builds has no command line, so this asks with curl. config/base replaces that.
+# Generated from config/chart by `make generate`. Change the chart, or patch this in your kustomization.
 apiVersion: batch/v1
 kind: CronJob
 metadata:
   name: liveroute-sweep
-  namespace: liveroute
+  namespace: "liveroute"
 spec:
   schedule: "*/15 * * * *"
   concurrencyPolicy: Forbid
@@ -12,37 +12,27 @@ spec:
     spec:
       backoffLimit: 2
       activeDeadlineSeconds: 600
+      # The retries outlast a first install, in which the function may come after the Job.
       template:
         spec:
           restartPolicy: Never
           automountServiceAccountToken: false
           containers:
             - name: sweep
-              image: curlimages/curl:8.11.1
-              args:
-                - --silent
-                - --show-error
-                - --fail-with-body
-                - --max-time
-                - "90"
-                - --request
-                - POST
-                - --header
-                - "Authorization: Bearer $(TOKEN)"
-                # An incomplete sweep then answers 503, and fails the Job.
-                - --header
-                - "Prefer: handling=strict"
-                - http://liveroute.liveroute.svc.cluster.local/v1/sweep
+              args: ["sweep","--retries=20"]
               env:
-                - name: TOKEN
+                - name: LIVEROUTE_URL
+                  value: http://liveroute.liveroute.svc.cluster.local
+                - name: LIVEROUTE_TOKEN
                   valueFrom:
-                    secretKeyRef: {name: liveroute, key: sweep-token}
+                    secretKeyRef: {name: "liveroute", key: sweep-token}
+              image: liveroute
               resources:
                 requests: {cpu: 10m, memory: 32Mi}
                 limits: {memory: 128Mi}
               securityContext:
-                runAsNonRoot: true
                 runAsUser: 65532
+                runAsNonRoot: true
                 readOnlyRootFilesystem: true
                 allowPrivilegeEscalation: false
                 capabilities: {drop: [ALL]}

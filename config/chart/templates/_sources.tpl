@@ -2,6 +2,7 @@
 {{- define "liveroute.sources" -}}
 {{- $ours := dict "app.kubernetes.io/managed-by" "liveroute" }}
 {{- if include "liveroute.watchesAll" . }}{{ $_ := set $ours "liveroute.dev/tenant" "default" }}{{ end }}
+# Tells of the records that the garbage collector took. Only the whole object says which route it was.
 records:
   mode: Resource
   resources:
@@ -27,8 +28,10 @@ services:
   mode: Reference
   resources:
     - {apiVersion: v1, kind: Service, selector: {matchExpressions: [{key: app.kubernetes.io/managed-by, operator: NotIn, values: [liveroute]}]}}
+    # The function labels a Service that waits for its first pod, and Kubernetes passes that on to these.
     - {apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, selector: {matchExpressions: [{key: liveroute.dev/waiting, operator: Exists}]}}
 {{- end }}
+# Tells of pods that have finished. The function labels those that have routes, so no other wakes it.
 pods:
   mode: Reference
   resources:

@@ -1,4 +1,5 @@
 {{- if .Values.eventing.enabled }}
+{{- /* dead-letters takes what could not be delivered. It keeps nothing, unless a Trigger stores or alerts. */}}
 {{- $deadLetters := dict "deadLetterSink" (dict "ref" (dict "apiVersion" "eventing.knative.dev/v1" "kind" "Broker" "name" "dead-letters")) }}
 {{- $deliveries := dict
   "liveroute" (merge (deepCopy .Values.eventing.delivery) $deadLetters)

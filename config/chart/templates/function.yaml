@@ -8,7 +8,7 @@ metadata:
   name: liveroute
   namespace: {{ .Release.Namespace | quote }}
   labels:
-    app.kubernetes.io/name: liveroute
+    app.kubernetes.io/name: liveroute # by which the command line finds it
     networking.knative.dev/visibility: cluster-local
 spec:
   template:

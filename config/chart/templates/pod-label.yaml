@@ -1,4 +1,5 @@
 # The function may patch pods, which would also let it change their images. This leaves it one label, with one value.
+# Without the chart, if you move the function to another namespace or account, name that below.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:

@@ -30,10 +30,12 @@ spec:
     - ref: {apiVersion: eventing.knative.dev/v1, kind: Broker, name: liveroute}
   from:
     - sub: system:serviceaccount:{{ $namespace }}:liveroute
-    # The broker posts a reply as the Trigger that received it.
+    # The broker posts a reply as the Trigger that received it. A ref would wait
+    # for the Trigger, which waits for the Broker, which waits for this policy.
     - sub: system:serviceaccount:{{ $namespace }}:requests-oidc-eventing.knative.dev-trigger
   filters:
     - any:
+        # The echoes are what the doctor sends round. The function only notes their arrival.
         {{- range list "route.ready" "route.deleted" "route.failed" "route.request.echo" "dev.knative.apiserver.echo" }}
         - exact: {type: {{ . }}}
         {{- end }}

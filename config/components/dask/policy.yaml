@@ -1,8 +1,9 @@
+# Generated from config/chart by `make generate`. Change the chart, or patch this in your kustomization.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
   name: traefik-api
-  namespace: dask-gateway
+  namespace: "dask-gateway"
 spec:
   podSelector:
     matchLabels: {app.kubernetes.io/name: dask-gateway, app.kubernetes.io/component: traefik}
@@ -12,6 +13,6 @@ spec:
     - ports: [{port: 9000}]
       from:
         - namespaceSelector:
-            matchLabels: {kubernetes.io/metadata.name: liveroute}
+            matchLabels: {kubernetes.io/metadata.name: "liveroute"}
           podSelector:
             matchLabels: {serving.knative.dev/service: liveroute}

@@ -1,15 +1,17 @@
+# Generated from config/chart by `make generate`. Change the chart, or patch this in your kustomization.
 apiVersion: sources.knative.dev/v1
 kind: ApiServerSource
 metadata:
   name: dask
-  namespace: liveroute
+  namespace: "liveroute"
 spec:
   serviceAccountName: liveroute-source
-  # Resource works too, but would put users' environments in the broker.
-  mode: Reference
   namespaceSelector:
-    matchLabels: {kubernetes.io/metadata.name: dask-gateway}
-  resources:
-    - {apiVersion: gateway.dask.org/v1alpha1, kind: DaskCluster}
+    matchExpressions:
+      - {key: kubernetes.io/metadata.name, operator: In, values: ["dask-gateway"]}
   sink:
     ref: {apiVersion: eventing.knative.dev/v1, kind: Broker, name: liveroute}
+  mode: Reference
+  resources:
+  - apiVersion: gateway.dask.org/v1alpha1
+    kind: DaskCluster

@@ -1,16 +1,14 @@
-# Whoever may post a request to the broker acts as its tenant, and whoever may
-# post route.ready can make it false. So each sender gets only its own types.
+# Generated from config/chart by `make generate`. Change the chart, or patch this in your kustomization.
 apiVersion: eventing.knative.dev/v1alpha1
 kind: EventPolicy
 metadata:
   name: requests
-  namespace: liveroute
+  namespace: "liveroute"
 spec:
   to:
     - ref: {apiVersion: eventing.knative.dev/v1, kind: Broker, name: liveroute}
   from:
-    # Name your own senders here.
-    - sub: system:serviceaccount:liveroute:route-requester
+    - sub: "system:serviceaccount:liveroute:route-requester"
   filters:
     - prefix: {type: route.request.}
 ---
@@ -18,21 +16,21 @@ apiVersion: eventing.knative.dev/v1alpha1
 kind: EventPolicy
 metadata:
   name: outcomes
-  namespace: liveroute
+  namespace: "liveroute"
 spec:
   to:
     - ref: {apiVersion: eventing.knative.dev/v1, kind: Broker, name: liveroute}
   from:
-    - ref: {apiVersion: sources.knative.dev/v1, kind: SinkBinding, name: liveroute}
+    - sub: system:serviceaccount:liveroute:liveroute
     # The broker posts a reply as the Trigger that received it. A ref would wait
     # for the Trigger, which waits for the Broker, which waits for this policy.
     - sub: system:serviceaccount:liveroute:requests-oidc-eventing.knative.dev-trigger
   filters:
     - any:
+        # The echoes are what the doctor sends round. The function only notes their arrival.
         - exact: {type: route.ready}
         - exact: {type: route.deleted}
         - exact: {type: route.failed}
-        # What the doctor sends round. The function does nothing for them but note their arrival.
         - exact: {type: route.request.echo}
         - exact: {type: dev.knative.apiserver.echo}
 ---
@@ -40,12 +38,12 @@ apiVersion: eventing.knative.dev/v1alpha1
 kind: EventPolicy
 metadata:
   name: lifecycle
-  namespace: liveroute
+  namespace: "liveroute"
 spec:
   to:
     - ref: {apiVersion: eventing.knative.dev/v1, kind: Broker, name: liveroute}
   from:
-    - ref: {apiVersion: sources.knative.dev/v1, kind: ApiServerSource, name: records}
     - ref: {apiVersion: sources.knative.dev/v1, kind: ApiServerSource, name: pods}
+    - ref: {apiVersion: sources.knative.dev/v1, kind: ApiServerSource, name: records}
   filters:
     - prefix: {type: dev.knative.apiserver.}

@@ -1,8 +1,9 @@
+# Generated from config/chart by `make generate`. Change the chart, or patch this in your kustomization.
 apiVersion: v1
 kind: Service
 metadata:
   name: hub-outcomes
-  namespace: jhub
+  namespace: "jhub"
 spec:
   selector: {app: jupyterhub, component: hub}
   # The Hub adds its own route while it starts.
@@ -14,7 +15,7 @@ apiVersion: eventing.knative.dev/v1
 kind: Trigger
 metadata:
   name: hub-outcomes
-  namespace: liveroute
+  namespace: "liveroute"
 spec:
   broker: liveroute
   filters:

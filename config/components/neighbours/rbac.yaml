@@ -1,18 +1,29 @@
-# To find the routes, in any namespace, that one of liveroute's would harm, where no API of the proxy shows them.
+# Generated from config/chart by `make generate`. Change the chart, or patch this in your kustomization.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: liveroute-neighbours
 rules:
-  - apiGroups: [traefik.io]
-    resources: [ingressroutes, ingressroutetcps]
-    verbs: [list]
-  - apiGroups: [networking.k8s.io]
-    resources: [ingresses]
-    verbs: [list]
-  - apiGroups: [gateway.networking.k8s.io]
-    resources: [httproutes, tlsroutes]
-    verbs: [list]
+  - apiGroups:
+    - traefik.io
+    resources:
+    - ingressroutes
+    - ingressroutetcps
+    verbs:
+    - list
+  - apiGroups:
+    - networking.k8s.io
+    resources:
+    - ingresses
+    verbs:
+    - list
+  - apiGroups:
+    - gateway.networking.k8s.io
+    resources:
+    - httproutes
+    - tlsroutes
+    verbs:
+    - list
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -20,4 +31,4 @@ metadata:
   name: liveroute-neighbours
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: liveroute-neighbours}
 subjects:
-  - {kind: ServiceAccount, name: liveroute, namespace: liveroute}
+  - {kind: ServiceAccount, name: liveroute, namespace: "liveroute"}

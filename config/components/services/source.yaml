@@ -1,25 +1,29 @@
+# Generated from config/chart by `make generate`. Change the chart, or patch this in your kustomization.
 apiVersion: sources.knative.dev/v1
 kind: ApiServerSource
 metadata:
   name: services
-  namespace: liveroute
+  namespace: "liveroute"
 spec:
   serviceAccountName: liveroute-source
-  # The source for records announces the routes of a Service that is deleted.
-  mode: Reference
   namespaceSelector:
-    matchLabels: {kubernetes.io/metadata.name: spark}
-  resources:
-    - apiVersion: v1
-      kind: Service
-      selector:
-        matchExpressions:
-          - {key: app.kubernetes.io/managed-by, operator: NotIn, values: [liveroute]}
-    # The function labels a Service that waits for its first pod, and Kubernetes passes that on to these.
-    - apiVersion: discovery.k8s.io/v1
-      kind: EndpointSlice
-      selector:
-        matchExpressions:
-          - {key: liveroute.dev/waiting, operator: Exists}
+    matchExpressions:
+      - {key: kubernetes.io/metadata.name, operator: In, values: ["spark"]}
   sink:
     ref: {apiVersion: eventing.knative.dev/v1, kind: Broker, name: liveroute}
+  mode: Reference
+  resources:
+  - apiVersion: v1
+    kind: Service
+    selector:
+      matchExpressions:
+      - key: app.kubernetes.io/managed-by
+        operator: NotIn
+        values:
+        - liveroute
+  - apiVersion: discovery.k8s.io/v1
+    kind: EndpointSlice
+    selector:
+      matchExpressions:
+      - key: liveroute.dev/waiting
+        operator: Exists
