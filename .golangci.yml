@@ -18,7 +18,7 @@ linters:
   settings:
     forbidigo:
       forbid:
-        - {pattern: '^route\.Origin\w+$', msg: give routing.Request an option that the door sets}
+        - {pattern: '^route\.Origin\w+$', msg: give routing a Policy that the door picks}
     nolintlint:
       allow-unused: true # the verdict on a deprecation differs between runs
       require-explanation: true
@@ -43,76 +43,56 @@ linters:
             - {pkg: github.com/liveroute/liveroute/function/internal, desc: imports run one way}
             - {pkg: github.com/liveroute/liveroute/kube, desc: callers must not need a Kubernetes client}
             - {pkg: k8s.io/client-go, desc: callers must not need a Kubernetes client}
+        proxies:
+          files: ["$all", "!**/kube/traefik/**", "!**/kube/gateway/**", "!**/internal/settings/proxies.go", "!**/test/**", "!$test"]
+          deny:
+            - {pkg: github.com/liveroute/liveroute/kube/traefik, desc: settings/proxies.go alone picks a proxy}
+            - {pkg: github.com/liveroute/liveroute/kube/gateway, desc: settings/proxies.go alone picks a proxy}
+        traefik:
+          files: ["$all", "!**/kube/traefik/**", "!**/test/**"]
+          deny:
+            - {pkg: github.com/traefik, desc: all of Traefik is in kube/traefik}
+        gateway:
+          files: ["$all", "!**/kube/gateway/**", "!**/test/**"]
+          deny:
+            - {pkg: sigs.k8s.io/gateway-api, desc: all of Gateway API is in kube/gateway}
         kube:
-          files: ["**/kube/*.go", "**/kube/traefik/*.go"]
+          files: ["**/kube/**"]
           deny:
             - {pkg: github.com/liveroute/liveroute/function, desc: imports run one way}
+        other-proxy:
+          files: ["**/kube/traefik/**"]
+          deny:
+            - {pkg: github.com/liveroute/liveroute/kube/gateway, desc: a proxy knows no other}
         settings:
           files: ["**/internal/settings/*.go"]
           deny:
             - {pkg: github.com/liveroute/liveroute/function, desc: imports run one way}
         middle:
-          files: ["**/internal/routing/*.go", "**/internal/claims/*.go", "**/internal/sweep/*.go", "**/internal/classes/*.go", "**/internal/activity/*.go", "**/internal/notes/*.go", "**/internal/proxy/*.go"]
+          files: ["**/internal/routing/*.go", "**/internal/catalog/*.go", "**/internal/target/*.go", "**/internal/claims/*.go", "**/internal/sweep/*.go", "**/internal/activity/*.go", "**/internal/notes/*.go"]
           list-mode: lax
           deny:
-            - {pkg: github.com/liveroute/liveroute/function, desc: the middle knows no front door and no particular proxy}
-            - {pkg: github.com/liveroute/liveroute/kube/traefik, desc: Traefik is behind the seam}
-            - {pkg: github.com/liveroute/liveroute/internal/routers, desc: Traefik is behind the seam}
-            - {pkg: github.com/traefik, desc: Traefik is behind the seam}
+            - {pkg: github.com/liveroute/liveroute/function, desc: the middle knows no front door}
           allow:
             - github.com/liveroute/liveroute/function/internal/activity
-            - github.com/liveroute/liveroute/function/internal/bounded
-            - github.com/liveroute/liveroute/function/internal/cas
+            - github.com/liveroute/liveroute/function/internal/catalog
             - github.com/liveroute/liveroute/function/internal/claims
-            - github.com/liveroute/liveroute/function/internal/classes
             - github.com/liveroute/liveroute/function/internal/metrics
             - github.com/liveroute/liveroute/function/internal/notes
-            - github.com/liveroute/liveroute/function/internal/proxy$
             - github.com/liveroute/liveroute/function/internal/routing
             - github.com/liveroute/liveroute/function/internal/settings
-        proxies:
-          files: ["**/internal/proxy/*/*.go"]
-          list-mode: lax
-          deny:
-            - {pkg: github.com/liveroute/liveroute/function, desc: a proxy knows only the seam}
-          allow:
-            - github.com/liveroute/liveroute/function/internal/proxy$
-            - github.com/liveroute/liveroute/function/internal/proxy/traffic
-            - github.com/liveroute/liveroute/function/internal/settings
-        traffic:
-          files: ["**/internal/proxy/traffic/*.go"]
-          deny:
-            - {pkg: github.com/liveroute/liveroute/kube/traefik, desc: traffic knows no proxy}
-            - {pkg: github.com/liveroute/liveroute/internal/routers, desc: traffic knows no proxy}
-            - {pkg: github.com/traefik, desc: traffic knows no proxy}
+            - github.com/liveroute/liveroute/function/internal/target
         doors:
-          files:
-            - "**/internal/rest/*.go"
-            - "**/internal/eventapi/*.go"
-            - "**/internal/hubapi/*.go"
-            - "**/internal/lifecycle/*.go"
-            - "**/internal/doctor/*.go"
-            - "**/internal/web/*.go"
-          list-mode: lax
+          files: ["**/internal/rest/*.go", "**/internal/eventapi/*.go", "**/internal/hub/*.go", "**/internal/lifecycle/*.go", "**/internal/doctor/*.go", "**/internal/web/*.go"]
           deny:
-            - {pkg: github.com/liveroute/liveroute/function, desc: front doors never import each other}
-          allow:
-            - github.com/liveroute/liveroute/function/internal/routing
-            - github.com/liveroute/liveroute/function/internal/settings
-            - github.com/liveroute/liveroute/function/internal/bounded
-            - github.com/liveroute/liveroute/function/internal/echo
-            - github.com/liveroute/liveroute/function/internal/held
-            - github.com/liveroute/liveroute/function/internal/kubespawner
-            - github.com/liveroute/liveroute/function/internal/notes
-            - github.com/liveroute/liveroute/function/internal/metrics
-            - github.com/liveroute/liveroute/function/internal/web
-            - github.com/liveroute/liveroute/function/internal/claims
-            - github.com/liveroute/liveroute/function/internal/classes
-            - github.com/liveroute/liveroute/function/internal/proxy
-            - github.com/liveroute/liveroute/function/internal/sweep
+            - {pkg: github.com/liveroute/liveroute/function/internal/rest, desc: front doors never import each other}
+            - {pkg: github.com/liveroute/liveroute/function/internal/eventapi, desc: front doors never import each other}
+            - {pkg: github.com/liveroute/liveroute/function/internal/hub, desc: front doors never import each other}
+            - {pkg: github.com/liveroute/liveroute/function/internal/lifecycle, desc: front doors never import each other}
+            - {pkg: github.com/liveroute/liveroute/function/internal/doctor, desc: front doors never import each other}
   exclusions:
     rules:
-      - {path-except: 'internal/(routing|claims|sweep|classes)/', linters: [forbidigo]}
+      - {path-except: 'internal/(routing|catalog|claims|sweep)/', linters: [forbidigo]}
       # Tests and the stack run programs, read files and draw seeded numbers by design.
       - {path: '(^|/)test/|_test\.go$', linters: [gosec]}
 formatters:

@@ -1,4 +1,4 @@
-# Programs that a target needs are installed on first use; see docs/developing.md.
+# Programs that a target needs are installed on first use; see docs/design/developing.md.
 STACK := go -C test tool stack
 NODE := go -C test tool node
 ACCEPTANCE = go -C test test -count=1 -timeout=1h -v ./acceptance -registry "$(or $(REGISTRY),$(error set REGISTRY to where the cluster pulls images from))" -traefik-image "$(TRAEFIK_IMAGE)"

@@ -1,16 +1,15 @@
-// Package kube keeps routes in Kubernetes: it renders the objects that make
-// a proxy serve a route, and writes, reads and removes them.
+// Package kube is the client of the API server, and reads the kinds that Kubernetes itself has. It knows no proxy.
 package kube
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"path"
-	"sync"
+	"strings"
 
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -20,7 +19,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/internal/lanes"
+	"github.com/liveroute/liveroute/kube/fair"
 )
 
 // Resource is a kind of object, as the API server's URLs name it.
@@ -30,27 +29,25 @@ type Resource struct {
 	Plural     string
 }
 
-// The resources that liveroute reads or writes.
-var (
-	IngressRoutes     = Resource{"traefik.io/v1alpha1", "IngressRoute", "ingressroutes"}
-	IngressRouteTCPs  = Resource{"traefik.io/v1alpha1", "IngressRouteTCP", "ingressroutetcps"}
-	Middlewares       = Resource{"traefik.io/v1alpha1", "Middleware", "middlewares"}
-	ServersTransports = Resource{"traefik.io/v1alpha1", "ServersTransport", "serverstransports"}
-	TraefikServices   = Resource{"traefik.io/v1alpha1", "TraefikService", "traefikservices"}
-	HTTPRoutes        = Resource{"gateway.networking.k8s.io/v1", "HTTPRoute", "httproutes"}
-	TLSRoutes         = Resource{"gateway.networking.k8s.io/v1", "TLSRoute", "tlsroutes"}
-	Services          = Resource{"v1", "Service", "services"}
-	Endpoints         = Resource{"v1", "Endpoints", "endpoints"}
-	EndpointSlices    = Resource{"discovery.k8s.io/v1", "EndpointSlice", "endpointslices"}
-	Pods              = Resource{"v1", "Pod", "pods"}
+// The marks of what liveroute writes.
+const (
+	Prefix         = "liveroute.dev/"
+	ManagedByLabel = "app.kubernetes.io/managed-by"
+	Manager        = "liveroute"
 )
 
-func (r Resource) typeMeta() metav1.TypeMeta {
+// The resources that routes lead to.
+var (
+	Services       = Resource{"v1", "Service", "services"}
+	Endpoints      = Resource{"v1", "Endpoints", "endpoints"}
+	EndpointSlices = Resource{"discovery.k8s.io/v1", "EndpointSlice", "endpointslices"}
+	Pods           = Resource{"v1", "Pod", "pods"}
+)
+
+// TypeMeta returns what an object of the kind begins with.
+func (r Resource) TypeMeta() metav1.TypeMeta {
 	return metav1.TypeMeta{APIVersion: r.APIVersion, Kind: r.Kind}
 }
-
-// custom reports whether a kind of child comes from a CRD.
-func (r Resource) custom() bool { return r != Services && r != Endpoints && r != EndpointSlices }
 
 func groupPath(apiVersion string) string {
 	if path.Dir(apiVersion) == "." {
@@ -62,12 +59,16 @@ func groupPath(apiVersion string) string {
 // Client talks to the API server. It holds no cache of objects, so that any
 // number of instances agree, and none has to warm up.
 type Client struct {
-	rest    *rest.RESTClient
-	outputs Outputs  // may be nil
-	kinds   sync.Map // "apiVersion kind" to metav1.APIResource
+	// Readings are those that its users share.
+	Readings *fair.Readings
+	rest     *rest.RESTClient
+	kinds    *fair.Cache[string, metav1.APIResource]
+	// ahead is nil unless ReadingAhead has set it.
+	ahead *listings
 }
 
-func newClient(config *rest.Config) (*Client, error) {
+// NewClient returns a client for a cluster. It makes no call.
+func NewClient(config *rest.Config) (*Client, error) {
 	scheme := runtime.NewScheme()
 	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
 	config = rest.CopyConfig(config)
@@ -77,7 +78,7 @@ func newClient(config *rest.Config) (*Client, error) {
 	config.WarningHandler = rest.NoWarnings{} // every use of Endpoints draws one
 	config.DisableCompression = true
 	client, err := rest.UnversionedRESTClientFor(config)
-	return &Client{rest: client}, err
+	return &Client{Readings: new(fair.Readings), rest: client, kinds: new(fair.Cache[string, metav1.APIResource])}, err
 }
 
 func (c *Client) request(verb string, res Resource, namespace, name string) *rest.Request {
@@ -110,7 +111,7 @@ func do(ctx context.Context, req *rest.Request, what string, body, out any) erro
 }
 
 func send(ctx context.Context, req *rest.Request) (rest.Result, error) {
-	done, err := lanes.Call(ctx)
+	done, err := fair.Call(ctx)
 	if err != nil {
 		return rest.Result{}, err
 	}
@@ -124,8 +125,8 @@ func (c *Client) Get(ctx context.Context, res Resource, namespace, name string, 
 	return found(do(ctx, c.request("GET", res, namespace, name), "get "+res.Kind+" "+name, nil, out))
 }
 
-// getMeta is Get for an object's metadata alone.
-func (c *Client) getMeta(ctx context.Context, res Resource, namespace, name string) (*metav1.ObjectMeta, error) {
+// GetMeta is Get for an object's metadata alone.
+func (c *Client) GetMeta(ctx context.Context, res Resource, namespace, name string) (*metav1.ObjectMeta, error) {
 	var object metav1.PartialObjectMetadata
 	req := c.request("GET", res, namespace, name).SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1")
 	if ok, err := found(do(ctx, req, "get "+res.Kind+" "+name, nil, &object)); !ok {
@@ -154,17 +155,18 @@ func (c *Client) Keeps(ctx context.Context, res Resource, namespace string, spec
 	return stored.Spec[field] != nil, err
 }
 
-// createChild is Create for the many objects whose stored form is of no
+// CreateChild is Create for the many objects whose stored form is of no
 // interest. Kubernetes' own kinds cost the API server less as protobuf.
 //
 // No error is lasting: the record is written by now, and a retry carries on
 // once the operator has lifted the policy that refuses a child.
-func (c *Client) createChild(ctx context.Context, res Resource, object metav1.Object) error {
+func (c *Client) CreateChild(ctx context.Context, res Resource, object metav1.Object) error {
 	req := c.request("POST", res, object.GetNamespace(), "")
-	if res.custom() {
+	builtIn, is := object.(runtime.Object)
+	if !is {
 		return do(ctx, req, "create "+res.Plural, object, nil)
 	}
-	body, err := runtime.Encode(protobuf.NewSerializer(nil, nil), object.(runtime.Object))
+	body, err := runtime.Encode(protobuf.NewSerializer(nil, nil), builtIn)
 	if err != nil {
 		return err
 	}
@@ -172,7 +174,7 @@ func (c *Client) createChild(ctx context.Context, res Resource, object metav1.Ob
 	return do(ctx, req, "create "+res.Plural, nil, nil)
 }
 
-// Update replaces an object. Its error is Lost if that has changed since it was read.
+// Update replaces an object. Its error is a conflict if that has changed since it was read.
 func (c *Client) Update(ctx context.Context, res Resource, object metav1.Object, out any) error {
 	req := c.request("PUT", res, object.GetNamespace(), object.GetName())
 	return refusal(do(ctx, req, "update "+res.Kind+" "+object.GetName(), object, out))
@@ -188,7 +190,7 @@ func refusal(err error) error {
 
 // remove deletes the object that was read, and not a later one of its name.
 // With exact set, it must not have changed since.
-func (c *Client) remove(ctx context.Context, res Resource, object metav1.Object, exact bool) error {
+func (c *Client) Remove(ctx context.Context, res Resource, object metav1.Object, exact bool) error {
 	uid, version, policy := object.GetUID(), object.GetResourceVersion(), metav1.DeletePropagationBackground
 	options := metav1.DeleteOptions{
 		TypeMeta:          metav1.TypeMeta{APIVersion: "v1", Kind: "DeleteOptions"},
@@ -203,23 +205,14 @@ func (c *Client) remove(ctx context.Context, res Resource, object metav1.Object,
 	return err
 }
 
-// ErrLost says that an object is no longer as it was read.
-var ErrLost = errors.New("another writer came first")
-
-// Lost reports whether err means ErrLost.
-func Lost(err error) bool {
-	return errors.Is(err, ErrLost) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)
+// Digest fits any text into a label's value or an object's name.
+func Digest(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:12])
 }
 
-// Each calls do for all items, a few at a time, and returns the first error.
-func Each[T any](ctx context.Context, items []T, do func(context.Context, int, T) error) error {
-	if len(items) == 1 { // as is usual, and a new goroutine would have to grow its stack first
-		return do(ctx, 0, items[0])
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(8)
-	for i, item := range items {
-		group.Go(func() error { return do(ctx, i, item) })
-	}
-	return group.Wait()
+// PlaceMatches reports whether a place, which is a namespace or a pattern of them, by its spelling alone, covers a namespace.
+func PlaceMatches(place, namespace string) bool {
+	ok, _ := path.Match(place, namespace) // the settings let no broken pattern through
+	return ok
 }

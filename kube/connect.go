@@ -27,6 +27,6 @@ func Connect(kubeconfig string) (*Client, string, error) {
 	if err != nil {
 		return nil, namespace, fmt.Errorf("KUBECONFIG: %w", err)
 	}
-	client, err := newClient(config)
+	client, err := NewClient(config)
 	return client, namespace, err
 }

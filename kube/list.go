@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 
-	"github.com/liveroute/liveroute/internal/lanes"
+	"github.com/liveroute/liveroute/kube/fair"
 )
 
 // Query narrows a listing.
@@ -24,45 +25,47 @@ type Query struct {
 	Fields string
 	// Cached allows a stale answer, which the API server gives faster.
 	Cached bool
+	// MetadataOnly leaves out each object's spec and status.
+	MetadataOnly bool
+	// Limit, if set, is the size of a page, and From where the page before it ended.
+	Limit int
+	From  string
 }
 
-// pageSize bounds what one answer costs the API server.
-const pageSize = 1000
+// PageSize bounds what one answer costs the API server.
+const PageSize = 1000
 
 // List returns the objects of a namespace that q selects. T may have just the fields that matter.
 func List[T any](ctx context.Context, c *Client, res Resource, namespace string, q Query) (all []T, _ error) {
-	err := scanAll(ctx, c, res, namespace, q, func(item T) { all = append(all, item) })
+	err := Scan(ctx, c, res, namespace, q, func(item T) { all = append(all, item) })
 	return all, err
 }
 
 // listShared is List for what many requests may want at once. Nobody may change the objects.
 func listShared[T any](ctx context.Context, c *Client, res Resource, namespace string, q Query) ([]T, error) {
-	all, err := lanes.Shared(ctx, c, "list "+res.Plural, [2]any{namespace, q}, func(ctx context.Context) ([]T, error) {
+	all, err := fair.Shared(ctx, c.Readings, "list "+res.Plural, [2]any{namespace, q}, func(ctx context.Context) ([]T, error) {
 		return List[T](ctx, c, res, namespace, q)
 	})
 	return slices.Clone(all), err
 }
 
 // ListReadable is List for a custom resource, which may hold what does not fit its Go type. It leaves such
-// objects out, so that one of someone else's cannot fail a listing of all namespaces. empty returns one to read into.
-func ListReadable[T any](ctx context.Context, c *Client, res Resource, namespace string, q Query, empty func() T) (all []T, _ error) {
-	err := scanReadable(ctx, c, res, namespace, q, func(object T) { all = append(all, object) }, empty)
+// objects out, so that one of someone else's cannot fail a listing of all namespaces.
+func ListReadable[T any](ctx context.Context, c *Client, res Resource, namespace string, q Query) (all []*T, _ error) {
+	err := Scan(ctx, c, res, namespace, q, func(item json.RawMessage) {
+		if object := new(T); json.Unmarshal(item, object) == nil {
+			all = append(all, object)
+		}
+	})
 	return all, err
 }
 
-func scanReadable[T any](ctx context.Context, c *Client, res Resource, namespace string, q Query, visit func(T), empty func() T) error {
-	return scanAll(ctx, c, res, namespace, q, func(item json.RawMessage) {
-		if object := empty(); json.Unmarshal(item, object) == nil {
-			visit(object)
-		}
-	})
-}
-
-// scanAs is scanAll for one of Kubernetes' own list types. Its objects must be small, since it reads whole pages, as protobuf.
-func (c *Client) scanAs(ctx context.Context, empty runtime.Object, res Resource, namespace string, q Query, visit func(metav1.Object)) error {
-	return eachPage(func(from string) (string, error) {
+// ScanBuiltIn is Scan for one of Kubernetes' own list types. Its objects must be small, since it reads whole pages, as protobuf.
+func (c *Client) ScanBuiltIn(ctx context.Context, empty runtime.Object, res Resource, namespace string, q Query, visit func(metav1.Object)) error {
+	return EachPage(func(from string) (string, error) {
 		page := empty.DeepCopyObject()
-		req := c.listRequest(res, namespace, q, pageSize, from).SetHeader("Accept", runtime.ContentTypeProtobuf+", "+runtime.ContentTypeJSON)
+		q.From = from
+		req := c.listRequest(res, namespace, q).SetHeader("Accept", runtime.ContentTypeProtobuf+", "+runtime.ContentTypeJSON)
 		result, err := send(ctx, req)
 		if err == nil {
 			err = result.Into(page)
@@ -77,8 +80,8 @@ func (c *Client) scanAs(ctx context.Context, empty runtime.Object, res Resource,
 	})
 }
 
-// eachPage has read read each page, and return where the next begins.
-func eachPage(read func(from string) (next string, _ error)) (err error) {
+// EachPage has read read each page, and return where the next begins.
+func EachPage(read func(from string) (next string, _ error)) (err error) {
 	for next := ""; ; {
 		if next, err = read(next); err != nil || next == "" {
 			return err
@@ -86,39 +89,43 @@ func eachPage(read func(from string) (next string, _ error)) (err error) {
 	}
 }
 
-func (c *Client) listRequest(res Resource, namespace string, q Query, limit int, from string) *rest.Request {
-	req := c.request("GET", res, namespace, "").Param("limit", strconv.Itoa(limit))
-	for name, value := range map[string]string{"labelSelector": q.Labels, "fieldSelector": q.Fields, "continue": from} {
+func (c *Client) listRequest(res Resource, namespace string, q Query) *rest.Request {
+	req := c.request("GET", res, namespace, "").Param("limit", strconv.Itoa(cmp.Or(q.Limit, PageSize)))
+	for name, value := range map[string]string{"labelSelector": q.Labels, "fieldSelector": q.Fields, "continue": q.From} {
 		if value != "" {
 			req = req.Param(name, value)
 		}
 	}
-	if q.Cached && from == "" {
+	if q.MetadataOnly {
+		req = req.SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1")
+	}
+	if q.Cached && q.From == "" {
 		req = req.Param("resourceVersion", "0")
 	}
 	return req
 }
 
-// scanAll is scan for every page of a listing.
-func scanAll[T any](ctx context.Context, c *Client, res Resource, namespace string, q Query, visit func(T)) error {
-	return eachPage(func(from string) (string, error) {
-		return scan(ctx, res, c.listRequest(res, namespace, q, pageSize, from), visit)
+// Scan is ScanPage for every page of a listing.
+func Scan[T any](ctx context.Context, c *Client, res Resource, namespace string, q Query, visit func(T)) error {
+	return EachPage(func(from string) (string, error) {
+		q.From = from
+		return ScanPage(ctx, c, res, namespace, q, visit)
 	})
 }
 
-// scan reads a page in JSON with one object in memory at a time, and returns where the next page begins.
-func scan[T any](ctx context.Context, res Resource, req *rest.Request, visit func(T)) (next string, err error) {
+// ScanPage reads a page in JSON with one object in memory at a time, and returns where the next page begins.
+func ScanPage[T any](ctx context.Context, c *Client, res Resource, namespace string, q Query, visit func(T)) (next string, err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("cannot list %s: %w", res.Plural, err)
 		}
 	}()
-	done, err := lanes.Call(ctx)
+	done, err := fair.Call(ctx)
 	if err != nil {
 		return "", err
 	}
 	defer done()
-	body, err := req.Stream(ctx)
+	body, err := c.listRequest(res, namespace, q).Stream(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -164,8 +171,8 @@ func within(values *json.Decoder, read func() error) error {
 	return err
 }
 
-// carryOn returns where the API server offers to go on with a listing that it no longer has as it was, or nothing.
-func carryOn(err error) string {
+// CarryOn returns where the API server offers to go on with a listing that it no longer has as it was, or nothing.
+func CarryOn(err error) string {
 	var status apierrors.APIStatus
 	if apierrors.IsResourceExpired(err) && errors.As(err, &status) {
 		return status.Status().Continue

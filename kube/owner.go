@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,7 +21,7 @@ func (c *Client) Owner(ctx context.Context, namespace string, o route.Owner) (*m
 	if !kind.Namespaced {
 		namespace = ""
 	}
-	meta, err := c.getMeta(ctx, Resource{o.APIVersion, kind.Kind, kind.Name}, namespace, o.Name)
+	meta, err := c.GetMeta(ctx, Resource{o.APIVersion, kind.Kind, kind.Name}, namespace, o.Name)
 	switch name := kind.Kind + " " + o.Name; {
 	case apierrors.IsForbidden(err):
 		return nil, route.Forbidden.Errorf("owner: liveroute may not read %s; grant its ServiceAccount get on %s", name, kind.Name)
@@ -45,8 +46,8 @@ func (c *Client) Served(ctx context.Context, apiVersion string) ([]metav1.APIRes
 
 func (c *Client) kind(ctx context.Context, o route.Owner) (metav1.APIResource, error) {
 	key := o.APIVersion + " " + strings.ToLower(o.Kind)
-	if known, ok := c.kinds.Load(key); ok {
-		return known.(metav1.APIResource), nil
+	if known, ok := c.kinds.Get(key); ok {
+		return known, nil
 	}
 	served, err := c.Served(ctx, o.APIVersion)
 	if err != nil {
@@ -54,7 +55,7 @@ func (c *Client) kind(ctx context.Context, o route.Owner) (metav1.APIResource, e
 	}
 	for _, res := range served {
 		if strings.EqualFold(res.Kind, o.Kind) && !strings.Contains(res.Name, "/") {
-			c.kinds.Store(key, res)
+			c.kinds.Set(key, res, time.Hour)
 			return res, nil
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/liveroute/liveroute/kube/fair"
 )
 
 // PodLabel holds a pod's own uid, so that a Service can select that pod and no other. Kubernetes
@@ -21,7 +23,7 @@ func (p *PodState) Labelled() bool { return p.Labels[PodLabel] == string(p.Metad
 
 // LabelPods gives pods their PodLabel. It never touches a later pod of the same name.
 func (c *Client) LabelPods(ctx context.Context, namespace string, pods []Pod) error {
-	return Each(ctx, pods, func(ctx context.Context, _ int, pod Pod) error {
+	return fair.Each(ctx, pods, func(ctx context.Context, _ int, pod Pod) error {
 		patch := map[string]any{"metadata": map[string]any{"uid": pod.UID, "labels": map[string]any{PodLabel: pod.UID}}}
 		req := c.request("PATCH", Pods, namespace, pod.Name).SetHeader("Content-Type", "application/merge-patch+json")
 		err := do(ctx, req, "label pod "+pod.Name, patch, nil)
@@ -33,17 +35,17 @@ func (c *Client) LabelPods(ctx context.Context, namespace string, pods []Pod) er
 	})
 }
 
-// serversOfPod returns the host:port of each address of a backend's pod, and whether the pod is Ready.
+// ServersOfPod returns the host:port of each address of a pod, and whether the pod is Ready.
 // It does not read the Service's endpoints, which would also vouch for a pod that has copied the label.
-func (c *Client) serversOfPod(ctx context.Context, namespace string, b Backend) (map[string]bool, error) {
-	pod, err := c.Pod(ctx, namespace, b.Pod.Name)
-	if !b.Pod.Runs(pod) {
+func (c *Client) ServersOfPod(ctx context.Context, namespace string, ref Pod, port int) (Servers, error) {
+	pod, err := c.Pod(ctx, namespace, ref.Name)
+	if !ref.Runs(pod) {
 		return nil, err
 	}
-	servers := map[string]bool{}
+	servers := Servers{}
 	for _, have := range pod.Status.PodIPs {
 		if ip, err := netip.ParseAddr(have.IP); err == nil {
-			servers[net.JoinHostPort(ip.String(), strconv.Itoa(b.Port))] = pod.Ready && !pod.Terminating()
+			servers[net.JoinHostPort(ip.String(), strconv.Itoa(port))] = pod.Ready && !pod.Terminating()
 		}
 	}
 	return servers, nil

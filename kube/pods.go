@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/liveroute/liveroute/internal/lanes"
+	"github.com/liveroute/liveroute/kube/fair"
 )
 
 // PodState is the little that liveroute reads of a pod.
@@ -120,10 +120,10 @@ func (p Pod) Owner() *metav1.OwnerReference {
 
 // Pod returns a pod, or nil if there is none. Nobody may change it.
 func (c *Client) Pod(ctx context.Context, namespace, name string) (*PodState, error) {
-	if pods, ok := c.podsAhead(ctx, namespace); ok && pods.byName[name] != nil {
-		return pods.byName[name], nil
+	if pods, _ := c.podsAhead(ctx, namespace, name); pods != nil {
+		return pods[0], nil
 	}
-	return lanes.Shared(ctx, c, "get Pod "+name, namespace, func(ctx context.Context) (*PodState, error) {
+	return fair.Shared(ctx, c.Readings, "get Pod "+name, namespace, func(ctx context.Context) (*PodState, error) {
 		var pod PodState
 		if ok, err := c.Get(ctx, Pods, namespace, name, &pod); !ok {
 			return nil, err
@@ -145,8 +145,8 @@ func (c *Client) Pods(ctx context.Context, namespace string) (map[types.UID]*Pod
 // SomePods returns a few of the pods of a namespace that a label selector picks.
 func (c *Client) SomePods(ctx context.Context, namespace, labels string) ([]*PodState, error) {
 	const few = 16
-	return lanes.Shared(ctx, c, "list some pods", [2]string{namespace, labels}, func(ctx context.Context) (pods []*PodState, _ error) {
-		_, err := scan(ctx, Pods, c.listRequest(Pods, namespace, Query{Labels: labels}, few, ""), func(pod *PodState) { pods = append(pods, pod) })
+	return fair.Shared(ctx, c.Readings, "list some pods", [2]string{namespace, labels}, func(ctx context.Context) (pods []*PodState, _ error) {
+		_, err := ScanPage(ctx, c, Pods, namespace, Query{Labels: labels, Limit: few}, func(pod *PodState) { pods = append(pods, pod) })
 		return pods, err
 	})
 }
@@ -154,10 +154,8 @@ func (c *Client) SomePods(ctx context.Context, namespace, labels string) ([]*Pod
 // PodAt returns the pod of a namespace that holds ip, or nil. It returns a
 // terminating pod only if no other holds it.
 func (c *Client) PodAt(ctx context.Context, namespace, ip string) (*PodState, error) {
-	if pods, ok := c.podsAhead(ctx, namespace); ok {
-		if pod := holder(pods.byIP[ip], ip); pod != nil {
-			return pod, nil
-		}
+	if pods, _ := c.podsAhead(ctx, namespace, "@"+ip); holder(pods, ip) != nil {
+		return holder(pods, ip), nil
 	}
 	// The cache is quick and may be stale, so it only suggests which pod to read.
 	hints, err := listShared[*PodState](ctx, c, Pods, namespace, Query{Fields: "status.podIP=" + ip, Cached: true})
@@ -181,4 +179,21 @@ func holder(pods []*PodState, ip string) (best *PodState) {
 		}
 	}
 	return best
+}
+
+// Pod names one pod, and no later one of its name.
+type Pod struct {
+	Name string    `json:"name"`
+	UID  types.UID `json:"uid"`
+}
+
+// podsAhead finds pods by their name, or by an address after an @.
+func (c *Client) podsAhead(ctx context.Context, namespace, key string) ([]*PodState, bool) {
+	return listed(ctx, c, Pods, namespace, key, func(pod *PodState) (string, []string) {
+		keys := []string{pod.Metadata.Name}
+		for _, ip := range pod.Status.PodIPs {
+			keys = append(keys, "@"+ip.IP)
+		}
+		return pod.Namespace, keys
+	})
 }

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"net/netip"
 	"slices"
@@ -11,13 +12,9 @@ import (
 	"knative.dev/pkg/ptr"
 )
 
-// Service returns a Service, or nil if there is none.
+// Service returns a Service, or nil if there is none. Nobody may change it.
 func (c *Client) Service(ctx context.Context, namespace, name string) (*corev1.Service, error) {
-	var service corev1.Service
-	if ok, err := c.Get(ctx, Services, namespace, name, &service); !ok {
-		return nil, err
-	}
-	return &service, nil
+	return getListed[*corev1.Service](ctx, c, Services, namespace, name)
 }
 
 // ForeignServices returns the Services of a namespace that liveroute did not write. Nobody may change them.
@@ -76,4 +73,16 @@ func PortOf(service *corev1.Service, port intstr.IntOrString) (corev1.ServicePor
 		}
 	}
 	return corev1.ServicePort{}, false
+}
+
+// H2C is the appProtocol of a Service's port that takes HTTP/2 without TLS.
+const H2C = "kubernetes.io/h2c"
+
+// LoadBalancerOf returns the address of a Service's load balancer, or nothing. The Service may be nil.
+func LoadBalancerOf(service *corev1.Service) string {
+	if service == nil || len(service.Status.LoadBalancer.Ingress) == 0 {
+		return ""
+	}
+	ingress := service.Status.LoadBalancer.Ingress[0]
+	return cmp.Or(ingress.IP, ingress.Hostname)
 }

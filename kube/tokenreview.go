@@ -11,22 +11,16 @@ import (
 // TokenReviews is the resource through which the API server checks a token.
 var TokenReviews = Resource{"authentication.k8s.io/v1", "TokenReview", "tokenreviews"}
 
-// ServiceAccount returns the namespace/name of the ServiceAccount to which a
-// token was issued for an audience, or nothing.
-func (c *Client) ServiceAccount(ctx context.Context, token, audience string) (string, error) {
-	account, _, err := c.ReviewToken(ctx, token, audience)
-	return account, err
-}
-
 // SigningKeys reads the public keys for ServiceAccounts' tokens, a JSON Web Key Set, into out. Every ServiceAccount may.
 func (c *Client) SigningKeys(ctx context.Context, out any) error {
 	return do(ctx, c.rest.Get().AbsPath("/openid/v1/jwks"), "read the cluster's keys", nil, out)
 }
 
-// ReviewToken is ServiceAccount, and also returns what the API server has against a token, if it says.
+// ReviewToken returns the namespace/name of the ServiceAccount to which a token
+// was issued for an audience, or else what the API server has against it, if it says.
 func (c *Client) ReviewToken(ctx context.Context, token, audience string) (account, objection string, err error) {
 	review := authenticationv1.TokenReview{
-		TypeMeta: TokenReviews.typeMeta(),
+		TypeMeta: TokenReviews.TypeMeta(),
 		Spec:     authenticationv1.TokenReviewSpec{Token: token, Audiences: []string{audience}},
 	}
 	if err := c.Create(ctx, TokenReviews, "", review, &review); err != nil {

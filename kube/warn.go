@@ -15,16 +15,16 @@ var Events = Resource{"v1", "Event", "events"}
 // it. The same message is left at most once in ten minutes.
 func (c *Client) Warn(ctx context.Context, namespace, reason, message string) error {
 	now := metav1.Now()
-	name := Manager + "." + digest(reason, message, now.Truncate(10*time.Minute).UTC().String())
+	name := Manager + "." + Digest(reason, message, now.Truncate(10*time.Minute).UTC().String())
 	err := c.Create(ctx, Events, namespace, &corev1.Event{
-		TypeMeta:   Events.typeMeta(),
+		TypeMeta:   Events.TypeMeta(),
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		// A refused route has no object, so the event is about the namespace.
 		InvolvedObject: corev1.ObjectReference{APIVersion: "v1", Kind: "Namespace", Name: namespace, Namespace: namespace},
 		Type:           corev1.EventTypeWarning, Reason: reason, Message: message,
 		Source: corev1.EventSource{Component: Manager}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	}, nil)
-	if Lost(err) {
+	if IsConflict(err) {
 		return nil
 	}
 	return err

@@ -40,3 +40,10 @@ func NormalHost(field, host string) (string, error) {
 	}
 	return ascii, nil
 }
+
+// CoversHost reports whether a pattern, which is a host or *.domain, takes a host.
+func CoversHost(pattern, host string) bool {
+	domain, wild := strings.CutPrefix(pattern, "*")
+	return host == pattern || (wild && strings.HasSuffix(host, domain))
+}
+

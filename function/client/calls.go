@@ -79,7 +79,7 @@ func (c *Client) Page(ctx context.Context, filter route.Ref, limit int, from str
 	return call[route.Listing](ctx, c, http.MethodGet, "/v1/routes", q, nil)
 }
 
-// Survey is List, with each route's state from one look at each replica.
+// Survey is List, with each route's state as Get would give it. One that there was no time for has none.
 func (c *Client) Survey(ctx context.Context, filter route.Ref) (route.Listing, error) {
 	q := refQuery(filter)
 	q.Set("check", "true")

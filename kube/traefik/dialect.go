@@ -1,7 +1,6 @@
 package traefik
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,22 +8,18 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/internal/replicas"
 )
 
-// Dialect is how a Traefik version reads a request's path before matching it.
-type Dialect string
-
-// The dialects.
+// A dialect is how a Traefik version reads a request's path before matching it.
 const (
-	// Plain is for a path that every version reads alike.
-	Plain Dialect = ""
-	// Decoded is for Traefik before 2.11.25 and 3.4.1, which undoes every escape.
-	Decoded Dialect = "decoded"
-	// Escaped is for later versions, where a reserved character and its escape differ.
-	Escaped Dialect = "escaped"
-	// Mixed is for replicas of both kinds, as during an upgrade.
-	Mixed Dialect = "mixed"
+	// plainDialect is for a path that every version reads alike.
+	plainDialect = ""
+	// decodedDialect is for Traefik before 2.11.25 and 3.4.1, which undoes every escape.
+	decodedDialect = "decoded"
+	// escapedDialect is for later versions, where a reserved character and its escape differ.
+	escapedDialect = "escaped"
+	// mixedDialect is for replicas of both kinds, as during an upgrade.
+	mixedDialect = "mixed"
 )
 
 // reserved holds the characters that a client may send either raw or escaped.
@@ -41,21 +36,21 @@ var clients = []string{
 	"",              // Python's quote
 }
 
-// Sensitive reports whether the rule for a path depends on Traefik's version.
-func Sensitive(path string) bool {
+// isSensitive reports whether the rule for a path depends on Traefik's version.
+func isSensitive(path string) bool {
 	return strings.ContainsAny(route.DecodePath(path), reserved+"?#%{}")
 }
 
-// HasBraces reports whether the v2 rule syntax would take a path for a pattern.
-func HasBraces(path string) bool { return strings.ContainsAny(route.DecodePath(path), "{}") }
+// hasBraces reports whether the v2 rule syntax would take a path for a pattern.
+func hasBraces(path string) bool { return strings.ContainsAny(route.DecodePath(path), "{}") }
 
 // spellings returns each form in which Traefik may see a decoded path.
-func (d Dialect) spellings(path string) []string {
-	if d == Plain || d == Decoded {
+func spellings(d, path string) []string {
+	if d == plainDialect || d == decodedDialect {
 		return []string{path}
 	}
 	var all []string
-	if d == Mixed {
+	if d == mixedDialect {
 		all = append(all, path)
 	}
 	for _, raw := range rawSets(path) {
@@ -92,8 +87,8 @@ func rawSets(path string) []string {
 }
 
 // dialectOf returns the dialect in which Traefik v matches path exactly.
-func dialectOf(v *version.Version, path string) (Dialect, error) {
-	if v.Major() < 3 && HasBraces(path) {
+func dialectOf(v *version.Version, path string) (string, error) {
+	if v.Major() < 3 && hasBraces(path) {
 		return "", route.Invalid.Errorf("path holds a brace, which Traefik %s takes for a pattern; rename it, or use Traefik 3", v)
 	}
 	since := version.MustParseGeneric("3.4.1")
@@ -101,32 +96,18 @@ func dialectOf(v *version.Version, path string) (Dialect, error) {
 		since = version.MustParseGeneric("2.11.25")
 	}
 	if v.AtLeast(since) {
-		return Escaped, nil
+		return escapedDialect, nil
 	}
 	// Such a rule would start to match another path once Traefik is upgraded.
 	if strings.Contains(route.DecodePath(path), "%") {
 		return "", route.Invalid.Errorf("path holds a literal %%, which Traefik %s cannot tell from an escape; rename it, or use Traefik %s or later", v, since)
 	}
-	return Decoded, nil
+	return decodedDialect, nil
 }
 
-// Dialect returns the dialect in which every replica matches path exactly.
-// It asks them only about a Sensitive path.
-func (f *Fleet) Dialect(ctx context.Context, path string) (Dialect, error) {
-	if !Sensitive(path) {
-		return Plain, nil
-	}
-	all, err := f.Replicas(ctx)
-	if err != nil {
-		return "", route.Unavailable.Errorf("%w", err)
-	}
-	versions := make([]*version.Version, len(all))
-	report := f.set.Ask(all, func(i int, r Replica) (seen replicas.Seen, err error) {
-		versions[i], err = f.Version(ctx, r)
-		return seen, err
-	})
-	// A silent replica is left out here: confirmation checks each one's version again.
-	dialect := Plain
+// commonDialect returns the dialect in which replicas of some versions all match path exactly. One that is nil is left out.
+func commonDialect(versions []*version.Version, path string) (string, error) {
+	common := plainDialect
 	for _, v := range versions {
 		if v == nil {
 			continue
@@ -135,27 +116,21 @@ func (f *Fleet) Dialect(ctx context.Context, path string) (Dialect, error) {
 		if err != nil {
 			return "", err
 		}
-		if dialect != Plain && dialect != d {
-			d = Mixed
+		if common != plainDialect && common != d {
+			d = mixedDialect
 		}
-		dialect = d
+		common = d
 	}
-	if dialect == Plain {
-		return "", route.Unavailable.Errorf("the rule for this path depends on Traefik's version, and %s", report.Detail)
-	}
-	return dialect, nil
+	return common, nil
 }
 
-func (f *Fleet) checkDialect(ctx context.Context, r Replica, want Router) error {
-	if want.Dialect == Plain {
-		return nil
+// anyDialect writes a path for a Traefik of unknown version.
+func anyDialect(path string) string {
+	switch {
+	case strings.Contains(route.DecodePath(path), "%"):
+		return escapedDialect // decoded, a literal % would match another path
+	case isSensitive(path):
+		return mixedDialect
 	}
-	v, err := f.Version(ctx, r)
-	if err != nil {
-		return err
-	}
-	if d, err := dialectOf(v, want.Path); err != nil || (d != want.Dialect && want.Dialect != Mixed) {
-		return fmt.Errorf("runs Traefik %s, which reads this path otherwise than its rule assumes; add the route again", v)
-	}
-	return nil
+	return plainDialect
 }

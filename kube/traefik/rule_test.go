@@ -14,20 +14,20 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/internal/routers"
+	"github.com/liveroute/liveroute/kube/traefik/api"
 )
 
-var mark = Mark{Tenant: "default", ID: "h0", Revision: "r1"}
+var mark = api.MarkOf("default", "h0", "r1")
 
 // checkRule parses a path's rules as Traefik does, as Go expressions, and checks
 // that each is only alternatives of Path and PathPrefix for that very path.
 func checkRule(t *testing.T, path string) {
 	t.Helper()
 	decoded := route.DecodePath(path)
-	for _, d := range []Dialect{Decoded, Escaped} {
-		rule := Rule(route.Identity{Protocol: route.HTTP, Path: path}, d, mark)
+	for _, d := range []string{decodedDialect, escapedDialect} {
+		rule := ruleFor(route.Identity{Protocol: route.HTTP, Path: path}, d, mark)
 		tree, err := parser.ParseExpr(rule)
-		if err != nil || !mark.start().On(rule) || (Mark{Tenant: "default", ID: "h1"}).start().On(rule) {
+		if err != nil || !mark.On(rule) || api.MarkOf("default", "h1", "").On(rule) {
 			t.Fatalf("%s: %v", rule, err)
 		}
 		for pending := []ast.Expr{tree}; len(pending) > 0; pending = pending[1:] {
@@ -37,7 +37,7 @@ func checkRule(t *testing.T, path string) {
 			}
 			call := pending[0].(*ast.CallExpr)
 			text, _ := strconv.Unquote(call.Args[0].(*ast.BasicLit).Value)
-			if d == Escaped {
+			if d == escapedDialect {
 				text, _ = url.PathUnescape(text)
 			}
 			want := map[string]string{"Path": decoded, "PathPrefix": strings.TrimSuffix(decoded, "/") + "/"}[call.Fun.(*ast.Ident).Name]
@@ -49,7 +49,7 @@ func checkRule(t *testing.T, path string) {
 }
 
 func randomPath(rng *rand.Rand) (string, bool) {
-	pieces := append(strings.Split("aAb-_./\"`'\\ ()|&!*+@;{}é", ""), "%25", "%2B", "%3F", "||", "Path(", "*/", routers.MarkStart+"default/h1 ")
+	pieces := append(strings.Split("aAb-_./\"`'\\ ()|&!*+@;{}é", ""), "%25", "%2B", "%3F", "||", "Path(", "*/", api.MarkStart+"default/h1 ")
 	var path strings.Builder
 	for range rng.IntN(8) {
 		path.WriteString(pieces[rng.IntN(len(pieces))])
@@ -91,7 +91,7 @@ func FuzzRule(f *testing.F) {
 func TestAHostThenDepthWins(t *testing.T) {
 	rng := rand.New(rand.NewPCG(2, 2))
 	priority := func(host, path string) int {
-		return Priority(route.Identity{Protocol: route.HTTP, Host: host, Path: path})
+		return usualPriority(route.Identity{Protocol: route.HTTP, Host: host, Path: path})
 	}
 	if priority("", strings.Repeat("/segment", route.MaxSegments)) >= priority("a", "/") {
 		t.Error("a route without a host can outrank one with a host")
@@ -107,12 +107,12 @@ func TestAHostThenDepthWins(t *testing.T) {
 }
 
 func TestDialects(t *testing.T) {
-	for v, want := range map[string]Dialect{"2.11.2": Decoded, "2.11.25": Escaped, "3.4.0": Decoded, "v3.4.1": Escaped, "3.8.0-rc1": Escaped} {
+	for v, want := range map[string]string{"2.11.2": decodedDialect, "2.11.25": escapedDialect, "3.4.0": decodedDialect, "v3.4.1": escapedDialect, "3.8.0-rc1": escapedDialect} {
 		if got, err := dialectOf(version.MustParseGeneric(v), "/a+b"); got != want || err != nil {
 			t.Errorf("%s: got %q, %v; want %q", v, got, err, want)
 		}
 	}
-	if got := Mixed.spellings("/a+b?"); !slices.Equal(got, []string{"/a%2Bb%3F", "/a+b%3F", "/a+b?"}) {
+	if got := spellings(mixedDialect, "/a+b?"); !slices.Equal(got, []string{"/a%2Bb%3F", "/a+b%3F", "/a+b?"}) {
 		t.Errorf("the spellings for replicas of both kinds are %q", got)
 	}
 }

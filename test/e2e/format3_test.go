@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // The files in testdata/format-3 are what the last release with that format wrote, among the surroundings that are made here.
@@ -33,9 +33,9 @@ var (
 func (e *env) formats() string {
 	var all []string
 	for _, object := range e.objects() {
-		var record struct{ Format int }
-		if json.Unmarshal([]byte(object.GetAnnotations()[kube.RecordAnnotation]), &record) == nil {
-			all = append(all, fmt.Sprint(record.Format))
+		var stored struct{ Format int }
+		if json.Unmarshal([]byte(object.GetAnnotations()[record.Annotation]), &stored) == nil {
+			all = append(all, fmt.Sprint(stored.Format))
 		}
 	}
 	return strings.Join(slices.Compact(slices.Sorted(slices.Values(all))), " ")

@@ -42,6 +42,8 @@ func TestHeldRoutes(t *testing.T) {
 	for _, name := range []string{"local", "odd", "a//b"} {
 		e.chp(http.MethodDelete, "/services/"+name, nil).want(http.StatusNotFound)
 	}
+	contains(t, e.diagnosis(), "warning pending", "/services/stuck")
+	e.chp(http.MethodDelete, "/services/stuck", nil).want(http.StatusNoContent)
 	equal(t, "findings", e.diagnosis(), "")
 }
 

@@ -133,7 +133,7 @@ func testClientCertificate(e *env) {
 	f := e.startFunction(vars{"LIVEROUTE_BACKEND_CLIENT_SECRET": "client"})
 	contains(e, fmt.Sprint(f.sweep().Warnings), "LIVEROUTE_BACKEND_CLIENT_SECRET")
 	equal(e, "route.ready events", len(e.sink.Events(events.TypeReady)), 1)
-	f.says(0, "list", "/a: its backend was not asked")
+	f.says(0, "list", "/a: pending", "LIVEROUTE_BACKEND_CLIENT_SECRET")
 	e.apply(`{apiVersion: v1, kind: Secret, metadata: {name: client}, stringData: {tls.crt: %q, tls.key: %q}}`, client, clientKey)
 	f.add(to("/a", "https://secure"))
 	e.wantServed("/a", "a")

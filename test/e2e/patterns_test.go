@@ -15,6 +15,7 @@ import (
 
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/kube"
 )
 
 // patterned is a tenant with the env's namespace and the pattern NAMESPACE-*, beside one whose namespace that would match.
@@ -131,7 +132,7 @@ func TestHubWithANamespaceForEachUser(t *testing.T) {
 
 func TestPatternsCostNoCallForEachNamespace(t *testing.T) {
 	e := onTraefik3(t, setup{race: true, alone: true, replicas: 1, roles: tenantRoles})
-	p, users := e.withPattern(strings.Fields("a b c d e f g h")...)
+	p, users := e.withPattern(strings.Fields("a b c d e f g h i j k l m n")...)
 	calls := func() int {
 		p.proxy.take()
 		e.chpKeys()
@@ -144,11 +145,11 @@ func TestPatternsCostNoCallForEachNamespace(t *testing.T) {
 	var few int
 	for i, user := range users {
 		server := user.pod("server")
-		if p.hubAdds(func() response { return e.chpAdd(fmt.Sprint("/user/", i), server.url) }); i == 0 {
+		if p.hubAdds(func() response { return e.chpAdd(fmt.Sprint("/user/", i), server.url) }); i == kube.FewReads { // from which on a listing replaces the single reads
 			few = calls()
 		}
 	}
-	equal(t, "calls for eight namespaces, against one", calls(), few)
+	equal(t, "calls for fourteen namespaces, against nine", calls(), few)
 
 	byClusterIP := e.call(http.MethodPost, "/v1/routes?dryRun=true", to("/x", users[4].service("server").Spec.ClusterIP)).want(http.StatusOK)
 	contains(t, string(byClusterIP.body), `"namespace":"`+users[4].ns)

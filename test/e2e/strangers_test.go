@@ -16,6 +16,7 @@ import (
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/client"
 	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/record"
 	"github.com/liveroute/liveroute/test/sandbox"
 	"github.com/liveroute/liveroute/test/stack"
 )
@@ -62,7 +63,7 @@ func endsWithItsPod(e *env) {
 	}
 	equal(e, "slices that liveroute wrote", len(e.objects(endpointSlices)), 0)
 	for _, object := range e.objects(endpoints, services) {
-		equal(e, "the owner of "+object.GetKind(), object.GetOwnerReferences()[0].Name, "lr-"+object.GetLabels()[kube.IDLabel])
+		equal(e, "the owner of "+object.GetKind(), object.GetOwnerReferences()[0].Name, "lr-"+object.GetLabels()[record.IDLabel])
 	}
 	e.process.Kill()
 	e.finishPod("finishes")

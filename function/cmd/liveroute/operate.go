@@ -10,7 +10,7 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/client"
-	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // without refuses shared flags that would not narrow a command as they seem to.
@@ -86,7 +86,7 @@ func (c *cli) sweep() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if afterUpgrade && r.Format < kube.Format {
+			if afterUpgrade && r.Format < record.Format {
 				return route.Unavailable.Errorf("an older version of the function still answers; run this again once the new one is ready")
 			}
 			if warn(r.Warnings); !r.Complete {
@@ -106,7 +106,7 @@ const upgradeTime = 10 * time.Minute
 
 // upgraded is false while Knative still sends requests to the revision before, or a sweep finds something to change.
 func upgraded(r route.SweepReport) bool {
-	return r.Complete && len(r.Repaired) == 0 && r.Format >= kube.Format
+	return r.Complete && len(r.Repaired) == 0 && r.Format >= record.Format
 }
 
 func (c *cli) doctor() *cobra.Command {

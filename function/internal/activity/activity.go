@@ -10,13 +10,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/liveroute/liveroute/function/internal/bounded"
-	"github.com/liveroute/liveroute/function/internal/classes"
 	"github.com/liveroute/liveroute/function/internal/notes"
-	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/function/internal/settings"
-	"github.com/liveroute/liveroute/internal/lanes"
-	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/fair"
+	"github.com/liveroute/liveroute/kube/probe"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // How long a sample may take to read and to write. A listing does not wait longer for it.
@@ -28,12 +26,11 @@ const manyRoutes = 200
 
 // Keeper takes samples.
 type Keeper struct {
-	Kube     *kube.Client
+	Store    *record.Store
 	Settings *settings.Settings
-	Classes  *classes.Set
 
-	// resting holds, by class, until when a single route does without a reading.
-	resting sync.Map
+	// resting holds the classes in which a single route does without a reading.
+	resting fair.Cache[string, bool]
 }
 
 // Begin takes a sample of a tenant's classes, while the caller reads the routes.
@@ -50,14 +47,14 @@ func (k *Keeper) BeginEach(ctx context.Context, tenants ...*settings.Tenant) map
 // much as for all routes, so those of a large table, or that fail, get no more than a tenth of the time.
 func (k *Keeper) BeginForFew(ctx context.Context, t *settings.Tenant, classes ...string) *Sample {
 	return k.begin(ctx, []*settings.Tenant{t}, func(class string) bool {
-		until, resting := k.resting.Load(class)
-		return (classes == nil || slices.Contains(classes, class)) && (!resting || time.Now().After(until.(time.Time)))
+		_, resting := k.resting.Get(class)
+		return (classes == nil || slices.Contains(classes, class)) && !resting
 	})[t]
 }
 
 // Metered returns those of a tenant's classes that keep activity.
 func (k *Keeper) Metered(t *settings.Tenant) []string {
-	return slices.DeleteFunc(slices.Clone(t.Classes), func(name string) bool { return k.Classes.Get(name).Meter == nil })
+	return slices.DeleteFunc(slices.Clone(t.Classes), func(name string) bool { return k.Settings.Classes[name].Meter == nil })
 }
 
 func (k *Keeper) begin(ctx context.Context, tenants []*settings.Tenant, due func(class string) bool) map[*settings.Tenant]*Sample {
@@ -76,17 +73,17 @@ func (k *Keeper) begin(ctx context.Context, tenants []*settings.Tenant, due func
 }
 
 func (k *Keeper) take(ctx context.Context, samples map[*settings.Tenant]*Sample, due func(class string) bool) {
-	ctx, cancel := bounded.Time(ctx, readTime)
+	ctx, cancel := fair.Within(ctx, readTime)
 	defer cancel()
 	var mu sync.Mutex
 	wanting := map[string][]*Sample{} // by class
 	// The notes come first. Counters that are older than they are would look as if they had moved.
-	bounded.Each(ctx, slices.Collect(maps.Keys(samples)), func(ctx context.Context, t *settings.Tenant) {
+	fair.All(ctx, slices.Collect(maps.Keys(samples)), func(ctx context.Context, t *settings.Tenant) {
 		s, metered := samples[t], k.Metered(t)
 		if len(metered) == 0 {
 			return
 		}
-		stored, err := notes.Book[note]{Kube: k.Kube, Namespace: k.Settings.Namespace, Tenant: t.Name, Topic: "activity"}.Read(ctx)
+		stored, err := notes.Book[note]{Kube: k.Store.Client, Namespace: k.Settings.Namespace, Tenant: t.Name, Topic: "activity"}.Read(ctx)
 		if s.err = err; err != nil {
 			return
 		}
@@ -99,7 +96,7 @@ func (k *Keeper) take(ctx context.Context, samples map[*settings.Tenant]*Sample,
 			}
 		}
 	})
-	bounded.Each(ctx, slices.Collect(maps.Keys(wanting)), func(ctx context.Context, class string) {
+	fair.All(ctx, slices.Collect(maps.Keys(wanting)), func(ctx context.Context, class string) {
 		r := k.read(ctx, class, slices.ContainsFunc(wanting[class], func(s *Sample) bool { return s.notes.Len() >= manyRoutes }))
 		mu.Lock()
 		defer mu.Unlock()
@@ -112,17 +109,17 @@ func (k *Keeper) take(ctx context.Context, samples map[*settings.Tenant]*Sample,
 func (k *Keeper) read(ctx context.Context, class string, large bool) reading {
 	start := time.Now()
 	deadline, _ := ctx.Deadline()
-	marksOf, err := lanes.Shared(ctx, k.Kube, "read the proxy's metrics", class, func(ctx context.Context) (proxy.Reading, error) {
+	marksOf, err := fair.Shared(ctx, k.Store.Readings, "read the proxy's metrics", class, func(ctx context.Context) (probe.Reading, error) {
 		// It gives up on a replica that hangs while its caller still waits for the others' counters.
 		ctx, cancel := context.WithTimeout(ctx, time.Until(deadline)*9/10)
 		defer cancel()
-		return k.Classes.Get(class).Meter(ctx)
+		return k.Settings.Classes[class].Meter(ctx)
 	})
 	if marksOf == nil {
-		marksOf = func(*kube.Record) []proxy.Mark { return nil }
+		marksOf = func(*record.Record) []probe.Mark { return nil }
 	}
 	if k.resting.Delete(class); large || err != nil {
-		k.resting.Store(class, time.Now().Add(9*time.Since(start)))
+		k.resting.Set(class, true, 9*time.Since(start))
 	}
 	return reading{marksOf, time.Now(), err}
 }

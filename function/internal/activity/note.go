@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/liveroute/liveroute/function/internal/proxy"
+	"github.com/liveroute/liveroute/kube/probe"
 )
 
 // How many marks a note keeps of replicas that show none: of those that could not be read, or else of those that may come back.
@@ -28,7 +28,7 @@ func (n note) time() time.Time { return time.UnixMilli(n.At).UTC() }
 
 // after returns the note once its route's counters were seen with some marks, if one is new.
 // whole tells whether every replica was read. A counter that is gone shows no request.
-func (n note) after(seen []proxy.Mark, whole bool, now time.Time) (_ note, moved bool) {
+func (n note) after(seen []probe.Mark, whole bool, now time.Time) (_ note, moved bool) {
 	known, marks := strings.Fields(n.Marks), make([]string, len(seen))
 	for i, mark := range seen {
 		marks[i] = short(mark.Replica, 16) + "." + short(mark.Value, 0)

@@ -6,13 +6,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/liveroute/liveroute/function/internal/proxy"
+	"github.com/liveroute/liveroute/kube/probe"
 )
 
 // marks reads "a1 b2" as the replica a at 1 and the replica b at 2.
-func marks(text string) (all []proxy.Mark) {
+func marks(text string) (all []probe.Mark) {
 	for word := range strings.FieldsSeq(text) {
-		all = append(all, proxy.Mark{Replica: word[:1], Value: word[1:]})
+		all = append(all, probe.Mark{Replica: word[:1], Value: word[1:]})
 	}
 	return all
 }
@@ -52,7 +52,7 @@ func TestNoteNeverGoesBackwards(t *testing.T) {
 func TestNoteStaysSmallAsReplicasAreReplaced(t *testing.T) {
 	var n note
 	for i := range 1000 {
-		n, _ = n.after([]proxy.Mark{{Replica: strconv.Itoa(i), Value: "1"}}, true, time.Now())
+		n, _ = n.after([]probe.Mark{{Replica: strconv.Itoa(i), Value: "1"}}, true, time.Now())
 	}
 	if len(strings.Fields(n.Marks)) > mostAbsent+1 {
 		t.Errorf("got %v", n)

@@ -7,10 +7,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/liveroute/liveroute/function/internal/bounded"
 	"github.com/liveroute/liveroute/function/internal/notes"
-	"github.com/liveroute/liveroute/function/internal/proxy"
-	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/fair"
+	"github.com/liveroute/liveroute/kube/probe"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // Sample is a tenant's notes, and the counters as they were just afterwards. An empty one knows of no activity.
@@ -23,7 +23,7 @@ type Sample struct {
 }
 
 type reading struct {
-	marksOf proxy.Reading
+	marksOf probe.Reading
 	at      time.Time
 	err     error
 }
@@ -36,16 +36,16 @@ type Times struct {
 }
 
 // Note stores what the sample shows of some routes.
-func (s *Sample) Note(ctx context.Context, routes []*kube.Record) Times {
+func (s *Sample) Note(ctx context.Context, routes []*record.Record) Times {
 	return s.note(ctx, routes, false)
 }
 
 // NoteAll is Note for all the routes that the tenant has, and forgets those that are gone.
-func (s *Sample) NoteAll(ctx context.Context, routes []*kube.Record) Times {
+func (s *Sample) NoteAll(ctx context.Context, routes []*record.Record) Times {
 	return s.note(ctx, routes, true)
 }
 
-func (s *Sample) note(ctx context.Context, routes []*kube.Record, forgetOthers bool) Times {
+func (s *Sample) note(ctx context.Context, routes []*record.Record, forgetOthers bool) Times {
 	if s.taking.Wait(); s.notes == nil {
 		return Times{s, s.err}
 	}
@@ -65,14 +65,14 @@ func (s *Sample) note(ctx context.Context, routes []*kube.Record, forgetOthers b
 			}
 		}
 	}
-	ctx, cancel := bounded.Time(ctx, writeTime)
+	ctx, cancel := fair.Within(ctx, writeTime)
 	defer cancel()
 	return Times{s, cmp.Or(s.notes.Write(ctx, changes), s.err)}
 }
 
 // Last returns when a route was last found to have been used, or the zero time. It gives only what
 // is stored: a time that could not be would be new at each sample, and keep an idle server alive.
-func (t Times) Last(rec *kube.Record) time.Time {
+func (t Times) Last(rec *record.Record) time.Time {
 	if t.sample.notes == nil {
 		return time.Time{}
 	}
@@ -83,7 +83,7 @@ func (t Times) Last(rec *kube.Record) time.Time {
 }
 
 // IdleSince returns the time since which a route has been neither changed nor used, or the zero time if that is not known.
-func (t Times) IdleSince(rec *kube.Record) time.Time {
+func (t Times) IdleSince(rec *record.Record) time.Time {
 	if _, read := t.sample.readings[rec.Active.Route.Class]; !read || t.Err != nil {
 		return time.Time{}
 	}

@@ -10,30 +10,30 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/function/internal/settings"
-	"github.com/liveroute/liveroute/internal/lanes"
-	"github.com/liveroute/liveroute/internal/trial"
 	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/fair"
+	"github.com/liveroute/liveroute/kube/probe"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // othersTime is how long a tenant waits for the listing of a namespace that is not its own.
 const othersTime = 2 * time.Second
 
 // countAll looks for a claim's routes wherever there could be any.
-func (g *Registry) countAll(ctx context.Context, claim *kube.Claim, asker *settings.Tenant) (census, error) {
-	places := slices.Concat(settings.Places(g.Classes.Get(claim.Class).Tenants...), claim.Namespaces)
+func (g *Registry) countAll(ctx context.Context, claim *record.Claim, asker *settings.Tenant) (census, error) {
+	places := slices.Concat(settings.Places(g.Settings.Classes[claim.Class].Tenants...), claim.Namespaces)
 	slices.Sort(places)
 	return g.count(ctx, claim, asker, slices.Compact(places))
 }
 
 // count lists a claim's routes in some places. One that cannot be read is no
 // error, since that would let one tenant's fault stop the others. asker may be nil.
-func (g *Registry) count(ctx context.Context, claim *kube.Claim, asker *settings.Tenant, places []string) (census, error) {
+func (g *Registry) count(ctx context.Context, claim *record.Claim, asker *settings.Tenant, places []string) (census, error) {
 	count := census{at: time.Now(), unread: map[string][]string{}}
 	var mu sync.Mutex // guards unread
-	lists := make([][]*kube.Record, len(places))
-	err := kube.Each(ctx, places, func(ctx context.Context, i int, place string) error {
+	lists := make([][]*record.Record, len(places))
+	err := fair.Each(ctx, places, func(ctx context.Context, i int, place string) error {
 		if asker == nil || !slices.Contains(asker.Places(), place) {
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithTimeout(ctx, othersTime)
@@ -41,7 +41,7 @@ func (g *Registry) count(ctx context.Context, claim *kube.Claim, asker *settings
 		}
 		found, err := g.routesUnder(ctx, claim.ClaimKey, settings.ScopeOf(place))
 		switch {
-		case slices.ContainsFunc(found.unreadable, func(u kube.Unreadable) bool { return g.holds(place, u.Tenant, u.Namespace) }):
+		case slices.ContainsFunc(found.unreadable, func(u record.Unreadable) bool { return g.holds(place, u.Tenant, u.Namespace) }):
 			return route.Conflict.Errorf("%s has a route that this version of liveroute cannot read", claim)
 		case err == nil:
 			for _, rec := range found.records {
@@ -62,17 +62,17 @@ func (g *Registry) count(ctx context.Context, claim *kube.Claim, asker *settings
 }
 
 type routesFound struct {
-	records    []*kube.Record
-	unreadable []kube.Unreadable
+	records    []*record.Record
+	unreadable []record.Unreadable
 }
 
 // routesUnder lists a claim's routes in a scope, and keeps of each only what a claim needs.
-func (g *Registry) routesUnder(ctx context.Context, key kube.ClaimKey, scope string) (routesFound, error) {
-	return lanes.Shared(ctx, g.Kube, "list the routes of "+key.String(), [2]any{key, scope}, func(ctx context.Context) (found routesFound, err error) {
-		found.unreadable, err = g.Kube.EachRecord(ctx, scope, kube.Selection{Claim: &key}, func(rec *kube.Record) {
-			if rec.Phase().Routed() && !trial.IsSentinel(rec.ID) {
+func (g *Registry) routesUnder(ctx context.Context, key record.ClaimKey, scope string) (routesFound, error) {
+	return fair.Shared(ctx, g.Store.Readings, "list the routes of "+key.String(), [2]any{key, scope}, func(ctx context.Context) (found routesFound, err error) {
+		found.unreadable, err = g.Store.EachRecord(ctx, scope, record.Selection{Claim: &key}, func(rec *record.Record) {
+			if rec.Phase().Routed() && !record.IsSentinel(rec.ID) {
 				r := route.Route{Protocol: rec.Active.Route.Protocol, Path: rec.Active.Route.Path}
-				found.records = append(found.records, &kube.Record{Namespace: rec.Namespace, ID: rec.ID, Tenant: rec.Tenant, Active: &kube.Revision{Route: r}})
+				found.records = append(found.records, &record.Record{Namespace: rec.Namespace, ID: rec.ID, Tenant: rec.Tenant, Active: &record.Revision{Route: r}})
 			}
 		})
 		return found, err
@@ -85,12 +85,12 @@ func (g *Registry) holds(place, tenant, namespace string) bool {
 	if settings.IsPattern(place) && t != nil && slices.Contains(t.Patterns, place) {
 		return t.PlaceOf(namespace) == place
 	}
-	return place == namespace || (settings.Matches(place, namespace) && (t == nil || !t.Reaches(namespace)))
+	return place == namespace || (kube.PlaceMatches(place, namespace) && (t == nil || !t.Reaches(namespace)))
 }
 
 // inPlace returns a record as a claim sees it. A claim notes a pattern, and not
 // each namespace that it reaches, so that a user's first route costs it no write.
-func inPlace(rec *kube.Record, place string) *kube.Record {
+func inPlace(rec *record.Record, place string) *record.Record {
 	placed := *rec
 	placed.Namespace = place
 	return &placed
@@ -100,7 +100,7 @@ func inPlace(rec *kube.Record, place string) *kube.Record {
 //
 // The API server forbids a deleted namespace just as it does one whose RoleBinding
 // is gone and whose routes serve on. Only the proxy can tell the two apart.
-func (g *Registry) mayHaveRoutes(ctx context.Context, claim *kube.Claim, place string, forbidden bool) []string {
+func (g *Registry) mayHaveRoutes(ctx context.Context, claim *record.Claim, place string, forbidden bool) []string {
 	holders := slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq([]string{claim.Tenant}, maps.Values(claim.Paths)))))
 	if !forbidden {
 		return g.withinReach(holders, place, claim.Class)
@@ -108,13 +108,13 @@ func (g *Registry) mayHaveRoutes(ctx context.Context, claim *kube.Claim, place s
 	return slices.DeleteFunc(holders, func(name string) bool {
 		// Without the namespace in its settings, the operator has cut the tenant loose from it.
 		t := g.Settings.Tenants[name]
-		return t == nil || !slices.Contains(t.Places(), place) || g.Classes.Get(claim.Class).Check(ctx, proxy.Lacks{Tenant: name})[0].Passed()
+		return t == nil || !slices.Contains(t.Places(), place) || g.Settings.Classes[claim.Class].IsAbsent(ctx, probe.Lacks{Tenant: name})
 	})
 }
 
 // withinReach returns the tenants that may use a place, or all of them if the settings no longer name it.
 func (g *Registry) withinReach(tenants []string, place, class string) []string {
-	if !slices.Contains(settings.Places(g.Classes.Get(class).Tenants...), place) {
+	if !slices.Contains(settings.Places(g.Settings.Classes[class].Tenants...), place) {
 		return tenants
 	}
 	return slices.DeleteFunc(tenants, func(name string) bool {

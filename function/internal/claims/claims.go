@@ -11,10 +11,9 @@ import (
 	"time"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/function/internal/cas"
-	"github.com/liveroute/liveroute/function/internal/classes"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // ticketGrace is how long after a request's deadline the API server might still apply its write.
@@ -27,9 +26,8 @@ func (e TakenError) Unwrap() error { return e.error }
 
 // Registry reads and changes the claims.
 type Registry struct {
-	Kube     *kube.Client
+	Store    *record.Store
 	Settings *settings.Settings
-	Classes  *classes.Set
 }
 
 // Needed is false where no other tenant and no second namespace could compete for a route.
@@ -37,31 +35,34 @@ func Needed(s *settings.Settings, t *settings.Tenant, r route.Route) bool {
 	return s.Claims && s.Classes[r.Class] != nil && (r.Host != "" || r.Port != 0 || len(t.Places()) > 1)
 }
 
-// WhileHolding calls write, which creates a route's record, while the tenant holds the
-// route's claim. If write succeeds and WhileHolding still fails, the claim may have been
-// lost meanwhile, and the caller must take the record back.
-func (g *Registry) WhileHolding(ctx context.Context, t *settings.Tenant, r route.Route, write func() error) error {
-	ticket, err := g.take(ctx, t, r)
-	if err != nil {
-		return err
+// Guard is for the write that creates a route's record, during which the tenant must hold the route's claim.
+func (g *Registry) Guard(t *settings.Tenant, r route.Route) kube.Guard {
+	var ticket string
+	return kube.Guard{
+		Before: func(ctx context.Context) (err error) {
+			ticket, err = g.take(ctx, t, r)
+			return err
+		},
+		After: func(ctx context.Context) error {
+			if ticket != "" { // which has kept the claim from being freed
+				return nil
+			}
+			return g.Hold(ctx, t, r)
+		},
+		Release: func(ctx context.Context, unwritten error) {
+			// After any other error the write may yet arrive, so the ticket has to run out.
+			if ticket != "" && (unwritten == nil || kube.IsConflict(unwritten) || route.AsProblem(unwritten).Lasting()) {
+				g.returnTicket(ctx, t, record.ClaimOf(r.Identity()), ticket, unwritten == nil)
+			}
+		},
 	}
-	err = write()
-	switch {
-	case ticket == "" && err == nil:
-		return g.Hold(ctx, t, r)
-	case ticket == "":
-	case err == nil || kube.Lost(err) || route.AsProblem(err).Lasting():
-		g.returnTicket(ctx, t, kube.ClaimOf(r.Identity()), ticket, err == nil)
-	default: // the write may yet arrive, so the ticket has to run out
-	}
-	return err
 }
 
 // Hold takes the claim of a route that exists, unless the tenant has it already.
 func (g *Registry) Hold(ctx context.Context, t *settings.Tenant, r route.Route) error {
 	ticket, err := g.take(ctx, t, r)
 	if ticket != "" {
-		g.returnTicket(ctx, t, kube.ClaimOf(r.Identity()), ticket, true)
+		g.returnTicket(ctx, t, record.ClaimOf(r.Identity()), ticket, true)
 	}
 	return err
 }
@@ -71,7 +72,7 @@ func (g *Registry) Check(ctx context.Context, t *settings.Tenant, r route.Route)
 	if !Needed(g.Settings, t, r) {
 		return nil
 	}
-	claim, err := g.load(ctx, kube.ClaimOf(r.Identity()))
+	claim, err := g.load(ctx, record.ClaimOf(r.Identity()))
 	if err == nil {
 		_, err = g.decideTake(ctx, claim, t, r)
 	}
@@ -79,8 +80,8 @@ func (g *Registry) Check(ctx context.Context, t *settings.Tenant, r route.Route)
 }
 
 // Release frees what a claim holds beyond its routes, and reports whether that was all of it.
-func (g *Registry) Release(ctx context.Context, key kube.ClaimKey) (freed bool, err error) {
-	claim, err := g.edit(ctx, key, func(claim *kube.Claim) (*kube.Claim, error) {
+func (g *Registry) Release(ctx context.Context, key record.ClaimKey) (freed bool, err error) {
+	claim, err := g.edit(ctx, key, func(claim *record.Claim) (*record.Claim, error) {
 		count, err := g.count(ctx, claim, nil, claim.Namespaces)
 		claim, _ = fitToRoutes(claim, count)
 		return claim, err
@@ -90,14 +91,13 @@ func (g *Registry) Release(ctx context.Context, key kube.ClaimKey) (freed bool, 
 
 // ReleaseFor is Release after the delete of a tenant's route. It counts the claim's routes only if the first that it meets does not need all that the deleted one did.
 func (g *Registry) ReleaseFor(ctx context.Context, t *settings.Tenant, r route.Route) error {
-	key, place, stillNeeded := kube.ClaimOf(r.Identity()), g.Settings.PlaceOf(t.Name, r.Namespace), false
+	key, place, stillNeeded := record.ClaimOf(r.Identity()), g.Settings.PlaceOf(t.Name, r.Namespace), false
 	claim, err := g.load(ctx, key)
 	if err != nil {
 		return err
 	}
-	output, _ := g.Settings.OutputOf(r.Class)
-	first := kube.Page{Kind: output.Kind(route.HTTP), Namespace: settings.ScopeOf(place), Size: 1}
-	_, _, _ = g.Kube.RecordsOn(ctx, first, kube.Selection{Tenant: t.Name, Claim: &key}, func(other *kube.Record) {
+	first := record.Page{Kind: g.Settings.Classes[r.Class].Renderer.Kinds().HTTP, Namespace: settings.ScopeOf(place), Size: 1}
+	_, _, _ = g.Store.RecordsOn(ctx, first, record.Selection{Tenant: t.Name, Claim: &key}, func(other *record.Record) {
 		stillNeeded = other.Phase().Routed() && g.holds(place, t.Name, other.Namespace) && claim.Part(other.Active.Route.Path) == claim.Part(r.Path)
 	})
 	if !stillNeeded {
@@ -107,17 +107,17 @@ func (g *Registry) ReleaseFor(ctx context.Context, t *settings.Tenant, r route.R
 }
 
 // All returns the stored claims of the configured classes. Without a file there are none.
-func (g *Registry) All(ctx context.Context) (map[kube.ClaimKey]*kube.Claim, error) {
-	byKey := map[kube.ClaimKey]*kube.Claim{}
+func (g *Registry) All(ctx context.Context) (map[record.ClaimKey]*record.Claim, error) {
+	byKey := map[record.ClaimKey]*record.Claim{}
 	if !g.Settings.Claims {
 		return byKey, nil
 	}
-	all, err := g.Kube.Claims(ctx, g.Settings.Namespace)
+	all, err := g.Store.Claims(ctx, g.Settings.Namespace)
 	if err != nil {
 		return nil, err
 	}
 	for _, claim := range all {
-		if g.Classes.Get(claim.Class) != nil {
+		if g.Settings.Classes[claim.Class] != nil {
 			byKey[claim.ClaimKey] = claim
 		}
 	}
@@ -131,30 +131,35 @@ func (g *Registry) take(ctx context.Context, t *settings.Tenant, r route.Route) 
 		return "", nil
 	}
 	var plan taking
-	var before *kube.Claim
-	claim, err := g.edit(ctx, kube.ClaimOf(r.Identity()), func(claim *kube.Claim) (_ *kube.Claim, err error) {
-		before = claim
-		plan, err = g.decideTake(ctx, claim, t, r)
-		return plan.claim, err
-	})
-	if err != nil {
-		return "", err
+	var before *record.Claim
+	key := record.ClaimOf(r.Identity())
+	write := func() error {
+		_, err := g.edit(ctx, key, func(claim *record.Claim) (_ *record.Claim, err error) {
+			before = claim
+			plan, err = g.decideTake(ctx, claim, t, r)
+			return plan.claim, err
+		})
+		return err
 	}
-	if plan.gained || stillGaining(before, t.Name) {
-		if err := g.checkUndisputed(ctx, before, claim, t); err != nil {
-			g.returnTicket(ctx, t, claim.ClaimKey, plan.ticket, false)
-			return "", err
+	undisputed := kube.Guard{After: func(ctx context.Context) error {
+		if !plan.gained && !stillGaining(before, t.Name) {
+			return nil
 		}
+		return g.checkUndisputed(ctx, before, plan.claim, t)
+	}}
+	takeBack := func(ctx context.Context, _ error) { g.returnTicket(ctx, t, key, plan.ticket, false) }
+	if err := kube.Guarded(ctx, write, takeBack, undisputed); err != nil {
+		return "", err
 	}
 	return plan.ticket, nil
 }
 
-func (g *Registry) decideTake(ctx context.Context, claim *kube.Claim, t *settings.Tenant, r route.Route) (taking, error) {
+func (g *Registry) decideTake(ctx context.Context, claim *record.Claim, t *settings.Tenant, r route.Route) (taking, error) {
 	if r.Namespace = g.Settings.PlaceOf(t.Name, r.Namespace); covers(claim, t.Name, r) {
 		return taking{claim: claim}, nil
 	}
 	expires := time.Now().Add(g.Settings.Timeout + ticketGrace).UTC()
-	ticket := kube.Ticket{Tenant: t.Name, ID: r.Identity().ID(), Namespace: r.Namespace, Path: r.Path, Expires: expires}
+	ticket := record.Ticket{Tenant: t.Name, ID: r.Identity().ID(), Namespace: r.Namespace, Path: r.Path, Expires: expires}
 	var count *census
 	if needsCensus(claim, ticket) {
 		all, err := g.countAll(ctx, claim, t)
@@ -167,8 +172,8 @@ func (g *Registry) decideTake(ctx context.Context, claim *kube.Claim, t *setting
 }
 
 // checkUndisputed refuses a claim just gained if its last holder wrote a route meanwhile.
-func (g *Registry) checkUndisputed(ctx context.Context, before, claim *kube.Claim, t *settings.Tenant) error {
-	if len(g.Classes.Get(claim.Class).Tenants) == 1 {
+func (g *Registry) checkUndisputed(ctx context.Context, before, claim *record.Claim, t *settings.Tenant) error {
+	if len(g.Settings.Classes[claim.Class].Tenants) == 1 {
 		return nil
 	}
 	count, err := g.countAll(ctx, before, t)
@@ -179,20 +184,20 @@ func (g *Registry) checkUndisputed(ctx context.Context, before, claim *kube.Clai
 }
 
 // returnTicket takes a ticket out of its claim. If that fails, the ticket runs out.
-func (g *Registry) returnTicket(ctx context.Context, t *settings.Tenant, key kube.ClaimKey, ticket string, used bool) {
+func (g *Registry) returnTicket(ctx context.Context, t *settings.Tenant, key record.ClaimKey, ticket string, used bool) {
 	if !used {
-		g.giveBack(ctx, t, key, func(claim *kube.Claim) { delete(claim.Tickets, ticket) })
+		g.giveBack(ctx, t, key, func(claim *record.Claim) { delete(claim.Tickets, ticket) })
 		return
 	}
-	_, _ = g.edit(ctx, key, func(claim *kube.Claim) (*kube.Claim, error) {
+	_, _ = g.edit(ctx, key, func(claim *record.Claim) (*record.Claim, error) {
 		delete(claim.Tickets, ticket)
 		return claim, nil
 	})
 }
 
 // giveBack undoes a tenant's change to a claim, and leaves it to whoever has routes there.
-func (g *Registry) giveBack(ctx context.Context, t *settings.Tenant, key kube.ClaimKey, undo func(*kube.Claim)) {
-	_, _ = g.edit(ctx, key, func(claim *kube.Claim) (*kube.Claim, error) {
+func (g *Registry) giveBack(ctx context.Context, t *settings.Tenant, key record.ClaimKey, undo func(*record.Claim)) {
+	_, _ = g.edit(ctx, key, func(claim *record.Claim) (*record.Claim, error) {
 		undo(claim)
 		count, err := g.countAll(ctx, claim, t)
 		claim, _ = fitToRoutes(claim, count)
@@ -200,20 +205,20 @@ func (g *Registry) giveBack(ctx context.Context, t *settings.Tenant, key kube.Cl
 	})
 }
 
-func (g *Registry) load(ctx context.Context, key kube.ClaimKey) (*kube.Claim, error) {
-	return g.Kube.LoadClaim(ctx, g.Settings.Namespace, key)
+func (g *Registry) load(ctx context.Context, key record.ClaimKey) (*record.Claim, error) {
+	return g.Store.LoadClaim(ctx, g.Settings.Namespace, key)
 }
 
 // edit stores what change makes of a claim, by compare-and-swap, and returns that.
-func (g *Registry) edit(ctx context.Context, key kube.ClaimKey, change func(*kube.Claim) (*kube.Claim, error)) (claim *kube.Claim, err error) {
-	err = cas.Retry(ctx, func() (err error) {
+func (g *Registry) edit(ctx context.Context, key record.ClaimKey, change func(*record.Claim) (*record.Claim, error)) (claim *record.Claim, err error) {
+	err = kube.Retry(ctx, func() (err error) {
 		if claim, err = g.load(ctx, key); err != nil {
 			return err
 		}
 		if claim, err = change(claim); err != nil {
 			return err
 		}
-		return g.Kube.SaveClaim(ctx, g.Settings.Namespace, claim, g.Classes.Get(key.Class).Edge)
+		return g.Store.SaveClaim(ctx, g.Settings.Namespace, claim)
 	})
 	return claim, err
 }

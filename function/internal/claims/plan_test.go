@@ -8,16 +8,16 @@ import (
 	"time"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 func routeAt(tenant, path string) route.Route {
 	return route.Route{Protocol: route.HTTP, Host: "x.example", Path: path, Namespace: "ns-" + tenant}
 }
 
-func ticketFor(tenant, path string, life time.Duration) kube.Ticket {
+func ticketFor(tenant, path string, life time.Duration) record.Ticket {
 	r := routeAt(tenant, path)
-	return kube.Ticket{Tenant: tenant, ID: r.Identity().ID(), Namespace: r.Namespace, Path: path, Expires: time.Now().Add(life)}
+	return record.Ticket{Tenant: tenant, ID: r.Identity().ID(), Namespace: r.Namespace, Path: path, Expires: time.Now().Add(life)}
 }
 
 // counted returns a census of routes that are written as a tenant's letter and a path. "a?" is a's namespace, unread.
@@ -28,15 +28,15 @@ func counted(routes string) census {
 		if r.Path == "?" {
 			count.unread[r.Namespace] = []string{tenant}
 		} else {
-			count.records = append(count.records, &kube.Record{Tenant: tenant, Namespace: r.Namespace, ID: r.Identity().ID(), Active: &kube.Revision{Route: r}})
+			count.records = append(count.records, &record.Record{Tenant: tenant, Namespace: r.Namespace, ID: r.Identity().ID(), Active: &record.Revision{Route: r}})
 		}
 	}
 	return count
 }
 
 // claimIn returns a claim in one of the states below. All but the first are a's.
-func claimIn(state string) *kube.Claim {
-	c := &kube.Claim{ClaimKey: kube.ClaimKey{Host: "x.example"}, Paths: map[string]string{}, Tickets: map[string]kube.Ticket{}}
+func claimIn(state string) *record.Claim {
+	c := &record.Claim{ClaimKey: record.ClaimKey{Host: "x.example"}, Paths: map[string]string{}, Tickets: map[string]record.Ticket{}}
 	if state != "free" {
 		c.Tenant, c.Namespaces = "a", []string{"ns-a"}
 	}
@@ -55,7 +55,7 @@ func claimIn(state string) *kube.Claim {
 
 var states = [6]string{"free", "held", "being taken", "abandoned", "reserved", "open"}
 
-func summary(c *kube.Claim, err error) string {
+func summary(c *record.Claim, err error) string {
 	switch {
 	case errors.As(err, new(TakenError)):
 		return "taken"
@@ -77,25 +77,27 @@ func summary(c *kube.Claim, err error) string {
 }
 
 func TestEveryRequestInEveryState(t *testing.T) {
-	take := func(tenant, path string) func(*kube.Claim, census) (*kube.Claim, error) {
-		return func(c *kube.Claim, count census) (*kube.Claim, error) {
+	take := func(tenant, path string) func(*record.Claim, census) (*record.Claim, error) {
+		return func(c *record.Claim, count census) (*record.Claim, error) {
 			plan, err := planTake(c, ticketFor(tenant, path, time.Hour), &count)
 			return plan.claim, err
 		}
 	}
-	release := func(c *kube.Claim, count census) (*kube.Claim, error) {
+	release := func(c *record.Claim, count census) (*record.Claim, error) {
 		next, _ := fitToRoutes(c, count)
 		return next, nil
 	}
-	reserve := func(tenant string, depth int) func(*kube.Claim, census) (*kube.Claim, error) {
-		return func(c *kube.Claim, count census) (*kube.Claim, error) { return planReserve(c, tenant, depth, count) }
+	reserve := func(tenant string, depth int) func(*record.Claim, census) (*record.Claim, error) {
+		return func(c *record.Claim, count census) (*record.Claim, error) {
+			return planReserve(c, tenant, depth, count)
+		}
 	}
-	unreserve := func(tenant string) func(*kube.Claim, census) (*kube.Claim, error) {
-		return func(c *kube.Claim, count census) (*kube.Claim, error) { return planUnreserve(c, tenant, count) }
+	unreserve := func(tenant string) func(*record.Claim, census) (*record.Claim, error) {
+		return func(c *record.Claim, count census) (*record.Claim, error) { return planUnreserve(c, tenant, count) }
 	}
 	const no, taken = "refused", "taken"
 	for name, tc := range map[string]struct {
-		plan   func(*kube.Claim, census) (*kube.Claim, error)
+		plan   func(*record.Claim, census) (*record.Claim, error)
 		routes string
 		want   [6]string // in the order of states
 	}{
@@ -157,7 +159,7 @@ func TestCovers(t *testing.T) {
 }
 
 func TestDisputed(t *testing.T) {
-	wasOthers := &kube.Claim{Tenant: "b", Namespaces: []string{"ns-b"}}
+	wasOthers := &record.Claim{Tenant: "b", Namespaces: []string{"ns-b"}}
 	for _, tc := range []struct {
 		state, routes string
 		want          bool

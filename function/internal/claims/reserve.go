@@ -10,6 +10,7 @@ import (
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // Reserve keeps a host for a tenant whether or not it has routes, open to others at the depth asked for.
@@ -21,45 +22,53 @@ func (g *Registry) Reserve(ctx context.Context, t *settings.Tenant, want route.C
 	if want.Depth < 0 || want.Depth > route.MaxSegments {
 		return want, route.Invalid.Errorf("depth must be from 0 to %d", route.MaxSegments)
 	}
-	if err := g.checkQuota(ctx, t, key); err != nil {
-		return want, err
+	var stored, before, claim *record.Claim
+	write := func() (err error) {
+		claim, err = g.edit(ctx, key, func(claim *record.Claim) (*record.Claim, error) {
+			count, err := g.countAll(ctx, claim, t)
+			if err != nil {
+				return nil, err
+			}
+			stored = claim
+			before, _ = fitToRoutes(claim, count)
+			return planReserve(claim, t.Name, want.Depth, count)
+		})
+		return explain(err)
 	}
-	var stored, before *kube.Claim
-	claim, err := g.edit(ctx, key, func(claim *kube.Claim) (*kube.Claim, error) {
-		count, err := g.countAll(ctx, claim, t)
-		if err != nil {
-			return nil, err
+	quota := kube.Guard{
+		Before: func(ctx context.Context) error { return g.checkQuota(ctx, t, key) },
+		After: func(ctx context.Context) error {
+			if before.Reserved {
+				return nil
+			}
+			return g.checkQuota(ctx, t, record.ClaimKey{})
+		},
+	}
+	undisputed := kube.Guard{After: func(ctx context.Context) error {
+		if before.Tenant == t.Name && before.Depth == want.Depth {
+			return nil
 		}
-		stored = claim
-		before, _ = fitToRoutes(claim, count)
-		return planReserve(claim, t.Name, want.Depth, count)
-	})
-	if err != nil {
-		return want, explain(err)
+		return g.checkUndisputed(ctx, stored, claim, t)
+	}}
+	takeBack := func(ctx context.Context, _ error) {
+		g.giveBack(ctx, t, key, func(claim *record.Claim) { claim.Reserved, claim.Depth = before.Reserved, before.Depth })
 	}
-	if before.Tenant != t.Name || before.Depth != want.Depth {
-		err = g.checkUndisputed(ctx, stored, claim, t)
-	}
-	if err == nil && !before.Reserved { // of two that race past the quota, at least one sees the other
-		err = g.checkQuota(ctx, t, kube.ClaimKey{})
-	}
-	if err != nil {
-		g.giveBack(ctx, t, key, func(claim *kube.Claim) { claim.Reserved, claim.Depth = before.Reserved, before.Depth })
+	if err := kube.Guarded(ctx, write, takeBack, quota, undisputed); err != nil {
 		return want, err
 	}
 	return g.view(ctx, t, claim), nil
 }
 
 // checkQuota refuses a tenant that has more reserved hosts than it may have routes, or would with one more, if that is given.
-func (g *Registry) checkQuota(ctx context.Context, t *settings.Tenant, more kube.ClaimKey) error {
+func (g *Registry) checkQuota(ctx context.Context, t *settings.Tenant, more record.ClaimKey) error {
 	if t.MaxRoutes == 0 {
 		return nil
 	}
-	all, err := g.Kube.Claims(ctx, g.Settings.Namespace)
-	all = slices.DeleteFunc(all, func(c *kube.Claim) bool { return !c.Reserved || c.Tenant != t.Name })
+	all, err := g.Store.Claims(ctx, g.Settings.Namespace)
+	all = slices.DeleteFunc(all, func(c *record.Claim) bool { return !c.Reserved || c.Tenant != t.Name })
 	reserved := len(all)
 	switch {
-	case err != nil || slices.ContainsFunc(all, func(c *kube.Claim) bool { return c.ClaimKey == more }):
+	case err != nil || slices.ContainsFunc(all, func(c *record.Claim) bool { return c.ClaimKey == more }):
 		return explain(err)
 	case more.Host != "":
 		reserved++
@@ -76,7 +85,7 @@ func (g *Registry) Unreserve(ctx context.Context, t *settings.Tenant, named rout
 	if err != nil {
 		return err
 	}
-	_, err = g.edit(ctx, key, func(claim *kube.Claim) (*kube.Claim, error) {
+	_, err = g.edit(ctx, key, func(claim *record.Claim) (*record.Claim, error) {
 		count, err := g.countAll(ctx, claim, t)
 		if err != nil {
 			return nil, err
@@ -111,10 +120,10 @@ func (g *Registry) List(ctx context.Context, t *settings.Tenant, class string) (
 	if err := t.CheckPlace("", class); err != nil {
 		return nil, err
 	}
-	all, err := g.Kube.Claims(ctx, g.Settings.Namespace)
+	all, err := g.Store.Claims(ctx, g.Settings.Namespace)
 	claims := []route.Claim{}
 	for _, c := range all {
-		if c.Involves(t.Name) && g.Classes.Get(c.Class) != nil && cmp.Or(class, c.Class) == c.Class && (c.Host != "" || c.Port != 0) {
+		if c.Involves(t.Name) && g.Settings.Classes[c.Class] != nil && cmp.Or(class, c.Class) == c.Class && (c.Host != "" || c.Port != 0) {
 			claims = append(claims, g.view(ctx, t, c))
 		}
 	}
@@ -124,18 +133,18 @@ func (g *Registry) List(ctx context.Context, t *settings.Tenant, class string) (
 	return claims, explain(err)
 }
 
-func keyOf(t *settings.Tenant, named route.Claim) (kube.ClaimKey, error) {
+func keyOf(t *settings.Tenant, named route.Claim) (record.ClaimKey, error) {
 	host, err := route.NormalHost("host", named.Host)
 	if err == nil && host == "" {
 		err = route.Invalid.Errorf("host is required")
 	}
-	return kube.ClaimKey{Class: cmp.Or(named.Class, t.Defaults().Class), Host: host}, cmp.Or(err, t.CheckPlace("", named.Class))
+	return record.ClaimKey{Class: cmp.Or(named.Class, t.Defaults().Class), Host: host}, cmp.Or(err, t.CheckPlace("", named.Class))
 }
 
 // view returns what a tenant may know of a claim.
-func (g *Registry) view(ctx context.Context, t *settings.Tenant, c *kube.Claim) route.Claim {
+func (g *Registry) view(ctx context.Context, t *settings.Tenant, c *record.Claim) route.Claim {
 	owned := c.Tenant == t.Name
-	address := g.Classes.Get(c.Class).Client(ctx, route.Route{Protocol: route.HTTP}).Host
+	address := g.Settings.Classes[c.Class].Client(ctx, route.Route{Protocol: route.HTTP}).Host
 	return route.Claim{
 		Class: c.Class, Host: c.Host, Port: c.Port, Owned: owned, Reserved: owned && c.Reserved,
 		Depth: c.Depth, Paths: c.PathsOf(t.Name), Address: address,

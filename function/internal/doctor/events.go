@@ -11,9 +11,10 @@ import (
 	duckv1 "knative.dev/pkg/apis/duck/v1"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/function/internal/bounded"
-	"github.com/liveroute/liveroute/function/internal/echo"
+	"github.com/liveroute/liveroute/function/internal/web"
 	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/fair"
+	"github.com/liveroute/liveroute/kube/probe"
 )
 
 var (
@@ -28,18 +29,18 @@ func echoTime(left time.Duration) time.Duration { return min(left/2, 8*time.Seco
 // checkEvents sends an event the whole way round. The right to list Triggers is how the
 // operator says that there is one: any other sink is sent nothing that it does not expect.
 func (v *visit) checkEvents(ctx context.Context) {
-	ctx, cancel := bounded.Time(ctx, echoTime)
+	ctx, cancel := fair.Within(ctx, echoTime)
 	defer cancel()
 	_, throughBroker := v.checkReady(ctx, triggers)
 	sourceCount, _ := v.checkReady(ctx, sources)
 	switch sink := v.tenant.Sink; {
 	case sink == nil && throughBroker && !v.tenant.OwnSink:
-		v.fail("sink", "Wait until the SinkBinding is Ready, or set K_SINK.", "the function has no sink, so it emits no events")
+		v.Fail("sink", "Wait until the SinkBinding is Ready, or set K_SINK.", "the function has no sink, so it emits no events")
 	case sink == nil:
 	case v.checkSinkIsUp(ctx) && throughBroker:
-		legs := []echo.Leg{echo.Request, echo.Replied}
+		legs := []web.EchoLeg{web.EchoRequest, web.EchoReplied}
 		if sourceCount > 0 {
-			legs = append(legs, echo.Lifecycle)
+			legs = append(legs, web.EchoLifecycle)
 		}
 		trip := v.Echoes.Send(ctx, sink, v.Settings.Author.Source, legs...)
 		v.noteTrip(trip, legs)
@@ -50,7 +51,7 @@ func (v *visit) checkSinkIsUp(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, 4*time.Second)
 	defer cancel()
 	if err := v.tenant.Sink.Reach(ctx); err != nil {
-		return v.fail("sink", fixSink, "the sink cannot be reached: %v", err)
+		return v.Fail("sink", fixSink, "the sink cannot be reached: %v", err)
 	}
 	return true
 }
@@ -62,14 +63,14 @@ func (v *visit) checkReady(ctx context.Context, res kube.Resource) (count int, l
 		namespaces = v.tenant.Namespaces
 	}
 	for _, namespace := range namespaces {
-		objects, err := kube.List[duckv1.KResource](ctx, v.Kube, res, namespace, kube.Query{})
+		objects, err := kube.List[duckv1.KResource](ctx, v.Store.Client, res, namespace, kube.Query{})
 		if err != nil && !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) {
-			v.fail("api-server", fixAPIServer, "%v", err)
+			v.Fail("api-server", probe.FixAPIServer, "%v", err)
 		}
 		count, listed = count+len(objects), listed || err == nil
 		for _, object := range objects {
 			if ready := object.Status.GetCondition(apis.ConditionReady); !ready.IsTrue() {
-				v.warn("eventing", "See kubectl describe, and the logs in the namespace knative-eventing.",
+				v.Warn("eventing", "See kubectl describe, and the logs in the namespace knative-eventing.",
 					"the %s %s/%s is not Ready: %s", res.Kind, namespace, object.Name, strings.TrimSpace(ready.GetReason()+" "+ready.GetMessage()))
 			}
 		}
@@ -77,27 +78,25 @@ func (v *visit) checkReady(ctx context.Context, res kube.Resource) (count int, l
 	return count, listed
 }
 
-func (v *visit) noteTrip(trip echo.Trip, legs []echo.Leg) {
+func (v *visit) noteTrip(trip web.EchoTrip, legs []web.EchoLeg) {
 	whole := true
 	for _, leg := range legs {
 		if f := breakOn(trip, leg); f != nil {
-			whole = v.fail(f.Check, f.Fix, "%s", f.Detail)
+			whole = v.Fail(f.Check, f.Fix, "%s", f.Detail)
 		}
 	}
 	if whole {
-		v.mu.Lock()
-		defer v.mu.Unlock()
-		v.Echo = &route.Echo{Milliseconds: trip.First.Milliseconds()}
+		v.echo = &route.Echo{Milliseconds: trip.First.Milliseconds()}
 	}
 }
 
 // breakOn returns what is wrong with a leg, unless that follows from the leg before it.
-func breakOn(trip echo.Trip, leg echo.Leg) *route.Finding {
+func breakOn(trip web.EchoTrip, leg web.EchoLeg) *route.Finding {
 	refusal, back := trip.Back[leg]
-	requestRefusal, requestBack := trip.Back[echo.Request]
+	requestRefusal, requestBack := trip.Back[web.EchoRequest]
 	var problem *route.Problem
 	switch {
-	case back && refusal == nil, leg == echo.Replied && (!requestBack || requestRefusal != nil):
+	case back && refusal == nil, leg == web.EchoReplied && (!requestBack || requestRefusal != nil):
 		return nil
 	case back && errors.As(refusal, &problem) && problem.Lasting():
 		return &route.Finding{Check: "trigger", Detail: "the function refuses the credential of the Trigger for " + pattern(leg) + ": " + problem.Detail,
@@ -106,7 +105,7 @@ func breakOn(trip echo.Trip, leg echo.Leg) *route.Finding {
 	case back:
 		return &route.Finding{Check: "trigger", Detail: "the function cannot check the credential of the Trigger for " + pattern(leg) + ": " + refusal.Error(),
 			Fix: "Give the function the right to create TokenReviews."}
-	case leg == echo.Replied:
+	case leg == web.EchoReplied:
 		return &route.Finding{Check: "reply", Detail: "requests arrive, but the broker does not take the function's replies, so their outcomes are lost",
 			Fix: "Let the ServiceAccount of the Trigger for requests post, in the EventPolicy for outcomes."}
 	case trip.Undelivered[leg] != nil:
@@ -116,4 +115,4 @@ func breakOn(trip echo.Trip, leg echo.Leg) *route.Finding {
 		Fix: "See that such a Trigger is Ready and names this function, and that the pods in knative-eventing run and can reach it."}
 }
 
-func pattern(leg echo.Leg) string { return strings.TrimSuffix(leg.Type(), "echo") + "*" }
+func pattern(leg web.EchoLeg) string { return strings.TrimSuffix(leg.Type(), "echo") + "*" }

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/function/internal/kubespawner"
 	"github.com/liveroute/liveroute/function/internal/notes"
+	"github.com/liveroute/liveroute/function/internal/target"
 	"github.com/liveroute/liveroute/kube"
 )
 
@@ -20,16 +20,16 @@ func (v *visit) checkHub(ctx context.Context) {
 	heldRoutes, _ := v.Held.List(ctx, v.tenant) // checkActivity says if the notes cannot be kept
 	for _, r := range heldRoutes {
 		if fix := "Correct its URL in the Hub's settings, or allow it. The Hub adds it again at its next check."; r.Hub {
-			v.fail("held", fix, "%s", r)
+			v.Fail("held", fix, "%s", r)
 		} else {
-			v.warn("held", fix, "%s", r)
+			v.Warn("held", fix, "%s", r)
 		}
 	}
-	routes, _ := v.Routing.Routes(ctx, v.tenant, route.Ref{Protocol: route.HTTP}) // the cause of an error is a finding already
+	routes, _ := v.Routing.Catalog.Routes(ctx, v.tenant, route.Ref{Protocol: route.HTTP}) // the cause of an error is a finding already
 	var own, servers []route.Result
 	for _, r := range routes {
-		switch role := kubespawner.RoleOf(r.Route); {
-		case !kubespawner.FromHub(r.Route):
+		switch role := target.RoleOf(r.Route); {
+		case !target.FromHub(r.Route):
 		case role.Hub:
 			own = append(own, r)
 		case role.User+role.Service != "":
@@ -37,16 +37,16 @@ func (v *visit) checkHub(ctx context.Context) {
 		}
 	}
 	if len(own) == 0 && len(servers) > 0 {
-		v.fail("hub", "See the Hub's log, and the Events in its namespace.", "there are routes of a Hub, such as %s, but not the Hub's own", route.Quote(servers[0].Identity().String()))
+		v.Fail("hub", "See the Hub's log, and the Events in its namespace.", "there are routes of a Hub, such as %s, but not the Hub's own", route.Quote(servers[0].Identity().String()))
 	}
 	for _, r := range own {
-		if now, err := v.Routing.Get(ctx, v.tenant, r.ID); err == nil && now.Status.State != route.Ready {
-			v.fail("hub", "See that the Hub's pod is ready, and that nothing else takes its requests.",
+		if now, err := v.Routing.Catalog.Get(ctx, v.tenant, r.ID); err == nil && now.Status.State != route.Ready {
+			v.Fail("hub", "See that the Hub's pod is ready, and that nothing else takes its requests.",
 				"the Hub's own route %s is not served: %s", route.Quote(r.Identity().String()), now.Status.Detail)
 		}
 	}
 	if i := slices.IndexFunc(servers, func(r route.Result) bool { return misreadsKey(r, own, v.tenant.HubHostRouting) }); i >= 0 {
-		v.fail("hub-host-routing", fmt.Sprintf("Set LIVEROUTE_HUB_HOST_ROUTING, or the tenant's hubHostRouting, to %t.", !v.tenant.HubHostRouting),
+		v.Fail("hub-host-routing", fmt.Sprintf("Set LIVEROUTE_HUB_HOST_ROUTING, or the tenant's hubHostRouting, to %t.", !v.tenant.HubHostRouting),
 			"the route %s is not what the Hub meant, since LIVEROUTE_HUB_HOST_ROUTING must be on if the Hub has a subdomain_host, and otherwise off",
 			route.Quote(servers[i].Identity().String()))
 	}
@@ -67,13 +67,13 @@ func misreadsKey(server route.Result, hubs []route.Result, hostRouting bool) boo
 
 // checkActivity examines what the tenant's activity and held routes need.
 func (v *visit) checkActivity(ctx context.Context) {
-	if len(v.Routing.Activity.Metered(v.tenant)) == 0 && !v.tenant.HubHold {
+	if len(v.Routing.Catalog.Activity.Metered(v.tenant)) == 0 && !v.tenant.HubHold {
 		return
 	}
-	if denied, _ := v.Kube.Denied(ctx, v.Settings.Namespace, kube.Rights(notes.Leases, "list", "create", "update")); len(denied) > 0 {
-		v.warn("rights", fixNotes, "in namespace %s, the function may not %s, so it keeps neither activity nor held routes", v.Settings.Namespace, strings.Join(denied, ", "))
-	} else if err := v.Routing.Activity.Begin(ctx, v.tenant).Note(ctx, nil).Err; err != nil {
-		v.warn("activity", "Turn on Traefik's Prometheus metrics, give their port in LIVEROUTE_TRAEFIK_METRICS_PORT, and let the function through any NetworkPolicy.",
+	if denied, _ := v.Store.Denied(ctx, v.Settings.Namespace, kube.Rights(notes.Leases, "list", "create", "update")); len(denied) > 0 {
+		v.Warn("rights", fixNotes, "in namespace %s, the function may not %s, so it keeps neither activity nor held routes", v.Settings.Namespace, strings.Join(denied, ", "))
+	} else if err := v.Routing.Catalog.Activity.Begin(ctx, v.tenant).Note(ctx, nil).Err; err != nil {
+		v.Warn("activity", "Turn on Traefik's Prometheus metrics, give their port in LIVEROUTE_TRAEFIK_METRICS_PORT, and let the function through any NetworkPolicy.",
 			"routes' activity is missed, so a Hub may cull servers that are in use: %v", err)
 	}
 }

@@ -15,7 +15,6 @@ import (
 
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/function/internal/echo"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/web"
 )
@@ -33,7 +32,7 @@ const maxAhead = 5 * time.Minute
 type Door struct {
 	Routing *routing.Service
 	Gate    *web.Gate
-	Echoes  *echo.Waiters
+	Echoes  *web.Echoes
 	// Lifecycle acts on an ApiServerSource's event.
 	Lifecycle func(context.Context, routing.Request, *event.Event) error
 }
@@ -56,9 +55,9 @@ func (d Door) Serve(ctx context.Context, call *web.Call) error {
 	req := call.RouteRequest()
 	req.NoSink = reply
 
-	if echo.Is(e) {
+	if web.IsEcho(e) {
 		d.Echoes.Arrived(e.ID(), nil)
-		if next, ok := echo.Reply(e); ok && reply {
+		if next, ok := web.EchoReply(e); ok && reply {
 			return answer(call, http.StatusOK, next)
 		}
 		return call.Answer(http.StatusNoContent, nil)
@@ -107,7 +106,7 @@ func read(ctx context.Context, call *web.Call) (*event.Event, error) {
 }
 
 func (d Door) request(ctx context.Context, req routing.Request, e *event.Event) (routing.Outcome, error) {
-	req.IsEvent, req.EventTime = true, e.Time()
+	req.Policy, req.EventTime = routing.ForEvent, e.Time()
 	if time.Until(req.EventTime) > maxAhead {
 		return routing.Outcome{}, route.Invalid.Errorf("the event's time is more than %s ahead; correct the sender's clock", maxAhead)
 	}
@@ -122,7 +121,7 @@ func (d Door) request(ctx context.Context, req routing.Request, e *event.Event) 
 	if err != nil {
 		return routing.Outcome{}, err
 	}
-	return d.Routing.Add(ctx, req, r)
+	return d.Routing.Add(ctx, web.Reclaim(req, r), r)
 }
 
 // reject answers what is no request for a route. Its route.failed is only for

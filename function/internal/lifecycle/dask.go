@@ -13,11 +13,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/function/internal/sweep"
 	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/probe"
 )
 
 var daskClusters = kube.Resource{APIVersion: "gateway.dask.org/v1alpha1", Kind: "DaskCluster", Plural: "daskclusters"}
@@ -79,6 +79,19 @@ type daskRoute struct {
 	object string
 }
 
+func (r daskRoute) objectName() probe.ObjectName {
+	return probe.ObjectName{Protocol: r.Protocol, Namespace: r.Namespace, Name: r.object}
+}
+
+// normal returns the route in normal form. Only one that liveroute writes gets the tenant's default host.
+func (r daskRoute) normal(t *settings.Tenant, defaultHost bool) (route.Route, error) {
+	defaults := t.Defaults()
+	if !defaultHost {
+		defaults.Host = ""
+	}
+	return r.Normalize(defaults)
+}
+
 // routes has the names and ports that dask-gateway's clients and pods take for granted.
 func (c daskCluster) routes(t *settings.Tenant) []daskRoute {
 	namespace, name := c.Metadata.Namespace, c.Metadata.Name
@@ -100,34 +113,33 @@ func (c daskCluster) schedulerPod() string {
 	return cmp.Or(c.Status.SchedulerPod, "dask-scheduler-"+c.Metadata.Name)
 }
 
-func (d Door) daskChanged(ctx context.Context, req routing.Request, s subject) error {
+func (d *Door) daskChanged(ctx context.Context, req routing.Request, s subject) error {
 	var last daskCluster
 	_ = json.Unmarshal(s.object, &last) // once the cluster is deleted, only the event knows its user
+	req.Policy = routing.ForCluster
 	return d.followDask(ctx, req, last.named(s.Namespace, s.Name), &sweep.Changes{})
 }
 
 // readDask returns a cluster as it is now or, if it is deleted, as it was last seen.
-func (d Door) readDask(ctx context.Context, req routing.Request, last daskCluster) (c daskCluster, err error) {
-	exists, err := d.Kube.Get(ctx, daskClusters, last.Metadata.Namespace, last.Metadata.Name, &c)
+func (d *Door) readDask(ctx context.Context, req routing.Request, last daskCluster) (c daskCluster, err error) {
+	exists, err := d.Store.Get(ctx, daskClusters, last.Metadata.Namespace, last.Metadata.Name, &c)
 	if !exists {
 		last.gone = true
 		return last, err
 	}
 	if c.running() && c.writes(req.Tenant) {
 		var pod *kube.PodState
-		pod, err = d.Kube.Pod(ctx, c.Metadata.Namespace, c.schedulerPod())
+		pod, err = d.Store.Pod(ctx, c.Metadata.Namespace, c.schedulerPod())
 		c.gone = pod == nil || pod.Terminating() || pod.Finished()
 	}
 	return c, err
 }
 
-func (d Door) followDask(ctx context.Context, req routing.Request, last daskCluster, done *sweep.Changes) error {
+func (d *Door) followDask(ctx context.Context, req routing.Request, last daskCluster, done *sweep.Changes) error {
 	req.Origin, req.Source = route.OriginDask, last.Metadata.Name
 	read := func() (daskCluster, error) { return d.readDask(ctx, req, last) }
 	return follow(read, func(c daskCluster) error {
 		for _, r := range c.routes(req.Tenant) {
-			req := req
-			req.AnyHost = r.Protocol == route.Passthrough // that name is made from the tenant's own namespace
 			var err error
 			switch {
 			case c.stopped():
@@ -147,10 +159,9 @@ func (d Door) followDask(ctx context.Context, req routing.Request, last daskClus
 
 // confirmControllersRoute emits route.ready for a route that dask-gateway's controller
 // wrote, once every replica of the tenant's default class serves it. Nothing is written.
-func (d Door) confirmControllersRoute(ctx context.Context, req routing.Request, r daskRoute) error {
-	read := func() (*kube.Foreign, error) {
-		return d.Kube.Foreign(ctx, r.Protocol != route.HTTP, r.Namespace, r.object)
-	}
+func (d *Door) confirmControllersRoute(ctx context.Context, req routing.Request, r daskRoute) error {
+	class := d.Settings.Classes[req.Tenant.Defaults().Class]
+	read := func() (*probe.Foreign, error) { return class.Foreign(ctx, r.objectName()) }
 	theirs, err := read()
 	if err != nil {
 		return err
@@ -158,12 +169,11 @@ func (d Door) confirmControllersRoute(ctx context.Context, req routing.Request, 
 	if theirs == nil {
 		return route.NotConfirmed.Errorf("the cluster's status names the route %s, which does not exist", r.object)
 	}
-	r.Host, r.Path, req.NoDefaultHost = theirs.Host, theirs.Path, true
-	class := d.Classes.Get(req.Tenant.Defaults().Class)
-	if class.Confirm == settings.ConfirmTraffic {
-		return route.Invalid.Errorf("traffic cannot show a route that dask-gateway's controller wrote; the operator can set LIVEROUTE_CONFIRM=auto")
+	r.Host, r.Path = theirs.Host, theirs.Path
+	if r.Route, err = r.normal(req.Tenant, false); err != nil {
+		return err
 	}
-	report, err := d.Routing.Await(ctx, class.Name, proxy.ServesForeign{Object: theirs, Client: class.Client(ctx, r.Route), Page: r.Page()})
+	report, err := d.Routing.Await(ctx, class.Name, probe.ServesForeign{Foreign: theirs, Client: class.Client(ctx, r.Route), Page: r.Page()})
 	if err != nil {
 		return err
 	}
@@ -178,32 +188,38 @@ func (d Door) confirmControllersRoute(ctx context.Context, req routing.Request, 
 	return d.Routing.AnnounceReady(ctx, req, r.Route, theirs.Revision, report)
 }
 
-func (d Door) daskStopped(ctx context.Context, req routing.Request, c daskCluster, r daskRoute, done *sweep.Changes) error {
+func (d *Door) daskStopped(ctx context.Context, req routing.Request, c daskCluster, r daskRoute, done *sweep.Changes) error {
 	req.DeletionKey = c.deletionKey()
 	described := c.Status.Phase != "" || c.Spec.Username != ""
-	if req.Tenant.DaskWrite {
-		req.QuietIfAbsent = !described // the event for the record's deletion knows more
-		return d.remove(ctx, req, r.Route, done)
+	remove := func(defaultHost bool) error {
+		normal, err := r.normal(req.Tenant, defaultHost)
+		if err != nil {
+			return err
+		}
+		return d.remove(ctx, req, normal, done)
 	}
-	gone := proxy.LacksForeign{Protocol: r.Protocol, Namespace: r.Namespace, Name: r.object}
+	if req.Tenant.DaskWrite {
+		req.OnlyNews = !described // the event for the record's deletion knows more
+		return remove(true)
+	}
+	gone := probe.LacksForeign(r.objectName())
 	if _, err := d.Routing.Await(ctx, req.Tenant.Defaults().Class, gone); err != nil {
 		return err
 	}
-	own, err := d.Routing.OwnRoute(ctx, req, route.Ref{Protocol: r.Protocol, Host: r.Host, Path: r.Path})
+	own, err := d.Routing.Catalog.OwnRoute(ctx, req.Requester(), route.Ref{Protocol: r.Protocol, Host: r.Host, Path: r.Path})
 	if err != nil {
 		return err
 	}
 	// The controller's rule has no host, so neither had the route in route.ready.
-	req.NoDefaultHost = own == nil && (!described || !c.writes(req.Tenant))
-	return d.remove(ctx, req, r.Route, done)
+	return remove(own != nil || (described && c.writes(req.Tenant)))
 }
 
 // retellFor is how long after a cluster's end the sweep still announces it.
 // The object stays for a day.
 const retellFor = time.Hour
 
-func (d Door) overdueClusters(ctx context.Context, t *settings.Tenant, scope string, written map[types.NamespacedName][]route.Route) ([]sweep.Object, error) {
-	listed, err := kube.ListReadable(ctx, d.Kube, daskClusters, scope, kube.Query{}, func() *daskCluster { return new(daskCluster) })
+func (d *Door) overdueClusters(ctx context.Context, t *settings.Tenant, scope string, written map[types.NamespacedName][]route.Route) ([]sweep.Object, error) {
+	listed, err := kube.ListReadable[daskCluster](ctx, d.Store.Client, daskClusters, scope, kube.Query{})
 	if unwatched(err) {
 		return nil, nil
 	}

@@ -9,7 +9,6 @@ import (
 	"encoding/json"
 	"errors"
 	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/cloudevents/sdk-go/v2/event"
@@ -19,20 +18,27 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/function/internal/classes"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/function/internal/sweep"
 	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // Door acts on the life and death of objects in the cluster.
 type Door struct {
-	Routing *routing.Service
-	Kube    *kube.Client
-	Classes *classes.Set
-	// SweepPod mends the routes to a pod.
-	SweepPod func(ctx context.Context, req routing.Request, namespace, name string) error
+	Routing  *routing.Service
+	Store    *record.Store
+	Settings *settings.Settings
+	// Sweeper mends the routes to a pod, and has the door catch up on the other kinds.
+	Sweeper *sweep.Sweeper
+}
+
+// New returns the door, with the sweeper that follows the same objects.
+func New(routes *routing.Service) *Door {
+	d := &Door{Routing: routes, Store: routes.Store, Settings: routes.Settings}
+	d.Sweeper = sweep.New(routes, d)
+	return d
 }
 
 // subject is the object that an event is about. In the mode Resource the event
@@ -53,7 +59,7 @@ func (s subject) is(res kube.Resource) bool {
 }
 
 // Handle acts on one event. It ignores kinds that it does not know.
-func (d Door) Handle(ctx context.Context, req routing.Request, e *event.Event) error {
+func (d *Door) Handle(ctx context.Context, req routing.Request, e *event.Event) error {
 	var s subject
 	err := json.Unmarshal(e.Data(), &s)
 	if s.Metadata != nil {
@@ -68,13 +74,13 @@ func (d Door) Handle(ctx context.Context, req routing.Request, e *event.Event) e
 		act = d.daskChanged
 	case s.is(kube.Pods):
 		act = func(ctx context.Context, req routing.Request, s subject) error {
-			return d.SweepPod(ctx, req, s.Namespace, s.Name)
+			return d.Sweeper.SweepPod(ctx, req, s.Namespace, s.Name)
 		}
 	case s.is(kube.Services):
 		act = d.serviceChanged
 	case s.is(kube.EndpointSlices):
 		act = d.endpointsChanged
-	case slices.ContainsFunc(kube.RecordKinds(), s.is) && strings.HasSuffix(e.Type(), ".delete"):
+	case d.Store.KindsOf(s.TypeMeta) != nil && strings.HasSuffix(e.Type(), ".delete"):
 		act = d.recordDeleted
 	default:
 		return nil
@@ -93,17 +99,17 @@ func (d Door) Handle(ctx context.Context, req routing.Request, e *event.Event) e
 	return act(ctx, req, s)
 }
 
-func (d Door) recordDeleted(ctx context.Context, req routing.Request, s subject) error {
-	id, ours := kube.RecordID(s.Name)
+func (d *Door) recordDeleted(ctx context.Context, req routing.Request, s subject) error {
+	id, ours := record.IDOf(s.Name)
 	if !ours || (s.Metadata != nil && s.Metadata.Labels[kube.ManagedByLabel] != kube.Manager) {
 		return nil
 	}
 	req.Origin = route.OriginAPI
 	if s.Metadata == nil {
 		req.Cause.Key = s.eventKey
-		return d.Routing.AnnounceRemoved(ctx, req, &kube.Record{Namespace: s.Namespace, ID: id})
+		return d.Routing.AnnounceRemoved(ctx, req, &record.Record{Namespace: s.Namespace, ID: id})
 	}
-	last, err := kube.DecodeRecord(s.object)
+	last, err := d.Store.Decode(s.object)
 	if err == nil && last.Phase().Routed() {
 		req.DeletionKey, err = d.DeletionKey(ctx, req, last.Active)
 	}
@@ -115,13 +121,13 @@ func (d Door) recordDeleted(ctx context.Context, req routing.Request, s subject)
 
 // DeletionKey names the end of the object that a revision followed, if that has
 // ended. The object's own event then tells of the same fact, under the same id.
-func (d Door) DeletionKey(ctx context.Context, req routing.Request, rev *kube.Revision) (string, error) {
+func (d *Door) DeletionKey(ctx context.Context, req routing.Request, rev *record.Revision) (string, error) {
 	switch namespace := rev.Route.Namespace; rev.Origin {
 	case route.OriginDask:
 		c, err := d.readDask(ctx, req, daskCluster{}.named(namespace, rev.Source))
 		return c.deletionKey(), err
 	case route.OriginService:
-		service, err := d.Kube.Service(ctx, namespace, rev.Source)
+		service, err := d.Store.Service(ctx, namespace, rev.Source)
 		return serviceDeletionKey(service, rev.Route), err
 	default:
 		return "", nil
@@ -129,16 +135,16 @@ func (d Door) DeletionKey(ctx context.Context, req routing.Request, rev *kube.Re
 }
 
 // Overdue returns the DaskClusters and Services that may have missed an event.
-func (d Door) Overdue(ctx context.Context, t *settings.Tenant, scope string, routes []*kube.Record) ([]sweep.Object, error) {
+func (d *Door) Overdue(ctx context.Context, t *settings.Tenant, scope string, routes []*record.Record) ([]sweep.Object, error) {
 	clusters, daskErr := d.overdueClusters(ctx, t, scope, bySource(routes, route.OriginDask))
 	services, err := d.overdueServices(ctx, t, scope, bySource(routes, route.OriginService))
 	return append(clusters, services...), errors.Join(daskErr, err)
 }
 
 // Follow acts as if an event had named the object.
-func (d Door) Follow(ctx context.Context, req routing.Request, object sweep.Object) (done sweep.Changes, err error) {
+func (d *Door) Follow(ctx context.Context, req routing.Request, object sweep.Object) (done sweep.Changes, err error) {
 	if object.Kind == daskClusters.Kind {
-		req.AllowBlocked = true
+		req.Policy = routing.ForClusterInSweep
 		err = d.followDask(ctx, req, daskCluster{}.named(object.Namespace, object.Name), &done)
 	} else {
 		err = d.followService(ctx, req, serviceNamed(object.Namespace, object.Name), &done)
@@ -147,7 +153,7 @@ func (d Door) Follow(ctx context.Context, req routing.Request, object sweep.Obje
 }
 
 // bySource returns the routes of one origin, by the object that they are for.
-func bySource(records []*kube.Record, origin route.Origin) map[types.NamespacedName][]route.Route {
+func bySource(records []*record.Record, origin route.Origin) map[types.NamespacedName][]route.Route {
 	routes := map[types.NamespacedName][]route.Route{}
 	for _, rec := range records {
 		if rec.Active != nil && rec.Active.Origin == origin {
@@ -160,8 +166,7 @@ func bySource(records []*kube.Record, origin route.Origin) map[types.NamespacedN
 
 // add and remove do one route's share of an object's state, and note what that changed.
 
-func (d Door) add(ctx context.Context, req routing.Request, r route.Route, done *sweep.Changes) (routing.Outcome, error) {
-	req.KeepOthersRoutes, req.AnnounceEventually = true, true
+func (d *Door) add(ctx context.Context, req routing.Request, r route.Route, done *sweep.Changes) (routing.Outcome, error) {
 	out, err := d.Routing.Add(ctx, req, r)
 	if err == nil && !out.Existed {
 		done.Added = append(done.Added, out.Result.ID)
@@ -169,9 +174,9 @@ func (d Door) add(ctx context.Context, req routing.Request, r route.Route, done 
 	return out, err
 }
 
-func (d Door) remove(ctx context.Context, req routing.Request, r route.Route, done *sweep.Changes) error {
+func (d *Door) remove(ctx context.Context, req routing.Request, r route.Route, done *sweep.Changes) error {
 	// Without a key, whoever removed the record has announced that under its revision.
-	req.DeleteOnlyOwn, req.QuietIfAbsent = true, req.QuietIfAbsent || req.DeletionKey == ""
+	req.OnlyNews = req.OnlyNews || req.DeletionKey == ""
 	out, err := d.Routing.DeleteRoute(ctx, req, r)
 	if err == nil && out.Existed {
 		done.Removed = append(done.Removed, out.Result.ID)

@@ -49,7 +49,7 @@ func serviceDeletionKey(now *corev1.Service, r route.Route) string {
 	return "service " + r.Owner.UID
 }
 
-func (d Door) serviceChanged(ctx context.Context, req routing.Request, s subject) error {
+func (d *Door) serviceChanged(ctx context.Context, req routing.Request, s subject) error {
 	// The collector may have taken a deleted Service's routes, and then only the event knows what they were.
 	var last corev1.Service
 	_ = json.Unmarshal(s.object, &last)
@@ -58,9 +58,9 @@ func (d Door) serviceChanged(ctx context.Context, req routing.Request, s subject
 }
 
 // endpointsChanged looks at the Service of an EndpointSlice, which may have been waiting for its first pod.
-func (d Door) endpointsChanged(ctx context.Context, req routing.Request, s subject) error {
+func (d *Door) endpointsChanged(ctx context.Context, req routing.Request, s subject) error {
 	var slice metav1.PartialObjectMetadata
-	_, err := d.Kube.Get(ctx, kube.EndpointSlices, s.Namespace, s.Name, &slice)
+	_, err := d.Store.Get(ctx, kube.EndpointSlices, s.Namespace, s.Name, &slice)
 	name := slice.Labels[discoveryv1.LabelServiceName]
 	if err != nil || name == "" {
 		return err
@@ -74,12 +74,11 @@ func serviceNamed(namespace, name string) *corev1.Service {
 }
 
 // followService makes a Service's routes what it asks for now. last is the Service as last seen.
-func (d Door) followService(ctx context.Context, req routing.Request, last *corev1.Service, done *sweep.Changes) error {
-	// A source sends one event at a time, so what keeps one Service from being served must not be waited for.
-	req.Origin, req.Source, req.AllowPending, req.AllowBlocked = route.OriginService, last.Name, true, true
+func (d *Door) followService(ctx context.Context, req routing.Request, last *corev1.Service, done *sweep.Changes) error {
+	req.Policy, req.Origin, req.Source = routing.ForService, route.OriginService, last.Name
 	var service *corev1.Service
 	read := func() (state serviceState, err error) {
-		service, err = d.Kube.Service(ctx, last.Namespace, last.Name)
+		service, err = d.Store.Service(ctx, last.Namespace, last.Name)
 		return stateOf(req.Tenant, service), err
 	}
 	return follow(read, func(state serviceState) error {
@@ -87,7 +86,7 @@ func (d Door) followService(ctx context.Context, req routing.Request, last *core
 		if state.Fault != "" { // a typing mistake leaves the routes as they are
 			return d.answer(ctx, service, map[string]string{errorAnnotation: state.Fault}, false)
 		}
-		stale, err := d.Routing.OwnRoutes(ctx, req, last.Namespace)
+		stale, err := d.Routing.Catalog.OwnRoutes(ctx, req.Requester(), last.Namespace)
 		if err != nil {
 			return err
 		}
@@ -108,12 +107,12 @@ func (d Door) followService(ctx context.Context, req routing.Request, last *core
 }
 
 // grant adds the routes, and writes back the URLs of those that are live.
-func (d Door) grant(ctx context.Context, req routing.Request, service *corev1.Service, all []wish, done *sweep.Changes) error {
+func (d *Door) grant(ctx context.Context, req routing.Request, service *corev1.Service, all []wish, done *sweep.Changes) error {
 	answers, vacant := map[string]string{}, false
 	var passing error
 	for _, w := range all {
 		told := service.Annotations[urlAnnotation+w.Port]
-		req.QuietIfUnchanged = told != ""
+		req.OnlyNews = told != ""
 		out, err := d.add(ctx, req, w.Route, done)
 		status := out.Result.Status
 		// A live route has its URL even while the sink is down. A pending one only keeps the URL that it had.
@@ -134,16 +133,16 @@ func (d Door) grant(ctx context.Context, req routing.Request, service *corev1.Se
 	if err := cmp.Or(passing, d.answer(ctx, service, answers, passing == nil)); err != nil {
 		return err
 	}
-	return d.Kube.LabelWaiting(ctx, service, vacant)
+	return d.Store.LabelWaiting(ctx, service, vacant)
 }
 
 // answer writes annotations that differ. Writing nothing when nothing differs ends the chain of update events.
-func (d Door) answer(ctx context.Context, service *corev1.Service, answers map[string]string, dropOthers bool) error {
+func (d *Door) answer(ctx context.Context, service *corev1.Service, answers map[string]string, dropOthers bool) error {
 	patch := patchFor(service, answers, dropOthers)
 	if len(patch) == 0 {
 		return nil
 	}
-	return d.Kube.Annotate(ctx, service, patch)
+	return d.Store.Annotate(ctx, service, patch)
 }
 
 // patchFor returns the annotations that differ from the answers. With dropOthers, earlier answers are removed.
@@ -180,14 +179,14 @@ func settled(t *settings.Tenant, service *corev1.Service, routes []route.Route, 
 	return len(routes) == len(state.Wishes) && service.Labels[kube.WaitingLabel] == "" && len(patchFor(service, want, true)) == 0
 }
 
-func (d Door) overdueServices(ctx context.Context, t *settings.Tenant, scope string, written map[types.NamespacedName][]route.Route) ([]sweep.Object, error) {
-	services, err := d.Kube.ForeignServices(ctx, scope)
-	urlOf := func(r route.Route) (string, bool) { return d.Classes.URL(ctx, r) }
+func (d *Door) overdueServices(ctx context.Context, t *settings.Tenant, scope string, written map[types.NamespacedName][]route.Route) ([]sweep.Object, error) {
+	services, err := d.Store.ForeignServices(ctx, scope)
+	urlOf := func(r route.Route) (string, bool) { return d.Settings.URL(ctx, r) }
 	services = slices.DeleteFunc(services, func(s *corev1.Service) bool {
 		return !t.InScope(scope, s.Namespace) || settled(t, s, written[types.NamespacedName{Namespace: s.Namespace, Name: s.Name}], urlOf)
 	})
 	// The right to answer a Service is how the operator turns annotations on.
-	if len(services) == 0 || apierrors.IsForbidden(d.Kube.MayAnnotate(ctx, services[0])) {
+	if len(services) == 0 || apierrors.IsForbidden(d.Store.MayAnnotate(ctx, services[0])) {
 		return nil, err
 	}
 	var overdue []sweep.Object

@@ -17,9 +17,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/function/internal/cas"
-	"github.com/liveroute/liveroute/internal/lanes"
 	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/fair"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // Leases hold the notes, in the function's own namespace.
@@ -54,7 +54,7 @@ func pageOf(key string) int { return int(crc32.ChecksumIEEE([]byte(key)) % pages
 func (b Book[T]) name(page int) string { return fmt.Sprintf("lr-%s-%s-%x", b.Topic, b.Tenant, page) }
 
 func (b Book[T]) labels() labels.Set {
-	return labels.Set{kube.ManagedByLabel: kube.Manager, kube.TenantLabel: b.Tenant, notesKey: b.Topic}
+	return labels.Set{kube.ManagedByLabel: kube.Manager, record.TenantLabel: b.Tenant, notesKey: b.Topic}
 }
 
 func open[T any](lease *coordinationv1.Lease) page[T] {
@@ -65,7 +65,7 @@ func open[T any](lease *coordinationv1.Lease) page[T] {
 
 // Read reads all the notes with one call. With an error, the copy is empty.
 func (b Book[T]) Read(ctx context.Context) (*Copy[T], error) {
-	c, err := lanes.Shared(ctx, b.Kube, "list "+Leases.Plural, b, func(ctx context.Context) (c Copy[T], _ error) {
+	c, err := fair.Shared(ctx, b.Kube.Readings, "list "+Leases.Plural, b, func(ctx context.Context) (c Copy[T], _ error) {
 		leases, err := kube.List[*coordinationv1.Lease](ctx, b.Kube, Leases, b.Namespace, kube.Query{Labels: b.labels().String()})
 		for i := range c.pages {
 			if at := slices.IndexFunc(leases, func(l *coordinationv1.Lease) bool { return l.Name == b.name(i) }); at >= 0 {
@@ -109,13 +109,13 @@ func (c *Copy[T]) Write(ctx context.Context, changes map[string]*T) error {
 		}
 		byPage[i][key] = note
 	}
-	return kube.Each(ctx, byPage[:], func(ctx context.Context, i int, changes map[string]*T) error {
-		return cas.Retry(ctx, func() error {
+	return fair.Each(ctx, byPage[:], func(ctx context.Context, i int, changes map[string]*T) error {
+		return kube.Retry(ctx, func() error {
 			if len(changes) == 0 {
 				return nil
 			}
 			err := c.save(ctx, i, changes)
-			if kube.Lost(err) {
+			if kube.IsConflict(err) {
 				err = cmp.Or(c.catchUp(ctx, i, changes), err)
 			}
 			return err

@@ -6,10 +6,10 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/function/internal/bounded"
-	"github.com/liveroute/liveroute/function/internal/held"
+	"github.com/liveroute/liveroute/function/internal/notes"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/web"
+	"github.com/liveroute/liveroute/kube/fair"
 )
 
 const (
@@ -27,7 +27,7 @@ func (d Door) batch(ctx context.Context, call *web.Call) error {
 	if err != nil {
 		return err
 	}
-	done, err := bounded.Turn(ctx, "batch")
+	done, err := fair.Turn(ctx, "batch")
 	if err != nil {
 		return err
 	}
@@ -49,7 +49,7 @@ func (d Door) batch(ctx context.Context, call *web.Call) error {
 	var entries []routing.Entry
 	for _, raw := range batch.Add {
 		r, err := route.Parse(raw)
-		entries = append(entries, routing.Entry{Request: call.RouteRequest(), Add: &r, Err: err})
+		entries = append(entries, routing.Entry{Request: web.Reclaim(call.RouteRequest(), r), Add: &r, Err: err})
 	}
 	for _, raw := range batch.Delete {
 		ref, err := route.ParseRef(raw)
@@ -83,10 +83,10 @@ func (d Door) batch(ctx context.Context, call *web.Call) error {
 
 // noteServed notes that a Hub's routes which were added are no longer held.
 func (d Door) noteServed(ctx context.Context, call *web.Call, entries []routing.Entry, answers []route.Answer) {
-	var served []held.Route
+	var served []notes.HeldRoute
 	for i, e := range entries {
 		if answers[i].Problem == nil {
-			served = append(served, held.Route{Key: e.Source})
+			served = append(served, notes.HeldRoute{Key: e.Source})
 		}
 	}
 	if err := d.Held.Note(ctx, call.Tenant, served...); err != nil {

@@ -82,7 +82,7 @@ paths:
         - &protocol {name: protocol, in: query, schema: {type: string}}
         - &class {name: class, in: query, schema: {type: string}}
         - &namespace {name: namespace, in: query, schema: {type: string}}
-        - {name: check, in: query, schema: {type: boolean}, description: "Give each route its state, from one look at each replica's table."}
+        - {name: check, in: query, schema: {type: boolean}, description: "Give each route its state, as a request for that route would. One that there was no time for has none."}
         - {name: limit, in: query, schema: {type: integer, minimum: 1}, description: "Give one page, of at most this many routes."}
         - {name: continue, in: query, schema: {type: string}, description: "What the page before gave, with the same filters."}
       responses:

@@ -11,8 +11,9 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/catalog"
 	"github.com/liveroute/liveroute/function/internal/claims"
-	"github.com/liveroute/liveroute/function/internal/held"
+	"github.com/liveroute/liveroute/function/internal/notes"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/sweep"
 	"github.com/liveroute/liveroute/function/internal/web"
@@ -26,7 +27,7 @@ type Door struct {
 	Routing *routing.Service
 	Claims  *claims.Registry
 	Sweeper *sweep.Sweeper
-	Held    held.Register
+	Held    notes.Held
 	Gate    *web.Gate
 	Batches *semaphore.Weighted
 	// HubEntries reads those of a batch's entries that are in a Hub's terms.
@@ -65,9 +66,9 @@ func (d Door) Add(ctx context.Context, call *web.Call) error {
 		return err
 	}
 	if options.DryRun {
-		return call.Reply(d.Routing.PreviewAdd(ctx, call.RouteRequest(), r))
+		return call.Reply(d.Routing.PreviewAdd(ctx, web.Reclaim(call.RouteRequest(), r), r))
 	}
-	out, err := d.Routing.Add(ctx, call.RouteRequest(), r)
+	out, err := d.Routing.Add(ctx, web.Reclaim(call.RouteRequest(), r), r)
 	call.NoteRoute(out.Result)
 	switch {
 	case err != nil:
@@ -89,18 +90,18 @@ func (d Door) list(ctx context.Context, call *web.Call) error {
 	if err := route.DecodeQuery(call.URL.RawQuery, &query); err != nil {
 		return err
 	}
-	q := routing.Query{Ref: query.Ref, Depth: routing.WithActivity, Continue: query.Continue}
+	q := catalog.Query{Ref: query.Ref, Depth: catalog.WithActivity, Continue: query.Continue}
 	if query.Limit != nil {
 		if q.Limit = *query.Limit; q.Limit < 1 {
 			return route.Invalid.Errorf("limit must be above 0; leave it out for all routes")
 		}
 	}
 	if query.Check {
-		q.Depth = routing.WithState
+		q.Depth = catalog.Checked
 	}
 	return call.Stream(func(out *web.Stream) error {
 		out.Text(`{"routes":[`)
-		rest, err := d.Routing.List(ctx, call.Tenant, q, func(r route.Result) error { return out.Item(r) })
+		rest, err := d.Routing.Catalog.List(ctx, call.Tenant, q, func(r route.Result) error { return out.Item(r) })
 		if err != nil {
 			return err
 		}
@@ -132,7 +133,7 @@ func (d Door) heldWarnings(ctx context.Context, call *web.Call) (warnings []stri
 }
 
 func (d Door) get(ctx context.Context, call *web.Call) error {
-	result, err := d.Routing.Get(ctx, call.Tenant, call.PathValue("id"))
+	result, err := d.Routing.Catalog.Get(ctx, call.Tenant, call.PathValue("id"))
 	call.NoteRoute(result)
 	return call.Reply(result, err)
 }

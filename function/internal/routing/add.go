@@ -11,14 +11,15 @@ import (
 	"time"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/function/internal/proxy"
-	"github.com/liveroute/liveroute/internal/ahead"
-	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/function/internal/catalog"
+	"github.com/liveroute/liveroute/function/internal/target"
+	"github.com/liveroute/liveroute/kube/probe"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // Add makes a route live, replacing any with the same identity, and emits route.ready.
 func (s *Service) Add(ctx context.Context, req Request, in route.Route) (out Outcome, _ error) {
-	err := s.carryOut(ctx, alone, nil, &adding{Service: s, req: req, in: in, out: &out})[0]
+	err := s.carryOut(ctx, alone, nil, &adding{Service: s, first: s, req: req, in: in, out: &out})[0]
 	return out, err
 }
 
@@ -28,28 +29,28 @@ type adding struct {
 	req Request
 	in  route.Route
 	out *Outcome
-	// ahead, if set, is for the first attempt.
-	ahead *ahead.Reader
+	// first is what the first attempt reads with.
+	first *Service
 	// prepared is set from the first write on.
 	prepared *addition
 }
 
 // read returns the record that an attempt starts from.
-func (c *adding) read(ctx context.Context) (*kube.Record, error) {
+func (c *adding) read(ctx context.Context) (*record.Record, error) {
 	if c.prepared != nil {
 		return c.findReplaceable(ctx, c.req, c.prepared.want.Route)
 	}
-	a, rec, out, err := c.prepareAdd(c.ahead.In(ctx), c.req, c.in)
+	a, rec, out, err := c.first.prepareAdd(ctx, c.req, c.in)
 	if *c.out = out; err == nil {
 		c.prepared = &a
 	}
 	return rec, err
 }
 
-func (c *adding) write(ctx context.Context, r *room) (*job, error) {
+func (c *adding) write(ctx context.Context, budget *memoryBudget) (*job, error) {
 	before, err := c.read(ctx)
 	if err == nil {
-		err = r.take(before, c.prepared.want)
+		err = budget.take(before, c.prepared.want)
 	}
 	if err != nil {
 		return nil, err
@@ -60,7 +61,7 @@ func (c *adding) write(ctx context.Context, r *room) (*job, error) {
 	}
 	j := c.newAddJob(c.req, p)
 	j.asked, j.warning, j.unlabelled = c.prepared.order.arrived, inputWarning(c.in), c.prepared.unlabelled
-	j.quiet = c.req.QuietIfUnchanged && !p.changes() && !p.record.Unannounced
+	j.quiet = c.req.OnlyNews && !p.changes() && !p.record.Unannounced
 	if err := c.writeAdmitted(ctx, j, before); err != nil {
 		return nil, err
 	}
@@ -88,12 +89,9 @@ func inputWarning(in route.Route) string {
 }
 
 // prepareAdd does all that can refuse a route before anything is written, and returns its record.
-func (s *Service) prepareAdd(ctx context.Context, req Request, in route.Route) (addition, *kube.Record, Outcome, error) {
-	if req.Reclaim != nil {
-		req = req.Reclaim(req, in)
-	}
+func (s *Service) prepareAdd(ctx context.Context, req Request, in route.Route) (addition, *record.Record, Outcome, error) {
 	a := addition{Request: req, order: order{eventTime: req.EventTime, arrived: time.Now()}}
-	r, err := in.WithImpliedIndex().Normalize(req.defaults())
+	r, err := in.WithImpliedIndex().Normalize(req.Tenant.Defaults())
 	if err != nil {
 		return a, nil, Outcome{}, err
 	}
@@ -101,7 +99,7 @@ func (s *Service) prepareAdd(ctx context.Context, req Request, in route.Route) (
 	r.Earlier = route.Provenance{} // which is not stored
 	err = s.admitAmongTenants(ctx, req, r)
 	if err == nil && strings.TrimSpace(in.Namespace) == "" {
-		r.Namespace, err = s.Locate(ctx, req.Tenant, r)
+		r.Namespace, err = target.Locate(ctx, s.Store.Client, req.Tenant, r)
 	}
 	out := Outcome{Result: route.Result{ID: r.Identity().ID(), Route: r}}
 	if err != nil {
@@ -110,13 +108,13 @@ func (s *Service) prepareAdd(ctx context.Context, req Request, in route.Route) (
 
 	var resolveErr error
 	var wg sync.WaitGroup
-	resolver := s.resolver(req, r)
-	wg.Go(func() { a.want, resolveErr = resolver.resolve(ctx) })
+	resolver := target.NewResolver(s.Store, req.forTarget(s.Settings.Classes[r.Class]), r)
+	wg.Go(func() { a.want, resolveErr = resolver.Resolve(ctx) })
 	rec, err := s.findReplaceable(ctx, req, r)
 	wg.Wait()
-	if errors.As(err, new(ElsewhereError)) && req.Tenant.Patterns != nil { // its caller may move the route, which a bad target must not
+	if errors.As(err, new(catalog.ElsewhereError)) && req.Tenant.Patterns != nil { // its caller may move the route, which a bad target must not
 		if resolveErr == nil {
-			resolveErr = resolver.checkHolders(ctx, asked, a.want, &kube.Record{})
+			resolveErr = resolver.CheckHolders(ctx, asked, a.want, &record.Record{})
 		}
 		err = cmp.Or(resolveErr, err)
 	}
@@ -125,17 +123,17 @@ func (s *Service) prepareAdd(ctx context.Context, req Request, in route.Route) (
 	}
 	a.order.firstStamp = rec.Stamp
 	switch {
-	case a.order.tooLateToAdd(rec): // a late event's target is often gone too, which matters less
+	case a.order.tooLateToAdd(rec), req.Replaces != "" && rec.Active.ID != req.Replaces: // a late event's target is often gone too, which matters less
 		err = superseded()
 	case resolveErr != nil:
 		err = resolveErr
 	case !rec.Phase().Routed():
 		err = s.checkRivals(ctx, req.Tenant, r)
-	case req.KeepOriginIfUnchanged && reflect.DeepEqual(rec.Active.Route, r):
+	case req.keepOriginIfUnchanged && reflect.DeepEqual(rec.Active.Route, r):
 		a.want.Origin, a.want.Source = rec.Active.Origin, rec.Active.Source
 	}
 	if err == nil {
-		a.unlabelled, err = resolver.unlabelled(a.want), resolver.checkHolders(ctx, asked, a.want, rec)
+		a.unlabelled, err = resolver.Unlabelled(a.want), resolver.CheckHolders(ctx, asked, a.want, rec)
 	}
 	if err == nil && matching(rec, a.want) == nil {
 		err = s.checkClashes(ctx, req.Tenant, a.want)
@@ -144,42 +142,44 @@ func (s *Service) prepareAdd(ctx context.Context, req Request, in route.Route) (
 }
 
 // findReplaceable reads the record of a route in normal form, and refuses one that the request may not write.
-func (s *Service) findReplaceable(ctx context.Context, req Request, r route.Route) (*kube.Record, error) {
-	f, err := s.find(ctx, req.Tenant, r.Namespace, r.Identity().ID())
+func (s *Service) findReplaceable(ctx context.Context, req Request, r route.Route) (*record.Record, error) {
+	f, err := s.Catalog.Find(ctx, req.Tenant, r.Namespace, r.Identity().ID())
 	switch {
 	case err != nil:
 		return nil, err
-	case f.othersRoute:
-		return nil, kube.ClaimOf(r.Identity()).Taken(r.Path)
-	case f.Namespace != r.Namespace || f.alsoIn != "":
-		return nil, elsewhere(cmp.Or(f.alsoIn, f.Namespace))
-	case req.KeepOthersRoutes && slices.ContainsFunc(f.Revisions(), func(rev *kube.Revision) bool { return !req.owns(rev) }):
+	case f.OthersRoute:
+		return nil, record.ClaimOf(r.Identity()).Taken(r.Path)
+	case f.Namespace != r.Namespace || f.AlsoIn != "":
+		return nil, catalog.Elsewhere(cmp.Or(f.AlsoIn, f.Namespace))
+	case req.keepOthersRoutes && slices.ContainsFunc(f.Revisions(), func(rev *record.Revision) bool { return !req.Requester().Owns(rev) }):
 		return nil, route.Conflict.Errorf("%s is taken by a route from %s", route.Quote(r.Identity().String()), cmp.Or(f.Staged, f.Active).Origin)
+	case req.Replaces != "" && !f.Phase().Routed():
+		return nil, superseded()
 	}
-	return f.Record, nil
+	return f.For(s.Settings.Classes[r.Class].Renderer), nil
 }
 
 // decideAdd observes a record, and plans a request's add on that.
-func (s *Service) decideAdd(ctx context.Context, a addition, rec *kube.Record) (plan, error) {
+func (s *Service) decideAdd(ctx context.Context, a addition, rec *record.Record) (plan, error) {
 	seen, err := s.observe(ctx, rec, a.want)
 	if err != nil {
 		return plan{}, err
 	}
 	// After an unfinished change, the revision before it may never have gone live either.
-	if rec.Phase() == kube.Staging && !rec.Active.Same(a.want) && !a.wroteOrJoined {
+	if rec.Phase() == record.Staging && !rec.Active.Same(a.want) && !a.wroteOrJoined {
 		seen.activeUnserved = s.unserved(ctx, rec, rec.Active)
 	}
 	return planAdd(a, seen)
 }
 
 // observe reads as much of a record's children as planAdd needs for the wanted revision.
-func (s *Service) observe(ctx context.Context, rec *kube.Record, want *kube.Revision) (seen observation, err error) {
+func (s *Service) observe(ctx context.Context, rec *record.Record, want *record.Revision) (seen observation, err error) {
 	seen.record = rec
 	if !rec.Phase().Routed() {
 		return seen, nil
 	}
-	var match *kube.Revision
-	if seen.upToDate = s.Classes.Get(want.Route.Class).UpToDate(rec); seen.upToDate {
+	var match *record.Revision
+	if seen.upToDate = rec.UpToDate(); seen.upToDate {
 		match = matching(rec, want)
 	}
 	if seen.active, err = s.health(ctx, rec, rec.Active, match == rec.Active); err == nil && match != nil && match == rec.Staged {
@@ -192,20 +192,25 @@ func (s *Service) observe(ctx context.Context, rec *kube.Record, want *kube.Revi
 // children that are yet to be written from ones that someone deleted. Those count
 // as altered while a replica may still serve them: written again under their old
 // names, they would pass before it noticed either event.
-func (s *Service) health(ctx context.Context, rec *kube.Record, rev *kube.Revision, toBeKept bool) (kube.Health, error) {
-	children := s.Classes.Get(rev.Route.Class).Children(rec, rev)
-	health, err := s.Kube.Inspect(ctx, children)
-	if err != nil || health != kube.Incomplete || !toBeKept || s.unserved(ctx, rec, rev) {
+func (s *Service) health(ctx context.Context, rec *record.Record, rev *record.Revision, toBeKept bool) (record.Health, error) {
+	children := rec.Children(rev)
+	health, err := s.Store.Inspect(ctx, children)
+	if err != nil || health != record.Incomplete || !toBeKept || s.unserved(ctx, rec, rev) {
 		return health, err
 	}
 	// Their writer may have finished meanwhile.
-	if health, err = s.Kube.Inspect(ctx, children); health == kube.Incomplete {
-		health = kube.Altered
+	if health, err = s.Store.Inspect(ctx, children); health == record.Incomplete {
+		health = record.Altered
 	}
 	return health, err
 }
 
 // unserved reports whether every replica says that it does not have a revision.
-func (s *Service) unserved(ctx context.Context, rec *kube.Record, rev *kube.Revision) bool {
-	return s.Classes.Get(rev.Route.Class).Check(ctx, proxy.Lacks{Tenant: rec.Tenant, Record: rec, Revision: rev})[0].Passed()
+func (s *Service) unserved(ctx context.Context, rec *record.Record, rev *record.Revision) bool {
+	return s.Settings.Classes[rev.Route.Class].IsAbsent(ctx, probe.Lacks{Tenant: rec.Tenant, Record: rec, Revision: rev})
+}
+
+// CheckErrorPage returns the refusal that a request's error page would meet in a namespace, in the tenant's default class.
+func (s *Service) CheckErrorPage(ctx context.Context, req Request, namespace string, page route.ErrorPage) error {
+	return target.CheckErrorPage(ctx, s.Store, req.forTarget(s.Settings.Classes[req.Tenant.Defaults().Class]), namespace, page)
 }

@@ -5,9 +5,10 @@ import (
 	"slices"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/catalog"
 	"github.com/liveroute/liveroute/function/internal/settings"
-	"github.com/liveroute/liveroute/internal/lanes"
-	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/fair"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // admit checks a route in normal form against what its tenant and class allow.
@@ -17,13 +18,13 @@ func admit(req Request, all *settings.Settings, r route.Route) error {
 	}
 	class := all.Classes[r.Class]
 	switch {
-	case r.Protocol == route.TCP && !slices.Contains(class.TCPPorts(), r.Port):
-		return route.Forbidden.Errorf("port %d is not open to tcp routes in class %s, whose ports are %v", r.Port, r.Class, class.TCPPorts())
+	case r.Protocol == route.TCP && !slices.Contains(class.TCPPorts, r.Port):
+		return route.Forbidden.Errorf("port %d is not open to tcp routes in class %s, whose ports are %v", r.Port, r.Class, class.TCPPorts)
 	case r.Protocol == route.TCP:
 		return nil
 	case r.Host == "" && (len(class.Tenants) > 1 || len(req.Tenant.Hosts) > 0):
 		return errHostRequired
-	case req.AnyHost:
+	case req.anyHostFor != "" && req.anyHostFor == r.Protocol:
 		return nil
 	}
 	return req.Tenant.CheckHost(r.Host)
@@ -31,21 +32,21 @@ func admit(req Request, all *settings.Settings, r route.Route) error {
 
 // checkRivals refuses a new route whose host has routes of a protocol that the proxy cannot serve beside it.
 func (s *Service) checkRivals(ctx context.Context, t *settings.Tenant, r route.Route) error {
-	rival := s.Classes.Get(r.Class).Rival(r)
+	rival := s.Settings.Classes[r.Class].Renderer.Rival(r)
 	if rival == "" {
 		return nil
 	}
 	var taken bool
 	var err error
-	look := func(rec *kube.Record) { taken = taken || (rec.Phase().Routed() && route.ProtocolOf(rec.ID) == rival) }
+	look := func(rec *record.Record) { taken = taken || (rec.Phase().Routed() && route.ProtocolOf(rec.ID) == rival) }
 	if rival == route.Passthrough { // a host has at most one of those, so there is no need for a listing
-		var f found
-		if f, err = s.find(ctx, t, "", route.Identity{Class: r.Class, Protocol: rival, Host: r.Host}.ID()); err == nil {
+		var f catalog.Found
+		if f, err = s.Catalog.Find(ctx, t, "", route.Identity{Class: r.Class, Protocol: rival, Host: r.Host}.ID()); err == nil {
 			look(f.Record)
 		}
 	} else {
-		key := kube.ClaimOf(r.Identity())
-		err = s.eachRecord(ctx, t, kube.Selection{Claim: &key}, look)
+		key := record.ClaimOf(r.Identity())
+		err = s.Catalog.EachRecord(ctx, t, record.Selection{Claim: &key}, look)
 	}
 	if taken {
 		return errRivals(r.Host)
@@ -58,8 +59,8 @@ func errRivals(host string) error {
 }
 
 // checkClashes refuses a revision that would change what another route in the tenant's namespaces does.
-func (s *Service) checkClashes(ctx context.Context, t *settings.Tenant, want *kube.Revision) error {
-	clash := s.Classes.Get(want.Route.Class).Clash(want)
+func (s *Service) checkClashes(ctx context.Context, t *settings.Tenant, want *record.Revision) error {
+	clash := s.Settings.Classes[want.Route.Class].Renderer.Clash(want)
 	if clash == nil {
 		return nil
 	}
@@ -76,11 +77,12 @@ func (s *Service) checkClashes(ctx context.Context, t *settings.Tenant, want *ku
 }
 
 // mayClash returns the revisions in a tenant's namespaces that can clash with any, without their data.
-func (s *Service) mayClash(ctx context.Context, t *settings.Tenant) ([]*kube.Revision, error) {
-	return lanes.Shared(ctx, s.Kube, "list the tenant's routes", t, func(ctx context.Context) (all []*kube.Revision, _ error) {
-		err := s.eachRecord(ctx, t, kube.Selection{}, func(rec *kube.Record) {
+func (s *Service) mayClash(ctx context.Context, t *settings.Tenant) ([]*record.Revision, error) {
+	return fair.Shared(ctx, s.Store.Readings, "list the tenant's routes", t, func(ctx context.Context) (all []*record.Revision, _ error) {
+		err := s.Catalog.EachRecord(ctx, t, record.Selection{}, func(rec *record.Record) {
 			for _, rev := range rec.Revisions() {
-				if rev.Route.Data = nil; s.Classes.Renderer(rev.Route.Class).Clash(rev) != nil {
+				rev.Route.Data = nil
+				if class := s.Settings.Classes[rev.Route.Class]; class != nil && class.Renderer.Clash(rev) != nil {
 					all = append(all, rev)
 				}
 			}

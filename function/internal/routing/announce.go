@@ -9,43 +9,21 @@ import (
 
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/function/internal/bounded"
-	"github.com/liveroute/liveroute/function/internal/classes"
+	"github.com/liveroute/liveroute/function/internal/catalog"
 	"github.com/liveroute/liveroute/function/internal/metrics"
-	"github.com/liveroute/liveroute/function/internal/proxy"
-	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/fair"
+	"github.com/liveroute/liveroute/kube/probe"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // sendTime keeps a sink that hangs from using up the time to note that, and to answer.
 func sendTime(left time.Duration) time.Duration { return min(left/2, 10*time.Second) }
 
-// describe returns a revision's result, without a state.
-func (s *Service) describe(ctx context.Context, rev *kube.Revision) (result route.Result, addressKnown bool) {
-	result = route.Result{ID: rev.Route.Identity().ID(), Route: rev.Route, Status: route.Status{Revision: rev.ID, Origin: rev.Origin}}
-	for _, b := range rev.WithPods() {
-		result.Status.Pods = append(result.Status.Pods, route.Pod{Name: b.Pod.Name, UID: string(b.Pod.UID), IP: b.Address()})
-	}
-	result.Status.URL, addressKnown = s.Classes.URL(ctx, rev.Route)
-	return result, addressKnown
-}
-
-// withState returns a result with what the replicas just said.
-func withState(result route.Result, report proxy.Report) route.Result {
-	result.Status.State, result.Status.Detail, result.Status.Warnings = route.Pending, report.Detail, result.Warnings()
-	if report != withoutClass {
-		result.Status.Replicas = &report.Replicas
-	}
-	if report.Passed() {
-		result.Status.State, result.Status.ConfirmedBy, result.Status.Warnings = route.Ready, report.By, result.Status.Warnings.With(report.Warnings.List()...)
-	}
-	return result
-}
-
 // announceAll gives each job that has got this far its result, and emits the events of those that are confirmed.
 func (s *Service) announceAll(ctx context.Context, jobs []*job) {
-	ctx, cancel := bounded.Time(ctx, sendTime)
+	ctx, cancel := fair.Within(ctx, sendTime)
 	defer cancel()
-	bounded.Each(ctx, jobs, func(ctx context.Context, j *job) {
+	fair.All(ctx, jobs, func(ctx context.Context, j *job) {
 		if len(jobs) > 1 && j.underway() && !j.quiet && j.req.hasSink() {
 			s.readAgain(ctx, j) // its event may have waited long for the others, and must not overtake a newer one
 		}
@@ -58,16 +36,16 @@ func (s *Service) announceAll(ctx context.Context, jobs []*job) {
 			j.result.Status.Replicas = &replicas
 		} else {
 			if j.pending != nil {
-				j.report = proxy.Report{Detail: j.pending.Error()}
+				j.report = probe.Report{Detail: j.pending.Error()}
 			}
-			result, known := s.describe(ctx, j.revision)
-			if path := classes.URLPath(j.revision.Route); j.hostless && result.Status.URL != path {
+			result, known := s.Catalog.Describe(ctx, j.revision)
+			if path := probe.URLPath(j.revision.Route); j.hostless && result.Status.URL != path {
 				result.Status.URL, known = path, false // the address came too late to be asked for
 			}
 			if j.foreign { // it has no redirect to its index
 				result.Status.URL += result.Index
 			}
-			eventType, j.result, j.described, j.addressUnknown = events.TypeReady, withState(result, j.report), true, !known
+			eventType, j.result, j.described, j.addressUnknown = events.TypeReady, catalog.WithState(result, j.report), true, !known
 			j.result.Status.Warnings = j.result.Status.Warnings.With(j.warning)
 		}
 		if j.pending == nil && !j.blocked && !j.quiet {
@@ -77,13 +55,9 @@ func (s *Service) announceAll(ctx context.Context, jobs []*job) {
 	})
 }
 
-// AnnounceReady emits route.ready for a route that liveroute did not write, on the strength of a report from Await.
-func (s *Service) AnnounceReady(ctx context.Context, req Request, r route.Route, revision string, report proxy.Report) error {
-	r, err := r.Normalize(req.defaults())
-	if err != nil {
-		return err
-	}
-	j := &job{req: req, plan: plan{revision: &kube.Revision{ID: revision, Route: r, Origin: req.Origin}}, report: report, err: unconfirmed(report)}
+// AnnounceReady emits route.ready for a route in normal form that liveroute did not write, on the strength of a report from Await.
+func (s *Service) AnnounceReady(ctx context.Context, req Request, r route.Route, revision string, report probe.Report) error {
+	j := &job{req: req, plan: plan{revision: &record.Revision{ID: revision, Route: r, Origin: req.Origin}}, report: report, err: unconfirmed(report)}
 	j.foreign = true
 	s.announceAll(ctx, []*job{j})
 	return s.excuseSlowSink(&j.result, j.err, true) // each sweep announces such routes again
@@ -114,7 +88,7 @@ func (s *Service) Refuse(ctx context.Context, req Request, about route.Result, p
 		about.Class, about.Namespace = req.Tenant.Classes[0], req.Tenant.Namespaces[0]
 	}
 	e := s.Settings.Author.Failure(problem, req.Tenant.Name, about, req.Cause)
-	ctx, cancel := bounded.Time(ctx, sendTime)
+	ctx, cancel := fair.Within(ctx, sendTime)
 	defer cancel()
 	return e, s.send(ctx, req, e)
 }
@@ -123,7 +97,7 @@ func (s *Service) send(ctx context.Context, req Request, e event.Event) error {
 	if !req.hasSink() {
 		return nil
 	}
-	defer s.Metrics.Time(metrics.Emit)()
+	defer s.metrics.Time(metrics.Emit)()
 	if err := req.Tenant.Sink.SendFor(ctx, req.Cause, e); err != nil {
 		return route.Unavailable.Errorf("%w; send the request again to emit it", err)
 	}

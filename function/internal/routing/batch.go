@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/function/internal/bounded"
-	"github.com/liveroute/liveroute/internal/ahead"
+	"github.com/liveroute/liveroute/kube/fair"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // Entry is one entry of a batch: a route to add, or one to delete.
@@ -20,15 +20,15 @@ type Entry struct {
 }
 
 // together keeps the entries that cannot be written or confirmed from using up the time of the rest.
-var together = timeLimits{bounded.Share(0.6), bounded.Share(0.5)}
+var together = timeLimits{fair.Share(0.6), fair.Share(0.5)}
 
-// Batch is Add or Delete for each entry, with one wait for all that fit in a room.
+// Batch is Add or Delete for each entry, with one wait for all that fit in a memory budget.
 func (s *Service) Batch(ctx context.Context, entries []Entry) []route.Answer {
-	return s.inParts(entries, func(open []admitted, reader *ahead.Reader, r *room) {
+	answers := s.inParts(entries, func(open []admitted, ahead *Service, budget *memoryBudget) {
 		changes, outcomes := make([]change, len(open)), make([]Outcome, len(open))
 		for n, e := range open {
 			if e.Add != nil {
-				changes[n] = &adding{Service: s, req: e.Request, in: *e.Add, out: &outcomes[n], ahead: reader}
+				changes[n] = &adding{Service: s, req: e.Request, in: *e.Add, out: &outcomes[n], first: ahead}
 			} else {
 				changes[n] = s.deleting(e.Request, e.about, &outcomes[n])
 			}
@@ -37,22 +37,36 @@ func (s *Service) Batch(ctx context.Context, entries []Entry) []route.Answer {
 		if len(changes) == 1 {
 			limits = alone
 		}
-		for n, err := range s.carryOut(ctx, limits, r, changes...) {
+		for n, err := range s.carryOut(ctx, limits, budget, changes...) {
 			open[n].settle(outcomes[n].Action, outcomes[n].Result, err)
 		}
 	})
+	blameFailedDeletes(entries, answers)
+	return answers
+}
+
+// blameFailedDeletes has an add sent again if a delete that is to be sent again may be all that stood in its way.
+func blameFailedDeletes(entries []Entry, answers []route.Answer) {
+	anyFailed := false
+	for i, e := range entries {
+		anyFailed = anyFailed || (e.Add == nil && answers[i].Problem != nil && !answers[i].Problem.Lasting())
+	}
+	for i, e := range entries {
+		if p := answers[i].Problem; anyFailed && e.Add != nil && p != nil && (p.Reason == route.Conflict || errors.As(p, new(quotaError))) {
+			answers[i].Problem = route.Unavailable.Errorf("a delete of this batch has failed, so send both again; until then, %s", p.Detail)
+		}
+	}
 }
 
 // PreviewBatch returns what Batch would do. Its adds count against the quotas together.
 func (s *Service) PreviewBatch(ctx context.Context, entries []Entry) []route.Answer {
 	wouldAdd := new(ledger)
-	return s.inParts(entries, func(open []admitted, reader *ahead.Reader, r *room) {
-		ctx := reader.In(ctx)
+	return s.inParts(entries, func(open []admitted, s *Service, budget *memoryBudget) {
 		deletesFirst(open, func(e admitted) bool { return e.Add == nil }, func(e admitted) {
 			var p preview
 			var err error
 			if e.Add != nil {
-				p, err = s.previewAdd(ctx, e.Request, *e.Add, wouldAdd, r)
+				p, err = s.previewAdd(ctx, e.Request, *e.Add, wouldAdd, budget)
 			} else if p, err = s.previewDelete(ctx, e.Request, e.Delete); err == nil {
 				wouldAdd.leave(p.result.ID)
 			}
@@ -61,15 +75,15 @@ func (s *Service) PreviewBatch(ctx context.Context, entries []Entry) []route.Ans
 	})
 }
 
-// inParts calls part with the entries that have no answer yet, until all have one.
-func (s *Service) inParts(entries []Entry, part func([]admitted, *ahead.Reader, *room)) []route.Answer {
+// inParts calls part with the entries that have no answer yet, and a service that reads ahead for them, until all have one.
+func (s *Service) inParts(entries []Entry, part func([]admitted, *Service, *memoryBudget)) []route.Answer {
 	answers, open := s.admitEntries(entries)
 	for len(open) > 0 {
-		ids := make([]string, len(open))
+		records := make([]*record.Record, len(open))
 		for i, e := range open {
-			ids[i] = e.about.ID
+			records[i] = &record.Record{ID: e.about.ID}
 		}
-		part(open, ahead.For(ids), new(room))
+		part(open, s.readingAhead(records), new(memoryBudget))
 		open = slices.DeleteFunc(open, func(e admitted) bool { return *e.answer != route.Answer{} })
 	}
 	return answers
@@ -82,11 +96,11 @@ type admitted struct {
 	answer *route.Answer
 }
 
-// settle gives the entry its answer, unless it found no room.
+// settle gives the entry its answer, unless it was over the budget.
 func (e admitted) settle(action string, result route.Result, err error) {
 	if err == nil {
 		*e.answer = route.Answer{Action: action, Result: &result}
-	} else if !errors.Is(err, errNoRoom) {
+	} else if !errors.Is(err, errOverBudget) {
 		e.answer.Problem = route.AsProblem(err)
 	}
 }
@@ -99,8 +113,8 @@ func (s *Service) admitEntries(entries []Entry) (answers []route.Answer, open []
 		about, err := e.resolve()
 		host := route.Identity{Class: about.Class, Protocol: about.Protocol, Host: about.Host}
 		rival := host
-		if class := s.Classes.Get(about.Class); class != nil && e.Add != nil {
-			rival.Protocol = class.Rival(about.Route)
+		if class := s.Settings.Classes[about.Class]; class != nil && e.Add != nil {
+			rival.Protocol = class.Renderer.Rival(about.Route)
 		}
 		switch {
 		case err != nil:
@@ -125,9 +139,9 @@ func (e Entry) resolve() (route.Result, error) {
 	case e.Err != nil:
 		return route.Result{}, e.Err
 	case e.Add == nil:
-		return e.Delete.Resolve(e.defaults())
+		return e.Delete.Resolve(e.Tenant.Defaults())
 	}
-	r, err := e.Add.Normalize(e.defaults())
+	r, err := e.Add.Normalize(e.Tenant.Defaults())
 	if err != nil {
 		return route.Result{}, err
 	}

@@ -6,43 +6,42 @@ import (
 	"sync"
 	"time"
 
-	"github.com/liveroute/liveroute/function/internal/bounded"
-	"github.com/liveroute/liveroute/function/internal/cas"
 	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/fair"
 )
 
-// change is a request's add or delete. If either method's error is Lost, it begins again with write.
+// change is a request's add or delete. If either method's error is a conflict, it begins again with write.
 type change interface {
 	// write reads the route's record, and plans and writes on that.
-	write(ctx context.Context, r *room) (*job, error)
+	write(ctx context.Context, budget *memoryBudget) (*job, error)
 	// conclude takes the job back once that has come to its end.
 	conclude(j *job) error
 }
 
 // timeLimits say how much of the time that is left the writes may take, and each wait.
-type timeLimits struct{ write, wait bounded.Limit }
+type timeLimits struct{ write, wait fair.Limit }
 
-var alone = timeLimits{bounded.Share(1), untilAnswer}
+var alone = timeLimits{fair.Share(1), untilAnswer}
 
 // carryOut writes all changes before it waits for any, and then confirms and announces them together. It returns an error for each.
-// Only a change's first attempt needs room, since it would lose its place among the route's requests if it began anew in a later part.
-func (s *Service) carryOut(ctx context.Context, limits timeLimits, r *room, changes ...change) []error {
+// Only a change's first attempt counts against the budget, since it would lose its place among the route's requests if it began anew in a later part.
+func (s *Service) carryOut(ctx context.Context, limits timeLimits, budget *memoryBudget, changes ...change) []error {
 	errs, open := make([]error, len(changes)), make([]int, len(changes))
 	for i := range open {
 		open[i] = i
 	}
-	err := cas.Retry(ctx, func() error {
+	err := kube.Retry(ctx, func() error {
 		jobs := make([]*job, len(changes))
-		writing, cancel := bounded.Time(ctx, limits.write)
+		writing, cancel := fair.Within(ctx, limits.write)
 		defer cancel()
 		deletesFirst(open, func(i int) bool { _, is := changes[i].(deleting); return is }, func(i int) {
-			r := r
-			errs[i] = cas.Retry(writing, func() error {
-				if r.full() {
-					return errNoRoom
+			budget := budget
+			errs[i] = kube.Retry(writing, func() error {
+				if budget.full() {
+					return errOverBudget
 				}
-				j, err := changes[i].write(writing, r)
-				r = nil
+				j, err := changes[i].write(writing, budget)
+				budget = nil
 				if err == nil {
 					jobs[i] = j
 				}
@@ -55,9 +54,9 @@ func (s *Service) carryOut(ctx context.Context, limits timeLimits, r *room, chan
 				errs[i] = changes[i].conclude(j)
 			}
 		}
-		if open = slices.DeleteFunc(open, func(i int) bool { return !kube.Lost(errs[i]) }); len(open) > 0 {
-			r = nil
-			return kube.ErrLost
+		if open = slices.DeleteFunc(open, func(i int) bool { return !kube.IsConflict(errs[i]) }); len(open) > 0 {
+			budget = nil
+			return kube.ErrConflict
 		}
 		return nil
 	})

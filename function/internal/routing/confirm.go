@@ -8,13 +8,12 @@ import (
 	"time"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/function/internal/bounded"
-	"github.com/liveroute/liveroute/function/internal/classes"
 	"github.com/liveroute/liveroute/function/internal/metrics"
-	"github.com/liveroute/liveroute/function/internal/proxy"
-	"github.com/liveroute/liveroute/internal/ahead"
-	"github.com/liveroute/liveroute/internal/replicas"
+	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/fair"
+	"github.com/liveroute/liveroute/kube/probe"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // blockedPatience is how long a wait goes on for a route whose requests something else takes.
@@ -30,7 +29,7 @@ func untilAnswer(left time.Duration) time.Duration { return left - min(left/8, t
 // confirm waits until every replica has what the jobs wrote, and then reads each
 // added route's record and pods again. A replica never goes back, so if the record still
 // holds the revision then, all of them serve it at that moment.
-func (s *Service) confirm(ctx context.Context, limit bounded.Limit, jobs []*job) {
+func (s *Service) confirm(ctx context.Context, limit fair.Limit, jobs []*job) {
 	jobs = slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return !j.underway() })
 	if len(jobs) == 0 {
 		return
@@ -43,23 +42,24 @@ func (s *Service) confirm(ctx context.Context, limit bounded.Limit, jobs []*job)
 			s.await(ctx, limit, again)
 		}
 	}
-	var ids []string
-	for _, j := range jobs {
-		ids = append(ids, j.record.ID)
+	records := make([]*record.Record, len(jobs))
+	for i, j := range jobs {
+		records[i] = j.record
 	}
-	bounded.Each(ahead.For(ids).In(ctx), jobs, func(ctx context.Context, j *job) {
+	ahead := s.readingAhead(records)
+	fair.All(ctx, jobs, func(ctx context.Context, j *job) {
 		if j.err = unconfirmed(j.report); j.isDelete() && j.err == nil {
 			return
 		}
-		if j.report.Blocked && j.req.AllowBlocked && !j.isDelete() {
+		if j.report.Blocked && j.req.allowBlocked && !j.isDelete() {
 			j.blocked, j.err = true, nil
 		}
 		var podErr error
 		var wg sync.WaitGroup
 		if !j.isDelete() {
-			wg.Go(func() { podErr = s.checkPods(ctx, j) })
+			wg.Go(func() { podErr = ahead.checkPods(ctx, j) })
 		}
-		now := s.readAgain(ctx, j)
+		now := ahead.readAgain(ctx, j)
 		wg.Wait()
 		if j.err = cmp.Or(j.err, podErr); j.err == nil {
 			j.record = now
@@ -68,46 +68,49 @@ func (s *Service) confirm(ctx context.Context, limit bounded.Limit, jobs []*job)
 }
 
 // readAgain returns a job's record as it is now, and stops the job if a newer request has undone its work.
-func (s *Service) readAgain(ctx context.Context, j *job) *kube.Record {
-	now, err := s.Kube.Load(ctx, j.record.Namespace, j.record.ID)
-	if err == nil && !j.stillHeldBy(now) {
-		j.err = kube.ErrLost
+func (s *Service) readAgain(ctx context.Context, j *job) *record.Record {
+	now, err := s.Store.Load(ctx, j.record.Namespace, j.record.ID)
+	if err == nil && probe.Overtaken(j.expectation(), now) {
+		j.err = kube.ErrConflict
 	}
 	j.err = cmp.Or(j.err, err)
 	return now
 }
 
-// await asks each class once for all its jobs, and leaves the answers in their reports.
-func (s *Service) await(ctx context.Context, limit bounded.Limit, jobs []*job) {
-	defer s.Metrics.Time(metrics.Confirm)()
-	ctx, stop := bounded.Time(ctx, limit)
-	var watch sync.WaitGroup
-	watch.Go(func() { s.stopOnceOvertaken(ctx, stop, jobs) })
-	defer watch.Wait()
-	defer stop()
-
-	// A probe's backend may hang, which must not hold up the jobs that need only the proxy.
-	type group struct {
-		class  *classes.Class
-		probed bool
+// checkPods returns an error if a pod has ended while the job waited.
+func (s *Service) checkPods(ctx context.Context, j *job) error {
+	fault, err := s.Store.FindPodFault(ctx, j.revision, record.PodFault)
+	if err == nil && fault != nil {
+		err = route.NotConfirmed.Errorf("the route is written, but %w", fault)
 	}
-	groups := map[group][]*job{}
+	return err
+}
+
+// await asks each class once for all its jobs, and leaves the answers in their reports.
+func (s *Service) await(ctx context.Context, limit fair.Limit, jobs []*job) {
+	defer s.metrics.Time(metrics.Confirm)()
+	ctx, stop := fair.Within(ctx, limit)
+	defer stop()
+	byClass := map[*settings.Class][]*job{}
 	for _, j := range jobs {
-		j.report, j.blocked = proxy.Report{}, false
+		j.report, j.blocked = probe.Report{}, false
 		for _, class := range j.confirmers {
-			g := group{class, !j.isDelete() && j.revision.Route.Probe != nil}
-			groups[g] = append(groups[g], j)
+			byClass[class] = append(byClass[class], j)
 		}
 	}
 	var mu sync.Mutex // guards the reports
 	var wg sync.WaitGroup
-	for g, jobs := range groups {
+	for class, jobs := range byClass {
 		wg.Go(func() {
-			expectations := make([]proxy.Expectation, len(jobs))
+			expectations := make([]probe.Expectation, len(jobs))
 			for i, j := range jobs {
-				expectations[i] = s.expectation(ctx, j)
+				expectations[i] = j.expectation()
+				if serves, is := expectations[i].(probe.Serves); is {
+					serves.Client = class.Client(ctx, j.revision.Route)
+					expectations[i], j.hostless = serves, serves.Client.Host == ""
+				}
 			}
-			reports := g.class.Await(ctx, expectations...)
+			reports := class.Await(ctx, expectations...)
 			mu.Lock()
 			defer mu.Unlock()
 			for i, j := range jobs {
@@ -118,49 +121,22 @@ func (s *Service) await(ctx context.Context, limit bounded.Limit, jobs []*job) {
 	wg.Wait()
 }
 
-// stopOnceOvertaken ends a wait that has become pointless for all its jobs. It reads one record at a time.
-func (s *Service) stopOnceOvertaken(ctx context.Context, stop func(), jobs []*job) {
-	for start := time.Now(); len(jobs) > 0; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(replicas.LookAgainAfter(time.Since(start))):
-		}
-		if now, err := s.Kube.Load(ctx, jobs[0].record.Namespace, jobs[0].record.ID); err == nil && !jobs[0].stillHeldBy(now) {
-			jobs = jobs[1:]
-		}
-	}
-	stop()
-}
-
-func (s *Service) expectation(ctx context.Context, j *job) proxy.Expectation {
+// expectation returns what the replicas must show of the job, but for the client that asks.
+func (j *job) expectation() probe.Expectation {
 	if j.isDelete() {
-		return proxy.Lacks{Tenant: j.req.Tenant.Name, Record: j.record, Last: cmp.Or(j.record.Deleted, &kube.Deletion{Last: j.result}).Last}
+		return probe.Lacks{Tenant: j.req.Tenant.Name, Record: j.record, Last: cmp.Or(j.record.Deleted, &record.Deletion{Last: j.result}).Last}
 	}
-	serves := s.serves(ctx, j.record, j.revision)
-	serves.Asked, j.hostless = j.asked, serves.Client.Host == ""
-	if !j.req.AllowBlocked {
+	serves := probe.Serves{Record: j.record, Revision: j.revision, Asked: j.asked}
+	if !j.req.allowBlocked {
 		serves.Patience = blockedPatience
 	}
 	return serves
 }
 
-func (s *Service) serves(ctx context.Context, rec *kube.Record, rev *kube.Revision) proxy.Serves {
-	return proxy.Serves{Record: rec, Revision: rev, Client: s.Classes.Get(rev.Route.Class).Client(ctx, rev.Route)}
-}
-
-// stillHeldBy reports whether a later state of the record still holds the job's work.
-func (j *job) stillHeldBy(now *kube.Record) bool {
-	if j.isDelete() {
-		return !now.Phase().Routed() || now.Tenant != j.req.Tenant.Name
-	}
-	return !now.Terminating() && (now.Staged.Is(j.revision) || (!j.isStaged() && now.Active.Is(j.revision)))
-}
-
 // merge adds up the reports of several classes. One that has failed stands for all.
-func merge(sum, next proxy.Report) proxy.Report {
+func merge(sum, next probe.Report) probe.Report {
 	switch {
-	case !next.Passed() || sum == proxy.Report{}:
+	case !next.Passed() || sum == probe.Report{}:
 		return next
 	case !sum.Passed():
 		return sum
@@ -169,7 +145,7 @@ func merge(sum, next proxy.Report) proxy.Report {
 	return sum
 }
 
-func unconfirmed(report proxy.Report) error {
+func unconfirmed(report probe.Report) error {
 	if report.Passed() {
 		return nil
 	}
@@ -177,10 +153,10 @@ func unconfirmed(report proxy.Report) error {
 }
 
 // Await waits until every replica of a class meets an expectation about something that liveroute did not write.
-func (s *Service) Await(ctx context.Context, class string, expectation proxy.Expectation) (proxy.Report, error) {
-	defer s.Metrics.Time(metrics.Confirm)()
-	ctx, stop := bounded.Time(ctx, untilAnswer)
+func (s *Service) Await(ctx context.Context, class string, expectation probe.Expectation) (probe.Report, error) {
+	defer s.metrics.Time(metrics.Confirm)()
+	ctx, stop := fair.Within(ctx, untilAnswer)
 	defer stop()
-	report := s.Classes.Get(class).Await(ctx, expectation)[0]
+	report := s.Settings.Classes[class].Await(ctx, expectation)[0]
 	return report, unconfirmed(report)
 }

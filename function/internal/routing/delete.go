@@ -6,36 +6,33 @@ import (
 	"time"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/function/internal/bounded"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/fair"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // Delete removes a route from every replica and from the cluster, and emits
 // route.deleted. It does the same for a route that is already gone.
 func (s *Service) Delete(ctx context.Context, req Request, ref route.Ref) (Outcome, error) {
-	about, err := ref.Resolve(req.defaults())
+	about, err := ref.Resolve(req.Tenant.Defaults())
 	if err != nil {
 		return Outcome{}, err
 	}
 	return s.delete(ctx, req, about)
 }
 
-// DeleteRoute is Delete for a caller that knows the whole route, so that
+// DeleteRoute is Delete for a caller that knows the whole route in normal form, so that
 // route.deleted can describe it even if its record is gone.
 func (s *Service) DeleteRoute(ctx context.Context, req Request, r route.Route) (Outcome, error) {
-	r, err := r.Normalize(req.defaults())
-	if err != nil {
-		return Outcome{}, err
-	}
-	about, _ := s.describe(ctx, &kube.Revision{Route: r})
+	about, _ := s.Catalog.Describe(ctx, &record.Revision{Route: r})
 	return s.delete(ctx, req, about)
 }
 
 func (s *Service) delete(ctx context.Context, req Request, about route.Result) (out Outcome, _ error) {
 	limits := alone
-	if req.BestEffortDelete { // the children must go even if the wait is in vain
-		limits.wait = bounded.Share(0.7)
+	if req.bestEffortDelete { // the children must go even if the wait is in vain
+		limits.wait = fair.Share(0.7)
 	}
 	err := s.carryOut(ctx, limits, nil, s.deleting(req, about, &out))[0]
 	return out, err
@@ -53,31 +50,31 @@ func (s *Service) deleting(req Request, about route.Result, out *Outcome) deleti
 	return deleting{s, newDeletion(req, about), out}
 }
 
-func (c deleting) write(ctx context.Context, r *room) (*job, error) {
+func (c deleting) write(ctx context.Context, budget *memoryBudget) (*job, error) {
 	d := c.deletion
-	before, p, refusal := c.decideDelete(ctx, d)
-	if p.record == nil {
-		return nil, refusal
+	before, p, err := c.decideDelete(ctx, d)
+	if err == nil {
+		err = budget.take(before, nil)
 	}
-	if err := r.take(before, nil); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	j := c.newDeleteJob(d.Request, p, d.about)
 	c.out.Existed, c.out.Action = before.Phase().Routed(), p.action(before)
-	if err := cmp.Or(c.Service.write(ctx, j), refusal); err != nil {
-		return nil, err
+	if err := c.Service.write(ctx, j); err != nil || p.onlyWithdraws {
+		return nil, cmp.Or(err, d.notOwn())
 	}
-	if err := c.copyTombstone(ctx, *d, j); err != nil || !j.save || !d.IsEvent {
+	if err := c.copyTombstone(ctx, *d, j); err != nil || !j.save || !d.isEvent {
 		return j, err
 	}
 	return j, c.trimTombstones(ctx, d.Tenant)
 }
 
 func (c deleting) conclude(j *job) error {
-	if c.out.Result, c.out.Event = j.result, j.event; kube.Lost(j.err) {
+	if c.out.Result, c.out.Event = j.result, j.event; kube.IsConflict(j.err) {
 		return superseded()
 	}
-	return c.excuseSlowSink(&c.out.Result, j.err, j.record.Phase() == kube.Deleting)
+	return c.excuseSlowSink(&c.out.Result, j.err, j.record.Phase() == record.Deleting)
 }
 
 func newDeletion(req Request, about route.Result) *deletion {
@@ -85,27 +82,19 @@ func newDeletion(req Request, about route.Result) *deletion {
 }
 
 // decideDelete finds a route's record, and plans the delete on that.
-func (s *Service) decideDelete(ctx context.Context, d *deletion) (*kube.Record, plan, error) {
+func (s *Service) decideDelete(ctx context.Context, d *deletion) (*record.Record, plan, error) {
 	if err := d.Tenant.CheckPlace(d.about.Namespace, d.about.Class); err != nil {
 		return nil, plan{}, err
 	}
-	f, err := s.find(ctx, d.Tenant, d.about.Namespace, d.about.ID)
+	f, err := s.Catalog.Find(ctx, d.Tenant, d.about.Namespace, d.about.ID)
 	if err != nil {
 		return nil, plan{}, err
 	}
 	if !d.hasRead {
 		d.hasRead, d.order.firstStamp = true, f.Stamp
 	}
-	p, err := planDelete(*d, f, s.current(ctx, f.Record), time.Now())
+	p, err := planDelete(*d, f, s.Catalog.Current(ctx, f.Record), time.Now())
 	return f.Record, p, err
-}
-
-// current describes the route that a record holds, if any.
-func (s *Service) current(ctx context.Context, rec *kube.Record) (result route.Result) {
-	if rec.Phase().Routed() {
-		result, _ = s.describe(ctx, rec.Active)
-	}
-	return result
 }
 
 // copyTombstone puts an event's tombstone in the tenant's other namespaces, where
@@ -113,47 +102,47 @@ func (s *Service) current(ctx context.Context, rec *kube.Record) (result route.R
 func (s *Service) copyTombstone(ctx context.Context, d deletion, original *job) error {
 	tombstone := original.record
 	hasOthers := len(d.Tenant.Namespaces) > 1 || d.Tenant.Patterns != nil
-	if !hasOthers || !d.IsEvent || tombstone.Phase() != kube.Tombstone {
+	if !hasOthers || !d.isEvent || tombstone.Phase() != record.Tombstone {
 		return nil
 	}
 	d.about = tombstone.Deleted.Last
-	all, err := s.copies(ctx, d.Tenant, "", tombstone.ID)
+	all, err := s.Catalog.Copies(ctx, d.Tenant, "", tombstone.ID)
 	if err != nil {
 		return err
 	}
-	return kube.Each(ctx, all, func(ctx context.Context, _ int, rec *kube.Record) error {
+	return fair.Each(ctx, all, func(ctx context.Context, _ int, rec *record.Record) error {
 		switch {
 		case rec.Namespace == tombstone.Namespace || (rec.Exists() && rec.Tenant != d.Tenant.Name):
 			return nil
 		case rec.Phase().Routed():
-			return kube.ErrLost
+			return kube.ErrConflict
 		case rec.Stamp.After(tombstone.Stamp) || d.Tenant.InScope(settings.ByPattern, rec.Namespace):
 			return nil
 		}
-		return s.write(ctx, &job{plan: planMarker(d, rec, route.Result{}, time.Now()), renderer: original.renderer})
+		return s.write(ctx, s.newDeleteJob(d.Request, planMarker(d, rec, route.Result{}, time.Now()), d.about))
 	})
 }
 
 // AnnounceRemoved emits route.deleted for a record that something other than
 // liveroute deleted, usually the garbage collector. last is the record as it
 // was, or else only its name. Nothing is said of a route that is there again.
-func (s *Service) AnnounceRemoved(ctx context.Context, req Request, last *kube.Record) error {
+func (s *Service) AnnounceRemoved(ctx context.Context, req Request, last *record.Record) error {
 	about := route.Result{ID: last.ID, Route: route.Route{Namespace: last.Namespace}}
 	switch last.Phase() {
-	case kube.Deleting, kube.Tombstone:
+	case record.Deleting, record.Tombstone:
 		return nil // whoever made the marker announces its route
-	case kube.Active, kube.Staging:
+	case record.Active, record.Staging:
 		if last.Tenant != req.Tenant.Name {
 			return nil
 		}
-		about = s.current(ctx, last)
-	case kube.Absent:
+		about = s.Catalog.Current(ctx, last)
+	case record.Absent:
 	}
-	now, err := s.find(ctx, req.Tenant, last.Namespace, last.ID)
+	now, err := s.Catalog.Find(ctx, req.Tenant, last.Namespace, last.ID)
 	if err != nil || now.Phase().Routed() {
 		return err
 	}
-	j := s.newDeleteJob(req, plan{record: &kube.Record{Namespace: last.Namespace, ID: last.ID}}, about)
+	j := s.newDeleteJob(req, plan{record: &record.Record{Namespace: last.Namespace, ID: last.ID}}, about)
 	if s.confirmAndAnnounce(ctx, untilAnswer, j); Yielded(j.err) {
 		return nil
 	}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/settings"
-	"github.com/liveroute/liveroute/internal/lanes"
-	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/fair"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // A route without a host is reached at its class's public host, so a tenant that has such routes holds that host.
@@ -42,14 +42,14 @@ func (s *Service) CheckPublicHost(ctx context.Context, t *settings.Tenant, r rou
 	for _, class := range append(slices.Clone(own.Others), own) {
 		others := slices.DeleteFunc(slices.Clone(class.Tenants), func(other *settings.Tenant) bool { return other == t })
 		if r.Host == "" || len(others) == 0 || !class.SharesProxy(own) ||
-			s.Classes.Get(class.Name).Client(ctx, route.Route{Protocol: route.HTTP}).Host != r.Host {
+			s.Settings.Classes[class.Name].Client(ctx, route.Route{Protocol: route.HTTP}).Host != r.Host {
 			continue
 		}
 		for _, other := range others {
 			if held, err := s.hasHostless(ctx, other, class.Name); err != nil {
 				return route.Unavailable.Errorf("host %s may be another tenant's, whose routes cannot be read just now", r.Host)
 			} else if held {
-				return kube.ClaimOf(r.Identity()).Taken("")
+				return record.ClaimOf(r.Identity()).Taken("")
 			}
 		}
 	}
@@ -57,9 +57,9 @@ func (s *Service) CheckPublicHost(ctx context.Context, t *settings.Tenant, r rou
 }
 
 func (s *Service) hasHostless(ctx context.Context, t *settings.Tenant, class string) (bool, error) {
-	return lanes.Shared(ctx, s.Kube, "list the routes without a host", [2]string{t.Name, class}, func(ctx context.Context) (has bool, _ error) {
-		selection := kube.Selection{Tenant: t.Name, Claim: &kube.ClaimKey{Class: class}, OnlyHTTP: true}
-		err := s.eachRecord(ctx, t, selection, func(*kube.Record) { has = true })
+	return fair.Shared(ctx, s.Store.Readings, "list the routes without a host", [2]string{t.Name, class}, func(ctx context.Context) (has bool, _ error) {
+		selection := record.Selection{Tenant: t.Name, Claim: &record.ClaimKey{Class: class}, OnlyHTTP: true}
+		err := s.Catalog.EachRecord(ctx, t, selection, func(*record.Record) { has = true })
 		return has, err
 	})
 }

@@ -11,19 +11,18 @@ import (
 
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/function/internal/bounded"
-	"github.com/liveroute/liveroute/function/internal/cas"
 	"github.com/liveroute/liveroute/function/internal/claims"
-	"github.com/liveroute/liveroute/function/internal/classes"
-	"github.com/liveroute/liveroute/function/internal/proxy"
+	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/fair"
+	"github.com/liveroute/liveroute/kube/probe"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // job is a plan on its way to being confirmed and announced. Its record follows each write and read.
 type job struct {
 	plan
-	req      Request
-	renderer proxy.Renderer
+	req Request
 	// unlabelled are the pods that the revision cannot select yet.
 	unlabelled []kube.Pod
 	// asked is when a request's add arrived.
@@ -31,7 +30,7 @@ type job struct {
 	// warning, if set, is about how the request spelled its route.
 	warning string
 	// confirmers are the classes whose replicas must confirm it.
-	confirmers []*classes.Class
+	confirmers []*settings.Class
 	// quiet is set if the job is confirmed as usual, but has nothing new to announce.
 	quiet bool
 	// foreign is set if liveroute did not write the route.
@@ -39,7 +38,7 @@ type job struct {
 
 	// pending is set if the job is not waited for, and says why.
 	pending error
-	report  proxy.Report
+	report  probe.Report
 	// hostless is set if the report is about a request that names no host.
 	hostless bool
 	// blocked is set if every replica has the revision, but it is not ready, and the request allows that.
@@ -54,13 +53,13 @@ type job struct {
 }
 
 func (s *Service) newAddJob(req Request, p plan) *job {
-	class := s.Classes.Get(p.revision.Route.Class)
-	return &job{plan: p, req: req, renderer: class, confirmers: []*classes.Class{class}}
+	class := s.Settings.Classes[p.revision.Route.Class]
+	return &job{plan: p, req: req, confirmers: []*settings.Class{class}}
 }
 
 // newDeleteJob carries on from a marker, or from no record at all. Then about is all that is known of the route.
 func (s *Service) newDeleteJob(req Request, p plan, about route.Result) *job {
-	j := &job{plan: p, req: req, result: about, described: true, quiet: req.QuietIfAbsent && p.record.Deleted == nil}
+	j := &job{plan: p, req: req, result: about, described: true, quiet: req.OnlyNews && p.record.Deleted == nil}
 	key := req.DeletionKey
 	if memory := p.record.Deleted; memory != nil {
 		j.result, key = memory.Last, memory.EventKey
@@ -77,9 +76,11 @@ func (s *Service) newDeleteJob(req Request, p plan, about route.Result) *job {
 		j.result.Class = cmp.Or(j.result.Class, names[0])
 		names = []string{j.result.Class}
 	}
-	j.renderer = s.Classes.Renderer(names[0])
+	if class := s.Settings.Classes[names[0]]; class != nil {
+		j.record = j.record.For(class.Renderer)
+	}
 	for _, name := range names {
-		if class := s.Classes.Get(name); class != nil {
+		if class := s.Settings.Classes[name]; class != nil {
 			j.confirmers = append(j.confirmers, class)
 		} else {
 			j.err = route.NotConfirmed.Errorf("the route is removed, but class %s is no longer configured, so its proxy cannot be asked", name)
@@ -97,23 +98,23 @@ func (j *job) underway() bool { return j.err == nil && j.pending == nil }
 
 // confirmAndAnnounce takes written jobs to their end, all of them one step at a time, so
 // that they wait for the proxy together. What stops a job is left in its err.
-func (s *Service) confirmAndAnnounce(ctx context.Context, limit bounded.Limit, jobs ...*job) {
-	bounded.Each(ctx, jobs, s.notePending)
+func (s *Service) confirmAndAnnounce(ctx context.Context, limit fair.Limit, jobs ...*job) {
+	fair.All(ctx, jobs, s.notePending)
 	staged := slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return !j.isStaged() })
 	s.confirm(ctx, limit, staged)
-	bounded.Each(ctx, staged, s.switchTraffic)
+	fair.All(ctx, staged, s.switchTraffic)
 	s.confirm(ctx, limit, jobs)
-	bounded.Each(ctx, jobs, s.removeLeftovers)
+	fair.All(ctx, jobs, s.removeLeftovers)
 	s.announceAll(ctx, jobs)
-	bounded.Each(ctx, jobs, s.closeRecord)
+	fair.All(ctx, jobs, s.closeRecord)
 }
 
 func (s *Service) notePending(ctx context.Context, j *job) {
 	if j.isDelete() {
 		return
 	}
-	if j.pending = Withdrawal(j.revision); j.pending == nil && j.req.AllowPending {
-		j.pending = s.Kube.Vacant(ctx, j.record, j.revision)
+	if j.pending = j.revision.Withdrawal(); j.pending == nil && j.req.allowPending {
+		j.pending = s.Store.CheckEndpoints(ctx, j.record, j.revision)
 	}
 }
 
@@ -126,35 +127,35 @@ func (s *Service) switchTraffic(ctx context.Context, j *job) {
 
 // removeLeftovers deletes the children that no replica uses any more, and frees a deleted route's claim.
 func (s *Service) removeLeftovers(ctx context.Context, j *job) {
-	switch lost := kube.Lost(j.err); {
+	switch lost := kube.IsConflict(j.err); {
 	case lost && j.build:
 		s.discardOvertaken(ctx, j)
 	case lost:
 	case j.isDelete():
-		if err := s.Kube.Prune(ctx, j.record.Namespace, j.record.Retired); err != nil {
+		if err := s.Store.Prune(ctx, j.record.Namespace, j.record.Retired); err != nil {
 			j.err, j.pruneFailed = cmp.Or(j.err, err), true
 		} else if r := j.result.Route; r.Protocol != "" && claims.Needed(s.Settings, j.req.Tenant, r) {
 			_ = s.Claims.ReleaseFor(ctx, j.req.Tenant, r) // or else the sweep will
 		}
 	case j.underway(): // the route is live whatever happens here
-		j.pruneFailed = s.Kube.Prune(ctx, j.record.Namespace, j.record.Retired) != nil
+		j.pruneFailed = s.Store.Prune(ctx, j.record.Namespace, j.record.Retired) != nil
 	}
 }
 
 // discardOvertaken removes children that a job may have written after a newer one had dropped their names.
 func (s *Service) discardOvertaken(ctx context.Context, j *job) {
-	now, err := s.Kube.Load(ctx, j.record.Namespace, j.record.ID)
+	now, err := s.Store.Load(ctx, j.record.Namespace, j.record.ID)
 	if err != nil {
 		return // the sweep will
 	}
 	named := now.ChildRefs()
-	var strays []kube.ChildRef
-	for _, child := range j.renderer.Children(j.record, j.revision) {
+	var strays []record.ChildRef
+	for _, child := range j.record.Children(j.revision) {
 		if !slices.Contains(named, child.ChildRef) {
 			strays = append(strays, child.ChildRef)
 		}
 	}
-	_ = s.Kube.Prune(ctx, j.record.Namespace, strays)
+	_ = s.Store.Prune(ctx, j.record.Namespace, strays)
 }
 
 // closeRecord leaves in the record only what is still to be done.
@@ -172,7 +173,7 @@ func (s *Service) closeRecord(ctx context.Context, j *job) {
 		next.Retired = nil
 	}
 	// A broker repeats its event until the sink has the outcome, which has another id than the sweep's would.
-	repeated := j.req.IsEvent && !s.leftToSweep(j.err)
+	repeated := j.req.isEvent && !s.leftToSweep(j.err)
 	if told := !j.quiet && (!undelivered || repeated); told && next.Staged == nil {
 		next.Unannounced = false
 	}
@@ -189,9 +190,9 @@ func (s *Service) closeRecord(ctx context.Context, j *job) {
 
 // noteUnannounced leaves a job's route.ready to the sweep, whatever else was written to the record meanwhile.
 func (s *Service) noteUnannounced(ctx context.Context, j *job) {
-	_ = cas.Retry(ctx, func() error {
-		now, err := s.Kube.Load(ctx, j.record.Namespace, j.record.ID)
-		if err != nil || !j.stillHeldBy(now) {
+	_ = kube.Retry(ctx, func() error {
+		now, err := s.Store.Load(ctx, j.record.Namespace, j.record.ID)
+		if err != nil || probe.Overtaken(j.expectation(), now) {
 			return err
 		}
 		now.Unannounced = true
@@ -201,13 +202,13 @@ func (s *Service) noteUnannounced(ctx context.Context, j *job) {
 
 // closeMarker erases a marker, unless a retry or the sweep still has to announce its route.
 func (s *Service) closeMarker(ctx context.Context, j *job) {
-	unconfirmedOnly := j.req.BestEffortDelete && route.Is(j.err, route.NotConfirmed) && !j.pruneFailed && !j.req.hasSink()
-	if (j.err == nil || unconfirmedOnly) && j.record.Phase() == kube.Deleting {
-		if j.err = s.Kube.Erase(ctx, j.record); kube.Lost(j.err) {
+	unconfirmedOnly := j.req.bestEffortDelete && route.Is(j.err, route.NotConfirmed) && !j.pruneFailed && !j.req.hasSink()
+	if (j.err == nil || unconfirmedOnly) && j.record.Phase() == record.Deleting {
+		if j.err = s.Store.Erase(ctx, j.record); kube.IsConflict(j.err) {
 			j.err = nil
 		}
 	}
-	if j.req.BestEffortDelete && !kube.Lost(j.err) && !errors.Is(j.err, events.ErrUndelivered) {
+	if j.req.bestEffortDelete && !kube.IsConflict(j.err) && !errors.Is(j.err, events.ErrUndelivered) {
 		j.err = nil
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // order places one request among the others for its route, by the record's stamp.
@@ -16,7 +17,7 @@ type order struct {
 }
 
 // orderOfLastWrite is the order of a repair, which repeats the record's last request and so keeps its stamp.
-func orderOfLastWrite(rec *kube.Record) order {
+func orderOfLastWrite(rec *record.Record) order {
 	return order{eventTime: rec.Stamp, firstStamp: rec.Stamp}
 }
 
@@ -24,7 +25,7 @@ func orderOfLastWrite(rec *kube.Record) order {
 func (o order) timed() bool { return !o.eventTime.IsZero() }
 
 // overtaken reports whether the record holds the work of a newer request.
-func (o order) overtaken(rec *kube.Record) bool {
+func (o order) overtaken(rec *record.Record) bool {
 	if o.timed() {
 		return o.eventTime.Before(rec.Stamp)
 	}
@@ -34,12 +35,12 @@ func (o order) overtaken(rec *kube.Record) bool {
 }
 
 // tooLateToAdd is overtaken for an add, which also loses a tie with a delete.
-func (o order) tooLateToAdd(rec *kube.Record) bool {
+func (o order) tooLateToAdd(rec *record.Record) bool {
 	return o.overtaken(rec) || (o.timed() && o.eventTime.Equal(rec.Stamp) && !rec.Phase().Routed())
 }
 
 // stamp returns the record's stamp once this request has changed it.
-func (o order) stamp(rec *kube.Record) time.Time {
+func (o order) stamp(rec *record.Record) time.Time {
 	switch {
 	case o.timed():
 		return o.eventTime.UTC()
@@ -55,4 +56,4 @@ func superseded() error {
 }
 
 // Yielded reports whether an error only means that another writer came first.
-func Yielded(err error) bool { return kube.Lost(err) || route.Is(err, route.Superseded) }
+func Yielded(err error) bool { return kube.IsConflict(err) || route.Is(err, route.Superseded) }

@@ -2,12 +2,13 @@ package routing
 
 import (
 	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // addition is a request to make a revision live.
 type addition struct {
 	Request
-	want  *kube.Revision // not yet named
+	want  *record.Revision // not yet named
 	order order
 	// unlabelled are the pods that it cannot select yet.
 	unlabelled []kube.Pod
@@ -20,18 +21,18 @@ type addition struct {
 
 // observation is a record, and the state of what belongs to it.
 type observation struct {
-	record *kube.Record
+	record *record.Record
 	// upToDate is false if the record's object was edited, or its class has changed.
 	upToDate bool
 	// active and staged are the health of those revisions' children.
-	active, staged kube.Health
+	active, staged record.Health
 	// activeUnserved is set if no replica has the active revision.
 	activeUnserved bool
 }
 
 // matching returns the revision in a record that asks for what want does, or nil.
-func matching(rec *kube.Record, want *kube.Revision) *kube.Revision {
-	for _, rev := range []*kube.Revision{rec.Staged, rec.Active} {
+func matching(rec *record.Record, want *record.Revision) *record.Revision {
+	for _, rev := range []*record.Revision{rec.Staged, rec.Active} {
 		if rev.Same(want) {
 			return rev
 		}
@@ -39,11 +40,11 @@ func matching(rec *kube.Record, want *kube.Revision) *kube.Revision {
 	return nil
 }
 
-// planAdd decides what an add writes. Its error is Lost if the record has to be read again.
+// planAdd decides what an add writes. Its error is a conflict if the record has to be read again.
 func planAdd(a addition, seen observation) (plan, error) {
 	rec := seen.record
 	if rec.Terminating() {
-		return plan{}, kube.ErrLost
+		return plan{}, kube.ErrConflict
 	}
 	late := a.order.tooLateToAdd(rec)
 	if late && a.order.timed() {
@@ -57,7 +58,7 @@ func planAdd(a addition, seen observation) (plan, error) {
 		inUse, mayStage = rec.Retired, false
 	}
 	// What a replica may not have seen yet waits behind the working route.
-	active, staged := rev, (*kube.Revision)(nil)
+	active, staged := rev, (*record.Revision)(nil)
 	if mayStage && rev != rec.Active && (build || rev == rec.Staged) {
 		active, staged = rec.Active, rev
 	}
@@ -75,8 +76,8 @@ func planAdd(a addition, seen observation) (plan, error) {
 
 	next := *p.record
 	next.Tenant, next.Stamp = a.Tenant.Name, a.order.stamp(rec)
-	next.Unannounced = rec.Unannounced || (a.AnnounceEventually && a.hasSink() && p.changes())
-	if p.save || next.Unannounced != rec.Unannounced || (a.IsEvent && next.Stamp.After(rec.Stamp)) {
+	next.Unannounced = rec.Unannounced || (a.announceEventually && a.hasSink() && p.changes())
+	if p.save || next.Unannounced != rec.Unannounced || (a.isEvent && next.Stamp.After(rec.Stamp)) {
 		p.record, p.save = &next, true
 	}
 	return p, nil
@@ -84,19 +85,22 @@ func planAdd(a addition, seen observation) (plan, error) {
 
 // chooseRevision returns a sound revision in the record that is what the request
 // wants, or else a new one. build is as in a plan.
-func chooseRevision(want *kube.Revision, seen observation) (rev *kube.Revision, build bool) {
+func chooseRevision(want *record.Revision, seen observation) (rev *record.Revision, build bool) {
 	rec := seen.record
 	if rev = matching(rec, want); rev != nil && seen.upToDate {
 		health := seen.active
 		if rev == rec.Staged {
 			health = seen.staged
 		}
-		if health != kube.Altered {
-			return rev, health == kube.Incomplete
+		if health != record.Altered {
+			return rev, health == record.Incomplete
 		}
 	}
-	if seen.active == kube.Intact {
-		return want.After(rec.Active)
+	switch {
+	case seen.active != record.Intact:
+		return rec.Next(want, record.ReuseNothing)
+	case !seen.upToDate:
+		return rec.Next(want, record.ReuseBackends)
 	}
-	return want.After(nil)
+	return rec.Next(want, record.ReuseAll)
 }

@@ -5,7 +5,8 @@ import (
 	"time"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/function/internal/catalog"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // tombstoneLife is how long a delete by event is remembered.
@@ -22,45 +23,50 @@ type deletion struct {
 }
 
 // planDelete decides what a delete writes. current describes the route that was
-// found, if any. A plan that comes with a refusal is carried out all the same.
-func planDelete(d deletion, f found, current route.Result, now time.Time) (plan, error) {
+// found, if any.
+func planDelete(d deletion, f catalog.Found, current route.Result, now time.Time) (plan, error) {
 	rec := f.Record
 	routed := rec.Phase().Routed()
 	switch {
 	case d.about.Namespace != "" && rec.Namespace != d.about.Namespace:
-		return plan{}, elsewhere(rec.Namespace)
+		return plan{}, catalog.Elsewhere(rec.Namespace)
 	case d.order.overtaken(rec) && (routed || d.order.timed()):
 		return plan{}, superseded()
-	case routed && d.DeleteOnlyOwn && !d.owns(rec.Active):
-		refusal := route.NotFound.Errorf("this route was not added through %s", d.Origin)
-		if rec.Phase() == kube.Staging && d.owns(rec.Staged) { // that change must not go live later
-			return withRevisions(rec, rec.Active, nil, childrenWithTraffic(rec)), refusal
+	case routed && d.deleteOnlyOwn && !d.Requester().Owns(rec.Active):
+		if rec.Phase() == record.Staging && d.Requester().Owns(rec.Staged) { // that change must not go live later
+			p := withRevisions(rec, rec.Active, nil, childrenWithTraffic(rec))
+			p.onlyWithdraws = true
+			return p, nil
 		}
-		return plan{}, refusal
-	case f.othersRoute || f.othersMarker:
+		return plan{}, d.notOwn()
+	case f.OthersRoute || f.OthersMarker:
 		return plan{record: rec}, nil
 	}
-	d.about.Class = cmp.Or(d.about.Class, f.leftBy) // in another class's output, that object may have the marker's name
+	d.about.Class = cmp.Or(d.about.Class, f.LeftBy) // in another class's output, that object may have the marker's name
 	return planMarker(d, rec, current, now), nil
+}
+
+func (d deletion) notOwn() error {
+	return route.NotFound.Errorf("this route was not added through %s", d.Origin)
 }
 
 // planMarker empties a record, which takes its route out of the proxy. The marker
 // is the record itself, so that no add can slip between the two.
-func planMarker(d deletion, rec *kube.Record, current route.Result, now time.Time) plan {
-	remembered := rec.Phase() == kube.Tombstone && d.EventTime.Equal(rec.Stamp)
-	if !rec.Phase().Routed() && (!d.IsEvent || remembered) {
+func planMarker(d deletion, rec *record.Record, current route.Result, now time.Time) plan {
+	remembered := rec.Phase() == record.Tombstone && d.EventTime.Equal(rec.Stamp)
+	if !rec.Phase().Routed() && (!d.isEvent || remembered) {
 		return plan{record: rec}
 	}
-	var memory kube.Deletion
+	var memory record.Deletion
 	switch rec.Phase() {
-	case kube.Active, kube.Staging:
-		memory = kube.Deletion{Last: current, Source: rec.Active.Source, EventKey: d.DeletionKey}
-	case kube.Deleting, kube.Tombstone:
+	case record.Active, record.Staging:
+		memory = record.Deletion{Last: current, Source: rec.Active.Source, EventKey: d.DeletionKey}
+	case record.Deleting, record.Tombstone:
 		memory = *rec.Deleted
-	case kube.Absent:
-		memory = kube.Deletion{Last: d.about}
+	case record.Absent:
+		memory = record.Deletion{Last: d.about}
 	}
-	memory.Keep, memory.Expires = d.IsEvent, now.Add(tombstoneLife).UTC()
+	memory.Keep, memory.Expires = d.isEvent, now.Add(tombstoneLife).UTC()
 	marker := rec.With(nil, nil)
 	marker.Tenant, marker.Stamp, marker.Deleted, marker.Unannounced = d.Tenant.Name, d.order.stamp(rec), &memory, false
 	return plan{record: marker, save: true}

@@ -8,8 +8,10 @@ import (
 
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/catalog"
 	"github.com/liveroute/liveroute/function/internal/settings"
-	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/record"
+	"github.com/liveroute/liveroute/kube/traefik"
 )
 
 var (
@@ -17,34 +19,34 @@ var (
 	earlier = stamped.Add(-time.Minute)
 	later   = stamped.Add(time.Minute)
 	tenant  = &settings.Tenant{Name: "t", Namespaces: []string{"ns"}, Classes: []string{"c"}, Sink: &events.Sink{}}
-	phases  = [5]kube.Phase{kube.Absent, kube.Active, kube.Staging, kube.Deleting, kube.Tombstone}
+	phases  = [5]record.Phase{record.Absent, record.Active, record.Staging, record.Deleting, record.Tombstone}
 )
 
 // wanted returns a revision with one child, named by its target. Its source is the same.
-func wanted(target string) *kube.Revision {
+func wanted(target string) *record.Revision {
 	r := route.Route{Class: "c", Namespace: "ns", Protocol: route.HTTP, Path: "/x", Target: target}
-	return &kube.Revision{Route: r, Source: target, Backends: []kube.Backend{{External: target, Port: 80, Weight: 1}}}
+	return &record.Revision{Route: r, Source: target, Backends: []record.Backend{{External: target, Port: 80, Weight: 1}}}
 }
 
-func named(target string) *kube.Revision {
+func named(target string) *record.Revision {
 	rev := wanted(target)
 	rev.ID, rev.Backends[0].Suffix = target, target
 	return rev
 }
 
 // recordIn returns a record in a phase. Its active revision, or its last, is a, and its staged one b.
-func recordIn(phase kube.Phase) *kube.Record {
-	rec := &kube.Record{Namespace: "ns", ID: wanted("a").Route.Identity().ID()}
-	if phase == kube.Absent {
+func recordIn(phase record.Phase) *record.Record {
+	rec := (&record.Record{Namespace: "ns", ID: wanted("a").Route.Identity().ID()}).For(&record.Renderer{Output: &traefik.Config{}})
+	if phase == record.Absent {
 		return rec
 	}
 	rec.Tenant, rec.Stamp = tenant.Name, stamped
 	rec = rec.With(named("a"), nil)
-	if phase == kube.Staging {
+	if phase == record.Staging {
 		rec = rec.With(rec.Active, named("b"))
 	} else if !phase.Routed() {
 		rec = rec.With(nil, nil)
-		rec.Deleted = &kube.Deletion{Last: route.Result{Route: wanted("a").Route}, Keep: phase == kube.Tombstone}
+		rec.Deleted = &record.Deletion{Last: route.Result{Route: wanted("a").Route}, Keep: phase == record.Tombstone}
 	}
 	return rec
 }
@@ -54,6 +56,9 @@ func summary(p plan, err error) string {
 	var words []string
 	if err != nil {
 		words = append(words, string(route.AsProblem(err).Reason))
+	}
+	if p.onlyWithdraws {
+		words = append(words, string(route.NotFound))
 	}
 	if p.save {
 		state := string(p.record.Phase())
@@ -83,7 +88,7 @@ const lost = "Superseded"
 func TestPlanAddInEveryPhase(t *testing.T) {
 	now := order{arrived: later, firstStamp: stamped}
 	event := func(at time.Time) func(*addition, *observation) {
-		return func(a *addition, _ *observation) { a.IsEvent, a.order = true, order{eventTime: at} }
+		return func(a *addition, _ *observation) { a.isEvent, a.order = true, order{eventTime: at} }
 	}
 	const fresh = "active a', build"
 	for name, tc := range map[string]struct {
@@ -105,25 +110,25 @@ func TestPlanAddInEveryPhase(t *testing.T) {
 			[5]string{fresh, "as is", "active a, discard b", fresh, fresh}},
 		"after its turn, it may only follow": {"b", func(a *addition, _ *observation) { a.wroteOrJoined = true },
 			[5]string{lost, lost, "as is", lost, lost}},
-		"children that are yet to be written": {"a", func(_ *addition, seen *observation) { seen.active = kube.Incomplete },
+		"children that are yet to be written": {"a", func(_ *addition, seen *observation) { seen.active = record.Incomplete },
 			[5]string{fresh, "as is, build", "active a, discard b, build", fresh, fresh}},
-		"children that were edited": {"a", func(_ *addition, seen *observation) { seen.active = kube.Altered },
+		"children that were edited": {"a", func(_ *addition, seen *observation) { seen.active = record.Altered },
 			[5]string{fresh, "staging a a', build", "staging a a', discard b, build", fresh, fresh}},
-		"staged children that were edited": {"b", func(_ *addition, seen *observation) { seen.staged = kube.Altered },
+		"staged children that were edited": {"b", func(_ *addition, seen *observation) { seen.staged = record.Altered },
 			[5]string{"active b', build", "staging a b', build", "staging a b', discard b, build", "active b', build", "active b', build"}},
 		"a class that has changed": {"a", func(_ *addition, seen *observation) { seen.upToDate = false },
 			[5]string{fresh, "active a'", "active a', discard b", fresh, fresh}},
-		"a class that has changed the children too": {"a", func(_ *addition, seen *observation) { seen.upToDate, seen.active = false, kube.Altered },
+		"a class that has changed the children too": {"a", func(_ *addition, seen *observation) { seen.upToDate, seen.active = false, record.Altered },
 			[5]string{fresh, "staging a a', build", "staging a a', discard b, build", fresh, fresh}},
 		"no replica has the active revision": {"c", func(_ *addition, seen *observation) { seen.activeUnserved = seen.record.Staged != nil },
 			[5]string{"active c', build", "staging a c', build", "active c', discard a, discard b, build", "active c', build", "active c', build"}},
 		"without staging": {"b", func(a *addition, _ *observation) { a.skipStaging = true },
 			[5]string{"active b', build", "active b', build", "active b", "active b', build", "active b', build"}},
-		"announced eventually": {"b", func(a *addition, _ *observation) { a.AnnounceEventually = true },
+		"announced eventually": {"b", func(a *addition, _ *observation) { a.announceEventually = true },
 			[5]string{"active b', build, owed", "staging a b', build, owed", "staging a b, owed", "active b', build, owed", "active b', build, owed"}},
-		"announced eventually, and unchanged": {"a", func(a *addition, _ *observation) { a.AnnounceEventually = true },
+		"announced eventually, and unchanged": {"a", func(a *addition, _ *observation) { a.announceEventually = true },
 			[5]string{fresh + ", owed", "as is", "active a, discard b, owed", fresh + ", owed", fresh + ", owed"}},
-		"announced eventually, to no sink": {"a", func(a *addition, _ *observation) { a.AnnounceEventually, a.NoSink = true, true },
+		"announced eventually, to no sink": {"a", func(a *addition, _ *observation) { a.announceEventually, a.NoSink = true, true },
 			[5]string{fresh, "as is", "active a, discard b", fresh, fresh}},
 	} {
 		for i, phase := range phases {
@@ -140,43 +145,43 @@ func TestPlanAddInEveryPhase(t *testing.T) {
 }
 
 func TestChildrenWithTrafficAreRetiredAndNotDiscarded(t *testing.T) {
-	p, _ := planAdd(addition{Request: Request{Tenant: tenant}, want: wanted("c"), skipStaging: true, order: orderOfLastWrite(recordIn(kube.Staging))},
-		observation{record: recordIn(kube.Staging), upToDate: true})
-	if got, want := fmt.Sprint(p.record.Retired, p.record.Stamp), fmt.Sprint(recordIn(kube.Active).ChildRefs(), stamped); got != want {
+	p, _ := planAdd(addition{Request: Request{Tenant: tenant}, want: wanted("c"), skipStaging: true, order: orderOfLastWrite(recordIn(record.Staging))},
+		observation{record: recordIn(record.Staging), upToDate: true})
+	if got, want := fmt.Sprint(p.record.Retired, p.record.Stamp), fmt.Sprint(recordIn(record.Active).ChildRefs(), stamped); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
 func TestPlanDeleteInEveryPhase(t *testing.T) {
-	event := func(at time.Time) func(*deletion, *found) {
-		return func(d *deletion, _ *found) { d.IsEvent, d.EventTime, d.order = true, at, order{eventTime: at} }
+	event := func(at time.Time) func(*deletion, *catalog.Found) {
+		return func(d *deletion, _ *catalog.Found) { d.isEvent, d.EventTime, d.order = true, at, order{eventTime: at} }
 	}
-	only := func(source string) func(*deletion, *found) {
-		return func(d *deletion, _ *found) { d.DeleteOnlyOwn, d.Source = true, source }
+	only := func(source string) func(*deletion, *catalog.Found) {
+		return func(d *deletion, _ *catalog.Found) { d.deleteOnlyOwn, d.Source = true, source }
 	}
 	const same, marked, kept = "as is", "deleting", "tombstone"
 	for name, tc := range map[string]struct {
-		vary func(*deletion, *found)
+		vary func(*deletion, *catalog.Found)
 		want [5]string // in the order of phases
 	}{
-		"plain":                     {func(*deletion, *found) {}, [5]string{same, marked, marked, same, same}},
+		"plain":                     {func(*deletion, *catalog.Found) {}, [5]string{same, marked, marked, same, same}},
 		"a newer event":             {event(later), [5]string{kept, kept, kept, kept, kept}},
 		"an event that ties wins":   {event(stamped), [5]string{kept, kept, kept, kept, same}},
 		"an older event":            {event(earlier), [5]string{kept, lost, lost, lost, lost}},
-		"overtaken while it ran":    {func(d *deletion, _ *found) { d.order = order{arrived: earlier} }, [5]string{same, lost, lost, same, same}},
+		"overtaken while it ran":    {func(d *deletion, _ *catalog.Found) { d.order = order{arrived: earlier} }, [5]string{same, lost, lost, same, same}},
 		"its own route":             {only("a"), [5]string{same, marked, marked, same, same}},
 		"its own unfinished change": {only("b"), [5]string{same, "NotFound", "NotFound, active a, discard b", same, same}},
 		"another door's route":      {only("c"), [5]string{same, "NotFound", "NotFound", same, same}},
-		"another namespace": {func(d *deletion, _ *found) { d.about.Namespace = "other" },
+		"another namespace": {func(d *deletion, _ *catalog.Found) { d.about.Namespace = "other" },
 			[5]string{"Conflict", "Conflict", "Conflict", "Conflict", "Conflict"}},
-		"another tenant's record, by event": {func(d *deletion, f *found) {
+		"another tenant's record, by event": {func(d *deletion, f *catalog.Found) {
 			event(later)(d, f)
-			f.Tenant = "other"
-			*f = asSeenBy(tenant.Name, f.Record)
+			phase := f.Phase()
+			*f = catalog.Found{Record: recordIn(record.Absent), OthersRoute: phase.Routed(), OthersMarker: !phase.Routed() && phase != record.Absent}
 		}, [5]string{kept, same, same, same, same}},
 	} {
 		for i, phase := range phases {
-			d, f := deletion{Request: Request{Tenant: tenant}, order: order{arrived: later, firstStamp: stamped}}, found{Record: recordIn(phase)}
+			d, f := deletion{Request: Request{Tenant: tenant}, order: order{arrived: later, firstStamp: stamped}}, catalog.Found{Record: recordIn(phase)}
 			tc.vary(&d, &f)
 			if got := summary(planDelete(d, f, route.Result{}, later)); got != tc.want[i] {
 				t.Errorf("%s, %s: got %q, want %q", name, phase, got, tc.want[i])
@@ -186,11 +191,11 @@ func TestPlanDeleteInEveryPhase(t *testing.T) {
 }
 
 func TestMarkerRemembersWhatItsEventWillSay(t *testing.T) {
-	rec := recordIn(kube.Staging)
+	rec := recordIn(record.Staging)
 	rec.Unannounced = true
 	first := planMarker(deletion{Request: Request{Tenant: tenant, DeletionKey: "end"}}, rec, route.Result{ID: "current"}, later).record
-	second := planMarker(deletion{Request: Request{Tenant: tenant, IsEvent: true}, about: route.Result{ID: "named"}}, first, route.Result{}, later).record
-	for _, marker := range []*kube.Record{first, second} {
+	second := planMarker(deletion{Request: Request{Tenant: tenant, Policy: ForEvent}, about: route.Result{ID: "named"}}, first, route.Result{}, later).record
+	for _, marker := range []*record.Record{first, second} {
 		d := marker.Deleted
 		if got := fmt.Sprintf("%s %s %s %d %t", d.Last.ID, d.Source, d.EventKey, len(marker.Retired), marker.Unannounced); got != "current a end 2 false" {
 			t.Errorf("%s: got %s", marker.Phase(), got)
@@ -206,34 +211,10 @@ func TestStampNeverGoesBackForARequestWithoutATime(t *testing.T) {
 		{order{eventTime: later}, later},
 		{order{arrived: later}, later},
 		{order{arrived: earlier}, stamped.Add(time.Nanosecond)},
-		{orderOfLastWrite(recordIn(kube.Active)), stamped},
+		{orderOfLastWrite(recordIn(record.Active)), stamped},
 	} {
-		if got := tc.order.stamp(recordIn(kube.Active)); !got.Equal(tc.want) {
+		if got := tc.order.stamp(recordIn(record.Active)); !got.Equal(tc.want) {
 			t.Errorf("%+v: got %s, want %s", tc.order, got, tc.want)
-		}
-	}
-}
-
-func TestPickAmongNamespaces(t *testing.T) {
-	for _, tc := range []struct {
-		one, two kube.Phase
-		named    string
-		want     string
-	}{
-		{kube.Absent, kube.Absent, "", "one absent"},
-		{kube.Absent, kube.Absent, "two", "two absent"},
-		{kube.Absent, kube.Active, "one", "two active stamped"},
-		{kube.Tombstone, kube.Staging, "", "two staging stamped"},
-		{kube.Absent, kube.Tombstone, "one", "one absent stamped"},
-		{kube.Absent, kube.Deleting, "", "two deleting stamped"},
-		{kube.Active, kube.Active, "two", "two active stamped one"},
-	} {
-		one, two := recordIn(tc.one), recordIn(tc.two)
-		one.Namespace, two.Namespace = "one", "two"
-		f := pick([]*kube.Record{one, two}, tenant.Name, tc.named)
-		got := fmt.Sprint(f.Namespace, " ", f.Phase(), map[bool]string{true: " stamped "}[f.Stamp.Equal(stamped)], f.alsoIn)
-		if strings.TrimSpace(got) != tc.want {
-			t.Errorf("%+v: got %q", tc, got)
 		}
 	}
 }
@@ -242,7 +223,7 @@ func TestAdmit(t *testing.T) {
 	limited := &settings.Tenant{Namespaces: []string{"ns"}, Classes: []string{"own", "shared"}, Hosts: []string{"*.a.example"}}
 	open := &settings.Tenant{Namespaces: []string{"ns"}, Classes: []string{"own", "shared"}}
 	all := &settings.Settings{Classes: map[string]*settings.Class{
-		"own":    {Tenants: []*settings.Tenant{open}, Edge: kube.Edge{Ports: map[int]string{5432: "db"}}},
+		"own":    {Tenants: []*settings.Tenant{open}, TCPPorts: []int{5432}},
 		"shared": {Tenants: []*settings.Tenant{open, limited}},
 	}}
 	for name, tc := range map[string]struct {
@@ -255,10 +236,11 @@ func TestAdmit(t *testing.T) {
 		"no host, with a list":      {Request{Tenant: limited}, route.Route{Class: "own"}, route.Invalid},
 		"a listed host":             {Request{Tenant: limited}, route.Route{Class: "own", Host: "x.a.example"}, ""},
 		"another host":              {Request{Tenant: limited}, route.Route{Class: "own", Host: "b.example"}, route.Forbidden},
-		"a host that a door made":   {Request{Tenant: limited, AnyHost: true}, route.Route{Class: "own", Host: "b.example"}, ""},
+		"a host that a door made":   {Request{Tenant: limited, Policy: ForCanary}, route.Route{Class: "own", Protocol: route.HTTP, Host: "b.example"}, ""},
+		"but not for any protocol":  {Request{Tenant: limited, Policy: ForCluster}, route.Route{Class: "own", Protocol: route.HTTP, Host: "b.example"}, route.Forbidden},
 		"an open port":              {Request{Tenant: limited}, route.Route{Class: "own", Protocol: route.TCP, Port: 5432}, ""},
 		"a closed port":             {Request{Tenant: open}, route.Route{Class: "shared", Protocol: route.TCP, Port: 5432}, route.Forbidden},
-		"another tenant's place":    {Request{Tenant: open, AnyHost: true}, route.Route{Class: "own", Namespace: "other"}, route.Forbidden},
+		"another tenant's place":    {Request{Tenant: open, Policy: ForCanary}, route.Route{Class: "own", Namespace: "other"}, route.Forbidden},
 		"a class that is not there": {Request{Tenant: open}, route.Route{Class: "none"}, route.Forbidden},
 	} {
 		if err := admit(tc.req, all, tc.r); (err == nil) != (tc.want == "") || (err != nil && !route.Is(err, tc.want)) {

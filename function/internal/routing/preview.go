@@ -5,14 +5,14 @@ import (
 	"encoding/json"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // preview is a route.Preview whose objects are not yet rendered.
 type preview struct {
 	action string
 	result route.Result
-	record *kube.Record // nil where there are no objects
+	record *record.Record // nil where there are no objects
 }
 
 // PreviewAdd returns what Add would write, or its refusal. It writes and emits nothing.
@@ -25,13 +25,13 @@ func (s *Service) PreviewDelete(ctx context.Context, req Request, ref route.Ref)
 	return s.withObjects(s.previewDelete(ctx, req, ref))
 }
 
-func (s *Service) previewAdd(ctx context.Context, req Request, in route.Route, wouldAdd *ledger, r *room) (preview, error) {
-	if r.full() {
-		return preview{}, errNoRoom
+func (s *Service) previewAdd(ctx context.Context, req Request, in route.Route, wouldAdd *ledger, budget *memoryBudget) (preview, error) {
+	if budget.full() {
+		return preview{}, errOverBudget
 	}
 	a, rec, _, err := s.prepareAdd(ctx, req, in)
 	if err == nil {
-		err = r.take(rec, a.want)
+		err = budget.take(rec, a.want)
 	}
 	if err == nil {
 		err = s.Claims.Check(ctx, req.Tenant, a.want.Route)
@@ -48,22 +48,25 @@ func (s *Service) previewAdd(ctx context.Context, req Request, in route.Route, w
 	}
 	after := p.record.With(p.revision, nil)
 	after.Retired = nil
-	result := s.current(ctx, after)
+	result := s.Catalog.Current(ctx, after)
 	result.Status.Warnings = result.Warnings().With(inputWarning(in))
 	return preview{p.action(rec), result, after}, nil
 }
 
 func (s *Service) previewDelete(ctx context.Context, req Request, ref route.Ref) (preview, error) {
-	about, err := ref.Resolve(req.defaults())
+	about, err := ref.Resolve(req.Tenant.Defaults())
 	if err != nil {
 		return preview{}, err
 	}
-	rec, p, err := s.decideDelete(ctx, newDeletion(req, about))
+	d := newDeletion(req, about)
+	rec, p, err := s.decideDelete(ctx, d)
 	switch {
 	case err != nil:
 		return preview{}, err
+	case p.onlyWithdraws:
+		return preview{}, d.notOwn()
 	case rec.Phase().Routed():
-		return preview{p.action(rec), s.current(ctx, rec), rec}, nil
+		return preview{p.action(rec), s.Catalog.Current(ctx, rec), rec}, nil
 	}
 	about.Namespace, about.Status.Origin = rec.Namespace, req.Origin
 	return preview{action: p.action(rec), result: about}, nil
@@ -74,10 +77,6 @@ func (s *Service) withObjects(p preview, err error) (route.Preview, error) {
 	if err != nil || p.record == nil {
 		return shown, err
 	}
-	renderer := s.Classes.Renderer(p.record.Active.Route.Class)
-	object, err := renderer.Object(p.record)
-	if err == nil {
-		shown.Objects, err = kube.Manifests(object, renderer.Children(p.record, p.record.Active))
-	}
+	shown.Objects, err = p.record.Manifests()
 	return shown, err
 }

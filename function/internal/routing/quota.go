@@ -8,13 +8,19 @@ import (
 	"sync"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/catalog"
 	"github.com/liveroute/liveroute/function/internal/settings"
-	"github.com/liveroute/liveroute/internal/lanes"
 	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/fair"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
-// A quota is kept as a claim is: an add counts, writes its record, and counts again. So of two
-// that race past it on two instances, at least one sees the other, and takes its write back.
+// quotaError is the cause of a refusal that fewer routes would end.
+type quotaError struct{ error }
+
+func overQuota(format string, args ...any) error {
+	return route.Forbidden.Errorf("%w", quotaError{fmt.Errorf(format, args...)})
+}
 
 // usage is how many Services each of a tenant's routes has, by the route's id.
 type usage map[string]int
@@ -44,9 +50,9 @@ func (g growth) exceeds(t *settings.Tenant, stored usage, coming ...growth) erro
 	}
 	switch {
 	case g.newRoute && t.MaxRoutes > 0 && routes > t.MaxRoutes:
-		return route.Forbidden.Errorf("the tenant's quota maxRoutes is %d, and is used up; delete a route, or have the operator raise it", t.MaxRoutes)
+		return overQuota("the tenant's quota maxRoutes is %d, and is used up; delete a route, or have the operator raise it", t.MaxRoutes)
 	case g.moreServices && t.MaxServices > 0 && services > t.MaxServices:
-		return route.Forbidden.Errorf("the tenant's quota maxServices is %d, and with this route's %d it would have %d; "+
+		return overQuota("the tenant's quota maxServices is %d, and with this route's %d it would have %d; "+
 			"each destination but a Service of the namespace needs one", t.MaxServices, g.services, services)
 	}
 	return nil
@@ -98,15 +104,15 @@ func (l *ledger) strike(g *growth) {
 }
 
 // admitGrowth refuses a plan that would take a tenant past a quota. It returns the growth that it entered in the ledger, or nil if no quota cares.
-func (s *Service) admitGrowth(ctx context.Context, l *ledger, req Request, before *kube.Record, p plan) (*growth, error) {
+func (s *Service) admitGrowth(ctx context.Context, l *ledger, req Request, before *record.Record, p plan) (*growth, error) {
 	t := req.Tenant
-	if req.BeyondQuota || t.MaxRoutes+t.MaxServices == 0 {
+	if req.beyondQuota || t.MaxRoutes+t.MaxServices == 0 {
 		return nil, nil
 	}
 	// A revision without its children may be one whose writer has not counted again, or could not.
 	counted := before
 	if p.build && before.Active.Is(p.revision) {
-		counted = &kube.Record{}
+		counted = &record.Record{}
 	} else if p.build && before.Staged.Is(p.revision) {
 		counted = before.With(before.Active, nil)
 	}
@@ -122,24 +128,38 @@ func (s *Service) admitGrowth(ctx context.Context, l *ledger, req Request, befor
 	return g, err
 }
 
-var errQuotaRace = fmt.Errorf("another add has used up the quota: %w", kube.ErrLost)
+var errQuotaRace = fmt.Errorf("another add has used up the quota: %w", kube.ErrConflict)
 
-// recount is Lost if a growth, once it is written, has taken its tenant past a quota. The growth may be nil.
-func (s *Service) recount(ctx context.Context, t *settings.Tenant, g *growth) error {
-	if g == nil {
-		return nil
+// quotaGuard counts a tenant's routes before a job's write and, if that makes them grow, again after it.
+func (s *Service) quotaGuard(j *job, before *record.Record) kube.Guard {
+	var g *growth
+	return kube.Guard{
+		Before: func(ctx context.Context) (err error) {
+			if g, err = s.admitGrowth(ctx, s.ledger, j.req, before, j.plan); g != nil && !j.save {
+				// By this write, the revision's first writer can no longer take it back.
+				joined := *j.record
+				joined.Unannounced, j.record, j.save = true, &joined, true
+			}
+			return err
+		},
+		After: func(ctx context.Context) error {
+			if g == nil {
+				return nil
+			}
+			stored, err := s.usage(ctx, j.req.Tenant)
+			if err == nil && g.exceeds(j.req.Tenant, stored) != nil {
+				err = errQuotaRace
+			}
+			return err
+		},
+		Release: func(context.Context, error) { s.ledger.strike(g) },
 	}
-	stored, err := s.usage(ctx, t)
-	if err == nil && g.exceeds(t, stored) != nil {
-		err = errQuotaRace
-	}
-	return err
 }
 
 func (s *Service) usage(ctx context.Context, t *settings.Tenant) (usage, error) {
-	return lanes.Shared(ctx, s.Kube, "count the tenant's routes", t, func(ctx context.Context) (usage, error) {
+	return fair.Shared(ctx, s.Store.Readings, "count the tenant's routes", t, func(ctx context.Context) (usage, error) {
 		stored := usage{}
-		return stored, s.eachRecord(ctx, t, kube.Selection{Tenant: t.Name}, func(rec *kube.Record) {
+		return stored, s.Catalog.EachRecord(ctx, t, record.Selection{Tenant: t.Name}, func(rec *record.Record) {
 			if rec.Phase().Routed() {
 				stored[rec.ID] = s.servicesOf(rec)
 			}
@@ -148,10 +168,10 @@ func (s *Service) usage(ctx context.Context, t *settings.Tenant) (usage, error) 
 }
 
 // servicesOf counts the larger of a record's revisions, so that a tenant at its quota can still change a route.
-func (s *Service) servicesOf(rec *kube.Record) (most int) {
+func (s *Service) servicesOf(rec *record.Record) (most int) {
 	for _, rev := range rec.Revisions() {
 		n := 0
-		for _, child := range s.Classes.Renderer(rev.Route.Class).Children(rec, rev) {
+		for _, child := range rec.Children(rev) {
 			if child.Kind == kube.Services.Kind {
 				n++
 			}
@@ -167,13 +187,13 @@ func (s *Service) trimTombstones(ctx context.Context, t *settings.Tenant) error 
 	if t.MaxRoutes == 0 {
 		return nil
 	}
-	var all Table
-	err := s.eachRecord(ctx, t, kube.Selection{Tenant: t.Name, Whole: true, Labels: kube.DeletedLabel}, all.Add)
+	var all catalog.Table
+	err := s.Catalog.EachRecord(ctx, t, record.Selection{Tenant: t.Name, Whole: true, Labels: record.DeletedLabel}, all.Add)
 	if err != nil {
 		return err
 	}
-	return kube.Each(ctx, oldestTombstones(all.Records, t.MaxRoutes), func(ctx context.Context, _ int, rec *kube.Record) error {
-		if err := s.Kube.Erase(ctx, rec); !kube.Lost(err) {
+	return fair.Each(ctx, oldestTombstones(all.Records, t.MaxRoutes), func(ctx context.Context, _ int, rec *record.Record) error {
+		if err := s.Store.Erase(ctx, rec); !kube.IsConflict(err) {
 			return err
 		}
 		return nil
@@ -181,9 +201,9 @@ func (s *Service) trimTombstones(ctx context.Context, t *settings.Tenant) error 
 }
 
 // oldestTombstones returns those that are left once the newest few routes' are kept.
-func oldestTombstones(markers []*kube.Record, keep int) (oldest []*kube.Record) {
-	markers = slices.DeleteFunc(markers, func(rec *kube.Record) bool { return rec.Phase() != kube.Tombstone })
-	slices.SortFunc(markers, func(a, b *kube.Record) int { return b.Deleted.Expires.Compare(a.Deleted.Expires) })
+func oldestTombstones(markers []*record.Record, keep int) (oldest []*record.Record) {
+	markers = slices.DeleteFunc(markers, func(rec *record.Record) bool { return rec.Phase() != record.Tombstone })
+	slices.SortFunc(markers, func(a, b *record.Record) int { return b.Deleted.Expires.Compare(a.Deleted.Expires) })
 	kept := map[string]bool{}
 	for _, rec := range markers {
 		if len(kept) < keep {

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/liveroute/liveroute/function/internal/settings"
-	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 func TestQuotas(t *testing.T) {
@@ -35,13 +35,13 @@ func TestQuotas(t *testing.T) {
 }
 
 func TestOldestTombstones(t *testing.T) {
-	marker := func(id string, expires int64, tombstone bool) *kube.Record {
-		return &kube.Record{ID: id, Deleted: &kube.Deletion{Keep: tombstone, Expires: time.Unix(expires, 0)}}
+	marker := func(id string, expires int64, tombstone bool) *record.Record {
+		return &record.Record{ID: id, Deleted: &record.Deletion{Keep: tombstone, Expires: time.Unix(expires, 0)}}
 	}
 	for keep, want := range map[int]string{1: "ba", 2: "a", 3: ""} {
 		var got string
 		// c stands in two namespaces, and d is a delete that is yet to be announced.
-		for _, rec := range oldestTombstones([]*kube.Record{marker("a", 1, true), marker("c", 4, true), marker("d", 0, false), marker("b", 3, true), marker("c", 2, true)}, keep) {
+		for _, rec := range oldestTombstones([]*record.Record{marker("a", 1, true), marker("c", 4, true), marker("d", 0, false), marker("b", 3, true), marker("c", 2, true)}, keep) {
 			got += rec.ID
 		}
 		if got != want {

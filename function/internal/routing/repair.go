@@ -7,19 +7,21 @@ import (
 	"time"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/function/internal/bounded"
 	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/fair"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // Repair is a change that no request asked for. It starts from the record as it
 // was read, keeps its stamp, and gives way to any request that touches the route.
 type Repair struct {
-	Record *kube.Record
+	Record *record.Record
 	// Want is the revision to make live. Without one the route is removed.
-	Want *kube.Revision
-	// AllowPending and DeletionKey are as in a Request.
+	Want *record.Revision
+	// AllowPending stores a route without endpoints, and neither waits for it nor announces it.
 	AllowPending bool
-	DeletionKey  string
+	// DeletionKey is as in a Request.
+	DeletionKey string
 	// Unlabelled are the pods that Want cannot select yet.
 	Unlabelled []kube.Pod
 	// SkipStaging moves the traffic without waiting for any replica, which may cost a few requests.
@@ -29,7 +31,7 @@ type Repair struct {
 // RepairResult is what came of a Repair.
 type RepairResult struct {
 	// Record is as the repair left it.
-	Record *kube.Record
+	Record *record.Record
 	// Changed is set if the repair had anything to write or to announce.
 	Changed bool
 	// Blocked, if set, says what keeps requests from the repaired route.
@@ -43,14 +45,14 @@ func repairStep(left time.Duration) time.Duration { return min(left/3, 8*time.Se
 
 // Repair writes all repairs, in order, before it waits for any, and then confirms and announces them together.
 func (s *Service) Repair(ctx context.Context, req Request, repairs []Repair) []RepairResult {
-	req.AnnounceEventually, req.AllowBlocked = true, true
+	req.Policy = forRepair
 	results, jobs := make([]RepairResult, len(repairs)), make([]*job, len(repairs))
-	writing, cancel := bounded.Time(ctx, repairStep)
+	writing, cancel := fair.Within(ctx, repairStep)
 	defer cancel()
 	// One write ends the harm that these are for, and a later sweep can confirm it.
-	unrouting, cancel := bounded.Time(ctx, bounded.Share(0.8))
+	unrouting, cancel := fair.Within(ctx, fair.Share(0.8))
 	defer cancel()
-	_ = kube.Each(ctx, repairs, func(_ context.Context, i int, r Repair) error {
+	_ = fair.Each(ctx, repairs, func(_ context.Context, i int, r Repair) error {
 		ctx := writing
 		if r.Want == nil || r.SkipStaging {
 			ctx = unrouting
@@ -84,31 +86,31 @@ func (s *Service) Repair(ctx context.Context, req Request, repairs []Repair) []R
 }
 
 func (s *Service) writeRepair(ctx context.Context, req Request, r Repair) (*job, error) {
-	rec, want, err := s.Kube.Unabridge(ctx, r.Record, r.Want)
+	rec, want, err := s.Store.RestoreData(ctx, r.Record, r.Want)
 	if err != nil {
 		return nil, err
 	}
 	if want == nil {
 		req.DeletionKey = r.DeletionKey
-		p := planMarker(deletion{Request: req, order: orderOfLastWrite(rec)}, rec, s.current(ctx, rec), time.Now())
+		p := planMarker(deletion{Request: req, order: orderOfLastWrite(rec)}, rec, s.Catalog.Current(ctx, rec), time.Now())
 		j := s.newDeleteJob(req, p, route.Result{})
 		return j, s.write(ctx, j)
 	}
 	seen, err := s.observe(ctx, rec, want)
-	if err == nil && seen.active == kube.Incomplete { // its writer may have died before it could give way
+	if err == nil && seen.active == record.Incomplete { // its writer may have died before it could give way
 		err = s.checkOnlyCopy(ctx, req.Tenant, rec)
 	}
 	if errors.Is(err, errSecondCopy) {
-		err = cmp.Or(s.Kube.Erase(ctx, rec), err)
+		err = cmp.Or(s.Store.Erase(ctx, rec), err)
 	}
 	if err != nil {
 		return nil, err
 	}
 	// A route that may lead to a stranger is better off leading nowhere.
-	if err := s.Kube.LabelPods(ctx, rec.Namespace, r.Unlabelled); err != nil && !r.SkipStaging {
+	if err := s.Store.LabelPods(ctx, rec.Namespace, r.Unlabelled); err != nil && !r.SkipStaging {
 		return nil, err
 	}
-	req.AllowPending = r.AllowPending
+	req.allowPending = r.AllowPending
 	p, err := planAdd(addition{Request: req, want: want, order: orderOfLastWrite(rec), skipStaging: r.SkipStaging}, seen)
 	if err != nil {
 		return nil, err

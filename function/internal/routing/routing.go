@@ -1,42 +1,52 @@
-// Package routing adds, deletes and reads routes. Every change takes the same steps:
+// Package routing adds, deletes and repairs routes. Every change takes the same steps:
 //
 //	observe the record -> plan (pure) -> write -> confirm on every replica -> announce
 //
-// It names no proxy and no front door: a class brings the one, and a Request's options say what the other needs.
+// It names no proxy and no front door: a class brings the one, and the other picks a Policy.
 package routing
 
 import (
-	"net/netip"
-	"sync/atomic"
 	"time"
 
 	"github.com/cloudevents/sdk-go/v2/event"
 
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/function/internal/activity"
+	"github.com/liveroute/liveroute/function/internal/catalog"
 	"github.com/liveroute/liveroute/function/internal/claims"
-	"github.com/liveroute/liveroute/function/internal/classes"
 	"github.com/liveroute/liveroute/function/internal/metrics"
 	"github.com/liveroute/liveroute/function/internal/settings"
-	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/function/internal/target"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
-// Service adds, deletes and reads routes. It keeps nothing past a request.
+// Service changes routes. It keeps nothing past a request.
 type Service struct {
-	Kube     *kube.Client
+	Store    *record.Store
 	Settings *settings.Settings
-	Classes  *classes.Set
+	Catalog  *catalog.Catalog
 	Claims   *claims.Registry
-	Activity *activity.Keeper
-	Metrics  *metrics.Metrics
 
-	ledger   ledger
-	dataKept atomic.Int64 // by all Tables
+	metrics *metrics.Metrics
+	ledger  *ledger
 }
 
-// Request says who asks, and how.
+// New returns the service for a catalog's routes.
+func New(routes *catalog.Catalog, registry *claims.Registry, m *metrics.Metrics) *Service {
+	return &Service{routes.Store, routes.Settings, routes, registry, m, new(ledger)}
+}
+
+// readingAhead returns a service whose store does that for some records.
+func (s *Service) readingAhead(records []*record.Record) *Service {
+	next, routes := *s, *s.Catalog
+	routes.Store = s.Store.ReadingAhead(records)
+	next.Store, next.Catalog = routes.Store, &routes
+	return &next
+}
+
+// Request says who asks, and under which policy.
 type Request struct {
+	Policy
 	Tenant *settings.Tenant
 	// Origin and Source make a route the request's own: the front door that it
 	// came through, and what that door knows it by.
@@ -44,73 +54,29 @@ type Request struct {
 	Source string
 	Cause  events.Cause
 
-	// IsEvent is set for a request that a broker may repeat or deliver late. It
-	// stamps the record even if it changes nothing, and its delete leaves a tombstone.
-	IsEvent bool
-	// EventTime is its place in the order of events. Zero counts as now.
+	// EventTime is an event's place in the order of events. Zero counts as now.
 	EventTime time.Time
-
-	// AllowPending stores a route to a Service without endpoints, and neither waits for it nor announces it.
-	AllowPending bool
-	// AllowBlocked leaves a route pending, with no error, that every replica has but whose requests do not reach it.
-	AllowBlocked bool
-	// Recognize may be nil.
-	Recognize Recognizer
-	// Reclaim, if set, may give a route that was read from an earlier result back to the door that it came through.
-	Reclaim func(Request, route.Route) Request
-	// Treat, if set, tells from a route's data how it wants to be treated.
-	Treat func(route.Route) Treatment
-	// KeepOthersRoutes refuses to replace a route that is not the request's own.
-	KeepOthersRoutes bool
-	// KeepOriginIfUnchanged leaves a route with the door that it came through, if the add changes nothing else.
-	KeepOriginIfUnchanged bool
-	// AnyHost lifts the tenant's list of hosts, for a host that the door made up itself.
-	AnyHost bool
-	// NoDefaultHost leaves a route without a host as it is.
-	NoDefaultHost bool
-	// AlsoAllowTarget is an address that the route may point at, besides the tenant's.
-	AlsoAllowTarget netip.Addr
-	// BeyondQuota lets a short-lived route in although the tenant has all that it may.
-	BeyondQuota bool
-
-	// BestEffortDelete lets a delete succeed once it is written, and leaves to the sweep what it could not finish.
-	BestEffortDelete bool
-	// DeleteOnlyOwn makes a route that is not the request's own NotFound.
-	DeleteOnlyOwn bool
+	// Replaces, if set, is the only revision that an add may take the place of.
+	Replaces string
 	// DeletionKey names the fact that ends the route, where several requests may
 	// tell of it. Their route.deleted then has one id, and no revision.
 	DeletionKey string
-	// QuietIfAbsent announces nothing for the delete of a route that has no record.
-	QuietIfAbsent bool
-
-	// QuietIfUnchanged announces nothing for an add that changes nothing, unless the record owes its event.
-	QuietIfUnchanged bool
+	// OnlyNews announces nothing for a request that changes nothing, unless the record owes its event.
+	OnlyNews bool
 	// NoSink keeps the outcome from the sink.
 	NoSink bool
-	// AnnounceEventually is for a request that nobody may repeat. The record owes
-	// its route.ready from the first write on, so that a sweep makes up for any fault.
-	AnnounceEventually bool
 }
 
-// Treatment is what a route gets although it has no field to ask for it.
-type Treatment struct {
-	// DiesWithTarget has it owned by the Service or the pod that its target is a name of.
-	DiesWithTarget bool
-	// Passes503 leaves every 503 to the client, even if the proxy's own is then not replaced by the error page.
-	Passes503 bool
+// Requester returns the request as the catalog knows it.
+func (req Request) Requester() catalog.Requester {
+	return catalog.Requester{Tenant: req.Tenant, Origin: req.Origin, Source: req.Source}
 }
 
-// owns reports whether a revision came through the request's door, from its source.
-func (req Request) owns(rev *kube.Revision) bool {
-	return rev.Origin == req.Origin && rev.Source == req.Source
-}
-
-func (req Request) defaults() route.Defaults {
-	defaults := req.Tenant.Defaults()
-	if req.NoDefaultHost {
-		defaults.Host = ""
+func (req Request) forTarget(class *settings.Class) target.Request {
+	return target.Request{
+		Tenant: req.Tenant, Class: class, Origin: req.Origin, Source: req.Source, EventTime: req.EventTime,
+		AllowMissingService: req.allowPending, AlsoAllowTarget: req.alsoAllowTarget,
 	}
-	return defaults
 }
 
 func (req Request) hasSink() bool { return !req.NoSink && req.Tenant.Sink != nil }

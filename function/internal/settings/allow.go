@@ -25,9 +25,3 @@ func (t *Tenant) CheckHost(host string) error {
 	}
 	return nil
 }
-
-// CoversHost reports whether a pattern, which is a host or *.domain, takes a host.
-func CoversHost(pattern, host string) bool {
-	domain, wild := strings.CutPrefix(pattern, "*")
-	return host == pattern || (wild && strings.HasSuffix(host, domain))
-}

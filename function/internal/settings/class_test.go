@@ -4,6 +4,10 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/liveroute/liveroute/kube/gateway"
+	"github.com/liveroute/liveroute/kube/record"
+	"github.com/liveroute/liveroute/kube/traefik"
 )
 
 func TestTLSOptions(t *testing.T) {
@@ -12,7 +16,7 @@ func TestTLSOptions(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := fmt.Sprint(*s.Classes[DefaultName].Edge.TLS.Options); got != want {
+		if got := fmt.Sprint(*traefikOf(s.Classes[DefaultName]).TLS.Options); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
@@ -20,6 +24,8 @@ func TestTLSOptions(t *testing.T) {
 		t.Errorf("options without TLS gave %v", err)
 	}
 }
+
+func traefikOf(c *Class) *traefik.Config { return c.Renderer.Output.(*traefik.Config) }
 
 func TestOthersNamespaces(t *testing.T) {
 	a, b := &Tenant{Namespaces: []string{"a", "shared"}}, &Tenant{Namespaces: []string{"shared", "b"}}
@@ -30,23 +36,24 @@ func TestOthersNamespaces(t *testing.T) {
 
 func TestConfirm(t *testing.T) {
 	for _, tc := range []struct{ confirm, ports, want string }{
-		{"", "", "auto map[]"},
-		{" TRAFFIC\n", "", "traffic map[]"},
-		{"traffic", "web=8000, websecure = 8443", "traffic map[web:8000 websecure:8443]"},
+		{"", "", "false map[]"},
+		{" AUTO\n", "", "false map[] <nil>"},
+		{"api", "", "api is no longer offered"},
+		{"traffic", "web=8000, websecure = 8443", "true map[web:8000 websecure:8443]"},
 		{"traffic", "", "LIVEROUTE_ENTRYPOINT_PORTS: needed"},
 		{"traffic", "web=http", "not a port"},
 		{"probe", "", "not auto or traffic"},
 	} {
 		s, err := load(map[string]string{"LIVEROUTE_CONFIRM": tc.confirm, "LIVEROUTE_ENTRYPOINT_PORTS": tc.ports, "LIVEROUTE_TRAEFIK_SERVICE": "", "LIVEROUTE_TRAEFIK_API": "10.0.0.1"})
-		if c := s.Classes[DefaultName]; !strings.Contains(fmt.Sprint(c.Confirm, " ", c.EntryPointPorts, " ", err), tc.want) {
-			t.Errorf("%+v: got %s, %v, %v", tc, c.Confirm, c.EntryPointPorts, err)
+		if c := traefikOf(s.Classes[DefaultName]); !strings.Contains(fmt.Sprint(c.ByTraffic, " ", c.EntryPointPorts, " ", err), tc.want) {
+			t.Errorf("%+v: got %t, %v, %v", tc, c.ByTraffic, c.EntryPointPorts, err)
 		}
 	}
 }
 
 func TestGateway(t *testing.T) {
 	for changed, want := range map[[2]string]string{
-		{}: "edge/public, , edge/proxy, traffic, true",
+		{}: "edge/public, , edge/proxy, true",
 		{"LIVEROUTE_GATEWAY", " edge/public/https\n"}: "edge/public, https,",
 		{"LIVEROUTE_TLS", "off"}:                      "edge/public",
 		{"LIVEROUTE_GATEWAY", "public"}:               "is not namespace/name or namespace/name/listener",
@@ -62,7 +69,8 @@ func TestGateway(t *testing.T) {
 		s, err := load(env)
 		got := fmt.Sprint(err)
 		if c := s.Classes[DefaultName]; err == nil {
-			got = fmt.Sprintf("%s, %s, %s/%s, %s, %t", c.Gateway, c.Gateway.Listener, c.ServiceNamespace, c.ServiceName, c.Confirm, s.Tenants[DefaultName].DaskWrite)
+			ref := c.Renderer.Output.(*gateway.Config).Gateway
+			got = fmt.Sprintf("%s, %s, %s/%s, %t", ref, ref.Listener, c.ServiceNamespace, c.ServiceName, s.Tenants[DefaultName].DaskWrite)
 		}
 		if !strings.Contains(got, want) {
 			t.Errorf("%q: got %s, want %s", changed, got, want)
@@ -72,10 +80,17 @@ func TestGateway(t *testing.T) {
 
 func TestANamespaceHasOnlyItsTenantsOutputs(t *testing.T) {
 	a, b := &Tenant{Namespaces: []string{"a", "both"}}, &Tenant{Namespaces: []string{"b", "both"}, Patterns: []string{"b-*"}}
-	s := &Settings{Classes: map[string]*Class{"old": {Tenants: []*Tenant{a}}, "new": {Gateway: &Gateway{}, Tenants: []*Tenant{b}}}}
+	class := func(output int, t *Tenant) *Class {
+		return &Class{Renderer: &record.Renderer{Output: bareOutputs()[output]}, Tenants: []*Tenant{t}}
+	}
+	s := &Settings{Classes: map[string]*Class{"old": class(0, a), "new": class(1, b)}}
 	const traefik, gateway, both = `[""]`, `["gateway"]`, `["" "gateway"]`
 	for scope, want := range map[string]string{"a": traefik, "b": gateway, "b-1": gateway, ByPattern: gateway, "both": both, "nobodys": both} {
-		if got := fmt.Sprintf("%q", s.OutputsIn(scope)); got != want {
+		var names []string
+		for _, kinds := range s.kindsIn(scope) {
+			names = append(names, kinds.Name)
+		}
+		if got := fmt.Sprintf("%q", names); got != want {
 			t.Errorf("%q: got %s, want %s", scope, got, want)
 		}
 	}

@@ -46,12 +46,12 @@ func TestFile(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	first, team, spare := s.Tenants[DefaultName], s.Tenants["team-a"], s.Classes["spare"].Edge
+	first, team, spare := s.Tenants[DefaultName], s.Tenants["team-a"], traefikOf(s.Classes["spare"])
 	for _, pair := range [][2]any{
-		{s.Classes[DefaultName].APIs, "[http://10.0.0.1:8080 http://10.0.0.2:8080]"},
+		{traefikOf(s.Classes[DefaultName]).APIs, "[http://10.0.0.1:8080 http://10.0.0.2:8080]"},
 		{s.Classes[DefaultName].ServiceName, ""},
 		{spare.Middlewares, "[{auth } {limit edge} {sso@file }]"},
-		{spare.Ports[5432] + " " + spare.Annotations["external-dns.alpha.kubernetes.io/target"], "postgres a, b"},
+		{spare.Ports[5432] + " " + s.Classes["spare"].Renderer.Annotations["external-dns.alpha.kubernetes.io/target"], "postgres a, b"},
 		{first.Defaults(), "{env.example own default}"},
 		{team.Defaults(), "{ team-a internal}"},
 		{[]bool{first.Tokens.Has("a"), first.Sink != nil, team.Tokens.Has("token-a"), team.AllowsHost("x.y.a.example")}, "[true true true true]"},

@@ -24,7 +24,7 @@ func TestValuesAsTheManualWritesThem(t *testing.T) {
 		t.Fatal(err)
 	}
 	tenant, class := s.Tenants[DefaultName], s.Classes[DefaultName]
-	got := fmt.Sprintf("%q %q %v %v %v %d %q", tenant.Host, tenant.DaskPrefix, tenant.TargetCIDRs, tenant.TargetDomains, class.ServesHTTPS(), class.MetricsPort, class.Edge.EntryPoints)
+	got := fmt.Sprintf("%q %q %v %v %v %d %q", tenant.Host, tenant.DaskPrefix, tenant.TargetCIDRs, tenant.TargetDomains, traefikOf(class).TLS != nil, traefikOf(class).MetricsPort, traefikOf(class).EntryPoints)
 	if want := `"" "" [] [] false 0 ["web" "websecure"]`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

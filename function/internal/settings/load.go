@@ -22,7 +22,7 @@ func Load(values map[string]string, namespace string) (*Settings, error) {
 	s := &Settings{
 		Namespace: namespace, KnativeService: values["K_SERVICE"], Timeout: 25 * time.Second, MaxRequests: 256, Audience: DefaultAudience,
 		Author:  events.Author{Source: "/liveroute/" + namespace + "/" + cmp.Or(values["K_SERVICE"], "liveroute")},
-		Classes: map[string]*Class{}, Tenants: map[string]*Tenant{},
+		Tenants: map[string]*Tenant{},
 	}
 	read(env, "LIVEROUTE_TIMEOUT", "", &s.Timeout, parseDuration)
 	read(env, "LIVEROUTE_MAX_REQUESTS", "", &s.MaxRequests, parseCount)
@@ -45,16 +45,14 @@ func Load(values map[string]string, namespace string) (*Settings, error) {
 	if finish(file); len(env.errs) > 0 && s.Claims {
 		return s, errors.Join(env.errs...) // what follows would blame the environment for a broken file
 	}
-	for _, name := range slices.Sorted(maps.Keys(classes)) {
-		s.Classes[name] = readClass(classes[name], name)
-	}
-	for _, c := range s.Classes {
-		c.Others = slices.DeleteFunc(slices.Collect(maps.Values(s.Classes)), func(other *Class) bool { return other == c })
-	}
+	s.Classes = readClasses(classes)
 	for _, name := range slices.Sorted(maps.Keys(tenants)) {
 		s.Tenants[name] = s.readTenant(tenants[name], name, sink, values["K_CA_CERTS"])
 	}
 	s.fencePatterns()
+	for _, c := range s.Classes {
+		c.Places = Places(c.Tenants...)
+	}
 	if len(env.errs) > 0 && s.Claims && len(file.fields) == 0 {
 		env.fail(fmt.Errorf("%s (LIVEROUTE_CONFIG) is empty, so the variables have to say it all", file.file))
 	}

@@ -5,9 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
+
+	"github.com/liveroute/liveroute/kube"
 )
 
 // A place is where a tenant's routes may be: a namespace, or a pattern of them such as jhub-*.
@@ -18,12 +19,6 @@ const ByPattern = ""
 
 // IsPattern reports whether a place is a pattern.
 func IsPattern(place string) bool { return strings.Contains(place, "*") }
-
-// Matches reports whether a place, by its spelling alone, covers a namespace.
-func Matches(place, namespace string) bool {
-	ok, _ := path.Match(place, namespace) // parsePlace lets no broken pattern through
-	return ok
-}
 
 // ScopeOf returns the scope whose listing covers a place.
 func ScopeOf(place string) string {
@@ -54,9 +49,9 @@ func (t *Tenant) PlaceOf(namespace string) string {
 	for _, pattern := range t.Patterns {
 		// A pattern outranks only one that is wider, as jhub-staging-* does jhub-*.
 		yields := func(other string) bool {
-			return Matches(other, namespace) && (!Matches(other, pattern) || Matches(pattern, other))
+			return kube.PlaceMatches(other, namespace) && (!kube.PlaceMatches(other, pattern) || kube.PlaceMatches(pattern, other))
 		}
-		if Matches(pattern, namespace) && !slices.ContainsFunc(t.othersPlaces, yields) {
+		if kube.PlaceMatches(pattern, namespace) && !slices.ContainsFunc(t.othersPlaces, yields) {
 			return pattern
 		}
 	}
@@ -103,7 +98,7 @@ func (c *Class) OthersNamespaces(t *Tenant) []string {
 
 // OnlyOthersReach reports whether other tenants than t may have the class's routes in a namespace, and t may not.
 func (c *Class) OnlyOthersReach(t *Tenant, namespace string) bool {
-	return !t.Reaches(namespace) && slices.ContainsFunc(c.Tenants, func(other *Tenant) bool { return other.Reaches(namespace) })
+	return !t.Reaches(namespace) && c.Reaches(namespace)
 }
 
 func (all *Settings) readNamespaces(s source, t *Tenant) {
@@ -141,17 +136,10 @@ func (all *Settings) readNamespaces(s source, t *Tenant) {
 func (all *Settings) fencePatterns() {
 	system := []string{all.Namespace}
 	for _, c := range all.Classes {
-		if system = append(system, c.ServiceNamespace); c.Gateway != nil {
-			system = append(system, c.Gateway.Namespace)
-		}
+		system = append(system, c.proxyNamespaces...)
 	}
 	for _, t := range all.Tenants {
 		others := slices.DeleteFunc(slices.Collect(maps.Values(all.Tenants)), func(other *Tenant) bool { return other == t })
 		t.othersPlaces = slices.Concat(Places(others...), slices.Sorted(slices.Values(system)))
 	}
-}
-
-// Reaches reports whether one of the class's tenants reaches a namespace.
-func (c *Class) Reaches(namespace string) bool {
-	return slices.ContainsFunc(c.Tenants, func(t *Tenant) bool { return t.Reaches(namespace) })
 }

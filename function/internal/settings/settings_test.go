@@ -39,7 +39,7 @@ func TestTLS(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if tls := s.Classes[DefaultName].Edge.TLS; [2]string{tls.SecretName, tls.CertResolver} != want {
+		if tls := traefikOf(s.Classes[DefaultName]).TLS; [2]string{tls.SecretName, tls.CertResolver} != want {
 			t.Errorf("%s: got %+v", value, tls)
 		}
 	}

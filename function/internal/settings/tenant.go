@@ -72,7 +72,7 @@ func (t *Tenant) AllowsName(name string) bool {
 
 // AllowsHost reports whether the tenant may route a host.
 func (t *Tenant) AllowsHost(host string) bool {
-	return len(t.Hosts) == 0 || host == t.Host || slices.ContainsFunc(t.Hosts, func(allowed string) bool { return CoversHost(allowed, host) })
+	return len(t.Hosts) == 0 || host == t.Host || slices.ContainsFunc(t.Hosts, func(allowed string) bool { return route.CoversHost(allowed, host) })
 }
 
 // HasAccount reports whether a ServiceAccount, as namespace/name, stands for the tenant.
@@ -95,7 +95,7 @@ func (all *Settings) readTenant(s source, name string, sink *events.Sink, caCert
 	t := &Tenant{Name: name, Sink: sink, ServiceRoute: "/svc/{namespace}/{name}/{port}"}
 	all.readCredentials(s, t)
 	all.readNamespaces(s, t)
-	all.readClasses(s, t)
+	all.readTenantsClasses(s, t)
 	read(s, "LIVEROUTE_HOST", "host", &t.Host, orNone(parseHost))
 	read(s, "", "hosts", &t.Hosts, listOf(parseDomain))
 	read(s, "LIVEROUTE_TARGET_CIDRS", "targetCIDRs", &t.TargetCIDRs, orNone(listOf(parseCIDR)))
@@ -103,8 +103,8 @@ func (all *Settings) readTenant(s source, name string, sink *events.Sink, caCert
 	read(s, "LIVEROUTE_HUB_HOST_ROUTING", "hubHostRouting", &t.HubHostRouting, parseBool)
 	read(s, "LIVEROUTE_HUB_ON_REFUSAL", "hubOnRefusal", &t.HubHold, parseEither("fail", "hold"))
 	read(s, "LIVEROUTE_DASK_MODE", "daskMode", &t.DaskWrite, parseEither("auto", "write"))
-	if len(t.Classes) > 0 && all.Classes[t.Classes[0]].Gateway != nil {
-		t.DaskWrite = true // the controller's own routes are IngressRoutes
+	if len(t.Classes) > 0 && all.Classes[t.Classes[0]].ignoresDask {
+		t.DaskWrite = true
 	}
 	read(s, "LIVEROUTE_DASK_PREFIX", "daskPrefix", &t.DaskPrefix, orNone(parsePrefix))
 	read(s, "LIVEROUTE_SERVICE_ROUTE", "serviceRoute", &t.ServiceRoute, parseServiceRoute)
@@ -147,7 +147,7 @@ func (all *Settings) readCredentials(s source, t *Tenant) {
 	}
 }
 
-func (all *Settings) readClasses(s source, t *Tenant) {
+func (all *Settings) readTenantsClasses(s source, t *Tenant) {
 	names := slices.Sorted(maps.Keys(all.Classes))
 	if all.Classes[DefaultName] != nil {
 		t.Classes = []string{DefaultName}

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	traefikv1 "github.com/traefik/traefik/v3/pkg/provider/kubernetes/crd/traefikio/v1alpha1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/liveroute/liveroute/events/route"
@@ -41,14 +40,6 @@ func parseBool(s string) (bool, error) {
 		return false, fmt.Errorf("%q is not true or false", s)
 	}
 	return value, nil
-}
-
-// parseEntryPoint refuses what is left of another way to write a list. Traefik itself takes any name.
-func parseEntryPoint(s string) (string, error) {
-	if strings.ContainsAny(s, `"'[];=`) {
-		return "", fmt.Errorf("%q is not an entry point's name; write the list as web,websecure", s)
-	}
-	return s, nil
 }
 
 func parseCount(s string) (int, error) {
@@ -139,40 +130,6 @@ func parseURL(s string) (*url.URL, error) {
 	return u, nil
 }
 
-func parseAPI(s string) (string, error) {
-	if !strings.Contains(s, "://") {
-		s = "http://" + s
-	}
-	u, err := parseURL(s)
-	if err != nil {
-		return "", err
-	}
-	return strings.TrimSuffix(u.String(), "/api"), nil
-}
-
-func parseTLS(s string) (*traefikv1.TLS, error) {
-	switch kind, name, _ := strings.Cut(s, ":"); {
-	case s == "default":
-		return &traefikv1.TLS{}, nil
-	case kind == "secret" && name != "":
-		_, err := parseObjectName(name)
-		return &traefikv1.TLS{SecretName: name}, err
-	case kind == "resolver" && name != "":
-		return &traefikv1.TLS{CertResolver: name}, nil
-	}
-	return nil, fmt.Errorf("%q is not default, secret:NAME or resolver:NAME", s)
-}
-
-func parseConfirm(s string) (Confirm, error) {
-	switch confirm := Confirm(strings.ToLower(s)); confirm {
-	case ConfirmAuto, ConfirmTraffic:
-		return confirm, nil
-	case "api":
-		return "", errors.New("api is no longer offered, since it could call a route ready that no client reaches; set auto, which needs nothing more")
-	}
-	return "", fmt.Errorf("%q is not auto or traffic", s)
-}
-
 // parseEither reads one of two words, and tells whether it is the second.
 func parseEither(first, second string) func(string) (bool, error) {
 	return func(s string) (_ bool, err error) {
@@ -217,19 +174,6 @@ func parseLabel(key, value string) (string, error) {
 		return "", fmt.Errorf("%q is not a valid label value", value)
 	}
 	return parseKey(key, value)
-}
-
-// parseMiddleware reads name, namespace/name or name@provider.
-func parseMiddleware(s string) (traefikv1.MiddlewareRef, error) {
-	if namespace, name, ok := strings.Cut(s, "/"); ok {
-		_, err := parseNamespaced(s)
-		return traefikv1.MiddlewareRef{Namespace: namespace, Name: name}, err
-	}
-	if strings.Contains(s, "@") {
-		return traefikv1.MiddlewareRef{Name: s}, nil
-	}
-	_, err := parseObjectName(s)
-	return traefikv1.MiddlewareRef{Name: s}, err
 }
 
 // split returns the items of a list with commas or line breaks between them.

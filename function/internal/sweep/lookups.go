@@ -12,14 +12,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/function/internal/bounded"
-	"github.com/liveroute/liveroute/function/internal/proxy"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/fair"
+	"github.com/liveroute/liveroute/kube/probe"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // lookUpClusterIPs leaves out a Service that cannot be read, and gives none for one that is gone.
-func (p *pass) lookUpClusterIPs(ctx context.Context, routes []*kube.Record) map[string]string {
+func (p *pass) lookUpClusterIPs(ctx context.Context, routes []*record.Record) map[string]string {
 	var names []string
 	for _, rec := range routes {
 		for _, rev := range rec.Revisions() {
@@ -31,7 +32,7 @@ func (p *pass) lookUpClusterIPs(ctx context.Context, routes []*kube.Record) map[
 	ips := map[string]string{}
 	for _, full := range distinct(names) {
 		namespace, name, _ := strings.Cut(full, "/")
-		service, err := p.Kube.Service(ctx, namespace, name)
+		service, err := p.Store.Service(ctx, namespace, name)
 		if p.tally.noteFailure(placeName(namespace), "Service "+name, err); err == nil {
 			ips[full] = cmp.Or(service, &corev1.Service{}).Spec.ClusterIP
 		}
@@ -39,49 +40,46 @@ func (p *pass) lookUpClusterIPs(ctx context.Context, routes []*kube.Record) map[
 	return ips
 }
 
-// refit asks each class's proxy once whether the revisions still suit it.
-func (p *pass) refit(ctx context.Context, routes []*kube.Record) map[string]lookUp[kube.Revision] {
-	byClass, tenants := map[string][]*kube.Revision{}, map[route.Identity]*settings.Tenant{}
+// prepareAgain asks each class's proxy once whether the revisions still suit it.
+func (p *pass) prepareAgain(ctx context.Context, routes []*record.Record) map[string]lookUp[record.Revision] {
+	byClass, tenants := map[string][]*record.Revision{}, map[route.Identity]*settings.Tenant{}
 	for _, rec := range routes {
 		byClass[rec.Active.Route.Class] = append(byClass[rec.Active.Route.Class], rec.Revisions()...)
 		tenants[rec.Active.Route.Identity()] = p.Settings.Tenants[rec.Tenant]
 	}
-	refitted := map[string]lookUp[kube.Revision]{}
+	prepared := map[string]lookUp[record.Revision]{}
 	for class, revisions := range byClass {
-		copies := make([]*kube.Revision, len(revisions))
-		for i, rev := range revisions {
-			clone := *rev
-			copies[i] = &clone
-		}
-		for i, err := range p.Classes.Get(class).Fitter(ctx)(copies...) {
-			if rev := revisions[i]; err == nil && !rev.Vetted {
-				err = p.vetHost(ctx, tenants[rev.Route.Identity()], copies[i])
+		prepare := p.Settings.Classes[class].Prepare(ctx, len(revisions))
+		for _, rev := range revisions {
+			now, err := prepare(*rev)
+			if err == nil && !rev.Vetted {
+				err = p.vetHost(ctx, tenants[rev.Route.Identity()], now)
 			}
-			if err != nil || !reflect.DeepEqual(copies[i], revisions[i]) {
-				refitted[revisions[i].ID] = lookUp[kube.Revision]{copies[i], err}
+			if err != nil || !reflect.DeepEqual(now, rev) {
+				prepared[rev.ID] = lookUp[record.Revision]{now, err}
 			}
 		}
 	}
-	return refitted
+	return prepared
 }
 
 // vetHost withdraws a revision whose host is another tenant's, which only an earlier version can have written.
-func (p *pass) vetHost(ctx context.Context, t *settings.Tenant, rev *kube.Revision) error {
+func (p *pass) vetHost(ctx context.Context, t *settings.Tenant, rev *record.Revision) error {
 	err := p.Routing.CheckPublicHost(ctx, t, rev.Route)
 	if !route.Is(err, route.Conflict) {
 		return err
 	}
-	return proxy.Place(rev, proxy.Placement{Harm: err})
+	return probe.Place(rev, probe.Placement{Harm: err})
 }
 
 // lookUpOwners finds owners by name, for the records that may be written. Written
 // with the uid of an owner that is gone, a record would be collected unannounced.
-func (p *pass) lookUpOwners(ctx context.Context, s *snapshot, routes []*kube.Record) map[metav1.OwnerReference]lookUp[metav1.OwnerReference] {
+func (p *pass) lookUpOwners(ctx context.Context, s *snapshot, routes []*record.Record) map[metav1.OwnerReference]lookUp[metav1.OwnerReference] {
 	owners := map[metav1.OwnerReference]lookUp[metav1.OwnerReference]{}
 	var ask []metav1.OwnerReference
 	for _, rec := range routes {
 		for _, rev := range rec.Revisions() {
-			if rev.Owner == nil || (!s.drifted[rec.ID] && rec.Phase() != kube.Staging) {
+			if rev.Owner == nil || (!s.drifted[rec.ID] && rec.Phase() != record.Staging) {
 				continue
 			}
 			owner := *rev.Owner
@@ -97,8 +95,8 @@ func (p *pass) lookUpOwners(ctx context.Context, s *snapshot, routes []*kube.Rec
 		}
 	}
 	var mu sync.Mutex
-	bounded.Each(ctx, shuffled(ask), func(ctx context.Context, owner metav1.OwnerReference) {
-		found, err := p.Kube.Owner(ctx, s.namespace, route.Owner{APIVersion: owner.APIVersion, Kind: owner.Kind, Name: owner.Name})
+	fair.All(ctx, shuffled(ask), func(ctx context.Context, owner metav1.OwnerReference) {
+		found, err := p.Store.Owner(ctx, s.namespace, route.Owner{APIVersion: owner.APIVersion, Kind: owner.Kind, Name: owner.Name})
 		if route.Is(err, route.Invalid) { // it is gone
 			err = nil
 		} else if err != nil {

@@ -12,8 +12,8 @@ import (
 	"github.com/liveroute/liveroute/function/internal/claims"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/settings"
-	"github.com/liveroute/liveroute/internal/trial"
 	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // plan is all that a sweep will do in one namespace.
@@ -24,9 +24,9 @@ type plan struct {
 	// unclaimed are routes that their claim does not cover. Each tries to take it.
 	unclaimed []unclaimed
 	// expired are markers to erase.
-	expired []*kube.Record
+	expired []*record.Record
 	// strays are children that no record names, by their route's id.
-	strays map[string][]kube.ChildRef
+	strays map[string][]record.ChildRef
 	// waiting are the ids of routes that a restore has brought back ahead of what they need.
 	waiting map[string]bool
 	// copycats are pods to give their own label.
@@ -37,7 +37,7 @@ type plan struct {
 }
 
 type unclaimed struct {
-	*kube.Record
+	*record.Record
 	// intruder is set if the route came after its claim, which is another tenant's. Only a
 	// crash leaves that, so it is removed if it cannot take the claim. Any other route serves on.
 	intruder bool
@@ -67,12 +67,12 @@ var (
 
 // planNamespace decides what a namespace needs.
 func planNamespace(s *snapshot) plan {
-	p := plan{strays: map[string][]kube.ChildRef{}, waiting: map[string]bool{}, copycats: copycats(s.pods)}
-	byID, spared := map[string]*kube.Record{}, map[string]bool{}
+	p := plan{strays: map[string][]record.ChildRef{}, waiting: map[string]bool{}, copycats: copycats(s.pods)}
+	byID, spared := map[string]*record.Record{}, map[string]bool{}
 	for _, rec := range s.records {
 		byID[rec.ID] = rec
 		switch {
-		case trial.IsSentinel(rec.ID):
+		case record.IsSentinel(rec.ID):
 			if s.at.After(rec.Stamp) { // its request was killed
 				p.expired = append(p.expired, rec)
 			}
@@ -98,7 +98,7 @@ func planNamespace(s *snapshot) plan {
 	return p
 }
 
-func (p *plan) planRecord(s *snapshot, rec *kube.Record) {
+func (p *plan) planRecord(s *snapshot, rec *record.Record) {
 	if rec.Phase().Routed() {
 		p.checked++
 	}
@@ -106,14 +106,14 @@ func (p *plan) planRecord(s *snapshot, rec *kube.Record) {
 	case rec.Terminating():
 	case phase.Routed():
 		p.planRoute(s, rec)
-	case phase == kube.Deleting && s.settings.Classes[rec.Deleted.Last.Class] != nil:
+	case phase == record.Deleting && s.settings.Classes[rec.Deleted.Last.Class] != nil:
 		p.fixes = append(p.fixes, fix{Repair: routing.Repair{Record: rec}}) // however old, it is still to be announced
 	case s.at.After(rec.Deleted.Expires):
 		p.expired = append(p.expired, rec)
 	}
 }
 
-func (p *plan) planRoute(s *snapshot, rec *kube.Record) {
+func (p *plan) planRoute(s *snapshot, rec *record.Record) {
 	if s.awaitsRestore(rec) {
 		p.planWait(s, rec)
 		return
@@ -133,7 +133,7 @@ func (p *plan) planRoute(s *snapshot, rec *kube.Record) {
 		return
 	}
 	p.warn(rec, checkStillAllowed(t, rec.Active))
-	p.warn(rec, cmp.Or(active.refusal, staged.refusal, routing.Withdrawal(next.revision)))
+	p.warn(rec, cmp.Or(active.refusal, staged.refusal, next.revision.Withdrawal()))
 	if err := cmp.Or(active.ownerErr, staged.ownerErr, active.proxyErr, staged.proxyErr); err != nil {
 		p.unknowns = append(p.unknowns, warning{nameOf(rec), err})
 	}
@@ -142,14 +142,14 @@ func (p *plan) planRoute(s *snapshot, rec *kube.Record) {
 	// Only a working route is worth keeping until its successor's Service has endpoints.
 	nothingToKeep := staged.revision == nil || (active.lostAddress && active.revision == nil)
 	f := fix{Repair: routing.Repair{Record: rec, Want: next.revision, AllowPending: nothingToKeep, Unlabelled: s.unlabelled(next.revision)}, urgent: active.lostAddress}
-	unfinished := rec.Phase() != kube.Active || len(rec.Retired) > 0 || rec.Unannounced || f.Unlabelled != nil
+	unfinished := rec.Phase() != record.Active || len(rec.Retired) > 0 || rec.Unannounced || f.Unlabelled != nil
 	healthy := next.revision == rec.Active && !unfinished && !s.drifted[rec.ID]
 	writable := !mayBeOthers && cmp.Or(active.ownerErr, staged.ownerErr) == nil && s.mayRewrite(rec, next)
 	switch {
 	case rec.Active.Vetted && next.unvetted(): // its class has changed, and Kubernetes has taken out the pods that ended
 	case f.urgent:
 		// With no destination left to spare, nothing is gained by waiting.
-		f.SkipStaging = !slices.ContainsFunc(rec.Active.Backends, func(b kube.Backend) bool { return !s.lost(b) }) && staged.revision == nil
+		f.SkipStaging = !slices.ContainsFunc(rec.Active.Backends, func(b record.Backend) bool { return !s.lost(b) }) && staged.revision == nil
 		f.otherwise = &routing.Repair{Record: rec, Want: active.revision, AllowPending: true, SkipStaging: true, Unlabelled: s.unlabelled(active.revision)}
 		p.fixes = append(p.fixes, f)
 	case healthy:
@@ -161,9 +161,9 @@ func (p *plan) planRoute(s *snapshot, rec *kube.Record) {
 }
 
 // planClaim notes a route that its claim does not cover, and reports whether that may be another tenant's.
-func (p *plan) planClaim(s *snapshot, rec *kube.Record) (mayBeOthers bool) {
+func (p *plan) planClaim(s *snapshot, rec *record.Record) (mayBeOthers bool) {
 	r := rec.Active.Route
-	switch claim := s.claims[kube.ClaimOf(r.Identity())]; {
+	switch claim := s.claims[record.ClaimOf(r.Identity())]; {
 	case !claims.Needed(s.settings, s.tenants[rec.Tenant], r):
 	case s.claims == nil:
 		return true
@@ -176,7 +176,7 @@ func (p *plan) planClaim(s *snapshot, rec *kube.Record) (mayBeOthers bool) {
 	return mayBeOthers
 }
 
-func (p *plan) warn(rec *kube.Record, err error) {
+func (p *plan) warn(rec *record.Record, err error) {
 	if err != nil {
 		p.warnings = append(p.warnings, warning{nameOf(rec), err})
 	}
@@ -184,7 +184,7 @@ func (p *plan) warn(rec *kube.Record, err error) {
 
 // checkStillAllowed returns why the tenant could not add a revision today. Its route
 // keeps serving, so that a slip in the settings takes nothing down.
-func checkStillAllowed(t *settings.Tenant, rev *kube.Revision) error {
+func checkStillAllowed(t *settings.Tenant, rev *record.Revision) error {
 	backends := rev.Backends
 	if rev.ErrorPage != nil {
 		backends = append(slices.Clone(backends), *rev.ErrorPage)
@@ -208,7 +208,7 @@ func checkStillAllowed(t *settings.Tenant, rev *kube.Revision) error {
 }
 
 // secondCopies returns the routes that stand in another of their tenant's namespaces too.
-func secondCopies(records []*kube.Record) (copies []*kube.Record) {
+func secondCopies(records []*record.Record) (copies []*record.Record) {
 	seen := map[[2]string]bool{}
 	for _, rec := range records {
 		if key := [2]string{rec.Tenant, rec.ID}; rec.Phase().Routed() {
@@ -223,11 +223,11 @@ func secondCopies(records []*kube.Record) (copies []*kube.Record) {
 
 // outdatedClaims returns the claims of a tenant, or of all, that hold more than the given
 // records need. The records may be too few, so this only picks which to read again.
-func outdatedClaims(s *settings.Settings, all map[kube.ClaimKey]*kube.Claim, records []*kube.Record, only *settings.Tenant, now time.Time) (keys []kube.ClaimKey) {
-	byKey := map[kube.ClaimKey][]*kube.Record{}
+func outdatedClaims(s *settings.Settings, all map[record.ClaimKey]*record.Claim, records []*record.Record, only *settings.Tenant, now time.Time) (keys []record.ClaimKey) {
+	byKey := map[record.ClaimKey][]*record.Record{}
 	for _, rec := range records {
 		if rec.Phase().Routed() {
-			key := kube.ClaimOf(rec.Active.Route.Identity())
+			key := record.ClaimOf(rec.Active.Route.Identity())
 			byKey[key] = append(byKey[key], rec)
 		}
 	}
@@ -240,7 +240,7 @@ func outdatedClaims(s *settings.Settings, all map[kube.ClaimKey]*kube.Claim, rec
 }
 
 // nameOf names a record for people.
-func nameOf(rec *kube.Record) string {
+func nameOf(rec *record.Record) string {
 	if !rec.Phase().Routed() {
 		return rec.Name()
 	}

@@ -7,10 +7,10 @@ import (
 	"sync"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/function/internal/bounded"
 	"github.com/liveroute/liveroute/function/internal/routing"
-	"github.com/liveroute/liveroute/internal/lanes"
 	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/fair"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // SweepPod sweeps only the request's tenant's routes to one pod, which may have ended or lost its label.
@@ -18,7 +18,7 @@ func (s *Sweeper) SweepPod(ctx context.Context, req routing.Request, namespace, 
 	p := &pass{Sweeper: s, only: req.Tenant, cause: req.Cause}
 	// A repair gives way to a request, which may have left the pod in the route. So look again after each.
 	for range 4 {
-		pod, err := s.Kube.Pod(ctx, namespace, name)
+		pod, err := s.Store.Pod(ctx, namespace, name)
 		// One with another's uid in its label is being restored, which only a whole sweep can tell.
 		if err != nil || (pod != nil && !pod.Finished() && pod.Labels[kube.PodLabel] != "") {
 			return err
@@ -27,7 +27,7 @@ func (s *Sweeper) SweepPod(ctx context.Context, req routing.Request, namespace, 
 		if err != nil {
 			return err
 		}
-		p.refitRewritten(ctx, snap)
+		p.prepareRewritten(ctx, snap)
 		fixes := slices.DeleteFunc(planNamespace(snap).fixes, func(f fix) bool { return !f.urgent && f.Unlabelled == nil })
 		if len(fixes) == 0 {
 			return nil
@@ -39,17 +39,17 @@ func (s *Sweeper) SweepPod(ctx context.Context, req routing.Request, namespace, 
 	return route.Unavailable.Errorf("the routes to pod %s keep changing; send the event again", name)
 }
 
-// refitRewritten asks the proxy about the routes that a snapshot's plan would write, which removing one does not need.
-func (p *pass) refitRewritten(ctx context.Context, s *snapshot) {
-	var routes []*kube.Record
+// prepareRewritten asks the proxy about the routes that a snapshot's plan would write, which removing one does not need.
+func (p *pass) prepareRewritten(ctx context.Context, s *snapshot) {
+	var routes []*record.Record
 	for _, f := range planNamespace(s).fixes {
 		if f.Want != nil {
 			routes = append(routes, f.Record)
 		}
 	}
-	ctx, cancel := bounded.Time(ctx, bounded.Share(0.25))
+	ctx, cancel := fair.Within(ctx, fair.Share(0.25))
 	defer cancel()
-	s.refitted = p.refit(ctx, routes)
+	s.prepared = p.prepareAgain(ctx, routes)
 }
 
 // snapshotOfPod is a snapshot with only the records that lead to a pod, of whichever tenant, and no children.
@@ -61,18 +61,18 @@ func (p *pass) snapshotOfPod(ctx context.Context, namespace, name string) (*snap
 	if err != nil || len(listed) == 0 {
 		return s, err
 	}
-	s.records = make([]*kube.Record, len(listed))
-	err = kube.Each(ctx, listed, func(ctx context.Context, i int, id string) (err error) {
-		s.records[i], err = p.Kube.Load(ctx, namespace, id)
+	s.records = make([]*record.Record, len(listed))
+	err = fair.Each(ctx, listed, func(ctx context.Context, i int, id string) (err error) {
+		s.records[i], err = p.Store.Load(ctx, namespace, id)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	s.records = slices.DeleteFunc(s.records, func(rec *kube.Record) bool { return !rec.Phase().Routed() })
+	s.records = slices.DeleteFunc(s.records, func(rec *record.Record) bool { return !rec.Phase().Routed() })
 	var mu sync.Mutex
-	err = kube.Each(ctx, distinct(podNames(s.records...)), func(ctx context.Context, _ int, name string) error {
-		pod, err := p.Kube.Pod(ctx, namespace, name)
+	err = fair.Each(ctx, distinct(podNames(s.records...)), func(ctx context.Context, _ int, name string) error {
+		pod, err := p.Store.Pod(ctx, namespace, name)
 		mu.Lock()
 		defer mu.Unlock()
 		if pod != nil {
@@ -81,7 +81,7 @@ func (p *pass) snapshotOfPod(ctx context.Context, namespace, name string) (*snap
 		return err
 	})
 	if err == nil {
-		s.services, err = p.Kube.ForeignServices(ctx, namespace)
+		s.services, err = p.Store.ForeignServices(ctx, namespace)
 	}
 	s.owners = p.lookUpOwners(ctx, s, s.records)
 	return s, err
@@ -89,9 +89,9 @@ func (p *pass) snapshotOfPod(ctx context.Context, namespace, name string) (*snap
 
 // routesByPod returns the ids of a namespace's routes by the pods that they lead to.
 func (p *pass) routesByPod(ctx context.Context, namespace string) (map[string][]string, error) {
-	return lanes.Shared(ctx, p.Kube, "list the routes to pods", namespace, func(ctx context.Context) (map[string][]string, error) {
+	return fair.Shared(ctx, p.Store.Readings, "list the routes to pods", namespace, func(ctx context.Context) (map[string][]string, error) {
 		byPod := map[string][]string{}
-		_, err := p.Kube.EachRecord(ctx, namespace, kube.Selection{}, func(rec *kube.Record) {
+		_, err := p.Store.EachRecord(ctx, namespace, record.Selection{}, func(rec *record.Record) {
 			for _, name := range podNames(rec) {
 				byPod[name] = append(byPod[name], rec.ID)
 			}
@@ -100,7 +100,7 @@ func (p *pass) routesByPod(ctx context.Context, namespace string) (map[string][]
 	})
 }
 
-func podNames(records ...*kube.Record) (names []string) {
+func podNames(records ...*record.Record) (names []string) {
 	for _, rec := range records {
 		for _, rev := range rec.Revisions() {
 			for _, b := range rev.WithPods() {

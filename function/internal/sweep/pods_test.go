@@ -3,8 +3,9 @@ package sweep
 import (
 	"testing"
 
-	"github.com/liveroute/liveroute/internal/trial"
 	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/probe"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 func TestRoutesOfEarlierFormatsComeToSelectTheirPod(t *testing.T) {
@@ -15,10 +16,10 @@ func TestRoutesOfEarlierFormatsComeToSelectTheirPod(t *testing.T) {
 		"it stays":             {podIPs["a"], "a", podIPs["a"], "staged, as 10.0.0.1"},
 		"it has moved":         {podIPs["a"], "a", "10.0.0.9", "at once, as 10.0.0.1"},
 		"it has no address":    {podIPs["a"], "a", "", "at once, as 10.0.0.1"},
-		"it had none":          {trial.Nowhere, "a", "10.0.0.9", "at once, as "},
+		"it had none":          {probe.Nowhere, "a", "10.0.0.9", "at once, as "},
 		"another has its name": {podIPs["a"], "new", podIPs["a"], "removed"},
 	} {
-		s, rec := snapshotWith(kube.Active)
+		s, rec := snapshotWith(record.Active)
 		rec.Active = revisionTo("a")
 		rec.Active.Backends[0].IP, rec.Active.Backends[0].PodIP = tc.routedTo, ""
 		s.runPod("a", tc.uid, tc.ip)
@@ -35,7 +36,7 @@ func TestRoutesOfEarlierFormatsComeToSelectTheirPod(t *testing.T) {
 
 func TestCopycats(t *testing.T) {
 	for label, want := range map[string]int{"": 0, "c": 0, "a": 1, "of a pod before a restore": 0} {
-		s, _ := snapshotWith(kube.Active)
+		s, _ := snapshotWith(record.Active)
 		s.pods["c"].Labels[kube.PodLabel] = label
 		if got := copycats(s.pods); len(got) != want {
 			t.Errorf("with the label %q: got %v", label, got)

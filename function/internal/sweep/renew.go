@@ -9,15 +9,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/function/internal/proxy"
-	"github.com/liveroute/liveroute/internal/trial"
 	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/probe"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // renewal is a revision as it should be today.
 type renewal struct {
 	// revision is the very same if nothing has changed, and nil if its owner or all its backends are gone.
-	revision *kube.Revision
+	revision *record.Revision
 	// lostAddress is set if one of its backends is lost.
 	lostAddress bool
 	// refusal is why the proxy would not take the revision today.
@@ -27,11 +27,11 @@ type renewal struct {
 }
 
 // renew brings one of a record's revisions, which may be nil, in line with the snapshot.
-func (s *snapshot) renew(rec *kube.Record, rev *kube.Revision) (r renewal) {
+func (s *snapshot) renew(rec *record.Record, rev *record.Revision) (r renewal) {
 	if rev == nil {
 		return r
 	}
-	switch fit := s.refitted[rev.ID]; {
+	switch fit := s.prepared[rev.ID]; {
 	case fit.err == nil:
 		rev = cmp.Or(fit.found, rev)
 	case route.AsProblem(fit.err).Lasting():
@@ -56,7 +56,7 @@ func (s *snapshot) renew(rec *kube.Record, rev *kube.Revision) (r renewal) {
 }
 
 // mayRewrite reports whether a record may be written under today's settings, although the proxy could not vouch for them.
-func (s *snapshot) mayRewrite(rec *kube.Record, r renewal) bool {
+func (s *snapshot) mayRewrite(rec *record.Record, r renewal) bool {
 	if r.refusal != nil { // unless it has drifted, it stands under those settings already
 		return !s.drifted[rec.ID] && leadsByAddress(rec.Active)
 	}
@@ -64,24 +64,24 @@ func (s *snapshot) mayRewrite(rec *kube.Record, r renewal) bool {
 }
 
 // unvetted reports whether it is unknown what the revision would do to its neighbours under today's settings.
-func (r renewal) unvetted() bool { return errors.As(r.proxyErr, new(proxy.UnvettedError)) }
+func (r renewal) unvetted() bool { return errors.As(r.proxyErr, new(probe.UnvettedError)) }
 
 // byAddress reports whether a backend is a pod's address, as in the formats before 4.
-func byAddress(b kube.Backend) bool { return b.Pod != nil && !b.SelectsPod() }
+func byAddress(b record.Backend) bool { return b.Pod != nil && !b.SelectsPod() }
 
-func leadsByAddress(rev *kube.Revision) bool { return slices.ContainsFunc(rev.WithPods(), byAddress) }
+func leadsByAddress(rev *record.Revision) bool { return slices.ContainsFunc(rev.WithPods(), byAddress) }
 
 // selectingPods moves such backends to their pod. It returns the revision itself if it has none.
-func selectingPods(rev *kube.Revision) *kube.Revision {
+func selectingPods(rev *record.Revision) *record.Revision {
 	if !leadsByAddress(rev) {
 		return rev
 	}
 	next := *rev
-	proxy.ChangeBackends(&next, func(b *kube.Backend, _ string) {
+	next.ChangeBackends(func(b *record.Backend, _ string) {
 		if b.SharesService = false; !byAddress(*b) {
 			return
 		}
-		if b.IP != trial.Nowhere { // which stood for none
+		if b.IP != probe.Nowhere { // which stood for none
 			b.PodIP = b.IP
 		}
 		b.IP, b.FollowsPod = "", false
@@ -90,8 +90,8 @@ func selectingPods(rev *kube.Revision) *kube.Revision {
 }
 
 // unlabelled returns the pods that a renewed revision, which may be nil, cannot select yet.
-func (s *snapshot) unlabelled(rev *kube.Revision) (pods []kube.Pod) {
-	for _, b := range cmp.Or(rev, &kube.Revision{}).WithPods() {
+func (s *snapshot) unlabelled(rev *record.Revision) (pods []kube.Pod) {
+	for _, b := range cmp.Or(rev, &record.Revision{}).WithPods() {
 		if !s.pods[b.Pod.Name].Labelled() {
 			pods = append(pods, *b.Pod)
 		}
@@ -100,7 +100,7 @@ func (s *snapshot) unlabelled(rev *kube.Revision) (pods []kube.Pod) {
 }
 
 // lost reports whether a backend's pod has ended, or its address may be another pod's or Service's by now.
-func (s *snapshot) lost(b kube.Backend) bool {
+func (s *snapshot) lost(b record.Backend) bool {
 	if b.ClusterIP {
 		return !slices.ContainsFunc(s.services, func(service *corev1.Service) bool { return service.Name == b.Service })
 	}
@@ -115,7 +115,7 @@ func (s *snapshot) lost(b kube.Backend) bool {
 }
 
 // withoutLostAddresses returns the revision itself if it has none, and nil if it has no others.
-func (s *snapshot) withoutLostAddresses(rev *kube.Revision) *kube.Revision {
+func (s *snapshot) withoutLostAddresses(rev *record.Revision) *record.Revision {
 	pageLost := rev.ErrorPage != nil && s.lost(*rev.ErrorPage)
 	if !pageLost && !slices.ContainsFunc(rev.Backends, s.lost) {
 		return rev

@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/function/internal/bounded"
 	"github.com/liveroute/liveroute/function/internal/claims"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/settings"
-	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/fair"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // followTime keeps a few objects whose routes cannot be confirmed from using up the sweep.
@@ -24,10 +24,10 @@ const followTime = 8 * time.Second
 func (p *pass) run(ctx context.Context, scope string, snapshots []*snapshot) {
 	plans := map[*snapshot]plan{}
 	var all plan
-	var records []*kube.Record
+	var records []*record.Record
 	for _, s := range snapshots {
 		todo := planNamespace(s)
-		followed := slices.DeleteFunc(slices.Clone(s.records), func(rec *kube.Record) bool { return todo.waiting[rec.ID] })
+		followed := slices.DeleteFunc(slices.Clone(s.records), func(rec *record.Record) bool { return todo.waiting[rec.ID] })
 		plans[s], records = todo, append(records, followed...)
 		all.fixes, all.unclaimed = append(all.fixes, todo.fixes...), append(all.unclaimed, todo.unclaimed...)
 		p.tally.add(route.SweepReport{Checked: todo.checked})
@@ -40,18 +40,18 @@ func (p *pass) run(ctx context.Context, scope string, snapshots []*snapshot) {
 	}
 	var wg sync.WaitGroup
 	wg.Go(func() {
-		bounded.Each(ctx, snapshots, func(ctx context.Context, s *snapshot) { p.removeGarbage(ctx, s.namespace, plans[s]) })
+		fair.All(ctx, snapshots, func(ctx context.Context, s *snapshot) { p.removeGarbage(ctx, s.namespace, plans[s]) })
 	})
 	wg.Go(func() {
-		bounded.Each(ctx, snapshots, func(ctx context.Context, s *snapshot) {
-			p.tally.noteFailure(placeName(s.namespace), "", p.Kube.LabelPods(ctx, s.namespace, plans[s].copycats))
+		fair.All(ctx, snapshots, func(ctx context.Context, s *snapshot) {
+			p.tally.noteFailure(placeName(s.namespace), "", p.Store.LabelPods(ctx, s.namespace, plans[s].copycats))
 		})
 	})
 	for _, t := range p.tenants() {
 		if !slices.Contains(settings.Scopes(t), scope) {
 			continue
 		}
-		others := func(rec *kube.Record) bool { return rec.Tenant != t.Name || !t.Reaches(rec.Namespace) }
+		others := func(rec *record.Record) bool { return rec.Tenant != t.Name || !t.Reaches(rec.Namespace) }
 		req := routing.Request{Tenant: t, Cause: p.cause}
 		wg.Go(func() {
 			p.fix(ctx, req, slices.DeleteFunc(slices.Clone(all.fixes), func(f fix) bool { return others(f.Record) }))
@@ -81,7 +81,7 @@ func (p *pass) fix(ctx context.Context, req routing.Request, fixes []fix) {
 			repairs[i].DeletionKey, _ = p.Follower.DeletionKey(ctx, req, f.Record.Active)
 		}
 	}
-	firstTry, cancel := bounded.Time(ctx, bounded.Share(0.8)) // the rest is for the alternatives
+	firstTry, cancel := fair.Within(ctx, fair.Share(0.8)) // the rest is for the alternatives
 	defer cancel()
 	var alternatives []routing.Repair
 	for i, result := range p.Routing.Repair(firstTry, req, repairs) {
@@ -105,7 +105,7 @@ func (p *pass) repair(ctx context.Context, req routing.Request, repairs []routin
 func (p *pass) claim(ctx context.Context, req routing.Request, routes []unclaimed) {
 	var mu sync.Mutex
 	var intruders []routing.Repair
-	bounded.Each(ctx, shuffled(routes), func(ctx context.Context, u unclaimed) {
+	fair.All(ctx, shuffled(routes), func(ctx context.Context, u unclaimed) {
 		err := p.Claims.Hold(ctx, req.Tenant, u.Active.Route)
 		p.tally.noteFailure(placeName(u.Namespace), nameOf(u.Record), err)
 		if u.intruder && errors.As(err, new(claims.TakenError)) {
@@ -118,10 +118,10 @@ func (p *pass) claim(ctx context.Context, req routing.Request, routes []unclaime
 }
 
 // follow catches up on the events that the follower has missed.
-func (p *pass) follow(ctx context.Context, req routing.Request, scope string, records []*kube.Record) {
+func (p *pass) follow(ctx context.Context, req routing.Request, scope string, records []*record.Record) {
 	objects, err := p.Follower.Overdue(ctx, req.Tenant, scope, records)
 	p.tally.noteFailure(placeName(scope), "", err)
-	bounded.Each(ctx, shuffled(objects), func(ctx context.Context, object Object) {
+	fair.All(ctx, shuffled(objects), func(ctx context.Context, object Object) {
 		ctx, cancel := context.WithTimeout(ctx, followTime)
 		defer cancel()
 		changes, err := p.Follower.Follow(ctx, req, object)
@@ -138,10 +138,10 @@ func (p *pass) removeGarbage(ctx context.Context, namespace string, todo plan) {
 		}
 		p.tally.noteFailure(placeName(namespace), subject, err)
 	}
-	bounded.Each(ctx, todo.expired, func(ctx context.Context, rec *kube.Record) {
-		note(rec.Name(), route.SweepReport{Markers: 1}, p.Kube.Erase(ctx, rec))
+	fair.All(ctx, todo.expired, func(ctx context.Context, rec *record.Record) {
+		note(rec.Name(), route.SweepReport{Markers: 1}, p.Store.Erase(ctx, rec))
 	})
-	bounded.Each(ctx, slices.Collect(maps.Keys(todo.strays)), func(ctx context.Context, id string) {
-		note(id, route.SweepReport{Orphans: len(todo.strays[id])}, p.Kube.Prune(ctx, namespace, todo.strays[id]))
+	fair.All(ctx, slices.Collect(maps.Keys(todo.strays)), func(ctx context.Context, id string) {
+		note(id, route.SweepReport{Orphans: len(todo.strays[id])}, p.Store.Prune(ctx, namespace, todo.strays[id]))
 	})
 }

@@ -10,10 +10,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/liveroute/liveroute/function/internal/bounded"
-	"github.com/liveroute/liveroute/function/internal/routing"
+	"github.com/liveroute/liveroute/function/internal/catalog"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/fair"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // snapshot is a namespace as a sweep read it.
@@ -25,10 +26,10 @@ type snapshot struct {
 	tenants  map[string]*settings.Tenant
 	everyone bool
 
-	claims     map[kube.ClaimKey]*kube.Claim // nil if they could not be read
-	children   kube.Inventory
-	records    []*kube.Record
-	unreadable []kube.Unreadable
+	claims     map[record.ClaimKey]*record.Claim // nil if they could not be read
+	children   record.Inventory
+	records    []*record.Record
+	unreadable []record.Unreadable
 	pods       map[string]*kube.PodState // by name
 	services   []*corev1.Service         // those that liveroute did not write
 	// clusterIPs holds, by namespace/name, those of the Services in other namespaces that error pages lead to.
@@ -38,8 +39,8 @@ type snapshot struct {
 	drifted map[string]bool
 	// restored holds when those of them came that are from a backup, and so have the uids of another time.
 	restored map[string]time.Time
-	// refitted holds, by revision id, the revisions that no longer suit the proxy.
-	refitted map[string]lookUp[kube.Revision]
+	// prepared holds, by revision id, the revisions that no longer suit the proxy.
+	prepared map[string]lookUp[record.Revision]
 	// owners holds what now bears the name of the owner of each route that is drifted or staging.
 	owners map[metav1.OwnerReference]lookUp[metav1.OwnerReference]
 }
@@ -70,12 +71,12 @@ func (p *pass) snapshots(ctx context.Context, scope string) ([]*snapshot, error)
 	if err != nil {
 		return nil, err
 	}
-	routes := map[*snapshot][]*kube.Record{}
+	routes := map[*snapshot][]*record.Record{}
 	for _, s := range all {
 		for _, rec := range s.records {
-			if s.tenants[rec.Tenant] != nil && rec.Phase().Routed() && p.Classes.Get(rec.Active.Route.Class) != nil {
+			if s.tenants[rec.Tenant] != nil && rec.Phase().Routed() && p.Settings.Classes[rec.Active.Route.Class] != nil {
 				routes[s] = append(routes[s], rec)
-				s.drifted[rec.ID] = !p.Classes.Get(rec.Active.Route.Class).Intact(rec, s.children)
+				s.drifted[rec.ID] = !s.children.Intact(rec)
 				if s.drifted[rec.ID] && s.children.Restored(rec) {
 					s.restored[rec.ID] = rec.Created()
 				}
@@ -83,17 +84,17 @@ func (p *pass) snapshots(ctx context.Context, scope string) ([]*snapshot, error)
 		}
 	}
 	// None of these may keep a dead pod's route from being removed.
-	ctx, cancel := bounded.Time(ctx, bounded.Share(0.25))
+	ctx, cancel := fair.Within(ctx, fair.Share(0.25))
 	defer cancel()
 	everyRoute := slices.Concat(slices.Collect(maps.Values(routes))...)
-	var refitted map[string]lookUp[kube.Revision]
+	var prepared map[string]lookUp[record.Revision]
 	var wg sync.WaitGroup
-	wg.Go(func() { refitted = p.refit(ctx, everyRoute) })
+	wg.Go(func() { prepared = p.prepareAgain(ctx, everyRoute) })
 	clusterIPs := p.lookUpClusterIPs(ctx, everyRoute)
-	bounded.Each(ctx, all, func(ctx context.Context, s *snapshot) { s.owners = p.lookUpOwners(ctx, s, routes[s]) })
+	fair.All(ctx, all, func(ctx context.Context, s *snapshot) { s.owners = p.lookUpOwners(ctx, s, routes[s]) })
 	wg.Wait()
 	for _, s := range all {
-		s.refitted, s.clusterIPs = refitted, clusterIPs
+		s.prepared, s.clusterIPs = prepared, clusterIPs
 	}
 	return all, nil
 }
@@ -106,14 +107,14 @@ func (p *pass) read(ctx context.Context, scope string) (all []*snapshot, _ error
 	of := func(namespace string) *snapshot {
 		if byNamespace[namespace] == nil {
 			s := p.emptySnapshot(namespace)
-			s.at, s.children, byNamespace[namespace] = began, kube.Inventory{}, s
+			s.at, s.children, byNamespace[namespace] = began, record.Inventory{}, s
 			if slices.ContainsFunc(tenants, func(t *settings.Tenant) bool { return t.InScope(scope, namespace) }) {
 				all = append(all, s)
 			}
 		}
 		return byNamespace[namespace]
 	}
-	children, err := p.Kube.Inventory(ctx, scope)
+	children, err := p.Store.Inventory(ctx, scope)
 	if err != nil {
 		return nil, err
 	}
@@ -123,8 +124,8 @@ func (p *pass) read(ctx context.Context, scope string) (all []*snapshot, _ error
 			s.children[id] = append(s.children[id], child)
 		}
 	}
-	var table routing.Table
-	unreadable, err := p.Kube.EachRecord(ctx, scope, kube.Selection{Whole: true}, table.Add)
+	var table catalog.Table
+	unreadable, err := p.Store.EachRecord(ctx, scope, record.Selection{Whole: true}, table.Add)
 	if err != nil {
 		return nil, err
 	}
@@ -134,14 +135,14 @@ func (p *pass) read(ctx context.Context, scope string) (all []*snapshot, _ error
 	for _, u := range unreadable {
 		of(u.Namespace).unreadable = append(of(u.Namespace).unreadable, u)
 	}
-	pods, err := p.Kube.Pods(ctx, scope)
+	pods, err := p.Store.Pods(ctx, scope)
 	if err != nil {
 		return nil, err
 	}
 	for _, pod := range pods {
 		of(pod.Namespace).pods[pod.Metadata.Name] = pod
 	}
-	services, err := p.Kube.ForeignServices(ctx, scope)
+	services, err := p.Store.ForeignServices(ctx, scope)
 	for _, service := range services {
 		of(service.Namespace).services = append(of(service.Namespace).services, service)
 	}

@@ -16,12 +16,11 @@ import (
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/activity"
-	"github.com/liveroute/liveroute/function/internal/bounded"
 	"github.com/liveroute/liveroute/function/internal/claims"
-	"github.com/liveroute/liveroute/function/internal/classes"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/settings"
-	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/fair"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 const (
@@ -33,23 +32,27 @@ const (
 
 // Sweeper sweeps.
 type Sweeper struct {
-	Kube     *kube.Client
+	Store    *record.Store
 	Settings *settings.Settings
-	Classes  *classes.Set
 	Claims   *claims.Registry
 	Routing  *routing.Service
 	Activity *activity.Keeper
 	Follower Follower
 }
 
+// New returns the sweeper of a service's routes.
+func New(routes *routing.Service, follower Follower) *Sweeper {
+	return &Sweeper{routes.Store, routes.Settings, routes.Claims, routes, routes.Catalog.Activity, follower}
+}
+
 // Follower makes routes for other people's objects, and may have missed their events.
 type Follower interface {
 	// Overdue returns the objects of a scope whose routes may not be what they ask for. routes are the tenant's there.
-	Overdue(ctx context.Context, t *settings.Tenant, scope string, routes []*kube.Record) ([]Object, error)
+	Overdue(ctx context.Context, t *settings.Tenant, scope string, routes []*record.Record) ([]Object, error)
 	// Follow makes an object's routes what it asks for.
 	Follow(ctx context.Context, req routing.Request, object Object) (Changes, error)
 	// DeletionKey names the end of the object that a revision follows, if it follows one and that has ended.
-	DeletionKey(ctx context.Context, req routing.Request, rev *kube.Revision) (string, error)
+	DeletionKey(ctx context.Context, req routing.Request, rev *record.Revision) (string, error)
 }
 
 // Object names an object that a Follower follows.
@@ -64,15 +67,15 @@ type pass struct {
 	only  *settings.Tenant // nil for all
 	cause events.Cause
 	// claimed is nil if the claims could not be read.
-	claimed map[kube.ClaimKey]*kube.Claim
+	claimed map[record.ClaimKey]*record.Claim
 	tally   tally
 }
 
 // Sweep sweeps one tenant, or all of them if only is nil, until it is done or the time is up.
 func (s *Sweeper) Sweep(ctx context.Context, only *settings.Tenant, cause events.Cause) (route.SweepReport, error) {
-	ctx, cancel := bounded.Time(ctx, bounded.Share(0.95)) // the rest is for the answer
+	ctx, cancel := fair.Within(ctx, fair.Share(0.95)) // the rest is for the answer
 	defer cancel()
-	done, err := bounded.Turn(ctx, "sweep")
+	done, err := fair.Turn(ctx, "sweep")
 	if err != nil {
 		return route.SweepReport{}, err
 	}
@@ -85,7 +88,7 @@ func (s *Sweeper) Sweep(ctx context.Context, only *settings.Tenant, cause events
 	if err == nil {
 		p.freeClaims(ctx, records)
 	}
-	bounded.Each(ctx, p.tenants(), func(ctx context.Context, t *settings.Tenant) { noteActivity(ctx, t, samples[t], byScope) })
+	fair.All(ctx, p.tenants(), func(ctx context.Context, t *settings.Tenant) { noteActivity(ctx, t, samples[t], byScope) })
 	for _, rec := range secondCopies(records) {
 		if p.only == nil || p.only.Name == rec.Tenant {
 			p.tally.noteWarning(placeName(rec.Namespace), nameOf(rec), errTwoCopies)
@@ -102,7 +105,7 @@ func (p *pass) tenants() []*settings.Tenant {
 }
 
 func (p *pass) readClaims(ctx context.Context) {
-	ctx, cancel := bounded.Time(ctx, bounded.Share(0.2))
+	ctx, cancel := fair.Within(ctx, fair.Share(0.2))
 	defer cancel()
 	var err error
 	p.claimed, err = p.Claims.All(ctx)
@@ -110,11 +113,11 @@ func (p *pass) readClaims(ctx context.Context) {
 }
 
 // sweepScopes returns the records of each scope that it read. It fails only if it could read none at all.
-func (p *pass) sweepScopes(ctx context.Context) (map[string][]*kube.Record, error) {
-	ctx, cancel := bounded.Time(ctx, bounded.Share(0.9)) // the rest is for the claims
+func (p *pass) sweepScopes(ctx context.Context) (map[string][]*record.Record, error) {
+	ctx, cancel := fair.Within(ctx, fair.Share(0.9)) // the rest is for the claims
 	defer cancel()
 	scopes := shuffled(settings.Scopes(p.tenants()...))
-	records, errs := make([][]*kube.Record, len(scopes)), make([]error, len(scopes))
+	records, errs := make([][]*record.Record, len(scopes)), make([]error, len(scopes))
 	slots := make(chan struct{}, namespacesAtOnce)
 	var wg sync.WaitGroup
 	for i, scope := range scopes {
@@ -128,7 +131,7 @@ func (p *pass) sweepScopes(ctx context.Context) (map[string][]*kube.Record, erro
 		})
 	}
 	wg.Wait()
-	byScope := map[string][]*kube.Record{}
+	byScope := map[string][]*record.Record{}
 	for i, scope := range scopes {
 		if errs[i] == nil {
 			byScope[scope] = records[i]
@@ -140,7 +143,7 @@ func (p *pass) sweepScopes(ctx context.Context) (map[string][]*kube.Record, erro
 	return byScope, nil
 }
 
-func (p *pass) sweepScope(ctx context.Context, scope string) (records []*kube.Record, _ error) {
+func (p *pass) sweepScope(ctx context.Context, scope string) (records []*record.Record, _ error) {
 	snapshots, err := p.snapshots(ctx, scope)
 	if err != nil {
 		p.tally.noteFailure(placeName(scope), "", err)
@@ -154,8 +157,8 @@ func (p *pass) sweepScope(ctx context.Context, scope string) (records []*kube.Re
 }
 
 // noteActivity keeps activity current where nobody lists. It is no fault of the sweep's if that fails: the doctor says why.
-func noteActivity(ctx context.Context, t *settings.Tenant, sample *activity.Sample, byScope map[string][]*kube.Record) {
-	var routes []*kube.Record
+func noteActivity(ctx context.Context, t *settings.Tenant, sample *activity.Sample, byScope map[string][]*record.Record) {
+	var routes []*record.Record
 	note := sample.NoteAll
 	for _, scope := range settings.Scopes(t) {
 		records, read := byScope[scope]
@@ -164,12 +167,12 @@ func noteActivity(ctx context.Context, t *settings.Tenant, sample *activity.Samp
 		}
 		routes = append(routes, records...)
 	}
-	note(ctx, slices.DeleteFunc(routes, func(rec *kube.Record) bool { return rec.Tenant != t.Name || !rec.Phase().Routed() }))
+	note(ctx, slices.DeleteFunc(routes, func(rec *record.Record) bool { return rec.Tenant != t.Name || !rec.Phase().Routed() }))
 }
 
 // freeClaims frees what the claims hold beyond their routes.
-func (p *pass) freeClaims(ctx context.Context, records []*kube.Record) {
-	bounded.Each(ctx, shuffled(outdatedClaims(p.Settings, p.claimed, records, p.only, time.Now())), func(ctx context.Context, key kube.ClaimKey) {
+func (p *pass) freeClaims(ctx context.Context, records []*record.Record) {
+	fair.All(ctx, shuffled(outdatedClaims(p.Settings, p.claimed, records, p.only, time.Now())), func(ctx context.Context, key record.ClaimKey) {
 		freed, err := p.Claims.Release(ctx, key)
 		p.tally.noteFailure("claims", key.String(), err)
 		if freed {

@@ -12,7 +12,7 @@ import (
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/settings"
-	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // These bound the warnings of one place, so that they cannot crowd out another's.
@@ -92,7 +92,7 @@ func (t *tally) noteWarning(place, subject string, err error) {
 // report has one warning for each cause in each place, which names all that it befell.
 func (t *tally) report() route.SweepReport {
 	r := t.done
-	r.Complete, r.Format = !t.incomplete, kube.Format
+	r.Complete, r.Format = !t.incomplete, record.Format
 	r.Repaired, r.Removed = distinct(r.Repaired), distinct(r.Removed)
 	for _, place := range slices.Sorted(maps.Keys(t.subjects)) {
 		var lines []string

@@ -8,7 +8,7 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/settings"
-	"github.com/liveroute/liveroute/internal/lanes"
+	"github.com/liveroute/liveroute/kube/fair"
 )
 
 // How much of large bodies an instance holds at a time, and how much of that is one caller's.
@@ -26,7 +26,7 @@ const (
 // caller is a tenant, or the operator's sweep.
 type caller struct {
 	tenant *settings.Tenant // nil for the sweep
-	lane   *lanes.Lane
+	lane   *fair.Lane
 	bodies *semaphore.Weighted
 	open   int
 }
@@ -44,15 +44,15 @@ type slots struct {
 
 func newSlots(s *settings.Settings) *slots {
 	all := &slots{most: s.MaxRequests, callers: map[*settings.Tenant]*caller{}, bodies: semaphore.NewWeighted(allBodies)}
-	road, width := new(lanes.Road), int64(callsAmongOthers)
+	scheduler, width := new(fair.Scheduler), int64(callsAmongOthers)
 	if len(s.Tenants) == 1 {
 		width = callsAlone
 	}
 	for _, t := range s.Tenants {
-		all.callers[t] = &caller{tenant: t, lane: road.NewLane(width), bodies: semaphore.NewWeighted(callersBodies)}
+		all.callers[t] = &caller{tenant: t, lane: scheduler.NewLane(width), bodies: semaphore.NewWeighted(callersBodies)}
 	}
 	// The sweep serves all tenants, so the calls of one that hangs must not hold up the rest.
-	all.callers[nil] = &caller{lane: new(lanes.Lane), bodies: semaphore.NewWeighted(callersBodies)}
+	all.callers[nil] = &caller{lane: new(fair.Lane), bodies: semaphore.NewWeighted(callersBodies)}
 	all.reserve = max(s.MaxRequests/(2*len(all.callers)), 1)
 	return all
 }

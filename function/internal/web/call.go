@@ -10,9 +10,9 @@ import (
 
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/function/internal/kubespawner"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/settings"
+	"github.com/liveroute/liveroute/function/internal/target"
 )
 
 // Call is one request on its way through a front door.
@@ -26,10 +26,9 @@ type Call struct {
 	// Cause starts with the request's trace headers.
 	Cause events.Cause
 
-	recognize routing.Recognizer
-	status    int
-	problem   *route.Problem
-	fields    []zap.Field
+	status  int
+	problem *route.Problem
+	fields  []zap.Field
 	// budgets are for its body, once its caller is known.
 	budgets []*semaphore.Weighted
 	// atEnd gives back what it has taken.
@@ -82,10 +81,7 @@ func (c *Call) OnlyMethods(allowed ...string) error {
 
 // RouteRequest returns the request of a caller that speaks of routes in liveroute's own terms.
 func (c *Call) RouteRequest() routing.Request {
-	return routing.Request{
-		Tenant: c.Tenant, Origin: route.OriginAPI, Cause: c.Cause, KeepOriginIfUnchanged: true,
-		Recognize: c.recognize, Treat: kubespawner.Treat, Reclaim: kubespawner.Reclaim,
-	}
+	return routing.Request{Policy: routing.ForCaller, Tenant: c.Tenant, Origin: route.OriginAPI, Cause: c.Cause}
 }
 
 // JSON answers with a value.
@@ -147,4 +143,17 @@ func (c *Call) Reply(v any, err error) error {
 		return err
 	}
 	return c.JSON(http.StatusOK, v)
+}
+
+// Reclaim gives a route that was read from an earlier result back to its Hub, which lists and deletes only its own.
+func Reclaim(req routing.Request, r route.Route) routing.Request {
+	if r.Earlier.Origin != route.OriginJupyterHub || !target.FromHub(r) {
+		return req
+	}
+	key := route.DecodePath(r.Path)
+	if req.Tenant.HubHostRouting {
+		key = r.Host + key
+	}
+	req.Origin, req.Source = route.OriginJupyterHub, "/"+strings.Trim(key, "/")
+	return req
 }

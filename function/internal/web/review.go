@@ -1,12 +1,13 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-jose/go-jose/v4"
@@ -14,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/cache"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/internal/lanes"
 	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/fair"
 )
 
 const (
@@ -65,10 +66,9 @@ type reviewer struct {
 	accepted  *cache.LRUExpireCache
 	strangers queue
 
-	mu       sync.Mutex // guards the three below
-	keys     jose.JSONWebKeySet
-	keysErr  error
-	keysRead time.Time
+	// keys are the cluster's, as they were last read, and keysErr is how that went, while it is recent.
+	keys    atomic.Pointer[jose.JSONWebKeySet]
+	keysErr fair.Cache[struct{}, struct{ error }]
 }
 
 func newReviewer(client *kube.Client, audience string, mostOpen int) *reviewer {
@@ -94,7 +94,7 @@ func (r *reviewer) review(ctx context.Context, t accountToken, named bool) (revi
 	default:
 		return review{}, route.Unavailable.Errorf("too many tokens wait to be checked; try again")
 	}
-	return lanes.Shared(ctx, r.kube, "review a token", hash, func(ctx context.Context) (found review, err error) {
+	return fair.Shared(ctx, r.kube.Readings, "review a token", hash, func(ctx context.Context) (found review, err error) {
 		_, known := r.accepted.Get(hash)
 		if !known && !r.ration.Allow() {
 			if !named {
@@ -116,42 +116,29 @@ func (r *reviewer) review(ctx context.Context, t accountToken, named bool) (revi
 }
 
 func (r *reviewer) checkSignature(ctx context.Context, t accountToken) error {
-	fits := func(key jose.JSONWebKey) bool {
-		_, err := t.signed.Verify(key)
-		return err == nil
+	signed := func() bool {
+		return slices.ContainsFunc(cmp.Or(r.keys.Load(), &jose.JSONWebKeySet{}).Keys, func(key jose.JSONWebKey) bool {
+			_, err := t.signed.Verify(key)
+			return err == nil
+		})
 	}
-	keys, stale, err := r.knownKeys()
-	if slices.ContainsFunc(keys, fits) {
+	known := r.keys.Load()
+	if signed() {
 		return nil
 	}
-	if stale {
-		keys, err = lanes.Shared(ctx, r.kube, "read the cluster's keys", nil, r.readKeys)
-	}
-	switch {
+	last, err := r.keysErr.Load(ctx, "read the cluster's keys", struct{}{}, keysFresh, func(ctx context.Context) (struct{ error }, error) {
+		var set jose.JSONWebKeySet
+		err := r.kube.SigningKeys(ctx, &set)
+		if err == nil {
+			r.keys.Store(&set)
+		}
+		return struct{ error }{err}, ctx.Err()
+	})
+	switch err = cmp.Or(err, last.error); {
 	case err != nil:
 		return route.Unavailable.Errorf("too many tokens wait to be checked, and the function %w", err)
-	case !stale || !slices.ContainsFunc(keys, fits):
+	case r.keys.Load() == known || !signed():
 		return route.Unauthenticated.Errorf("the token is not signed by this cluster")
 	}
 	return nil
-}
-
-func (r *reviewer) knownKeys() (_ []jose.JSONWebKey, stale bool, _ error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.keys.Keys, time.Since(r.keysRead) > keysFresh, r.keysErr
-}
-
-func (r *reviewer) readKeys(ctx context.Context) ([]jose.JSONWebKey, error) {
-	var set jose.JSONWebKeySet
-	err := r.kube.SigningKeys(ctx, &set)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if ctx.Err() == nil {
-		r.keysRead, r.keysErr = time.Now(), err
-	}
-	if err == nil {
-		r.keys = set
-	}
-	return r.keys.Keys, err
 }

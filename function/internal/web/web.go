@@ -12,9 +12,7 @@ import (
 
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/function/internal/kubespawner"
 	"github.com/liveroute/liveroute/function/internal/metrics"
-	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
 )
@@ -24,19 +22,18 @@ type Handler func(context.Context, *Call) error
 
 // Gate lets calls through to the front doors.
 type Gate struct {
-	settings  *settings.Settings
-	log       *zap.Logger
-	metrics   *metrics.Metrics
-	slots     *slots
-	reviewer  *reviewer
-	recognize routing.Recognizer
+	settings *settings.Settings
+	log      *zap.Logger
+	metrics  *metrics.Metrics
+	slots    *slots
+	reviewer *reviewer
 }
 
 // NewGate returns the gate for the given settings.
 func NewGate(client *kube.Client, s *settings.Settings, log *zap.Logger, m *metrics.Metrics) *Gate {
 	return &Gate{
 		settings: s, log: log, metrics: m, slots: newSlots(s),
-		reviewer: newReviewer(client, s.Audience, 4*s.MaxRequests), recognize: kubespawner.Recognizer(client),
+		reviewer: newReviewer(client, s.Audience, 4*s.MaxRequests),
 	}
 }
 
@@ -60,7 +57,7 @@ func (g *Gate) Admit(door string, serve Handler) http.Handler {
 func (g *Gate) AdmitExplaining(door string, serve Handler, explain func(*Call, *route.Problem) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		start := time.Now()
-		call := &Call{Request: r, Response: w, Door: door, Cause: events.CauseOf(r.Header, nil), recognize: g.recognize}
+		call := &Call{Request: r, Response: w, Door: door, Cause: events.CauseOf(r.Header, nil)}
 		err := g.run(call, serve)
 		answered := call.status != 0
 		if err != nil {

@@ -55,7 +55,7 @@ func TestUnfinishedHeadersMakeRoomForARequest(t *testing.T) {
 	honest := send("GET / HTTP/1.1\r\nHost: a\r\n")
 	const size, excess = maxHeader - 1000, 20
 	closed := make(chan error, 1000)
-	for range lobbySize/size + excess {
+	for range mostPending/size + excess {
 		conn := send("GET / HTTP/1.1\r\nX: " + strings.Repeat("x", size))
 		go func() {
 			_, err := bufio.NewReader(conn).ReadString(0)

@@ -12,19 +12,18 @@ import (
 // tableSizes gives the number of samples at each size, which is less where each takes seconds.
 var tableSizes = []struct{ routes, samples int }{{0, 41}, {500, 21}, {2000, 11}, {5000, 9}}
 
-// adds times one add against the floor and the peers as the table grows, and draws the chart.
+// adds times one add against the floor and the peers as the table grows.
 func adds(ctx context.Context, cluster *stack.Cluster) {
-	s, curves := newSite(ctx, cluster), chart{}
+	s := newSite(ctx, cluster)
 	for _, size := range tableSizes {
 		s.fill(ctx, size.routes)
 		for _, line := range lines {
-			s.addsAt(ctx, line, size.samples, curves)
+			s.addsAt(ctx, line, size.samples)
 		}
 	}
-	curves.draw()
 }
 
-func (s *site) addsAt(ctx context.Context, line programs.Program, n int, curves chart) {
+func (s *site) addsAt(ctx context.Context, line programs.Program, n int) {
 	s.up(ctx, line)
 	defer s.down()
 	var rivals *peers
@@ -57,15 +56,9 @@ func (s *site) addsAt(ctx context.Context, line programs.Program, n int, curves 
 	fmt.Printf("%s, %d routes, %.0f MiB at its peak\n", line, s.size, statusField(s.traefik.Process, "VmHWM:")/1024)
 	fmt.Printf("  add %.1f ms, floor %.1f ms: %.2f x (at most 1.25 x + 5 ms: %s)\n", ours, floor, ours/floor, verdict(ours <= 1.25*floor+5))
 	fmt.Printf("  unchanged add %.1f ms: %.2f of a first (at most 0.5: %s)\n", unchanged, unchanged/ours, verdict(unchanged <= ours/2))
-	curves.add("liveroute, "+line.String(), s.size, ours)
-	curves.add("floor, "+line.String(), s.size, floor)
 	if want, compared := map[int]float64{0: 20, 500: 5}[s.size]; compared {
 		peer := times[traefikProxy].median()
 		fmt.Printf("  jupyterhub-traefik-proxy %.0f ms: %.1f x an add (at least %.0f: %s)\n", peer, peer/ours, want, verdict(peer >= want*ours))
-		curves.add("jupyterhub-traefik-proxy, "+line.String(), s.size, peer)
 		fmt.Printf("  configurable-http-proxy %.1f ms: %.2f of an add\n", times[chp].median(), times[chp].median()/ours)
-		if line.Version == lines[0].Version {
-			curves.add("configurable-http-proxy", s.size, times[chp].median())
-		}
 	}
 }

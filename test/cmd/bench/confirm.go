@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"net"
 
-	"github.com/liveroute/liveroute/internal/trial"
+	"github.com/liveroute/liveroute/kube/record"
 	"github.com/liveroute/liveroute/test/programs"
 	"github.com/liveroute/liveroute/test/stack"
 )
@@ -13,10 +13,10 @@ import (
 // way is one value of LIVEROUTE_CONFIRM, with what it writes into each route.
 type way struct {
 	name string
-	kit  trial.Kit
+	kit  record.ProbeRules
 }
 
-var ways = []way{{"auto", trial.Badge}, {"traffic", trial.Full}}
+var ways = []way{{"auto", record.Badge}, {"traffic", record.AllTrials}}
 
 // confirms times each way to confirm. Each has a Traefik and a table of its own, so it pays for its own rules.
 // So does its floor.

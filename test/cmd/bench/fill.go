@@ -8,6 +8,8 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/record"
+	"github.com/liveroute/liveroute/kube/traefik"
 )
 
 // fill writes routes as the function does, but without a Traefik to wait for,
@@ -23,26 +25,31 @@ func (s *site) fill(ctx context.Context, n int) []string {
 func (s *site) writer(ctx context.Context) func(namespace string) string {
 	client, _, err := kube.Connect(s.kubeconfig)
 	check(err)
-	edge := kube.Edge{EntryPoints: []string{"web"}, Labels: must(labels.ConvertSelectorToLabelsMap(s.labels))}
+	config := &traefik.Config{EntryPoints: []string{"web"}}
+	renderer := &record.Renderer{Output: config, Labels: must(labels.ConvertSelectorToLabelsMap(s.labels))}
+	store := &record.Store{
+		Client: client, Renderers: map[string]*record.Renderer{"default": renderer},
+		KindsIn: func(string) []*record.Kinds { return []*record.Kinds{config.Kinds()} },
+	}
 	return func(namespace string) string {
 		pod := must(client.Pod(ctx, namespace, "backend"))
 		ref, path := pod.Ref(), fmt.Sprint("/user/old-", serial.Add(1))
 		r := must(route.Route{Host: s.host, Path: path, Data: s.data, Target: fmt.Sprintf("http://%s:%d", pod.IP(), backendPort)}.Normalize(route.Defaults{Namespace: namespace, Class: "default"}))
-		want := kube.Revision{
-			Route: r, Origin: route.OriginAPI, Owner: ref.Owner(), Kit: s.way.kit,
-			Backends: []kube.Backend{{PodIP: pod.IP(), Port: backendPort, Scheme: "http", Weight: 1, Pod: &ref}},
+		want := record.Revision{
+			Route: r, Origin: route.OriginAPI, Owner: ref.Owner(), ProbeRules: s.way.kit,
+			Backends: []record.Backend{{PodIP: pod.IP(), Port: backendPort, Scheme: "http", Weight: 1, Pod: &ref}},
 		}
-		want.VetFor(edge.EntryPoints, edge.TLS)
+		want.VetFor(config.EntryPoints, config.TLS)
 		if want.Vetted = true; !pod.Labelled() {
 			check(client.LabelPods(ctx, namespace, []kube.Pod{ref}))
 		}
 		if s.forHub {
 			want.Origin, want.Source = route.OriginJupyterHub, path
 		}
-		rev, _ := want.After(nil)
-		empty := kube.Record{Namespace: namespace, ID: r.Identity().ID(), Tenant: "default"}
-		saved := must(client.Save(ctx, empty.With(rev, nil), edge))
-		check(client.Build(ctx, saved.Children(rev, edge)))
+		empty := (&record.Record{Namespace: namespace, ID: r.Identity().ID(), Tenant: "default"}).For(renderer)
+		rev, _ := empty.Next(&want, record.ReuseNothing)
+		saved := must(store.Save(ctx, empty.With(rev, nil)))
+		check(store.Build(ctx, saved.Children(rev)))
 		return path
 	}
 }

@@ -32,7 +32,7 @@ func activities(ctx context.Context, cluster *stack.Cluster) {
 		without := must(stack.StartFunction(ctx, env))
 		env["LIVEROUTE_TRAEFIK_METRICS_PORT"] = portOf(s.traefik.API)
 		with := must(stack.StartFunction(ctx, env))
-		for _, listing := range []string{"/api/routes", "/v1/routes", "/v1/routes?check=true"} {
+		for _, listing := range []string{"/api/routes", "/v1/routes"} {
 			var plain, active samples
 			var answer string
 			for range 7 {

@@ -37,6 +37,7 @@ var parts = []part{
 	{"fair", fairness, true},
 	{"read", reads, false},
 	{"read-new-etcd", reads, true},
+	{"check", checks, true},
 	{"activity", activities, true},
 	{"patterns", patterns, true},
 	{"split", splits, false},
@@ -48,7 +49,7 @@ var lines = []programs.Program{programs.Traefik3, programs.Traefik2}
 func main() {
 	chosen := slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return len(os.Args) > 1 && !slices.Contains(os.Args[1:], p.name) })
 	if len(chosen) < len(os.Args)-1 {
-		os.Exit(stack.Report(fmt.Errorf("an unknown part is among %v; see docs/performance.md", os.Args[1:])))
+		os.Exit(stack.Report(fmt.Errorf("an unknown part is among %v; see docs/design/performance.md", os.Args[1:])))
 	}
 	newEtcd := filepath.Join(programs.FromEnvironment().Cache, "etcd-built")
 	plan := stack.Plan{

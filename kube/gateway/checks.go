@@ -1,0 +1,122 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/kube/probe"
+)
+
+// confirmation is one check, with what it shares with the others of its call.
+type confirmation struct {
+	*proxy
+	*probe.Confirmation
+	neighbours *neighbours
+	memory     *probe.Memory
+}
+
+// Checks can show that a route is gone only with a sentinel.
+func (c *proxy) Checks(shared *probe.Confirmation) func(probe.Expectation, *probe.Memory) probe.Check {
+	others := &neighbours{kube: c.client, many: shared.Many(), fresh: time.Second}
+	if shared.Once { // its routes were all written before it began
+		others.fresh = time.Minute
+	}
+	return func(expectation probe.Expectation, memory *probe.Memory) probe.Check {
+		q := &confirmation{c, shared, others, memory}
+		switch e := expectation.(type) {
+		case probe.Serves:
+			return q.serves(e)
+		case probe.Lacks:
+			if e.IsDelete() {
+				return q.lacks(e)
+			}
+		}
+		return probe.Failing(probe.Hopeless(probe.ErrNoEvidence))
+	}
+}
+
+func (q *confirmation) serves(e probe.Serves) probe.Check {
+	return probe.Polling(func(ctx context.Context, pod probe.Replica, last bool) (seen probe.Seen, err error) {
+		seen, err = q.examine(ctx, e, pod, last)
+		if err == nil && needsWitness(e) {
+			if fixed, readErr := q.hasFixedServers(ctx, e); fixed || readErr != nil {
+				return seen, readErr
+			}
+			if err = q.witness(ctx, e, pod); err == nil { // the answers before it may have come from servers that are no longer the route's
+				seen, err = q.examine(ctx, e, pod, last)
+			}
+		}
+		if err != nil && last && !probe.IsBlocked(err) {
+			err = q.explain(ctx, e, err)
+		}
+		return seen, err
+	})
+}
+
+// examine asks one replica on each listener that the route's URL leads to.
+func (q *confirmation) examine(ctx context.Context, e probe.Serves, pod probe.Replica, thorough bool) (seen probe.Seen, _ error) {
+	r := e.Revision.Route
+	state, listeners, err := q.listenersFor(ctx, e)
+	if err != nil {
+		return seen, err
+	}
+	seen.By = route.ByTraffic
+	for _, l := range listeners {
+		x := q.questions(e.Record, e.Revision, place{l, state, pod}, e.Client.Host)
+		if r.Protocol != route.HTTP {
+			err = x.passthrough(ctx)
+		} else if err = x.http(ctx, l, thorough); err == nil {
+			seen.Warnings = x.visit.Warnings(fmt.Sprintf("the certificateRefs of the listener %q", l.Name))
+		}
+		if err != nil {
+			return seen, err
+		}
+	}
+	if r.Probe != nil {
+		seen.By |= route.ByProbe
+	}
+	if e.Staged() {
+		return seen, nil
+	}
+	// The API server's cache has fed the replica this route, so by now it has every older one.
+	around, err := q.neighbours.around(ctx, e.Revision)
+	if err != nil {
+		return seen, fmt.Errorf("has the route, but liveroute %w", err)
+	}
+	if rivalry := around.rivalry(state, listeners, e.Client.Host, q.wanted(e.Revision), nil); rivalry != nil {
+		return seen, probe.Blocked(fmt.Errorf("has the route, but %w", rivalry))
+	}
+	return seen, nil
+}
+
+func (c *proxy) listenersFor(ctx context.Context, e probe.Serves) (State, []Listener, error) {
+	state, err := c.existingState(ctx)
+	if err != nil {
+		return state, nil, fmt.Errorf("was not asked: %w", err)
+	}
+	r := e.Revision.Route
+	listeners := keepTo(e.Revision.Only, state.arrivals(r, e.Client))
+	if len(listeners) == 0 {
+		err = noListener{r.Protocol, r.Namespace, e.Client.Host}
+	}
+	return state, listeners, err
+}
+
+// noListener is the fault of a route that no listener would bring a client's request to.
+type noListener struct {
+	protocol        route.Protocol
+	namespace, host string
+}
+
+func (n noListener) Error() string {
+	words := fmt.Sprintf("has no listener, at the scheme and port of the route's URL, that takes %s routes from namespace %s", n.protocol, n.namespace)
+	if n.host == "" {
+		return words + " for any host; give the route a host, or set LIVEROUTE_PUBLIC_URL"
+	}
+	return words + " for the host " + n.host
+}
+
+func isNoListener(err error) bool { return errors.As(err, new(noListener)) }

@@ -1,0 +1,100 @@
+package gateway
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"time"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/fair"
+	"github.com/liveroute/liveroute/kube/probe"
+	"github.com/liveroute/liveroute/kube/record"
+)
+
+// New returns the prober of a class. It makes no call.
+func New(store *record.Store, config *Config) *probe.Prober {
+	return &probe.Prober{Proxy: &proxy{Config: config, client: store.Client}, Program: "Gateway", Store: store, LongestPause: probe.TrafficPause}
+}
+
+// proxy is the probe.Proxy for one class.
+type proxy struct {
+	*Config
+	client *kube.Client
+	states fair.LastGood[Ref, State]
+}
+
+func (c *proxy) state(ctx context.Context) (State, error) {
+	return c.states.Load(ctx, c.Gateway, time.Second, func(ctx context.Context) (State, error) { return readState(ctx, c.client, c.Config) })
+}
+
+// Replicas are the pods behind the Gateway's Service.
+func (c *proxy) Replicas(ctx context.Context) ([]probe.Replica, error) {
+	return probe.ReplicasBehind(ctx, c.client, c.Class)
+}
+
+// BaseURL gives a passthrough route its own listener's port, which is not that of the public URL.
+func (c *proxy) BaseURL(ctx context.Context, r route.Route) (url.URL, bool) {
+	if c.PublicURL != nil && r.Protocol == route.HTTP {
+		return *c.PublicURL, true
+	}
+	state, err := c.state(ctx)
+	return state.base(r), err == nil
+}
+
+// Foreign refuses, since nothing in an answer would tell someone else's route from another.
+func (*proxy) Foreign(context.Context, probe.ObjectName) (*probe.Foreign, error) {
+	return nil, route.Invalid.Errorf("a Gateway cannot show a route that liveroute did not write")
+}
+
+// Prepare keeps a revision from doing harm. It refuses a new one that the Gateway could not show, or that would compete with a neighbour.
+func (c *proxy) Prepare(ctx context.Context, revisions int) probe.Preparer {
+	go func() { _, _ = c.state(ctx) }()
+	others := &neighbours{kube: c.client, many: revisions > kube.FewReads, fresh: time.Second}
+	return func(rev record.Revision) (*record.Revision, error) {
+		return probe.Vet(rev, func(rev *record.Revision) error { return c.fit(ctx, others, rev) }, c.Gateway, fmt.Sprint(c.PublicURL))
+	}
+}
+
+func (c *proxy) fit(ctx context.Context, others *neighbours, rev *record.Revision) error {
+	if rev.Vetted && rev.Only == nil && rev.Hostname == "" {
+		return nil
+	}
+	r := rev.Route
+	state, err := c.existingState(ctx)
+	if err != nil {
+		return route.Unavailable.Errorf("%w", err)
+	}
+	base, _ := c.BaseURL(ctx, r)
+	client := probe.ClientOf(base, r.Host)
+	for _, l := range state.arrivals(r, client) {
+		if rev.ID == "" && r.Protocol == route.Passthrough && l.takesOneName() {
+			return route.Invalid.Errorf("host: the listener %q takes only this one name, so traffic cannot show where it leads; the operator can give it a wildcard, or no hostname", l.Name)
+		}
+	}
+	around, err := others.around(ctx, rev)
+	if err != nil {
+		return probe.HarmUnknown(fmt.Errorf("liveroute %w", err))
+	}
+	placement, hostname := around.place(state, rev, client, c.PublicURL != nil || client.Host != state.address())
+	placed := *rev
+	placed.Hostname = hostname
+	listeners := keepTo(placement.Only, forHost(state.Listeners(r.Protocol, r.Namespace), client.Host))
+	if rivalry := around.rivalry(state, listeners, client.Host, c.wanted(&placed), c.Reaches); rivalry != nil && placement.Harm == nil {
+		placement, hostname = probe.Placement{Harm: route.Conflict.Errorf("%w", rivalry)}, ""
+	}
+	if rev.Vetted && placement.Harm != nil { // a neighbour that comes later cannot take it off the Gateway
+		return nil
+	}
+	rev.Hostname = hostname
+	return probe.Place(rev, placement)
+}
+
+func (c *proxy) existingState(ctx context.Context) (State, error) {
+	state, err := c.state(ctx)
+	if err == nil && state.Object == nil {
+		err = fmt.Errorf("the Gateway %s of LIVEROUTE_GATEWAY does not exist", state.Ref)
+	}
+	return state, err
+}

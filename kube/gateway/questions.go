@@ -1,0 +1,170 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/probe"
+	"github.com/liveroute/liveroute/kube/record"
+)
+
+// questions asks for one revision, on one listener of one replica.
+type questions struct {
+	store  *record.Store
+	memory *probe.Memory
+	rec    *record.Record
+	rev    *record.Revision
+	visit  *probe.Visit
+}
+
+func (q *confirmation) questions(rec *record.Record, rev *record.Revision, at place, host string) questions {
+	return questions{q.Store, q.memory, rec, rev, q.Visit(at.port(), host)}
+}
+
+// http asks the revision's trial rules and then, unless it is staged, for the route's URL.
+func (x questions) http(ctx context.Context, l Listener, thorough bool) error {
+	err := x.trials(ctx)
+	if isAstray(err) && thorough && x.rev.Route.Host == "" && !l.takesOneName() {
+		// A neighbour for the client's host takes even these questions from a route without one.
+		elsewhere := x
+		elsewhere.visit = &probe.Visit{Port: x.visit.Port, Host: l.AnyHost(x.rev.Tag())}
+		err = elsewhere.trials(ctx)
+	}
+	if astray := (probe.Astray{}); errors.As(err, &astray) {
+		return fmt.Errorf("does not show this revision on %s, and answers %d; if that lasts, see the log of the Gateway's controller. "+
+			"The listener must not demand a login", astray.Port, astray.Status)
+	}
+	if err != nil || x.rec.Staged.Is(x.rev) {
+		return err
+	}
+	for _, page := range probe.Pages(x.rev.Route) {
+		answer, err := x.ask(ctx, page)
+		if isAstray(err) {
+			return probe.Blocked(fmt.Errorf("has the route, but %w%s", err, escapesHint(page)))
+		}
+		if err == nil {
+			err = x.checkServed(ctx, answer, backendPath(x.rev, page), x.rev.Backends)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func escapesHint(path string) string {
+	if strings.Contains(path, "%") {
+		return "; it may not be able to match this path's escapes"
+	}
+	return ""
+}
+
+// trials asks each trial rule often enough to meet all its destinations and, with a probe, all their addresses.
+func (x questions) trials(ctx context.Context) (err error) {
+	for _, t := range trialsOf(x.rec, x.rev) {
+		if x.rev.Route.Probe != nil {
+			err = probe.AskEachServer(ctx, x.store, x.memory, x.rec, t.backends, func(ctx context.Context) error {
+				own, visit := x, *x.visit // since they go side by side
+				own.visit = &visit
+				return own.trial(ctx, t)
+			})
+		} else if err = x.trial(ctx, t); len(t.backends) > 1 {
+			for i := 1; err == nil && i < probe.AsksEach*len(t.backends); i++ {
+				err = x.trial(ctx, t)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (x questions) trial(ctx context.Context, t trialRule) error {
+	answer, err := x.ask(ctx, t.path)
+	if err != nil {
+		return err
+	}
+	if x.rev.Route.Probe != nil {
+		err = probe.Judge(answer, x.rev.Tag())
+	} else {
+		err = x.checkServed(ctx, answer, t.arriving(x.rev), t.backends)
+	}
+	if err != nil {
+		return fmt.Errorf("%w (%s)", err, probe.Describe(t.backends...))
+	}
+	return nil
+}
+
+// ask sends a request that one of the revision's rules must take.
+func (x questions) ask(ctx context.Context, path string) (probe.Answer, error) {
+	answer, err := x.visit.AskWithin(ctx, probe.BackendTime, path)
+	if errors.Is(err, probe.ErrSilent) {
+		err = fmt.Errorf("%w, or whose backend does not", err)
+	}
+	if err == nil && answer.Header.Get(probe.RevisionHeader) != x.rev.Tag() {
+		err = probe.Astray{Answer: answer, Port: x.visit.Port, Target: path, Route: answer.Header.Get(probe.RevisionHeader)}
+	}
+	return answer, err
+}
+
+func isAstray(err error) bool { return errors.As(err, new(probe.Astray)) }
+
+// mostServers bounds the requests that one look spends on a Service with many pods.
+const mostServers = 4
+
+// checkServed tells whether a rule has servers. Gateway API has a Gateway answer 500 for a Service that it
+// does not know, and 503 for one without endpoints, so either counts only if a server gives the same by itself.
+func (x questions) checkServed(ctx context.Context, through probe.Answer, path string, backends []record.Backend) error {
+	if through.Status != http.StatusInternalServerError && through.Status != http.StatusServiceUnavailable {
+		return nil
+	}
+	return x.memory.Recall(fmt.Sprint(path, likeness(through)), func() error {
+		asked, refused := 0, 0
+		for _, b := range backends {
+			servers, err := x.store.Servers(ctx, x.rec, b)
+			if err != nil {
+				return err
+			}
+			for _, server := range slices.Collect(maps.Keys(servers))[:min(len(servers), mostServers)] {
+				direct, err := (&probe.Visit{Port: probe.Port{Address: server}, Host: x.visit.Host}).Ask(ctx, path)
+				if err == nil && likeness(direct) == likeness(through) {
+					return nil
+				}
+				if asked++; err != nil && !errors.Is(err, probe.ErrSilent) {
+					refused++
+				}
+			}
+		}
+		if through.Status == http.StatusServiceUnavailable && asked > 0 && refused == asked {
+			return probe.Blocked(errors.New("has the route, but answers 503 as it would without a server, and the backend does not take connections yet"))
+		}
+		return fmt.Errorf("has the route, but answers %d as it would without its Service or servers", through.Status)
+	})
+}
+
+func likeness(a probe.Answer) string { return fmt.Sprint(a.Status, a.Header.Get("Content-Type")) }
+
+// passthrough asks each destination through its own TLSRoute and then, unless the revision is staged, the record.
+func (x questions) passthrough(ctx context.Context) error {
+	host := x.rev.Route.Host
+	p := probe.Passthrough{Domain: host, Memory: x.memory}
+	for _, b := range x.rev.Backends {
+		servers := func(ctx context.Context) (kube.Servers, error) { return x.store.Servers(ctx, x.rec, b) }
+		p.Aliases = append(p.Aliases, probe.Alias{Name: below(host, b.Suffix), Servers: servers})
+	}
+	if !x.rec.Staged.Is(x.rev) {
+		p.Name, p.Aliases = host, append(p.Aliases, probe.Alias{Name: below(host, x.rev.Tag())})
+	}
+	err := p.Examine(ctx, x.visit.Port, probe.AnswerTime)
+	if errors.Is(err, probe.ErrIndistinct) {
+		return fmt.Errorf("%w; if that lasts, check that the backend answers a TLS handshake for any name below its host, and see the log of the Gateway's controller", err)
+	}
+	return err
+}

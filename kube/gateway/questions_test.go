@@ -1,0 +1,142 @@
+package gateway
+
+import (
+	"bytes"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"strings"
+	"testing"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/kube/probe"
+	"github.com/liveroute/liveroute/kube/record"
+)
+
+// The servers here answer as the specification lets a Gateway, and as Traefik does not.
+
+func backendAt(server *httptest.Server) record.Backend {
+	at := netip.MustParseAddrPort(server.Listener.Addr().String())
+	return record.Backend{IP: at.Addr().String(), Port: int(at.Port()), Scheme: "http", Weight: 1}
+}
+
+func wantFault(t *testing.T, got error, want string) {
+	t.Helper()
+	if (got == nil) != (want == "") || !strings.Contains(fmt.Sprint(got), want) {
+		t.Errorf("got %v, want %q", got, want)
+	}
+}
+
+func TestAGatewaysOwnErrorIsNoEvidence(t *testing.T) {
+	const down = 0
+	for _, c := range []struct {
+		name             string
+		through, backend int
+		unmarked         bool
+		fault            string
+		blocked          bool
+	}{
+		{name: "served", through: 404, backend: 404},
+		{name: "the backend's own 503", through: 503, backend: 503},
+		{name: "the backend's own 500", through: 500, backend: 500},
+		{name: "no Service", through: 500, backend: 200, fault: "answers 500 as it would without its Service"},
+		{name: "no endpoints", through: 503, backend: 200, fault: "answers 503 as it would without its Service"},
+		{name: "502 for a refused connection", through: 502, backend: down},
+		{name: "503 for a refused connection", through: 503, backend: down, fault: "does not take connections yet", blocked: true},
+		{name: "no ResponseHeaderModifier", through: 200, backend: 200, unmarked: true, fault: "does not show this revision"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			backend := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(c.backend) }))
+			defer backend.Close()
+			rev := revision(t, route.Route{Host: "a.example", Path: "/app"}, backendAt(backend))
+			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				if !c.unmarked {
+					w.Header().Set(probe.RevisionHeader, rev.Tag())
+				}
+				w.WriteHeader(c.through)
+			}))
+			defer server.Close()
+			if c.backend == down {
+				backend.Close()
+			}
+			x := questions{memory: new(probe.Memory), rec: recordOf(rev, nil), rev: rev, visit: &probe.Visit{Port: probe.Port{Address: server.Listener.Addr().String()}, Host: "a.example"}}
+			err := x.http(t.Context(), Listener{}, true)
+			if wantFault(t, err, c.fault); probe.IsBlocked(err) != c.blocked {
+				t.Errorf("blocked is %t", !c.blocked)
+			}
+		})
+	}
+}
+
+// readOnly lets a TLS server read a client's hello without answering it.
+type readOnly struct {
+	net.Conn
+	io.Reader
+}
+
+func (c readOnly) Read(p []byte) (int, error) { return c.Reader.Read(p) }
+func (readOnly) Write([]byte) (int, error)    { return 0, errors.ErrUnsupported }
+
+// passThrough serves a listener that hangs up on every server name but the given ones, and returns its address.
+func passThrough(t *testing.T, backends map[string]*httptest.Server) string {
+	t.Helper()
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = listener.Close() })
+	serve := func(client net.Conn) {
+		defer func() { _ = client.Close() }()
+		var hello bytes.Buffer
+		var backend *httptest.Server
+		_ = tls.Server(readOnly{client, io.TeeReader(client, &hello)}, &tls.Config{GetConfigForClient: func(h *tls.ClientHelloInfo) (*tls.Config, error) {
+			backend = backends[h.ServerName]
+			return nil, errors.ErrUnsupported
+		}}).HandshakeContext(t.Context())
+		if backend == nil {
+			return
+		}
+		if server, err := new(net.Dialer).DialContext(t.Context(), "tcp", backend.Listener.Addr().String()); err == nil {
+			go func() { _, _ = io.Copy(server, io.MultiReader(&hello, client)); _ = server.Close() }()
+			_, _ = io.Copy(client, server)
+		}
+	}
+	go func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			go serve(client)
+		}
+	}()
+	return listener.Addr().String()
+}
+
+func TestPassthroughOnAGatewayThatHangsUpOnUnknownNames(t *testing.T) {
+	ours, theirs := httptest.NewTLSServer(nil), httptest.NewUnstartedServer(nil)
+	theirs.EnableHTTP2 = true // which makes its greeting another
+	theirs.StartTLS()
+	defer ours.Close()
+	defer theirs.Close()
+	rev := revision(t, route.Route{Host: "db.example", Protocol: route.Passthrough}, backendAt(ours))
+	for _, c := range []struct {
+		name                        string
+		destination, revision, host *httptest.Server
+		fault                       string
+	}{
+		{"served", ours, ours, ours, ""},
+		{"nothing loaded", nil, nil, nil, "like an unknown one"},
+		{"an earlier revision", ours, nil, ours, "like an unknown one"},
+		{"an address that was handed on", theirs, theirs, theirs, "something that is not the backend"},
+		{"a neighbour for the host", ours, ours, theirs, "something else than its backend"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			door := probe.Port{Address: passThrough(t, map[string]*httptest.Server{
+				below("db.example", rev.Backends[0].Suffix): c.destination, below("db.example", rev.Tag()): c.revision, "db.example": c.host,
+			})}
+			wantFault(t, questions{memory: new(probe.Memory), rec: recordOf(rev, nil), rev: rev, visit: &probe.Visit{Port: door}}.passthrough(t.Context()), c.fault)
+		})
+	}
+}

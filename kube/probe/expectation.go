@@ -1,0 +1,91 @@
+package probe
+
+import (
+	"time"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/kube/record"
+)
+
+// Expectation is one of Serves, Lacks, ServesForeign and LacksForeign.
+type Expectation interface{ expectation() }
+
+// Serves expects a revision to have its route's traffic or, if it is staged, to be able to take it.
+type Serves struct {
+	Record   *record.Record
+	Revision *record.Revision
+	Client   Client
+	// Patience is how long a wait goes on once it is blocked.
+	Patience time.Duration
+	// Asked, if set, is when the request for the revision arrived. What a replica has said since then may count.
+	Asked time.Time
+}
+
+// Staged reports whether the revision is yet to get the traffic.
+func (e Serves) Staged() bool { return e.Record.Staged.Is(e.Revision) }
+
+// Lacks expects no route of a tenant. Record narrows that to one route, and Revision to one revision of it.
+type Lacks struct {
+	Tenant   string
+	Record   *record.Record
+	Revision *record.Revision
+	// Last is what is known of a deleted route.
+	Last route.Result
+}
+
+// IsDelete reports whether all of one route is expected to be gone.
+func (e Lacks) IsDelete() bool { return e.Record != nil && e.Revision == nil }
+
+// ObjectName names an object that someone else wrote.
+type ObjectName struct {
+	Protocol        route.Protocol
+	Namespace, Name string
+}
+
+// Foreign is the first route of such an object.
+type Foreign struct {
+	// Host and Path are read from its rule, where that has them.
+	Host, Path string
+	// Revision changes with the object's spec, and never repeats.
+	Revision string
+	// Detail is what its proxy needs to check it.
+	Detail any
+}
+
+// ServesForeign expects the route of an object that someone else wrote.
+type ServesForeign struct {
+	*Foreign
+	Client Client
+	// Page is the path that a client opens.
+	Page string
+}
+
+// LacksForeign expects no route from an object that someone else wrote.
+type LacksForeign ObjectName
+
+func (Serves) expectation()        {}
+func (Lacks) expectation()         {}
+func (ServesForeign) expectation() {}
+func (LacksForeign) expectation()  {}
+
+// recordOf returns the record that an expectation rests on, or nil.
+func recordOf(expectation Expectation) *record.Record {
+	switch e := expectation.(type) {
+	case Serves:
+		return e.Record
+	case Lacks:
+		return e.Record
+	}
+	return nil
+}
+
+// Overtaken reports whether a later state of its record has made an expectation pointless.
+func Overtaken(expectation Expectation, now *record.Record) bool {
+	switch e := expectation.(type) {
+	case Serves:
+		return now.Terminating() || (!now.Staged.Is(e.Revision) && (e.Staged() || !now.Active.Is(e.Revision)))
+	case Lacks:
+		return now.Phase().Routed() && now.Tenant == e.Tenant
+	}
+	return false
+}

@@ -1,0 +1,29 @@
+package probe
+
+// Domain is that of the names that no client asks for.
+const Domain = "liveroute.invalid"
+
+// ServerName returns the name that asks a passthrough rule with a token.
+func ServerName(token string) string { return token + "." + Domain }
+
+// Prefix begins the paths that no client asks for.
+const Prefix = "/.liveroute/"
+
+// The doctor's canary is a route to an address that is set aside for documentation. Its
+// path is fixed, so that the next canary replaces one that a crash left.
+const (
+	CanaryPath   = "/.liveroute-canary"
+	CanaryTarget = "192.0.2.1"
+)
+
+// Nowhere is a multicast address set aside for documentation. Kubernetes takes it as an
+// endpoint, and a TCP connection to it fails at once, without a packet being sent.
+const Nowhere = "233.252.0.1"
+
+// TokenOf returns what names a revision in a question. A staged revision has another than the same one once it is active.
+func TokenOf(tag string, staged bool) string {
+	if staged {
+		return tag + "-staged"
+	}
+	return tag + "-active"
+}

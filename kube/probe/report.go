@@ -1,0 +1,96 @@
+package probe
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/liveroute/liveroute/events/route"
+)
+
+// Seen is how replicas passed.
+type Seen struct {
+	By route.Evidence
+	// WhyNotMore says why some evidence could not be had.
+	WhyNotMore string
+	Warnings   route.Warnings
+}
+
+// And returns what holds for two sets of replicas together.
+func (s Seen) And(other Seen) Seen {
+	return Seen{s.By & other.By, cmp.Or(s.WhyNotMore, other.WhyNotMore), s.Warnings.With(other.Warnings.List()...)}
+}
+
+// Blocked marks the fault of a replica that has all it was given, so that only
+// someone else's change can make it pass.
+func Blocked(err error) error { return blocked{err} }
+
+type blocked struct{ error }
+
+// IsBlocked reports whether a fault was marked by Blocked.
+func IsBlocked(err error) bool { return errors.As(err, new(blocked)) }
+
+// Hopeless marks a fault that no waiting will mend, such as a proxy's refusal of the route.
+func Hopeless(err error) error { return hopeless{err} }
+
+type hopeless struct{ error }
+
+func isHopeless(err error) bool { return errors.As(err, new(hopeless)) }
+
+// AwaitsSentinel marks the fault of a replica that lacks nothing but a sentinel which was just written.
+func AwaitsSentinel(err error) error { return awaitsSentinel{err} }
+
+type awaitsSentinel struct{ error }
+
+// Report is the outcome of a Check on all replicas.
+type Report struct {
+	route.Replicas
+	// Seen is set if all of them passed.
+	Seen
+	// Detail says why not all of them passed.
+	Detail string
+	// Blocked is set if some did not pass, and each of those is blocked.
+	Blocked bool
+	// LostPod is set if the route does not lead to one of its pods.
+	LostPod bool
+	// Unfinished is set if the time ran out before there was a verdict.
+	Unfinished bool
+
+	hopeless, awaitsSentinel bool
+}
+
+// Passed reports whether there are replicas and all of them passed.
+func (r Report) Passed() bool { return r.Total > 0 && r.Confirmed == r.Total }
+
+// Ask puts one question to some replicas at once, and sums up their answers.
+func (p *Prober) Ask(replicas []Replica, question func(int, Replica) (Seen, error)) Report {
+	seen, errs := make([]Seen, len(replicas)), make([]error, len(replicas))
+	var wg sync.WaitGroup
+	for i, r := range replicas {
+		wg.Go(func() { seen[i], errs[i] = question(i, r) })
+	}
+	wg.Wait()
+
+	var faults []string
+	report := Report{Seen: seen[0], Blocked: true, awaitsSentinel: true}
+	for i, err := range errs {
+		if report.Seen = report.And(seen[i]); err != nil {
+			faults = append(faults, fmt.Sprintf("%s replica %s %v", p.Program, replicas[i], err))
+			report.Blocked, report.hopeless = report.Blocked && IsBlocked(err), report.hopeless || isHopeless(err)
+			report.awaitsSentinel = report.awaitsSentinel && errors.As(err, new(awaitsSentinel))
+		}
+	}
+	report.Replicas = route.Replicas{Confirmed: len(replicas) - len(faults), Total: len(replicas)}
+	if report.Passed() {
+		report.Blocked, report.awaitsSentinel = false, false
+		return report
+	}
+	const mostNamed = 3
+	if more := len(faults) - mostNamed; more > 0 {
+		faults = append(faults[:mostNamed], fmt.Sprintf("and %d more", more))
+	}
+	report.Seen, report.Detail = Seen{}, strings.Join(faults, "; ")
+	return report
+}

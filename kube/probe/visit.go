@@ -1,0 +1,80 @@
+package probe
+
+import (
+	"context"
+	"crypto/x509"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/liveroute/liveroute/events/route"
+)
+
+// AnswerTime tells a frozen replica from a busy one.
+const AnswerTime = 2 * time.Second
+
+// Visit is a client at one port of one replica.
+type Visit struct {
+	Port
+	Host string
+	// shared, if set, spares it new connections.
+	shared *connections
+	// shown is the certificate of the last answer.
+	shown *x509.Certificate
+}
+
+// Ask sends a GET that the proxy itself should answer.
+func (v *Visit) Ask(ctx context.Context, target string) (Answer, error) {
+	return v.AskWithin(ctx, AnswerTime, target)
+}
+
+// AskWithin sends a GET, and waits for its answer no longer than it is told.
+func (v *Visit) AskWithin(ctx context.Context, limit time.Duration, target string) (Answer, error) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	answer, err := v.get(ctx, v.shared.to(v.Port, v.Host), v.Host, target)
+	if err != nil {
+		return answer, fmt.Errorf("has the %s, which %w", v.Port, err)
+	}
+	if answer.TLS != nil {
+		v.shown = answer.TLS.PeerCertificates[0]
+	}
+	return answer, nil
+}
+
+// Astray is the fault of a question that something else than the revision answered.
+type Astray struct {
+	Answer
+	Port   Port
+	Target string
+	// Route is the id of the route of ours that answered, if one did.
+	Route string
+}
+
+func (a Astray) Error() string {
+	who := fmt.Sprint("something else, which answers ", a.Status)
+	if a.Route != "" {
+		who = "another revision or route of liveroute's, " + a.Route
+	}
+	return fmt.Sprintf("gives the request on %s to %s", a.Port, who)
+}
+
+// Warnings returns what the visit showed that is probably not meant. certificate says where the
+// host's certificate should come from, if not from the proxy's default.
+func (v *Visit) Warnings(certificate string) route.Warnings {
+	if certificate == "" || v.shown == nil || v.Host == "" || net.ParseIP(v.Host) != nil || v.shown.VerifyHostname(v.Host) == nil {
+		return ""
+	}
+	return route.Warnings(fmt.Sprintf("%s is served with the certificate %q, which is not for that host; check %s", v.Host, v.shown.Subject.CommonName, certificate))
+}
+
+// Pages returns the path of a route's URL and, since a neighbour for all below it leaves the route nothing, that too.
+func Pages(r route.Route) []string {
+	switch {
+	case r.RedirectsToPage():
+		return []string{r.Path, r.Page()}
+	case r.Page() == r.Path && r.Path != "/":
+		return []string{r.Path, r.Path + "/"}
+	}
+	return []string{r.Page()}
+}

@@ -1,0 +1,101 @@
+package record
+
+import (
+	"crypto/rand"
+	"reflect"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+)
+
+func nonce(length int) string { return strings.ToLower(rand.Text()[:length]) }
+
+// TagOf returns the part of a revision's id that the proxy's objects bear. Revisions that are served alike share it.
+func TagOf(revisionID string) string {
+	tag, _, _ := strings.Cut(revisionID, "-")
+	return tag
+}
+
+// Tag is TagOf for the revision's id.
+func (r *Revision) Tag() string { return TagOf(r.ID) }
+
+// Reuse says how much of the active revision the next one may keep.
+type Reuse int
+
+// The degrees of reuse.
+const (
+	ReuseNothing Reuse = iota
+	// ReuseBackends is for a revision whose children are intact.
+	ReuseBackends
+	// ReuseAll is for one whose record is up to date too, so that a replica with its tag serves just what that stands for.
+	ReuseAll
+)
+
+// Next returns a wanted revision with a new id, and with names for its children. It keeps those of the
+// active revision's that it can use as they are. staged tells whether it needs something that the proxy may not have seen.
+func (r *Record) Next(want *Revision, reuse Reuse) (next *Revision, staged bool) {
+	prev := r.Active
+	if reuse == ReuseNothing {
+		prev = nil
+	}
+	next = want.unnamed()
+	staged = next.nameBackends(prev)
+	if prev != nil && reuse == ReuseAll && !staged {
+		next.ID, next.Middlewares = prev.Tag()+"-"+nonce(10), prev.Middlewares
+		if equality.Semantic.DeepEqual(r.served(next), r.served(prev)) {
+			return next, false
+		}
+	}
+	next.ID, next.Middlewares = nonce(16), nonce(10)
+	if !slices.ContainsFunc(r.renderer.Children(r, next), func(c CustomChild) bool { return strings.Contains(c.Name, next.Middlewares) }) {
+		next.Middlewares = ""
+	}
+	return next, staged || next.Middlewares != ""
+}
+
+// served returns all that the proxy would read of the record, if it had only one revision.
+func (r *Record) served(rev *Revision) []any {
+	alone := *r
+	alone.Active, alone.Staged = rev, nil
+	spec, annotations := r.renderer.Spec(&alone)
+	all := []any{spec, annotations}
+	for _, child := range alone.Children(rev) {
+		all = append(all, child.ChildRef, essence(child.Object))
+	}
+	return all
+}
+
+// nameBackends gives each backend the name of an equal one of prev, which may be nil, and reports whether any needed a new one.
+func (r *Revision) nameBackends(prev *Revision) (anyNew bool) {
+	var spare []Backend
+	if prev != nil {
+		spare = prev.AllBackends()
+	}
+	if (prev.SharesService() || r.SharesService()) && !slices.EqualFunc(spare, r.AllBackends(), Backend.hasChildrenOf) {
+		spare = nil // a Service with two ports is kept whole, or not at all
+	}
+	r.ChangeBackends(func(b *Backend, _ string) {
+		i := slices.IndexFunc(spare, b.hasChildrenOf)
+		if i < 0 {
+			b.Suffix, anyNew = nonce(10), true
+			return
+		}
+		b.Suffix = spare[i].Suffix
+		spare = slices.Delete(spare, i, i+1)
+	})
+	return anyNew
+}
+
+func (b Backend) hasChildrenOf(other Backend) bool {
+	b.Suffix, b.Weight = other.Suffix, other.Weight
+	return reflect.DeepEqual(b, other)
+}
+
+// unnamed returns a copy of the revision without its random names.
+func (r *Revision) unnamed() *Revision {
+	c := *r
+	c.ID, c.Middlewares = "", ""
+	c.ChangeBackends(func(b *Backend, _ string) { b.Suffix = "" })
+	return &c
+}

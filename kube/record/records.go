@@ -1,0 +1,160 @@
+package record
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/fair"
+)
+
+// Selection picks the records to list. An empty field picks all.
+type Selection struct {
+	ID     string
+	Tenant string
+	Claim  *ClaimKey
+	Origin route.Origin // together with Source
+	Source string
+	// Labels is a further label selector.
+	Labels string
+	// Whole includes markers, and reads enough of each record to Save it again.
+	Whole bool
+	// OnlyHTTP leaves out the routes of other protocols.
+	OnlyHTTP bool
+}
+
+// NotUnder returns the label selector for the records under none of some claims.
+func NotUnder(claims ...ClaimKey) string {
+	var hashes []string
+	for _, key := range claims {
+		hashes = append(hashes, key.hash())
+	}
+	return ClaimLabel + " notin (" + strings.Join(hashes, ",") + ")"
+}
+
+func (s Selection) query(alsoChild bool) kube.Query {
+	q := kube.Query{Labels: managed, MetadataOnly: !s.Whole}
+	if alsoChild {
+		q.Labels += "," + TenantLabel
+	}
+	if !s.Whole {
+		q.Labels += ",!" + DeletedLabel
+	}
+	if s.Tenant != "" {
+		q.Labels += "," + TenantLabel + "=" + s.Tenant
+	}
+	if s.Claim != nil {
+		q.Labels += "," + ClaimLabel + "=" + s.Claim.hash()
+	}
+	if s.Origin != "" {
+		q.Labels += "," + SourceLabel + "=" + kube.Digest(string(s.Origin), s.Source)
+	}
+	if s.Labels != "" {
+		q.Labels += "," + s.Labels
+	}
+	if s.ID != "" {
+		q.Fields = "metadata.name=" + recordPrefix + s.ID
+	}
+	return q
+}
+
+// Kinds returns the kinds of object that may hold the selected records of a namespace or, without one, of all.
+func (c *Store) Kinds(namespace string, s Selection) (kinds []kube.Resource) {
+	for _, output := range c.KindsIn(namespace) {
+		for _, kind := range output.Records() {
+			if (s.ID == "" || kind == output.Of(route.ProtocolOf(s.ID))) && (!s.OnlyHTTP || kind == output.HTTP) {
+				kinds = append(kinds, kind)
+			}
+		}
+	}
+	return kinds
+}
+
+// Unreadable is a record that this build cannot read, and so leaves alone.
+type Unreadable struct {
+	ID        string
+	Tenant    string
+	Err       error
+	Namespace string
+}
+
+// Records returns the selected records of a namespace or, without one, of all.
+func (c *Store) Records(ctx context.Context, namespace string, s Selection) (records []*Record, _ []Unreadable, _ error) {
+	unreadable, err := c.EachRecord(ctx, namespace, s, func(r *Record) { records = append(records, r) })
+	return records, unreadable, err
+}
+
+// EachRecord is Records with no more in memory than visit keeps. It visits one record at a time.
+func (c *Store) EachRecord(ctx context.Context, namespace string, s Selection, visit func(*Record)) ([]Unreadable, error) {
+	var mu sync.Mutex // guards visit
+	kinds := c.Kinds(namespace, s)
+	unreadable := make([][]Unreadable, len(kinds))
+	err := fair.Each(ctx, kinds, func(ctx context.Context, i int, kind kube.Resource) error {
+		return kube.EachPage(func(from string) (string, error) {
+			page := Page{Kind: kind, Namespace: namespace, From: from}
+			next, more, err := c.readPage(ctx, page, s, func(r *Record) {
+				mu.Lock()
+				defer mu.Unlock()
+				visit(r)
+			})
+			unreadable[i] = append(unreadable[i], more...)
+			return next, err
+		})
+	})
+	return slices.Concat(unreadable...), err
+}
+
+// Page is a part of the records of one kind, in the API server's order.
+type Page struct {
+	Kind      kube.Resource
+	Namespace string
+	// Size, if set, asks for fewer records than the most that a page has.
+	Size int
+	// From is where the page before it ended.
+	From string
+}
+
+// RecordsOn is EachRecord for one page, however long ago the one before it was read. next is empty after the last.
+func (c *Store) RecordsOn(ctx context.Context, page Page, s Selection, visit func(*Record)) (next string, _ []Unreadable, _ error) {
+	next, unreadable, err := c.readPage(ctx, page, s, visit)
+	if page.From = kube.CarryOn(err); page.From != "" {
+		return c.readPage(ctx, page, s, visit)
+	}
+	return next, unreadable, err
+}
+
+func (c *Store) readPage(ctx context.Context, page Page, s Selection, visit func(*Record)) (next string, unreadable []Unreadable, err error) {
+	kinds := c.KindsOf(page.Kind.TypeMeta())
+	q := s.query(slices.Contains(kinds.Children, page.Kind))
+	q.Limit, q.From = min(page.Size, kube.PageSize), page.From
+	next, err = kube.ScanPage(ctx, c.Client, page.Kind, page.Namespace, q, func(object *stored) {
+		object.kind, object.kinds = page.Kind, kinds
+		r, err := c.record(object)
+		if err != nil {
+			unreadable = append(unreadable, Unreadable{object.Labels[IDLabel], object.Labels[TenantLabel], err, object.Namespace})
+			return
+		}
+		if !s.Whole { // the rest is half of what a listing holds
+			object.TypeMeta, object.Labels, object.Annotations, object.OwnerReferences = metav1.TypeMeta{}, nil, nil, nil
+		}
+		if !r.LeftBehind() {
+			visit(r)
+		}
+	})
+	return next, unreadable, kinds.unlessMissing(err)
+}
+
+// KindsOf returns the kinds of the output that keeps records in objects of a type, or nil.
+func (c *Store) KindsOf(t metav1.TypeMeta) *Kinds {
+	for _, output := range c.Outputs {
+		if kinds := output.Kinds(); kinds.HTTP.TypeMeta() == t || kinds.TCP.TypeMeta() == t {
+			return kinds
+		}
+	}
+	return nil
+}

@@ -1,0 +1,167 @@
+package api
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/traefik/traefik/v3/pkg/rules"
+
+	"github.com/liveroute/liveroute/events/route"
+)
+
+// The parser knows the matchers of both of Traefik's syntaxes.
+var parser, _ = rules.NewParser([]string{
+	"Host", "HostHeader", "HostRegexp", "Path", "PathPrefix", "PathRegexp", "Method", "ClientIP",
+	"Header", "Headers", "HeaderRegexp", "HeadersRegexp", "Query", "QueryRegexp", "HostSNI", "HostSNIRegexp", "ALPN",
+})
+
+func (r *Router) parsed() *rules.Tree {
+	r.parse.Do(func() {
+		parsed, _ := parser.Parse(r.Rule)
+		if build, ok := parsed.(rules.TreeBuilder); ok {
+			r.tree = build()
+		}
+	})
+	return r.tree
+}
+
+// holds evaluates a rule, given the verdict on each matcher's value.
+func holds(rule *rules.Tree, matches func(matcher, value string) bool) bool {
+	switch {
+	case rule == nil:
+		return false
+	case rule.Matcher == "and":
+		return holds(rule.RuleLeft, matches) && holds(rule.RuleRight, matches)
+	case rule.Matcher == "or":
+		return holds(rule.RuleLeft, matches) || holds(rule.RuleRight, matches)
+	}
+	return rule.Not != slices.ContainsFunc(rule.Value, func(value string) bool { return matches(rule.Matcher, value) })
+}
+
+// Takes reports whether the rule matches a GET for a host and an encoded path, with no header or query of note.
+func (r *Router) Takes(host, path string) bool { return r.takesAny(host, readings(path)) }
+
+// readings returns what Traefik may match a rule against for an encoded path. Which it is depends on its version.
+func readings(path string) []string {
+	return slices.Compact([]string{route.DecodePath(path), route.DecodePath(reservedEscape.ReplaceAllString(path, "%25$1"))})
+}
+
+func (r *Router) takesAny(host string, paths []string) bool {
+	return slices.ContainsFunc(paths, func(path string) bool { return r.takes(host, path) })
+}
+
+// reservedEscape matches the escapes that Traefik keeps since 2.11.25 and 3.4.1.
+var reservedEscape = regexp.MustCompile(`%(2[13-9ABCF]|3[ABDF]|40|5[BD])`)
+
+func (r *Router) takes(host, path string) bool {
+	if r.Ours() && !r.mayCover(host, path) {
+		return false
+	}
+	return holds(r.parsed(), func(matcher, value string) bool {
+		switch matcher {
+		case "Host", "HostHeader":
+			return covers(value, host)
+		case "HostRegexp":
+			return finds(r.hostPattern(value), host)
+		case "Path":
+			return value == path || finds(r.template(value, "[^/]+", "$"), path)
+		case "PathPrefix":
+			return strings.HasPrefix(path, value) || finds(r.template(value, "[^/]+", ""), path)
+		case "PathRegexp":
+			return finds(value, path)
+		default:
+			return matcher == "Method" && strings.EqualFold(value, "GET")
+		}
+	})
+}
+
+// mayCover spares a table of thousands of liveroute's own rules from being parsed for each request.
+func (r *Router) mayCover(host, path string) bool {
+	begins := func(prefix string) bool {
+		return strings.HasPrefix(path, prefix) || path == strings.TrimSuffix(prefix, "/")
+	}
+	return slices.ContainsFunc(r.scanned().prefixes, begins) && (!r.HasHost() || r.Names(host))
+}
+
+// TakesServerName reports whether a TCP rule matches a connection for a server name, which may be empty.
+func (r *Router) TakesServerName(name string) bool {
+	return holds(r.parsed(), func(matcher, value string) bool {
+		return (matcher == "HostSNI" && (value == "*" || covers(value, name))) || (matcher == "HostSNIRegexp" && finds(r.hostPattern(value), name))
+	})
+}
+
+func (r *Router) takesAnyServerName() bool {
+	if !strings.Contains(r.Rule, "HostSNI") {
+		return false
+	}
+	tree := r.parsed()
+	return tree != nil && tree.Matcher == "HostSNI" && slices.Equal(tree.Value, []string{"*"})
+}
+
+// Names reports whether one of the rule's Host matchers covers a host.
+func (r *Router) Names(host string) bool {
+	if r.Ours() {
+		return strings.HasPrefix(strings.TrimLeft(r.Rule, "("), `Host("`+host+`")`)
+	}
+	_, domain, _ := strings.Cut(host, ".")
+	return host != "" && strings.Contains(strings.ToLower(r.Rule), domain) &&
+		slices.ContainsFunc(r.Values("Host"), func(value string) bool { return covers(value, host) })
+}
+
+// HasHost reports whether the rule has a Host matcher.
+func (r *Router) HasHost() bool {
+	if r.Ours() {
+		return strings.HasPrefix(strings.TrimLeft(r.Rule, "("), "Host(")
+	}
+	return len(r.Values("Host")) > 0
+}
+
+// Values returns what the rule gives to one kind of matcher.
+func (r *Router) Values(matcher string) []string {
+	if r.parsed() == nil {
+		return nil
+	}
+	return r.parsed().ParseMatchers([]string{matcher})
+}
+
+// covers judges a Host matcher, whose wildcard stands for one label, or with two stars for any number.
+func covers(value, host string) bool {
+	value = strings.ToLower(strings.TrimSuffix(value, "."))
+	_, domain, _ := strings.Cut(host, ".")
+	suffix, deep := strings.CutPrefix(value, "**")
+	return value == "*" || value == host || value == "*."+domain || (deep && strings.HasSuffix(host, suffix))
+}
+
+// variable matches {name} and {name:pattern} of the v2 syntax, but not a repetition such as {2}.
+var variable = regexp.MustCompile(`\{[A-Za-z_]\w*(?::((?:[^{}]|\{[^{}]*\})*))?\}`)
+
+// template returns the pattern for a value with variables, or nothing if it is literal.
+func (r *Router) template(value, unspecified, end string) string {
+	if r.RuleSyntax == "v3" || !variable.MatchString(value) {
+		return ""
+	}
+	pattern, literals := "^", variable.Split(value, -1)
+	for i, match := range variable.FindAllStringSubmatch(value, -1) {
+		if match[1] == "" {
+			match[1] = unspecified
+		}
+		pattern += regexp.QuoteMeta(literals[i]) + "(?:" + match[1] + ")"
+	}
+	return pattern + regexp.QuoteMeta(literals[len(literals)-1]) + end
+}
+
+func (r *Router) hostPattern(value string) string {
+	if pattern := r.template(value, "[^.]+", "$"); pattern != "" {
+		return pattern
+	}
+	return value
+}
+
+func finds(pattern, text string) bool {
+	if pattern == "" {
+		return false
+	}
+	found, _ := regexp.MatchString(pattern, text)
+	return found
+}

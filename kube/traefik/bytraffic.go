@@ -1,0 +1,147 @@
+package traefik
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/kube/fair"
+	"github.com/liveroute/liveroute/kube/probe"
+	"github.com/liveroute/liveroute/kube/record"
+)
+
+// byTraffic is the probe.Proxy for a Traefik whose API is closed.
+type byTraffic struct {
+	*proxy
+	// bare is the class as a sentinel has it: without the TLS and the middlewares that could hide it.
+	bare *Config
+	// secure holds, by the replicas, the entry points that serve TLS by themselves.
+	secure fair.Cache[string, []string]
+	// lastTLS holds the scheme that each entry point was last seen to have. It only spares some questions.
+	lastTLS fair.Cache[string, bool]
+}
+
+func newByTraffic(shared *proxy) *byTraffic {
+	bare := *shared.Config
+	bare.TLS, bare.Middlewares = nil, nil
+	return &byTraffic{proxy: shared, bare: &bare}
+}
+
+// Checks can show that a route is gone only with a sentinel.
+func (c *byTraffic) Checks(confirmation *probe.Confirmation) func(probe.Expectation, *probe.Memory) probe.Check {
+	return func(expectation probe.Expectation, memory *probe.Memory) probe.Check {
+		switch e := expectation.(type) {
+		case probe.Serves:
+			return c.serves(newQuestions(confirmation, memory, c.Config, e.Record, e.Revision), e.Client)
+		case probe.Lacks:
+			if e.IsDelete() { // all deletes are written by now, so one sentinel serves a namespace's
+				return c.caughtUp(confirmation, memory, probe.ObjectName{Namespace: e.Record.Namespace, Protocol: route.ProtocolOf(e.Record.ID)})
+			}
+		case probe.LacksForeign:
+			return c.caughtUp(confirmation, memory, probe.ObjectName(e))
+		}
+		return probe.Failing(probe.ErrNoEvidence)
+	}
+}
+
+func (c *byTraffic) serves(x questions, client probe.Client) probe.Check {
+	if x.ProbeRules != record.AllTrials {
+		return probe.Failing(errors.New("was not asked, since the route was written to be confirmed by the API; a sweep or an add brings it up to date"))
+	}
+	return probe.Polling(func(ctx context.Context, r probe.Replica, thorough bool) (probe.Seen, error) {
+		seen, err := c.examine(ctx, x, r, client, thorough)
+		if err != nil && thorough && !probe.IsBlocked(err) {
+			if vacant := x.checkEndpoints(ctx); vacant != nil {
+				err = fmt.Errorf("has no server: %w", vacant)
+			}
+		}
+		return seen, err
+	})
+}
+
+// examine puts all of a revision's questions to one replica.
+func (c *byTraffic) examine(ctx context.Context, x questions, r probe.Replica, client probe.Client, thorough bool) (probe.Seen, error) {
+	seen := probe.Seen{By: route.ByTraffic}
+	ports, err := portsOf(r, x.config.entryPointsOf(x.Revision))
+	if err != nil {
+		return seen, err
+	}
+	if x.Route.Protocol != route.HTTP {
+		for i := 0; err == nil && i < len(ports); i++ {
+			err = x.passthrough().Examine(ctx, ports[i], probe.AnswerTime)
+		}
+		return seen, withAdvice(err)
+	}
+	if ports, err = c.withSchemes(ctx, x, ports, client, thorough); err != nil || record.IsSentinel(x.rec.ID) {
+		return seen, withAdvice(err)
+	}
+	visits := x.Visits(ports, client)
+	if err = onEach(ctx, visits, x.servers); err == nil && !x.staged {
+		if err = onEach(ctx, visits, x.reached); err == nil {
+			err = onEach(ctx, visits, x.unrivalled)
+		}
+	}
+	if errors.As(err, new(probe.Astray)) {
+		err = probe.Blocked(fmt.Errorf("has the route, but %w", err))
+	}
+	if seen.Warnings = x.warnings(visits[0]); err != nil {
+		return seen, err
+	}
+	return x.askBackends(ctx, visits, seen)
+}
+
+// caughtUp returns the check that a replica has read all of a namespace's objects for a protocol.
+// If a name is given, that object must go first, since only a sentinel written after that tells anything.
+func (c *byTraffic) caughtUp(confirmation *probe.Confirmation, memory *probe.Memory, after probe.ObjectName) probe.Check {
+	r := route.Route{Protocol: route.HTTP, Namespace: after.Namespace}
+	if after.Protocol != route.HTTP {
+		r.Protocol, r.Host, after.Protocol = route.Passthrough, probe.ServerName("sentinel"), route.Passthrough
+	}
+	return probe.Polling(func(ctx context.Context, replica probe.Replica, thorough bool) (seen probe.Seen, err error) {
+		if after.Name != "" {
+			exists, err := probe.Reread(memory, "object", func() (bool, error) { return c.store.Get(ctx, kinds.Of(r.Protocol), r.Namespace, after.Name, nil) })
+			if exists || err != nil {
+				return seen, errStillHas
+			}
+		}
+		x, err := c.sentinel(ctx, confirmation, memory, after, r)
+		if err != nil {
+			return seen, err
+		}
+		if seen, err = c.examine(ctx, x, replica, probe.Client{}, thorough); err != nil {
+			err = fmt.Errorf("has not shown that it has read the delete: it %w", err)
+		}
+		return seen, err
+	})
+}
+
+// sentinel returns the questions for the one that has a route's namespace, protocol and host.
+func (c *byTraffic) sentinel(ctx context.Context, confirmation *probe.Confirmation, memory *probe.Memory, purpose any, r route.Route) (questions, error) {
+	backend := record.Backend{IP: probe.Nowhere, Port: 9, Weight: 1}
+	if r.Protocol == route.HTTP {
+		backend.Scheme = "http"
+	}
+	want := record.Revision{Route: r, Backends: []record.Backend{backend}, ProbeRules: record.Badge, Priority: topPriority}
+	rec, err := confirmation.Sentinel(ctx, purpose, c.store.Renderers[c.Name].With(c.bare), want)
+	if err != nil {
+		return questions{}, err
+	}
+	return newQuestions(confirmation, memory, c.bare, rec, rec.Active), nil
+}
+
+// withAdvice completes the fault of a replica that shows no sign of a revision.
+func withAdvice(err error) error {
+	const orAuto = "set LIVEROUTE_CONFIRM=auto"
+	var astray probe.Astray
+	switch {
+	case errors.Is(err, probe.ErrClientCertificate):
+		return fmt.Errorf("%w, so traffic cannot show the route; %s", err, orAuto)
+	case errors.Is(err, probe.ErrIndistinct):
+		return fmt.Errorf("%w; if that lasts, check that it watches this namespace, labels and ingress class, or %s", err, orAuto)
+	case errors.As(err, &astray) && !probe.IsBlocked(err):
+		return fmt.Errorf("does not show this revision on %s, and answers %d; if that lasts, check that it watches this namespace, "+
+			"labels and ingress class, and see its log. If the entry point demands a login, %s", astray.Port, astray.Status, orAuto)
+	}
+	return err
+}

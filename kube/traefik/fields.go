@@ -1,0 +1,72 @@
+package traefik
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/record"
+)
+
+// newField is a field of a CRD that replaces a deprecated one, for each use of which Traefik logs a warning at every change.
+type newField struct {
+	kind kube.Resource
+	name string
+	// spec is a valid one that has the field.
+	spec map[string]any
+	// since is the version that the Traefiks of all the readers need. CRDs are upgraded before them.
+	since   string
+	readers []*Config
+}
+
+// fitFields chooses between the old and the new fields. Where it cannot tell, a revision stays as it is.
+func (c *byAPI) fitFields(ctx context.Context, rev *record.Revision) {
+	choose := func(dst *bool, f newField) {
+		if usable, err := c.canUse(ctx, rev.Route.Namespace, f); err == nil {
+			*dst = usable
+		}
+	}
+	if class := c.IngressClass; class != "" {
+		kind := kinds.Of(rev.Route.Protocol)
+		// Another class's older Traefik would see a route without any class, and serve it.
+		readers := append(slices.Clone(c.Others), c.Config)
+		choose(&rev.ClassField, newField{kind, "ingressClassName", map[string]any{"routes": []any{}, "ingressClassName": class}, "3.7.0", readers})
+	}
+
+	rev.ChangeBackends(func(b *record.Backend, _ string) {
+		if b.CA != "" {
+			spec := map[string]any{"rootCAs": []any{map[string]any{"secret": b.CA}}}
+			choose(&b.RootCAs, newField{ServersTransports, "rootCAs", spec, "3.4.0", []*Config{c.Config}})
+		}
+	})
+}
+
+// canUse keeps its last verdict while it cannot get another, so that a dead replica changes no route.
+func (c *byAPI) canUse(ctx context.Context, namespace string, f newField) (bool, error) {
+	return c.usable.Load(ctx, f.kind, time.Minute, func(ctx context.Context) (bool, error) {
+		ctx, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		usable, err := c.store.Keeps(ctx, f.kind, namespace, f.spec, f.name)
+		for _, class := range f.readers {
+			if usable {
+				usable, err = c.runsAtLeast(ctx, class, version.MustParseGeneric(f.since))
+			}
+		}
+		return usable, err
+	})
+}
+
+func (c *byAPI) runsAtLeast(ctx context.Context, class *Config, since *version.Version) (bool, error) {
+	if class.ByTraffic {
+		return false, nil // only the API tells the version
+	}
+	versions, report := c.versions(ctx, New(c.store, class))
+	if !report.Passed() {
+		return false, errors.New(report.Detail)
+	}
+	return !slices.ContainsFunc(versions, func(v *version.Version) bool { return v.LessThan(since) }), nil
+}

@@ -1,0 +1,109 @@
+package traefik
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/fair"
+	"github.com/liveroute/liveroute/kube/probe"
+	"github.com/liveroute/liveroute/kube/record"
+	"github.com/liveroute/liveroute/kube/traefik/api"
+)
+
+// New returns the prober of a class. It makes no call.
+func New(store *record.Store, config *Config) *probe.Prober {
+	prober := &probe.Prober{Program: "Traefik", Store: store, LongestPause: 50 * time.Millisecond}
+	shared := &proxy{Config: config, store: store, prober: prober}
+	if config.ByTraffic {
+		prober.Proxy, prober.LongestPause = newByTraffic(shared), probe.TrafficPause
+	} else {
+		prober.Proxy = &byAPI{proxy: shared, api: api.NewClient()}
+	}
+	if config.MetricsPort != 0 {
+		prober.Meter = newMeter(prober, config.MetricsPort)
+	}
+	return prober
+}
+
+// proxy is what both ways to confirm share of a probe.Proxy.
+type proxy struct {
+	*Config
+	store   *record.Store
+	prober  *probe.Prober
+	service fair.LastGood[string, *corev1.Service]
+}
+
+// Replicas returns them with the ports of their entry points, and with their APIs if those are to be asked.
+func (c *proxy) Replicas(ctx context.Context) (all []probe.Replica, err error) {
+	if c.ServiceName != "" {
+		all, err = probe.ReplicasBehind(ctx, c.store.Client, c.Class)
+	}
+	for _, api := range c.APIs {
+		u, _ := url.Parse(api) // the settings have checked it
+		all = append(all, probe.Replica{IP: u.Hostname(), Ports: map[string]int{}, API: api})
+	}
+	for i, r := range all {
+		maps.Copy(r.Ports, c.EntryPointPorts)
+		if all[i].API = cmp.Or(r.API, "http://"+net.JoinHostPort(r.IP, strconv.Itoa(c.APIPort))); c.ByTraffic {
+			all[i].API = ""
+		}
+	}
+	return all, err
+}
+
+// BaseURL is the class's public URL, or else the load balancer of Traefik's Service.
+func (c *proxy) BaseURL(ctx context.Context, r route.Route) (url.URL, bool) {
+	if c.PublicURL != nil {
+		return *c.PublicURL, true
+	}
+	base := url.URL{Scheme: "http"}
+	if c.TLS != nil {
+		base.Scheme = "https"
+	}
+	if r.Host != "" || c.ServiceName == "" {
+		return base, true
+	}
+	service, err := c.service.Load(ctx, c.ServiceName, 30*time.Second, func(ctx context.Context) (*corev1.Service, error) {
+		return c.store.Service(ctx, c.ServiceNamespace, c.ServiceName)
+	})
+	base.Host = probe.HostPort(kube.LoadBalancerOf(service), "")
+	return base, err == nil
+}
+
+// preparer does to a revision what both ways to confirm share, and then fit.
+func (c *proxy) preparer(fit func(*record.Revision) error) probe.Preparer {
+	return func(rev record.Revision) (*record.Revision, error) {
+		return probe.Vet(rev, func(rev *record.Revision) error {
+			rev.Landing = rev.Route.Index
+			fitBackendTLS(rev, c.Config)
+			fitErrorPage(rev)
+			return fit(rev)
+		}, c.entryPointsFor(rev.Route.Identity()), c.TLS)
+	}
+}
+
+// checkTLSOptions refuses a route that would have to name the TLS options of several entry points.
+func checkTLSOptions(own *TLS, entryPoints *record.EntryPointTLS) error {
+	if own.Options != nil || entryPoints == nil || len(entryPoints.Options) < 2 {
+		return nil
+	}
+	if entryPoints.Everywhere && own.SecretName == "" && own.CertResolver == "" {
+		return nil
+	}
+	return route.Conflict.Errorf("the class's entry points have different TLS options (%s), and a route can name only one; "+
+		"the operator can choose with LIVEROUTE_TLS_OPTIONS", strings.Join(entryPoints.Options, ", "))
+}
+
+func terminatesTLS(config *Config, r route.Route) bool {
+	return config.TLS != nil && r.Protocol == route.HTTP
+}

@@ -1,0 +1,160 @@
+package traefik
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/kube/probe"
+	"github.com/liveroute/liveroute/kube/record"
+	"github.com/liveroute/liveroute/kube/traefik/api"
+)
+
+// rule is one of the routes in a record's object.
+type rule struct {
+	revision *record.Revision
+	match    string
+	priority int
+	backends []record.Backend
+	purpose  purpose
+	// token is the one that asks a trial rule.
+	token string
+}
+
+// purpose decides which Middlewares a rule has, and whether a request can reach its backend.
+type purpose int
+
+const (
+	toServe       purpose = iota
+	toProbe               // without the badge, which would answer in the backend's place
+	toShowServers         // without any, since it reaches no backend
+	toStandIn             // without those that need another pod than its own
+)
+
+// rules returns each revision's own rule, then their trial rules, and then the active one's spares.
+func rules(r *record.Record) (all []rule) {
+	for _, rev := range r.Revisions() {
+		all = append(all, rulesOf(r, rev).own())
+	}
+	for _, rev := range r.Revisions() {
+		all = append(all, rulesOf(r, rev).trials()...)
+	}
+	return append(all, rulesOf(r, r.Active).spares()...)
+}
+
+// ruleWriter writes the rules of one revision.
+type ruleWriter struct {
+	*record.Revision
+	id     route.Identity
+	mark   api.Mark
+	staged bool
+	tokens tokens
+}
+
+func rulesOf(r *record.Record, rev *record.Revision) ruleWriter {
+	w := ruleWriter{Revision: rev, id: rev.Route.Identity(), mark: api.MarkOf(r.Tenant, r.ID, rev.Tag()), staged: r.Staged.Is(rev)}
+	w.tokens = tokensOf(rev, w.staged)
+	return w
+}
+
+// own returns the rule that takes the route's traffic or, while the revision is staged, nothing.
+func (w ruleWriter) own() rule {
+	own := rule{revision: w.Revision, priority: cmp.Or(w.Priority, usualPriority(w.id)), backends: w.Backends}
+	matchers, comment := w.split()
+	switch {
+	case w.staged:
+		own.match = stagedRule(w.id.Protocol, w.mark)
+	case w.ProbeRules == record.AllTrials && w.id.Protocol == route.Passthrough:
+		own.match = and(matchers, "!"+w.asks(w.tokens.rank()), "!"+w.asks(w.tokens.past())) + comment
+	case w.ProbeRules == record.AllTrials:
+		own.match = and(matchers, "!"+w.asks(w.tokens.rank())) + comment
+	case w.ProbeRules == record.Badge && w.id.Protocol == route.Passthrough:
+		own.match = matchers + " || " + byServerName(w.tokens.loaded()) + comment
+	default:
+		own.match = matchers + comment
+	}
+	return own
+}
+
+// spares returns a rule for each destination alone, just below the route's own. Traefik drops a whole
+// rule for one pod that has ended, be it one of several or the error page's, and a spare then takes over.
+func (w ruleWriter) spares() (all []rule) {
+	if w.id.Protocol != route.HTTP || (!splitsAmongPods(w.Revision) && !w.PageSelectsPod()) {
+		return nil
+	}
+	own := w.own()
+	for i := range w.Backends {
+		match := fmt.Sprintf("%sspare %d */", strings.TrimSuffix(own.match, "*/"), i)
+		all = append(all, rule{revision: w.Revision, match: match, priority: own.priority - 1, backends: w.Backends[i : i+1], purpose: toStandIn})
+	}
+	return all
+}
+
+func splitsAmongPods(r *record.Revision) bool {
+	return len(r.Backends) > 1 && slices.ContainsFunc(r.Backends, record.Backend.SelectsPod)
+}
+
+// trials returns the rules that match only liveroute's own questions.
+func (w ruleWriter) trials() (all []rule) {
+	matchers, comment := w.split()
+	add := func(token string, priority int, backends []record.Backend, p purpose) {
+		match := and(matchers, w.asks(token))
+		if w.id.Protocol == route.Passthrough && p == toShowServers {
+			match = byServerName(token)
+		}
+		all = append(all, rule{w.Revision, match + strings.TrimSuffix(comment, "*/") + "trial */", priority, backends, p, token})
+	}
+	if w.ProbeRules == record.AllTrials {
+		backends := w.Backends
+		if w.id.Protocol == route.HTTP {
+			backends = backends[:1] // the badge answers for them
+			add(w.tokens.loaded(), topPriority, backends, toServe)
+		}
+		if !w.staged {
+			add(w.tokens.rank(), w.own().priority-1, backends, toServe)
+		}
+	}
+	for i := range w.Backends {
+		if w.ProbeRules == record.AllTrials {
+			add(w.tokens.servers(i), topPriority, w.Backends[i:i+1], toShowServers)
+		}
+		if probesApart(w.Revision, w.staged) {
+			add(w.tokens.probe(i), topPriority, w.Backends[i:i+1], toProbe)
+		}
+	}
+	return all
+}
+
+// split returns what matches the route's traffic, and the comment that ends its rule.
+func (w ruleWriter) split() (matchers, comment string) {
+	whole := ruleFor(w.id, w.Dialect, w.mark)
+	end := strings.LastIndex(whole, " /* ")
+	conditions := slices.Clone(w.Except)
+	for i, except := range conditions {
+		conditions[i] = "!" + except
+	}
+	if w.ProbeRules == record.AllTrials && hasBraces(w.id.Path) {
+		// Traefik 2 would take the braces for a pattern. It drops a rule with this matcher.
+		conditions = append(conditions, `PathRegexp("^")`)
+	}
+	return and(whole[:end], conditions...), whole[end:]
+}
+
+func and(matchers string, conditions ...string) string {
+	if len(conditions) == 0 {
+		return matchers
+	}
+	return "(" + matchers + ") && " + strings.Join(conditions, " && ")
+}
+
+// asks matches a question with a token. Of the matchers that could, only these are spelled alike in Traefik 2 and 3.
+func (w ruleWriter) asks(token string) string {
+	if w.id.Protocol == route.HTTP {
+		return fmt.Sprintf("Query(%q, %q)", parameter, token)
+	}
+	return fmt.Sprintf("ALPN(%q)", token)
+}
+
+func byServerName(token string) string { return fmt.Sprintf("HostSNI(%q)", probe.ServerName(token)) }

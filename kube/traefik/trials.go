@@ -1,0 +1,72 @@
+package traefik
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/liveroute/liveroute/kube/probe"
+	"github.com/liveroute/liveroute/kube/record"
+)
+
+// These names are shared by the rules that are written, and by the questions that ask them.
+
+// topPriority is for a rule that no other route may outrank. It is within what a 32-bit Traefik allows.
+const topPriority = 1 << 30
+
+// parameter is the one query parameter of a question. A route's badge answers any
+// request that has no other query, so no backend behind liveroute's routes sees one.
+const parameter = "liveroute-probe"
+
+// query returns the query that asks the rule with a token.
+func query(token string) string { return "?" + parameter + "=" + token }
+
+// anyone is the token for whichever router a client's request meets.
+const anyone = "route"
+
+// tokens names the extra rules of a revision. A staged revision has others than the same one once it is active.
+type tokens string
+
+func tokensOf(rev *record.Revision, staged bool) tokens {
+	return tokens(probe.TokenOf(rev.Tag(), staged))
+}
+
+// loaded is for the rule that has all the revision's Middlewares, and that no other route outranks.
+func (t tokens) loaded() string { return string(t) }
+
+// rank is for the rule just below the route's own, which loses to any that ties with that.
+func (t tokens) rank() string { return string(t) + "-rank" }
+
+// past is for no rule: a passthrough route leaves that connection to whatever else would take it.
+func (t tokens) past() string { return string(t) + "-past" }
+
+// servers is for the rule that shows a destination's servers, and reaches none.
+func (t tokens) servers(destination int) string { return fmt.Sprintf("%s-servers-%d", t, destination) }
+
+// probe is for the rule that leads to one destination.
+func (t tokens) probe(destination int) string { return fmt.Sprintf("%s-probe-%d", t, destination) }
+
+// badgeLocation is where a revision's badge redirects a question to.
+func badgeLocation(id, revision string) string { return probe.Prefix + id + "/" + revision }
+
+// readBadge returns the route and revision whose badge gave an answer, or nothing.
+func readBadge(answer probe.Answer) (id, revision string) {
+	// A middleware in front of the badge may have made the location absolute.
+	location, err := url.Parse(answer.Header.Get("Location"))
+	if err != nil || answer.Status != http.StatusFound || !strings.HasPrefix(location.Path, probe.Prefix) {
+		return "", ""
+	}
+	id, revision, _ = strings.Cut(strings.TrimPrefix(location.Path, probe.Prefix), "/")
+	return id, revision
+}
+
+// hasBadge reports whether traffic can tell a revision's router from others.
+func hasBadge(rev *record.Revision) bool {
+	return rev.ProbeRules == record.Badge || rev.ProbeRules == record.AllTrials
+}
+
+// probesApart reports whether a probe has a rule for each destination, since the route's own would not reach them all.
+func probesApart(rev *record.Revision, staged bool) bool {
+	return rev.Route.Probe != nil && rev.ProbeRules != record.NoRules && (staged || len(rev.Backends) > 1)
+}

@@ -1,0 +1,201 @@
+package traefik
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/kube/fair"
+	"github.com/liveroute/liveroute/kube/probe"
+	"github.com/liveroute/liveroute/kube/record"
+	"github.com/liveroute/liveroute/kube/traefik/api"
+)
+
+// Without the API, the neighbours are read from the cluster, and the entry points are asked.
+
+// vet fits a revision to its surroundings, as far as a client and the API server can see them.
+func (c *byTraffic) vet(ctx context.Context, rev *record.Revision, objects objectRouters) (err error) {
+	var s surroundings
+	var ports []probe.Port
+	if rev.Route.Protocol == route.HTTP {
+		if ports, s.entryPoints, err = c.knock(ctx); err == nil {
+			s.http, err = objects.http()
+			s.http = s.http.Where(func(n *api.Router) bool { return !s.isAnothersRedirect(ctx, n, rev, ports) })
+		}
+	}
+	if err == nil && s.needsTCP(rev, c.Config) {
+		s.tcp, err = objects.tcp()
+	}
+	// While a revision is served, it may be what keeps a TCP router from answering.
+	if err == nil && !rev.Served() && s.place(rev, c.Config).Harm != nil && c.isFree(ctx, rev, s.tcp) {
+		s.tcp = nil
+	}
+	if err == nil && ports != nil {
+		err = c.learnTLS(ctx, rev, &s, ports)
+	}
+	if errors.Is(err, errDemandsCertificate) {
+		return err
+	}
+	if err != nil {
+		return probe.HarmUnknown(err)
+	}
+	return s.fit(rev, c.Config, c.outranked(ctx, rev, s.http, ports))
+}
+
+// isFree reports whether no TCP router can be taking a new revision's host, whatever the objects say, which may be for another
+// proxy. Either that name is answered like any other, or the route has it already.
+func (c *byTraffic) isFree(ctx context.Context, rev *record.Revision, tcp api.Table) bool {
+	id := rev.Route.Identity()
+	if rev.Harm == "" && slices.ContainsFunc(tcp, func(r *api.Router) bool { _, has := r.Route(); return has == id.ID() }) {
+		return true
+	}
+	alike, _ := probe.FromAny(ctx, c.prober, func(ctx context.Context, pod probe.Replica) (bool, error) {
+		ports, err := portsOf(pod, c.entryPointsFor(id))
+		return id.Host != "" && !slices.ContainsFunc(ports, func(port probe.Port) bool {
+			named, namedErr := port.Greet(ctx, probe.AnswerTime, id.Host, "")
+			unknown, unknownErr := port.Greet(ctx, probe.AnswerTime, unknownHost, "")
+			// A TCP router that ends TLS itself greets as Traefik does.
+			port.TLS = true
+			return named != unknown || cmp.Or(namedErr, unknownErr) != nil || anotherAnswers(ctx, port, id.Host, "/")
+		}), err
+	})
+	return alike
+}
+
+// isAnothersRedirect reports whether a router that would redirect a revision's requests does not, and so is for another proxy.
+// It notes that an entry point where it does is a plain one.
+func (s surroundings) isAnothersRedirect(ctx context.Context, n *api.Router, rev *record.Revision, ports []probe.Port) bool {
+	host, target := cmp.Or(rev.Route.Host, unknownHost), rev.Route.Page()
+	if !n.HasNoBackend() || !n.Takes(host, target) {
+		return false
+	}
+	if rev.Served() { // it may be answering in the redirect's place
+		target = "/"
+	}
+	target += query(anyone)
+	redirects := false
+	for _, port := range ports {
+		if answer, err := (&probe.Visit{Port: port, Host: host}).Ask(ctx, target); err != nil || isRedirectToHTTPS(answer, target) {
+			if redirects = true; err == nil && s.entryPoints[port.Name].tls == mayServeTLS {
+				s.entryPoints[port.Name] = setup{}
+			}
+		}
+	}
+	return !redirects
+}
+
+// mayServeTLS stands for the TLS of an entry point that has given no sign of a plain router.
+var mayServeTLS = &api.TLS{}
+
+// knock asks each entry point of one replica, in plain HTTP, for a host that nobody has.
+func (c *byTraffic) knock(ctx context.Context) ([]probe.Port, map[string]setup, error) {
+	type knocked struct {
+		ports  []probe.Port
+		setups map[string]setup
+	}
+	k, err := fair.Shared(ctx, c.store.Readings, "knock at the entry points", c.Name, func(ctx context.Context) (knocked, error) {
+		return probe.FromAny(ctx, c.prober, func(ctx context.Context, pod probe.Replica) (k knocked, err error) {
+			k.ports, err = portsOf(pod, c.EntryPoints)
+			k.setups = map[string]setup{}
+			for i := 0; err == nil && i < len(k.ports); i++ {
+				k.setups[k.ports[i].Name], err = setupOf(ctx, k.ports[i])
+			}
+			return k, err
+		})
+	})
+	return k.ports, maps.Clone(k.setups), err
+}
+
+func setupOf(ctx context.Context, port probe.Port) (setup, error) {
+	target := "/" + query(anyone)
+	answer, err := (&probe.Visit{Port: port, Host: unknownHost}).Ask(ctx, target)
+	switch {
+	case isRedirectToHTTPS(answer, target):
+		return setup{redirectsTo: "the one for HTTPS"}, nil
+	case isUnrouted(answer):
+		return setup{tls: mayServeTLS}, nil
+	}
+	return setup{}, err
+}
+
+// learnTLS settles which entry points serve TLS, if that decides whether a revision does harm. It costs a sentinel.
+func (c *byTraffic) learnTLS(ctx context.Context, rev *record.Revision, s *surroundings, ports []probe.Port) error {
+	r, config := rev.Route, c.Config
+	for _, port := range ports {
+		if port.TLS = true; r.Host == "" || s.tlsOn(port.Name, rev, config) == nil {
+			continue
+		}
+		// This shows a demand that comes from no object in the cluster.
+		switch _, err := (&probe.Visit{Port: port, Host: r.Host}).Ask(ctx, r.Page()+query(anyone)); {
+		case errors.Is(err, probe.ErrSilent) && !rev.Vetted && s.place(rev, config).Harm == nil:
+			return fmt.Errorf("a replica %w for host %s", err, r.Host)
+		case errors.Is(err, probe.ErrClientCertificate):
+			demand := &api.Router{Name: "that demands a client certificate", Rule: hostRule("Host", r.Host), Using: []string{port.Name}, TLS: demandsCertificate}
+			s.http = append(slices.Clip(s.http), demand)
+		}
+	}
+	unsure := slices.ContainsFunc(ports, func(port probe.Port) bool { return s.entryPoints[port.Name].tls == mayServeTLS })
+	if !unsure || config.tlsFor(rev) != nil || (r.Host != "" && s.place(rev, config).Harm == nil) {
+		return nil
+	}
+	secure, err := c.entryPointsWithTLS(ctx, r.Namespace)
+	demanded := errors.Is(err, probe.ErrClientCertificate)
+	switch {
+	case demanded && rev.ID == "":
+		return errDemandsCertificate
+	case err != nil && !demanded:
+		return err
+	}
+	for name, e := range s.entryPoints {
+		if demanded && e.tls != nil {
+			s.entryPoints[name] = setup{tls: demandsCertificate}
+		} else if e.tls != nil && !slices.Contains(secure, name) {
+			s.entryPoints[name] = setup{}
+		}
+	}
+	return nil
+}
+
+var demandsCertificate = &api.TLS{Options: "that demand a client certificate"}
+
+// outranked returns the routers that a revision might take requests from. An object may be for another proxy, so for a new
+// revision one counts only if something answers for it. A stored revision may be answering in its place.
+func (c *byTraffic) outranked(ctx context.Context, rev *record.Revision, all api.Table, ports []probe.Port) api.Table {
+	r, usual := rev.Route, int64(usualPriority(rev.Route.Identity()))
+	return all.Where(func(n *api.Router) bool {
+		var hosts []string
+		if r.Host == "" && n.Rank() <= usual {
+			for _, site := range n.Sites() {
+				hosts = append(hosts, site.Example)
+			}
+		}
+		if n.Rank() == usual && (r.Host != "" || r.Path != "/") {
+			hosts = append(hosts, cmp.Or(r.Host, unknownHost))
+		}
+		return slices.ContainsFunc(hosts, func(host string) bool {
+			return n.Takes(host, r.Page()) && (rev.ID != "" || othersAnswer(ctx, ports, host, r.Page()))
+		})
+	})
+}
+
+// othersAnswer reports whether a request may have met a router that is not liveroute's.
+func othersAnswer(ctx context.Context, ports []probe.Port, host, path string) bool {
+	for _, port := range ports {
+		for _, port.TLS = range []bool{false, true} {
+			if anotherAnswers(ctx, port, host, path) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func anotherAnswers(ctx context.Context, port probe.Port, host, path string) bool {
+	answer, _ := (&probe.Visit{Port: port, Host: host}).Ask(ctx, path+query(anyone))
+	ours, _ := readBadge(answer)
+	return ours == "" && !isUnrouted(answer)
+}
