@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"net/netip"
 	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -19,7 +18,7 @@ import (
 const PodLabel = Prefix + "pod"
 
 // Labelled reports whether the pod's PodLabel is its own uid.
-func (p *PodState) Labelled() bool { return p.Labels[PodLabel] == string(p.Metadata.UID) }
+func (p *PodState) Labelled() bool { return p.Labels[PodLabel] == string(p.UID) }
 
 // LabelPods gives pods their PodLabel. It never touches a later pod of the same name.
 func (c *Client) LabelPods(ctx context.Context, namespace string, pods []Pod) error {
@@ -43,10 +42,8 @@ func (c *Client) ServersOfPod(ctx context.Context, namespace string, ref Pod, po
 		return nil, err
 	}
 	servers := Servers{}
-	for _, have := range pod.Status.PodIPs {
-		if ip, err := netip.ParseAddr(have.IP); err == nil {
-			servers[net.JoinHostPort(ip.String(), strconv.Itoa(port))] = pod.Ready && !pod.Terminating()
-		}
+	for _, ip := range pod.IPs {
+		servers[net.JoinHostPort(ip, strconv.Itoa(port))] = pod.Ready && !pod.Terminating
 	}
 	return servers, nil
 }

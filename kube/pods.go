@@ -17,27 +17,19 @@ import (
 
 // PodState is the little that liveroute reads of a pod.
 type PodState struct {
-	Metadata struct {
-		Name              string       `json:"name"`
-		UID               types.UID    `json:"uid"`
-		DeletionTimestamp *metav1.Time `json:"deletionTimestamp"`
-	} `json:"metadata"`
-	Spec struct {
-		HostNetwork bool `json:"hostNetwork"`
-	} `json:"spec"`
-	Status struct {
-		Phase  corev1.PodPhase `json:"phase"`
-		PodIPs []corev1.PodIP  `json:"podIPs"`
-	} `json:"status"`
-
-	Namespace string `json:"-"`
+	Pod
+	Namespace string
 	// Hostname and Subdomain begin its own name in the cluster's DNS.
-	Hostname, Subdomain string            `json:"-"`
-	Created             time.Time         `json:"-"`
-	Labels, Annotations map[string]string `json:"-"`
+	Hostname, Subdomain string
+	Created             time.Time
+	Labels, Annotations map[string]string
+	// IPs are in normal form. With HostNetwork they are the node's.
+	IPs         []string
+	HostNetwork bool
 	// Ports holds its containers' TCP ports by name.
-	Ports map[string]int `json:"-"`
-	Ready bool           `json:"-"`
+	Ports map[string]int
+
+	Ready, Terminating, Finished bool
 }
 
 // UnmarshalJSON reads a pod as the API server gives it.
@@ -63,10 +55,17 @@ func (p *PodState) UnmarshalJSON(text []byte) error {
 	}
 	err := json.Unmarshal(text, &pod)
 	meta := pod.Metadata
-	*p = PodState{Created: meta.CreationTimestamp.Time, Labels: meta.Labels, Annotations: meta.Annotations, Ports: map[string]int{}}
-	p.Metadata.Name, p.Metadata.UID, p.Metadata.DeletionTimestamp = meta.Name, meta.UID, meta.DeletionTimestamp
-	p.Namespace, p.Hostname, p.Subdomain = meta.Namespace, cmp.Or(pod.Spec.Hostname, meta.Name), pod.Spec.Subdomain
-	p.Spec.HostNetwork, p.Status.Phase, p.Status.PodIPs = pod.Spec.HostNetwork, pod.Status.Phase, pod.Status.PodIPs
+	*p = PodState{
+		Pod: Pod{meta.Name, meta.UID}, Namespace: meta.Namespace, Hostname: cmp.Or(pod.Spec.Hostname, meta.Name), Subdomain: pod.Spec.Subdomain,
+		Created: meta.CreationTimestamp.Time, Labels: meta.Labels, Annotations: meta.Annotations,
+		HostNetwork: pod.Spec.HostNetwork, Ports: map[string]int{},
+		Terminating: meta.DeletionTimestamp != nil, Finished: pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed,
+	}
+	for _, have := range pod.Status.PodIPs {
+		if ip, err := netip.ParseAddr(have.IP); err == nil {
+			p.IPs = append(p.IPs, ip.String())
+		}
+	}
 	for _, condition := range pod.Status.Conditions {
 		p.Ready = p.Ready || (condition.Type == string(corev1.PodReady) && condition.Status == string(corev1.ConditionTrue))
 	}
@@ -81,37 +80,16 @@ func (p *PodState) UnmarshalJSON(text []byte) error {
 }
 
 // IP returns the pod's first address, or nothing.
-func (p *PodState) IP() string {
-	for _, have := range p.Status.PodIPs {
-		if ip, err := netip.ParseAddr(have.IP); err == nil {
-			return ip.String()
-		}
-	}
-	return ""
-}
-
-// Ref returns the pod's name and uid.
-func (p *PodState) Ref() Pod { return Pod{Name: p.Metadata.Name, UID: p.Metadata.UID} }
-
-// Terminating reports whether the pod's deletion has begun.
-func (p *PodState) Terminating() bool { return p.Metadata.DeletionTimestamp != nil }
-
-// Finished reports whether the pod has run to its end.
-func (p *PodState) Finished() bool {
-	return p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed
-}
+func (p *PodState) IP() string { return cmp.Or(p.IPs...) }
 
 // Holds reports whether p exists and ip is its own. A finished pod has given
 // its address up, and that of a hostNetwork pod is the node's.
 func (p *PodState) Holds(ip string) bool {
-	return p != nil && !p.Finished() && !p.Spec.HostNetwork && slices.ContainsFunc(p.Status.PodIPs, func(have corev1.PodIP) bool {
-		parsed, err := netip.ParseAddr(have.IP)
-		return err == nil && parsed.String() == ip
-	})
+	return p != nil && !p.Finished && !p.HostNetwork && slices.Contains(p.IPs, ip)
 }
 
 // Runs reports whether now, which may be nil, is this very pod and has not finished.
-func (p Pod) Runs(now *PodState) bool { return now != nil && now.Ref() == p && !now.Finished() }
+func (p Pod) Runs(now *PodState) bool { return now != nil && now.Pod == p && !now.Finished }
 
 // Owner returns a reference to the pod.
 func (p Pod) Owner() *metav1.OwnerReference {
@@ -137,7 +115,7 @@ func (c *Client) Pods(ctx context.Context, namespace string) (map[types.UID]*Pod
 	pods, err := listShared[*PodState](ctx, c, Pods, namespace, Query{})
 	byUID := make(map[types.UID]*PodState, len(pods))
 	for _, pod := range pods {
-		byUID[pod.Metadata.UID] = pod
+		byUID[pod.UID] = pod
 	}
 	return byUID, err
 }
@@ -163,7 +141,7 @@ func (c *Client) PodAt(ctx context.Context, namespace, ip string) (*PodState, er
 		return nil, err
 	}
 	if hint := holder(hints, ip); hint != nil {
-		if pod, err := c.Pod(ctx, namespace, hint.Metadata.Name); err != nil || (pod.Holds(ip) && !pod.Terminating()) {
+		if pod, err := c.Pod(ctx, namespace, hint.Name); err != nil || (pod.Holds(ip) && !pod.Terminating) {
 			return pod, err
 		}
 	}
@@ -174,7 +152,7 @@ func (c *Client) PodAt(ctx context.Context, namespace, ip string) (*PodState, er
 
 func holder(pods []*PodState, ip string) (best *PodState) {
 	for _, pod := range pods {
-		if pod.Holds(ip) && (best == nil || best.Terminating()) {
+		if pod.Holds(ip) && (best == nil || best.Terminating) {
 			best = pod
 		}
 	}
@@ -190,9 +168,9 @@ type Pod struct {
 // podsAhead finds pods by their name, or by an address after an @.
 func (c *Client) podsAhead(ctx context.Context, namespace, key string) ([]*PodState, bool) {
 	return listed(ctx, c, Pods, namespace, key, func(pod *PodState) (string, []string) {
-		keys := []string{pod.Metadata.Name}
-		for _, ip := range pod.Status.PodIPs {
-			keys = append(keys, "@"+ip.IP)
+		keys := []string{pod.Name}
+		for _, ip := range pod.IPs {
+			keys = append(keys, "@"+ip)
 		}
 		return pod.Namespace, keys
 	})

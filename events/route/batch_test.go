@@ -66,7 +66,7 @@ func TestPathsThatAreProbablyNotMeantGetAWarning(t *testing.T) {
 		"/user/ada@example.org": false, "/v1/a:b": false, "/price/5$": false, "/": false,
 	} {
 		r, err := Route{Path: path, Target: "a"}.Normalize(Defaults{})
-		if err != nil || (r.Warnings() != "") != want {
+		if err != nil || (r.Warnings() != nil) != want {
 			t.Errorf("%s: got %q, %v", path, r.Warnings(), err)
 		}
 	}

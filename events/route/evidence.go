@@ -6,8 +6,6 @@ import (
 	"strings"
 )
 
-// A Status can be compared with ==, so its two lists are not slices.
-
 // Evidence is a set of the ways in which a route was seen to be ready. In JSON it is a list of their names.
 type Evidence uint8
 
@@ -46,35 +44,5 @@ func (e *Evidence) UnmarshalJSON(text []byte) error {
 			*e |= 1 << i
 		}
 	}
-	return err
-}
-
-// Warnings says what is legal but probably not meant, one line each. In JSON it is a list.
-type Warnings string
-
-// List returns the warnings.
-func (w Warnings) List() []string {
-	return strings.FieldsFunc(string(w), func(r rune) bool { return r == '\n' })
-}
-
-// With returns the warnings and some more, each once.
-func (w Warnings) With(more ...string) Warnings {
-	all := w.List()
-	for _, warning := range more {
-		if warning != "" && !slices.Contains(all, warning) {
-			all = append(all, warning)
-		}
-	}
-	return Warnings(strings.Join(all, "\n"))
-}
-
-// MarshalJSON writes the list.
-func (w Warnings) MarshalJSON() ([]byte, error) { return Marshal(w.List()) }
-
-// UnmarshalJSON reads the list.
-func (w *Warnings) UnmarshalJSON(text []byte) error {
-	var list []string
-	err := json.Unmarshal(text, &list)
-	*w = Warnings("").With(list...)
 	return err
 }

@@ -46,4 +46,3 @@ func CoversHost(pattern, host string) bool {
 	domain, wild := strings.CutPrefix(pattern, "*")
 	return host == pattern || (wild && strings.HasSuffix(host, domain))
 }
-

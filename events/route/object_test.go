@@ -34,7 +34,7 @@ func TestObjectTargets(t *testing.T) {
 }
 
 func TestListsInAStatus(t *testing.T) {
-	status := Status{ConfirmedBy: ByAPI | ByProbe, Warnings: Warnings("").With("a <b>", "c", "a <b>")}
+	status := Status{ConfirmedBy: ByAPI | ByProbe, Warnings: Warnings{}.With("a <b>", "c", "a <b>")}
 	const text = `{"confirmedBy":["api","probe"],"warnings":["a <b>","c"]}`
 	if got, err := Marshal(status); string(got) != text {
 		t.Errorf("got %s, %v", got, err)

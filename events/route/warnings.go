@@ -2,10 +2,24 @@ package route
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
 )
+
+// Warnings says what is legal but probably not meant, one line each.
+type Warnings []string
+
+// With returns the warnings and some more, each once.
+func (w Warnings) With(more ...string) Warnings {
+	for _, warning := range more {
+		if warning != "" && !slices.Contains(w, warning) {
+			w = append(slices.Clip(w), warning)
+		}
+	}
+	return w
+}
 
 // patternLike matches how other routers and shells write a wildcard, a parameter or a variable.
 var patternLike = regexp.MustCompile(`\*|\{.*\}|<.*>|/:\w|\$[A-Za-z_(]`)

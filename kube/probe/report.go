@@ -20,7 +20,7 @@ type Seen struct {
 
 // And returns what holds for two sets of replicas together.
 func (s Seen) And(other Seen) Seen {
-	return Seen{s.By & other.By, cmp.Or(s.WhyNotMore, other.WhyNotMore), s.Warnings.With(other.Warnings.List()...)}
+	return Seen{s.By & other.By, cmp.Or(s.WhyNotMore, other.WhyNotMore), s.Warnings.With(other.Warnings...)}
 }
 
 // Blocked marks the fault of a replica that has all it was given, so that only

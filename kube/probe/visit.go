@@ -63,9 +63,9 @@ func (a Astray) Error() string {
 // host's certificate should come from, if not from the proxy's default.
 func (v *Visit) Warnings(certificate string) route.Warnings {
 	if certificate == "" || v.shown == nil || v.Host == "" || net.ParseIP(v.Host) != nil || v.shown.VerifyHostname(v.Host) == nil {
-		return ""
+		return nil
 	}
-	return route.Warnings(fmt.Sprintf("%s is served with the certificate %q, which is not for that host; check %s", v.Host, v.shown.Subject.CommonName, certificate))
+	return route.Warnings{fmt.Sprintf("%s is served with the certificate %q, which is not for that host; check %s", v.Host, v.shown.Subject.CommonName, certificate)}
 }
 
 // Pages returns the path of a route's URL and, since a neighbour for all below it leaves the route nothing, that too.

@@ -62,9 +62,9 @@ func (c *Store) CheckEndpoints(ctx context.Context, r *Record, rev *Revision) er
 // PodFault says why a backend does not lead to its pod, or is nil. pod is what bears that pod's name now.
 func PodFault(b Backend, pod *kube.PodState) error {
 	switch {
-	case pod == nil || pod.Ref() != *b.Pod:
+	case pod == nil || pod.Pod != *b.Pod:
 		return fmt.Errorf("its pod %s is gone", b.Pod.Name)
-	case pod.Finished():
+	case pod.Finished:
 		return fmt.Errorf("its pod %s has finished", b.Pod.Name)
 	case b.SelectsPod() && !pod.Labelled():
 		return fmt.Errorf("its pod %s has lost the label %s", b.Pod.Name, kube.PodLabel)

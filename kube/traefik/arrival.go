@@ -128,7 +128,7 @@ func (l *replicaCheck) requests(ctx context.Context, ours api.Table, visits []*p
 			l.silent.Delete(v.Address) // that may have been the rival's backend
 			return seen, takenBy(rival, "request")
 		case fault == nil:
-			seen.Warnings = seen.Warnings.With(l.questions.warnings(v).List()...)
+			seen.Warnings = seen.Warnings.With(l.questions.warnings(v)...)
 			continue
 		}
 		if err := l.judge(ctx, table, v, fault, thorough); err != nil {

@@ -68,7 +68,7 @@ func (x questions) warnings(v *probe.Visit) route.Warnings {
 	case tls.CertResolver != "":
 		return v.Warnings(fmt.Sprintf("that the resolver %s of LIVEROUTE_TLS gets one", tls.CertResolver))
 	}
-	return ""
+	return nil
 }
 
 // askBackends adds to what was seen the word of the backends themselves, where the route needs that.

@@ -96,13 +96,13 @@ func TestMissingCertificate(t *testing.T) {
 	onBothLines(t, setup{replicas: 1, vars: vars{"LIVEROUTE_ENTRYPOINTS": "websecure", "LIVEROUTE_TLS": "secret:site"}}, func(e *env) {
 		r := at("a.example", "/", e.pod("a").url)
 		for _, f := range []*function{e.startFunction(byTraffic), e.function} {
-			contains(e, string(f.add(r).Status.Warnings), "a.example is served with the certificate", "Secret "+e.ns+"/site")
+			contains(e, fmt.Sprint(f.add(r).Status.Warnings), "a.example is served with the certificate", "Secret "+e.ns+"/site")
 			contains(e, f.diagnosis(), "warning certificate", "a.example")
 		}
 		certificate, key, err := stack.Certificate("a.example")
 		e.ok(err)
 		e.apply(`{apiVersion: v1, kind: Secret, metadata: {name: site}, stringData: {tls.crt: %q, tls.key: %q}}`, certificate, key)
-		e.eventually(func() error { return is("warnings", e.add(r).Status.Warnings, "") })
+		e.eventually(func() error { return is("warnings", len(e.add(r).Status.Warnings), 0) })
 		equal(e, "findings", e.diagnosis(), "")
 	})
 }

@@ -64,7 +64,7 @@ func TestGatewaysListeners(t *testing.T) {
 	e.wantServed("a.plain.example/a", "a")
 	status := f.add(to("/", a.url)).Status
 	equal(t, "url", status.URL, "https://secure.example/")
-	contains(t, string(status.Warnings), `the certificateRefs of the listener "https"`)
+	contains(t, fmt.Sprint(status.Warnings), `the certificateRefs of the listener "https"`)
 	equal(t, "over TLS", e.overTLS("secure.example"), "a")
 	id := f.add(obj{"protocol": "passthrough", "host": "a.db.example", "target": a.ip + ":8443"}).ID
 	e.wantCertificate("a.db.example", "a.backend")

@@ -66,8 +66,8 @@ func TestInputAsPeopleSendIt(t *testing.T) {
 		return e.send(events.TypeAdd, to("/a", target), "Ce-Id", "1").want(http.StatusOK).event(events.TypeReady).ID()
 	}
 	equal(t, "another target has the same outcome id", idFor(a.url) == idFor(b.url), false)
-	contains(t, string(e.add(to("/user/:name", a.url)).Status.Warnings), "paths are no patterns")
-	contains(t, string(e.add(to("shop.example.org/app", a.url)).Status.Warnings), "seems to begin with a host")
+	contains(t, fmt.Sprint(e.add(to("/user/:name", a.url)).Status.Warnings), "paths are no patterns")
+	contains(t, fmt.Sprint(e.add(to("shop.example.org/app", a.url)).Status.Warnings), "seems to begin with a host")
 	contains(t, e.process.Log(), "did you mean LIVEROUTE_ENTRYPOINTS")
 	contains(t, e.diagnosis(), "did you mean LIVEROUTE_ENTRYPOINTS")
 }

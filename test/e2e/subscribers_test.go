@@ -44,7 +44,7 @@ func TestShippedBrokerGivesUpOnADeadSubscriber(t *testing.T) {
 	b.subscribeWith(shippedDelivery(t), events.TypeReady, e.sink.url)
 	result := e.startFunction(vars{"K_SINK": b.url}).add(to("/a", e.pod("a").url))
 	_, dead := b.settle()
-	equal(t, "warnings, events heard, dead letters", fmt.Sprint(result.Status.Warnings.List(), len(e.sink.Events()), len(dead)), "[] 1 1")
+	equal(t, "warnings, events heard, dead letters", fmt.Sprint(result.Status.Warnings, len(e.sink.Events()), len(dead)), "[] 1 1")
 }
 
 // A Trigger's own delivery, or another Broker's, can keep the sink from ever answering in time.
@@ -58,7 +58,7 @@ func TestSubscriberThatHoldsTheBrokerFailsNoRequest(t *testing.T) {
 	e.driverService("a", `{liveroute.dev/ports: upload}`)
 	calls := []func(){
 		func() {
-			contains(t, string(e.add(to("/http", a.url)).Status.Warnings), "one of its subscribers may be down")
+			contains(t, fmt.Sprint(e.add(to("/http", a.url)).Status.Warnings), "one of its subscribers may be down")
 		},
 		func() { e.send(events.TypeAdd, to("/event", a.url)).want(http.StatusOK).event(events.TypeReady) },
 		// No record owes these, so only their sender can repeat them.

@@ -116,7 +116,7 @@ func (c *cli) deleteAll(ctx context.Context, api *client.Client, found []outcome
 		} else {
 			rows, gone = append(rows, []any{o.item, "deleted"}), append(gone, *was.Result)
 		}
-		warn(o.Result.Status.Warnings.List())
+		warn(o.Result.Status.Warnings)
 	}
 	return cmp.Or(c.printRoutes(route.Listing{Routes: gone}, gone, rows), err)
 }

@@ -128,7 +128,7 @@ func remarks(routes []route.Result) (lines []string) {
 		if r.Status.State == route.Pending {
 			causes = causes.With("pending: " + r.Status.Detail)
 		}
-		for _, cause := range causes.List() {
+		for _, cause := range causes {
 			names[cause] = append(names[cause], name(r.Route))
 		}
 	}
@@ -148,7 +148,7 @@ func (c *cli) printResult(r route.Result) error {
 	if r.Status.Detail != "" {
 		defer fmt.Fprintln(os.Stderr, r.Status.Detail)
 	}
-	defer warn(r.Status.Warnings.List())
+	defer warn(r.Status.Warnings)
 	return c.printRoutes(r, []route.Result{r}, [][]any{
 		c.widen([]any{"ID", "ROUTE", "TARGET", "STATE", "REPLICAS", "URL"}, "NAMESPACE", "CLASS", "REVISION", "CONFIRMED-BY"),
 		c.widen([]any{r.ID, name(r.Route), targets(r.Route), r.Status.State, replicas, cmp.Or(r.Status.URL, "-")},

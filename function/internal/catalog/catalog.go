@@ -71,11 +71,11 @@ func (c *Catalog) Current(ctx context.Context, rec *record.Record) (result route
 // WithState returns a result with what the replicas just said.
 func WithState(result route.Result, report probe.Report) route.Result {
 	result.Status.State, result.Status.Detail, result.Status.Warnings = route.Pending, report.Detail, result.Warnings()
-	if report != withoutClass {
+	if report.Detail != withoutClass.Detail {
 		result.Status.Replicas = &report.Replicas
 	}
 	if report.Passed() {
-		result.Status.State, result.Status.ConfirmedBy, result.Status.Warnings = route.Ready, report.By, result.Status.Warnings.With(report.Warnings.List()...)
+		result.Status.State, result.Status.ConfirmedBy, result.Status.Warnings = route.Ready, report.By, result.Status.Warnings.With(report.Warnings...)
 	}
 	return result
 }

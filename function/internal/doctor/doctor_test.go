@@ -30,7 +30,7 @@ func TestWhatARoutesStateIsFoundAs(t *testing.T) {
 		working, broken string
 	}{
 		"ready":             {probe.Report{Replicas: all}, "", ""},
-		"wrong certificate": {probe.Report{Replicas: all, Seen: probe.Seen{Warnings: "not for that host"}}, "warning certificate", ""},
+		"wrong certificate": {probe.Report{Replicas: all, Seen: probe.Seen{Warnings: route.Warnings{"not for that host"}}}, "warning certificate", ""},
 		"pending":           {probe.Report{Detail: "the backend is not up"}, "warning pending", ""},
 		"shadowed":          {probe.Report{Blocked: true}, "warning shadowed", ""},
 		"its pod is gone":   {probe.Report{LostPod: true}, "error lost-pod", "error lost-pod"},

@@ -54,7 +54,7 @@ func noteStates(d *probe.Diagnosis, class string, advice probe.Advice, classWork
 }
 
 func noteCertificates(d *probe.Diagnosis, class string, advice probe.Advice, warnings route.Warnings) {
-	for _, warning := range warnings.List() {
+	for _, warning := range warnings {
 		d.Warn("certificate", advice.Certificate, "class %s: %s", class, warning)
 	}
 }

@@ -130,7 +130,7 @@ func (d *Door) readDask(ctx context.Context, req routing.Request, last daskClust
 	if c.running() && c.writes(req.Tenant) {
 		var pod *kube.PodState
 		pod, err = d.Store.Pod(ctx, c.Metadata.Namespace, c.schedulerPod())
-		c.gone = pod == nil || pod.Terminating() || pod.Finished()
+		c.gone = pod == nil || pod.Terminating || pod.Finished
 	}
 	return c, err
 }

@@ -31,7 +31,7 @@ func TestTheReportOfSeveralClasses(t *testing.T) {
 		return probe.Report{Replicas: route.Replicas{Confirmed: confirmed, Total: total}}
 	}
 	for _, tc := range [][3]probe.Report{{{}, of(2, 2), of(2, 2)}, {of(2, 2), of(1, 1), of(3, 3)}, {of(2, 2), of(0, 1), of(0, 1)}, {of(1, 2), of(1, 1), of(1, 2)}} {
-		if got := merge(tc[0], tc[1]); got != tc[2] {
+		if got := merge(tc[0], tc[1]); got.Replicas != tc[2].Replicas {
 			t.Errorf("%v and %v: got %v", tc[0].Replicas, tc[1].Replicas, got.Replicas)
 		}
 	}

@@ -136,7 +136,7 @@ func (j *job) expectation() probe.Expectation {
 // merge adds up the reports of several classes. One that has failed stands for all.
 func merge(sum, next probe.Report) probe.Report {
 	switch {
-	case !next.Passed() || sum == probe.Report{}:
+	case !next.Passed() || (sum.Total == 0 && sum.Detail == ""):
 		return next
 	case !sum.Passed():
 		return sum

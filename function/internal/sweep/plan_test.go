@@ -28,7 +28,7 @@ var (
 
 func (s *snapshot) runPod(name, uid, ip string) {
 	pod := &kube.PodState{Labels: map[string]string{kube.PodLabel: uid}}
-	pod.Metadata.Name, pod.Metadata.UID, pod.Status.PodIPs = name, types.UID(uid), []corev1.PodIP{{IP: ip}}
+	pod.Name, pod.UID, pod.IPs = name, types.UID(uid), []string{ip}
 	s.pods[name] = pod
 }
 
@@ -150,7 +150,7 @@ func TestPlanInEveryPhase(t *testing.T) {
 		"both pods are gone":    {gone("ab"), [4]string{"remove now", "to c now or remove", "remove", ""}},
 		"the next pod is gone":  {gone("c"), [4]string{"", "to ab", "remove", ""}},
 		"all the pods are gone": {gone("abc"), [4]string{"remove now", "remove now", "remove", ""}},
-		"a pod has finished": {func(s *snapshot, _ *record.Record) { s.pods["b"].Status.Phase = corev1.PodSucceeded },
+		"a pod has finished": {func(s *snapshot, _ *record.Record) { s.pods["b"].Finished = true },
 			[4]string{"to a now or to a", "to c now or to a", "remove", ""}},
 		"a pod has another IP": {func(s *snapshot, _ *record.Record) { s.runPod("a", "a", "10.9.9.9") },
 			[4]string{"", "to c", "remove", ""}},

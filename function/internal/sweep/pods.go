@@ -20,7 +20,7 @@ func (s *Sweeper) SweepPod(ctx context.Context, req routing.Request, namespace, 
 	for range 4 {
 		pod, err := s.Store.Pod(ctx, namespace, name)
 		// One with another's uid in its label is being restored, which only a whole sweep can tell.
-		if err != nil || (pod != nil && !pod.Finished() && pod.Labels[kube.PodLabel] != "") {
+		if err != nil || (pod != nil && !pod.Finished && pod.Labels[kube.PodLabel] != "") {
 			return err
 		}
 		snap, err := p.snapshotOfPod(ctx, namespace, name)
@@ -115,11 +115,11 @@ func podNames(records ...*record.Record) (names []string) {
 func copycats(pods map[string]*kube.PodState) (all []kube.Pod) {
 	there := map[string]bool{}
 	for _, pod := range pods {
-		there[string(pod.Metadata.UID)] = true
+		there[string(pod.UID)] = true
 	}
 	for _, pod := range pods {
 		if !pod.Labelled() && there[pod.Labels[kube.PodLabel]] {
-			all = append(all, pod.Ref())
+			all = append(all, pod.Pod)
 		}
 	}
 	return all

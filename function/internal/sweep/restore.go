@@ -54,7 +54,7 @@ func (s *snapshot) rebind(rev *record.Revision, owner *metav1.OwnerReference) *r
 	}
 	next.ChangeBackends(func(b *record.Backend, _ string) {
 		if b.Pod != nil && s.pods[b.Pod.Name] != nil {
-			pod := s.pods[b.Pod.Name].Ref()
+			pod := s.pods[b.Pod.Name].Pod
 			b.Pod = &pod
 		}
 	})

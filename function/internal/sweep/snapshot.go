@@ -140,7 +140,7 @@ func (p *pass) read(ctx context.Context, scope string) (all []*snapshot, _ error
 		return nil, err
 	}
 	for _, pod := range pods {
-		of(pod.Namespace).pods[pod.Metadata.Name] = pod
+		of(pod.Namespace).pods[pod.Name] = pod
 	}
 	services, err := p.Store.ForeignServices(ctx, scope)
 	for _, service := range services {

@@ -50,7 +50,7 @@ func namespaceOfAddress(ctx context.Context, client *kube.Client, t *settings.Te
 				continue
 			}
 			// The cache may be stale, so it only suggests which pod to read.
-			if pod, err := client.Pod(ctx, hint.Namespace, hint.Metadata.Name); err != nil || (pod.Holds(ip.String()) && !pod.Terminating()) {
+			if pod, err := client.Pod(ctx, hint.Namespace, hint.Name); err != nil || (pod.Holds(ip.String()) && !pod.Terminating) {
 				return hint.Namespace, err
 			}
 		}

@@ -26,16 +26,16 @@ const (
 // holder is the pod that has it now, and rec the route's record so far.
 func checkMeant(req Request, r route.Route, known recognition, ip string, holder *kube.PodState, rec *record.Record) error {
 	before, exported := recordedPod(rec, ip), exportedPod(r, ip)
-	name := holder.Metadata.Name
+	name := holder.Name
 	named := r.Owner != nil && r.Owner.APIVersion == kube.Pods.APIVersion && strings.EqualFold(r.Owner.Kind, kube.Pods.Kind) && r.Owner.Name == name
 	var why string
 	switch {
 	case named:
 	case known == stranger:
 		why = "is someone else's, by its labels and annotations"
-	case exported != nil && *exported != holder.Ref():
+	case exported != nil && *exported != holder.Pod:
 		why = "is not the pod " + route.Quote(exported.Name) + " of status.pods"
-	case before != nil && *before == holder.Ref():
+	case before != nil && *before == holder.Pod:
 	case !req.EventTime.IsZero() && holder.Created.After(req.EventTime):
 		why = "is younger than this event"
 	case before != nil && before.Name != name && known != meant:

@@ -15,7 +15,7 @@ func TestWhichPodWasMeant(t *testing.T) {
 	const ip = "10.0.0.7"
 	born := time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
 	holder := &kube.PodState{Created: born}
-	holder.Metadata.Name, holder.Metadata.UID = "bob", "2"
+	holder.Name, holder.UID = "bob", "2"
 	for name, tc := range map[string]struct {
 		sent        time.Time
 		recorded    *kube.Pod

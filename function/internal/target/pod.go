@@ -27,7 +27,7 @@ type foundPod struct {
 }
 
 func (r *Resolver) choose(b *record.Backend, pod foundPod) {
-	ref := pod.Ref()
+	ref := pod.Pod
 	b.Pod, b.PodIP = &ref, cmp.Or(pod.at, pod.IP())
 	r.pods.Store(b.Pod, pod)
 }
@@ -53,8 +53,8 @@ func (r *Resolver) address(ctx context.Context, field string, ip netip.Addr, b *
 	switch {
 	case err != nil:
 		return nil, err
-	case pod != nil && pod.Terminating():
-		return nil, route.Invalid.Errorf("%s: pod %s holds %s, but is terminating", field, pod.Metadata.Name, ip)
+	case pod != nil && pod.Terminating:
+		return nil, route.Invalid.Errorf("%s: pod %s holds %s, but is terminating", field, pod.Name, ip)
 	case pod != nil:
 		r.choose(b, foundPod{pod, ip.String()})
 		return nil, nil
@@ -81,9 +81,9 @@ func (r *Resolver) pod(ctx context.Context, field string, t route.ObjectTarget, 
 		return err
 	case pod == nil:
 		return route.Invalid.Errorf("%s: namespace %s has no pod %s", field, r.route.Namespace, t.Name)
-	case pod.Terminating() || pod.Finished():
+	case pod.Terminating || pod.Finished:
 		return route.Invalid.Errorf("%s: pod %s is terminating or has finished", field, t.Name)
-	case pod.Spec.HostNetwork:
+	case pod.HostNetwork:
 		return route.Forbidden.Errorf("%s: pod %s has its node's address; the operator can allow that with LIVEROUTE_TARGET_CIDRS", field, t.Name)
 	case t.PortName != "" && pod.Ports[t.PortName] == 0:
 		return route.Invalid.Errorf("%s: pod %s has no TCP port named %s", field, t.Name, t.PortName)
@@ -109,8 +109,8 @@ func (r *Resolver) podByName(ctx context.Context, field string, name clusterName
 	if err == nil && !has(pod) { // a pod's host name need not be its name
 		var all map[types.UID]*kube.PodState
 		all, err = r.store.Pods(ctx, r.route.Namespace)
-		running := slices.DeleteFunc(slices.Collect(maps.Values(all)), func(pod *kube.PodState) bool { return !has(pod) || pod.Finished() || pod.Terminating() })
-		slices.SortFunc(running, func(a, b *kube.PodState) int { return cmp.Compare(a.Metadata.Name, b.Metadata.Name) })
+		running := slices.DeleteFunc(slices.Collect(maps.Values(all)), func(pod *kube.PodState) bool { return !has(pod) || pod.Finished || pod.Terminating })
+		slices.SortFunc(running, func(a, b *kube.PodState) int { return cmp.Compare(a.Name, b.Name) })
 		pod = cmp.Or(running...)
 	}
 	switch {
@@ -122,7 +122,7 @@ func (r *Resolver) podByName(ctx context.Context, field string, name clusterName
 	case pod == nil:
 		return route.Invalid.Errorf("%s: no running pod of namespace %s has the name %s", field, r.route.Namespace, t.Name)
 	}
-	t.Name = pod.Metadata.Name
+	t.Name = pod.Name
 	return r.pod(ctx, field, t, b)
 }
 
@@ -136,7 +136,7 @@ func (r *Resolver) podBehind(ctx context.Context, service *corev1.Service, b *re
 		return nil
 	}
 	pod, err := r.store.Pod(ctx, r.route.Namespace, service.OwnerReferences[i].Name)
-	if pod == nil || pod.Metadata.UID != service.OwnerReferences[i].UID || pod.Terminating() || !pod.Holds(pod.IP()) ||
+	if pod == nil || pod.UID != service.OwnerReferences[i].UID || pod.Terminating || !pod.Holds(pod.IP()) ||
 		!labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(pod.Labels)) {
 		return err
 	}

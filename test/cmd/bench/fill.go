@@ -33,7 +33,7 @@ func (s *site) writer(ctx context.Context) func(namespace string) string {
 	}
 	return func(namespace string) string {
 		pod := must(client.Pod(ctx, namespace, "backend"))
-		ref, path := pod.Ref(), fmt.Sprint("/user/old-", serial.Add(1))
+		ref, path := pod.Pod, fmt.Sprint("/user/old-", serial.Add(1))
 		r := must(route.Route{Host: s.host, Path: path, Data: s.data, Target: fmt.Sprintf("http://%s:%d", pod.IP(), backendPort)}.Normalize(route.Defaults{Namespace: namespace, Class: "default"}))
 		want := record.Revision{
 			Route: r, Origin: route.OriginAPI, Owner: ref.Owner(), ProbeRules: s.way.kit,
