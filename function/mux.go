@@ -43,12 +43,12 @@ func newMux(client *kube.Client, s *settings.Settings, log *zap.Logger) http.Han
 
 	mux := http.NewServeMux()
 	for pattern, handler := range restDoor.Handlers() {
-		mux.Handle(pattern, gate.Guard(rest.Name, handler))
+		mux.Handle(pattern, gate.WrapAuthenticated(rest.Name, handler))
 	}
-	mux.Handle("POST /v1/sweep", gate.Admit(rest.Name, restDoor.Sweep))
-	mux.Handle("POST /v1/doctor", gate.Guard(doctor.Name, doctorDoor.Serve))
-	forHub := gate.Guard(hub.Name, hubDoor.Serve)
-	event, plain := gate.AdmitExplaining(eventapi.Name, eventDoor.Serve, eventDoor.Explain), gate.Guard(rest.Name, restDoor.Add)
+	mux.Handle("POST /v1/sweep", gate.Wrap(rest.Name, restDoor.Sweep))
+	mux.Handle("POST /v1/doctor", gate.WrapAuthenticated(doctor.Name, doctorDoor.Serve))
+	forHub := gate.WrapAuthenticated(hub.Name, hubDoor.Serve)
+	event, plain := gate.WrapExplaining(eventapi.Name, eventDoor.Serve, eventDoor.Explain), gate.WrapAuthenticated(rest.Name, restDoor.Add)
 	mux.HandleFunc("POST /{$}", func(w http.ResponseWriter, r *http.Request) {
 		if events.Present(r.Header) {
 			event.ServeHTTP(w, r)
@@ -56,12 +56,12 @@ func newMux(client *kube.Client, s *settings.Settings, log *zap.Logger) http.Han
 			plain.ServeHTTP(w, r)
 		}
 	})
-	mux.Handle("OPTIONS /{$}", gate.Admit(eventapi.Name, eventapi.Handshake))
+	mux.Handle("OPTIONS /{$}", gate.Wrap(eventapi.Name, eventapi.Handshake))
 	mux.Handle("GET /metrics", m.Handler)
 	mux.HandleFunc("GET /openapi.json", rest.OpenAPI)
 	mux.HandleFunc("GET /health/readiness", healthy)
 	mux.HandleFunc("GET /health/liveness", healthy)
-	mux.Handle("/", gate.Admit(rest.Name, unknown(mux)))
+	mux.Handle("/", gate.Wrap(rest.Name, unknown(mux)))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// The mux would redirect a key with // or .. in it, and a Hub would follow, and store a route that it did not mean.
 		if strings.HasPrefix("/"+strings.TrimLeft(r.URL.Path, "/")+"/", hub.Path+"/") {

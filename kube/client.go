@@ -188,7 +188,7 @@ func refusal(err error) error {
 	return err
 }
 
-// remove deletes the object that was read, and not a later one of its name.
+// Remove deletes the object that was read, and not a later one of its name.
 // With exact set, it must not have changed since.
 func (c *Client) Remove(ctx context.Context, res Resource, object metav1.Object, exact bool) error {
 	uid, version, policy := object.GetUID(), object.GetResourceVersion(), metav1.DeletePropagationBackground

@@ -10,8 +10,8 @@ import (
 	"github.com/liveroute/liveroute/kube/probe"
 )
 
-// confirmation is one check, with what it shares with the others of its call.
-type confirmation struct {
+// check is one check, with what it shares with the others of its call.
+type check struct {
 	*proxy
 	*probe.Confirmation
 	neighbours *neighbours
@@ -19,57 +19,57 @@ type confirmation struct {
 }
 
 // Checks can show that a route is gone only with a sentinel.
-func (c *proxy) Checks(shared *probe.Confirmation) func(probe.Expectation, *probe.Memory) probe.Check {
-	others := &neighbours{kube: c.client, many: shared.Many(), fresh: time.Second}
+func (p *proxy) Checks(shared *probe.Confirmation) func(probe.Expectation, *probe.Memory) probe.Check {
+	others := &neighbours{kube: p.client, many: shared.Many(), fresh: time.Second}
 	if shared.Once { // its routes were all written before it began
 		others.fresh = time.Minute
 	}
 	return func(expectation probe.Expectation, memory *probe.Memory) probe.Check {
-		q := &confirmation{c, shared, others, memory}
+		c := &check{p, shared, others, memory}
 		switch e := expectation.(type) {
 		case probe.Serves:
-			return q.serves(e)
+			return c.serves(e)
 		case probe.Lacks:
 			if e.IsDelete() {
-				return q.lacks(e)
+				return c.lacks(e)
 			}
 		}
 		return probe.Failing(probe.Hopeless(probe.ErrNoEvidence))
 	}
 }
 
-func (q *confirmation) serves(e probe.Serves) probe.Check {
+func (c *check) serves(e probe.Serves) probe.Check {
 	return probe.Polling(func(ctx context.Context, pod probe.Replica, last bool) (seen probe.Seen, err error) {
-		seen, err = q.examine(ctx, e, pod, last)
-		if err == nil && needsWitness(e) {
-			if fixed, readErr := q.hasFixedServers(ctx, e); fixed || readErr != nil {
+		seen, err = c.examine(ctx, e, pod, last)
+		if err == nil && hasChangingServers(e) {
+			if fixed, readErr := c.hasFixedServers(ctx, e); fixed || readErr != nil {
 				return seen, readErr
 			}
-			if err = q.witness(ctx, e, pod); err == nil { // the answers before it may have come from servers that are no longer the route's
-				seen, err = q.examine(ctx, e, pod, last)
+			if err = c.checkSlicesRead(ctx, e, pod); err == nil { // the answers before it may have come from servers that are no longer the route's
+				seen, err = c.examine(ctx, e, pod, last)
 			}
 		}
 		if err != nil && last && !probe.IsBlocked(err) {
-			err = q.explain(ctx, e, err)
+			err = c.explain(ctx, e, err)
 		}
 		return seen, err
 	})
 }
 
 // examine asks one replica on each listener that the route's URL leads to.
-func (q *confirmation) examine(ctx context.Context, e probe.Serves, pod probe.Replica, thorough bool) (seen probe.Seen, _ error) {
+func (c *check) examine(ctx context.Context, e probe.Serves, pod probe.Replica, thorough bool) (seen probe.Seen, _ error) {
 	r := e.Revision.Route
-	state, listeners, err := q.listenersFor(ctx, e)
+	state, listeners, err := c.listenersFor(ctx, e)
 	if err != nil {
 		return seen, err
 	}
 	seen.By = route.ByTraffic
 	for _, l := range listeners {
-		x := q.questions(e.Record, e.Revision, place{l, state, pod}, e.Client.Host)
+		q := c.questions(e.Record, e.Revision, place{l, state, pod}, e.Client.Host)
 		if r.Protocol != route.HTTP {
-			err = x.passthrough(ctx)
-		} else if err = x.http(ctx, l, thorough); err == nil {
-			seen.Warnings = x.visit.Warnings(fmt.Sprintf("the certificateRefs of the listener %q", l.Name))
+			err = q.passthrough(ctx)
+		} else if err = q.http(ctx, l, thorough); err == nil {
+			seen.Warnings = q.visit.Warnings(fmt.Sprintf("the certificateRefs of the listener %q", l.Name))
 		}
 		if err != nil {
 			return seen, err
@@ -82,18 +82,18 @@ func (q *confirmation) examine(ctx context.Context, e probe.Serves, pod probe.Re
 		return seen, nil
 	}
 	// The API server's cache has fed the replica this route, so by now it has every older one.
-	around, err := q.neighbours.around(ctx, e.Revision)
+	around, err := c.neighbours.around(ctx, e.Revision)
 	if err != nil {
 		return seen, fmt.Errorf("has the route, but liveroute %w", err)
 	}
-	if rivalry := around.rivalry(state, listeners, e.Client.Host, q.wanted(e.Revision), nil); rivalry != nil {
+	if rivalry := around.rivalry(state, listeners, e.Client.Host, c.wanted(e.Revision), nil); rivalry != nil {
 		return seen, probe.Blocked(fmt.Errorf("has the route, but %w", rivalry))
 	}
 	return seen, nil
 }
 
-func (c *proxy) listenersFor(ctx context.Context, e probe.Serves) (State, []Listener, error) {
-	state, err := c.existingState(ctx)
+func (p *proxy) listenersFor(ctx context.Context, e probe.Serves) (State, []Listener, error) {
+	state, err := p.existingState(ctx)
 	if err != nil {
 		return state, nil, fmt.Errorf("was not asked: %w", err)
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // Diagnose examines the Gateway, its listeners and one replica.
-func (c *proxy) Diagnose(ctx context.Context, d *probe.Diagnosis, t probe.Tenant) (probe.Advice, bool) {
+func (p *proxy) Diagnose(ctx context.Context, d *probe.Diagnosis, t probe.Tenant) (probe.Advice, bool) {
 	advice := probe.Advice{
 		WhyOnlyTraffic: "only traffic can confirm a route on a Gateway",
 		Subject:        "the Gateway",
@@ -27,22 +27,22 @@ func (c *proxy) Diagnose(ctx context.Context, d *probe.Diagnosis, t probe.Tenant
 	if !d.CheckCRDs(ctx, fixCRDs, Gateways.APIVersion, Gateways.Plural, HTTPRoutes.Plural) {
 		return advice, false
 	}
-	state, err := readState(ctx, c.client, c.Config)
+	state, err := readState(ctx, p.client, p.Config)
 	switch {
 	case err != nil:
-		return advice, d.Fail("gateway", "Bind the ClusterRole liveroute-traefik to the function's ServiceAccount in the namespaces of the Gateway and of its Service.", "class %s: %v", c.Name, err)
+		return advice, d.Fail("gateway", "Bind the ClusterRole liveroute-traefik to the function's ServiceAccount in the namespaces of the Gateway and of its Service.", "class %s: %v", p.Name, err)
 	case state.Object == nil:
-		return advice, d.Fail("gateway", "Create it, or correct LIVEROUTE_GATEWAY.", "class %s: the Gateway %s does not exist", c.Name, c.Gateway)
+		return advice, d.Fail("gateway", "Create it, or correct LIVEROUTE_GATEWAY.", "class %s: the Gateway %s does not exist", p.Name, p.Gateway)
 	}
 	if state.Listeners(route.Passthrough, "") != nil {
 		d.CheckCRDs(ctx, fixCRDs, TLSRoutes.APIVersion, TLSRoutes.Plural)
 	}
-	if denied, _ := c.client.Denied(ctx, metav1.NamespaceAll, slices.Concat(kube.Rights(HTTPRoutes, "list"), kube.Rights(TLSRoutes, "list"))); len(denied) > 0 {
+	if denied, _ := p.client.Denied(ctx, metav1.NamespaceAll, slices.Concat(kube.Rights(HTTPRoutes, "list"), kube.Rights(TLSRoutes, "list"))); len(denied) > 0 {
 		return advice, d.Fail("rights", "Bind the ClusterRole liveroute-neighbours to the function's ServiceAccount with a ClusterRoleBinding, as the chart and the component gateway do.",
 			"the function may not %s in all namespaces, so it cannot tell whether a route would harm another", strings.Join(denied, ", "))
 	}
-	c.checkConditions(d, state)
-	if !c.checkListeners(ctx, d, t, state) {
+	p.checkConditions(d, state)
+	if !p.checkListeners(ctx, d, t, state) {
 		return advice, false
 	}
 	advice.CanaryHost = state.Listeners(route.HTTP, t.Namespaces[0])[0].AnyHost(t.Name)
@@ -50,16 +50,16 @@ func (c *proxy) Diagnose(ctx context.Context, d *probe.Diagnosis, t probe.Tenant
 }
 
 // checkConditions only warns, since the canary shows whether they matter.
-func (c *proxy) checkConditions(d *probe.Diagnosis, state State) {
+func (p *proxy) checkConditions(d *probe.Diagnosis, state State) {
 	note := func(what string, conditions []metav1.Condition) {
 		for _, kind := range []string{"Accepted", "ResolvedRefs", "Programmed"} {
 			if meta.IsStatusConditionFalse(conditions, kind) {
-				d.Warn("gateway", "See the Gateway's status, and the log of its controller.", "class %s: in the status of %s, %s", c.Name, what, describeCondition(meta.FindStatusCondition(conditions, kind)))
+				d.Warn("gateway", "See the Gateway's status, and the log of its controller.", "class %s: in the status of %s, %s", p.Name, what, describeCondition(meta.FindStatusCondition(conditions, kind)))
 				return
 			}
 		}
 	}
-	note("the Gateway "+c.Gateway.String(), state.Object.Status.Conditions)
+	note("the Gateway "+p.Gateway.String(), state.Object.Status.Conditions)
 	for _, l := range state.Object.Status.Listeners {
 		if state.Listener == "" || state.Listener == string(l.Name) {
 			note("the listener "+route.Quote(string(l.Name)), l.Conditions)
@@ -67,20 +67,20 @@ func (c *proxy) checkConditions(d *probe.Diagnosis, state State) {
 	}
 }
 
-func (c *proxy) checkListeners(ctx context.Context, d *probe.Diagnosis, t probe.Tenant, state State) bool {
+func (p *proxy) checkListeners(ctx context.Context, d *probe.Diagnosis, t probe.Tenant, state State) bool {
 	listeners, ok := state.Listeners(route.HTTP, ""), true
 	if listeners == nil {
 		return d.Fail("listener", "Give it one, or correct the listener's name in LIVEROUTE_GATEWAY.",
-			"class %s: the Gateway %s has no listener for HTTPRoutes", c.Name, strings.TrimSuffix(c.Gateway.String()+"/"+state.Listener, "/"))
+			"class %s: the Gateway %s has no listener for HTTPRoutes", p.Name, strings.TrimSuffix(p.Gateway.String()+"/"+state.Listener, "/"))
 	}
 	for _, namespace := range t.Namespaces {
 		if state.Listeners(route.HTTP, namespace) == nil {
-			ok = d.Fail("listener", "Set the listener's allowedRoutes.namespaces.", "class %s: no listener allows routes from namespace %s, which are NotAllowedByListeners", c.Name, namespace)
+			ok = d.Fail("listener", "Set the listener's allowedRoutes.namespaces.", "class %s: no listener allows routes from namespace %s, which are NotAllowedByListeners", p.Name, namespace)
 		}
 	}
-	pods, err := c.Replicas(ctx)
+	pods, err := p.Replicas(ctx)
 	if err != nil {
-		return d.Fail("replicas", "Name the Service of the Gateway's own pods in LIVEROUTE_GATEWAY_SERVICE, and see that they are ready.", "class %s: %v", c.Name, err)
+		return d.Fail("replicas", "Name the Service of the Gateway's own pods in LIVEROUTE_GATEWAY_SERVICE, and see that they are ready.", "class %s: %v", p.Name, err)
 	}
 	for _, l := range slices.Concat(listeners, state.Listeners(route.Passthrough, "")) {
 		port := state.Port(pods[0], l)
@@ -88,7 +88,7 @@ func (c *proxy) checkListeners(ctx context.Context, d *probe.Diagnosis, t probe.
 			_ = conn.Close()
 		} else {
 			ok = d.Fail("listener", "Give the Gateway's Service a port with the listener's name or number, and let the function through any NetworkPolicy.",
-				"class %s: the %s of replica %s %v", c.Name, port, pods[0], probe.Unreachable(err))
+				"class %s: the %s of replica %s %v", p.Name, port, pods[0], probe.Unreachable(err))
 		}
 	}
 	return ok

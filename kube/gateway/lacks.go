@@ -21,15 +21,15 @@ var (
 
 // lacks returns the test that a replica has read the delete of a route. Gateway API does not promise that
 // a replica takes changes in order, so the deleted revision is asked for too, where it is known.
-func (q *confirmation) lacks(e probe.Lacks) probe.Check {
+func (c *check) lacks(e probe.Lacks) probe.Check {
 	protocol, namespace := route.ProtocolOf(e.Record.ID), e.Record.Namespace
-	caughtUp, stillServes := q.readHTTPRoutes, stillServesHTTP
+	caughtUp, stillServes := c.readHTTPRoutes, stillServesHTTP
 	if protocol != route.HTTP {
-		caughtUp, stillServes = q.readTLSRoutes, stillPassesThrough
+		caughtUp, stillServes = c.readTLSRoutes, stillPassesThrough
 	}
 	return probe.Polling(func(ctx context.Context, pod probe.Replica, thorough bool) (probe.Seen, error) {
 		seen := probe.Seen{By: route.ByTraffic}
-		state, err := q.state(ctx)
+		state, err := c.state(ctx)
 		if err != nil {
 			return seen, fmt.Errorf("was not asked: %w", err)
 		}
@@ -52,15 +52,15 @@ func (q *confirmation) lacks(e probe.Lacks) probe.Check {
 	})
 }
 
-func (q *confirmation) readHTTPRoutes(ctx context.Context, at place, namespace string, thorough bool) error {
-	sentinel, err := q.post(ctx, namespace, at.Listener, HTTPRoutes, noBackend)
+func (c *check) readHTTPRoutes(ctx context.Context, at place, namespace string, thorough bool) error {
+	sentinel, err := c.sentinel(ctx, namespace, at.Listener, HTTPRoutes, noBackend)
 	if err != nil {
 		return err
 	}
-	switch err = q.shows(ctx, at, sentinel); {
+	switch err = c.shows(ctx, at, sentinel); {
 	case err == nil:
 		return nil
-	case thorough && q.recallStatus(ctx, sentinel).refusal != nil:
+	case thorough && c.recallStatus(ctx, sentinel).refusal != nil:
 		return errTurnedAway
 	}
 	return fmt.Errorf("%w: it %s", errBehind, err.Error())
@@ -75,8 +75,8 @@ func stillServesHTTP(ctx context.Context, at place, last route.Result) bool {
 
 // readTLSRoutes relies on a Gateway hanging up on a TLSRoute whose Service does not exist. If it
 // hangs up on unknown names too, its controller's word on the sentinel has to do.
-func (q *confirmation) readTLSRoutes(ctx context.Context, at place, namespace string, thorough bool) error {
-	sentinel, err := q.post(ctx, namespace, at.Listener, TLSRoutes, noBackend)
+func (c *check) readTLSRoutes(ctx context.Context, at place, namespace string, thorough bool) error {
+	sentinel, err := c.sentinel(ctx, namespace, at.Listener, TLSRoutes, noBackend)
 	if err != nil {
 		return err
 	}
@@ -90,7 +90,7 @@ func (q *confirmation) readTLSRoutes(ctx context.Context, at place, namespace st
 	case !thorough && unknown != probe.HungUp:
 		return errBehind
 	}
-	switch status := q.recallStatus(ctx, sentinel); {
+	switch status := c.recallStatus(ctx, sentinel); {
 	case status.refusal != nil:
 		return errTurnedAway
 	case status.accepted && unknown == probe.HungUp:

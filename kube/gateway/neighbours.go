@@ -15,7 +15,7 @@ import (
 	"github.com/liveroute/liveroute/kube/record"
 )
 
-// neighbours lists the other HTTPRoutes and TLSRoutes for one confirmation.
+// neighbours lists the other HTTPRoutes and TLSRoutes for one call.
 type neighbours struct {
 	kube *kube.Client
 	many bool

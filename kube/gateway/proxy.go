@@ -25,21 +25,21 @@ type proxy struct {
 	states fair.LastGood[Ref, State]
 }
 
-func (c *proxy) state(ctx context.Context) (State, error) {
-	return c.states.Load(ctx, c.Gateway, time.Second, func(ctx context.Context) (State, error) { return readState(ctx, c.client, c.Config) })
+func (p *proxy) state(ctx context.Context) (State, error) {
+	return p.states.Load(ctx, p.Gateway, time.Second, func(ctx context.Context) (State, error) { return readState(ctx, p.client, p.Config) })
 }
 
 // Replicas are the pods behind the Gateway's Service.
-func (c *proxy) Replicas(ctx context.Context) ([]probe.Replica, error) {
-	return probe.ReplicasBehind(ctx, c.client, c.Class)
+func (p *proxy) Replicas(ctx context.Context) ([]probe.Replica, error) {
+	return probe.ReplicasBehind(ctx, p.client, p.Class)
 }
 
 // BaseURL gives a passthrough route its own listener's port, which is not that of the public URL.
-func (c *proxy) BaseURL(ctx context.Context, r route.Route) (url.URL, bool) {
-	if c.PublicURL != nil && r.Protocol == route.HTTP {
-		return *c.PublicURL, true
+func (p *proxy) BaseURL(ctx context.Context, r route.Route) (url.URL, bool) {
+	if p.PublicURL != nil && r.Protocol == route.HTTP {
+		return *p.PublicURL, true
 	}
-	state, err := c.state(ctx)
+	state, err := p.state(ctx)
 	return state.base(r), err == nil
 }
 
@@ -49,24 +49,24 @@ func (*proxy) Foreign(context.Context, probe.ObjectName) (*probe.Foreign, error)
 }
 
 // Prepare keeps a revision from doing harm. It refuses a new one that the Gateway could not show, or that would compete with a neighbour.
-func (c *proxy) Prepare(ctx context.Context, revisions int) probe.Preparer {
-	go func() { _, _ = c.state(ctx) }()
-	others := &neighbours{kube: c.client, many: revisions > kube.FewReads, fresh: time.Second}
+func (p *proxy) Prepare(ctx context.Context, revisions int) probe.Preparer {
+	go func() { _, _ = p.state(ctx) }()
+	others := &neighbours{kube: p.client, many: revisions > kube.FewReads, fresh: time.Second}
 	return func(rev record.Revision) (*record.Revision, error) {
-		return probe.Vet(rev, func(rev *record.Revision) error { return c.fit(ctx, others, rev) }, c.Gateway, fmt.Sprint(c.PublicURL))
+		return probe.Vet(rev, func(rev *record.Revision) error { return p.fit(ctx, others, rev) }, p.Gateway, fmt.Sprint(p.PublicURL))
 	}
 }
 
-func (c *proxy) fit(ctx context.Context, others *neighbours, rev *record.Revision) error {
+func (p *proxy) fit(ctx context.Context, others *neighbours, rev *record.Revision) error {
 	if rev.Vetted && rev.Only == nil && rev.Hostname == "" {
 		return nil
 	}
 	r := rev.Route
-	state, err := c.existingState(ctx)
+	state, err := p.existingState(ctx)
 	if err != nil {
 		return route.Unavailable.Errorf("%w", err)
 	}
-	base, _ := c.BaseURL(ctx, r)
+	base, _ := p.BaseURL(ctx, r)
 	client := probe.ClientOf(base, r.Host)
 	for _, l := range state.arrivals(r, client) {
 		if rev.ID == "" && r.Protocol == route.Passthrough && l.takesOneName() {
@@ -77,11 +77,11 @@ func (c *proxy) fit(ctx context.Context, others *neighbours, rev *record.Revisio
 	if err != nil {
 		return probe.HarmUnknown(fmt.Errorf("liveroute %w", err))
 	}
-	placement, hostname := around.place(state, rev, client, c.PublicURL != nil || client.Host != state.address())
+	placement, hostname := around.place(state, rev, client, p.PublicURL != nil || client.Host != state.address())
 	placed := *rev
 	placed.Hostname = hostname
 	listeners := keepTo(placement.Only, forHost(state.Listeners(r.Protocol, r.Namespace), client.Host))
-	if rivalry := around.rivalry(state, listeners, client.Host, c.wanted(&placed), c.Reaches); rivalry != nil && placement.Harm == nil {
+	if rivalry := around.rivalry(state, listeners, client.Host, p.wanted(&placed), p.Reaches); rivalry != nil && placement.Harm == nil {
 		placement, hostname = probe.Placement{Harm: route.Conflict.Errorf("%w", rivalry)}, ""
 	}
 	if rev.Vetted && placement.Harm != nil { // a neighbour that comes later cannot take it off the Gateway
@@ -91,8 +91,8 @@ func (c *proxy) fit(ctx context.Context, others *neighbours, rev *record.Revisio
 	return probe.Place(rev, placement)
 }
 
-func (c *proxy) existingState(ctx context.Context) (State, error) {
-	state, err := c.state(ctx)
+func (p *proxy) existingState(ctx context.Context) (State, error) {
+	state, err := p.state(ctx)
 	if err == nil && state.Object == nil {
 		err = fmt.Errorf("the Gateway %s of LIVEROUTE_GATEWAY does not exist", state.Ref)
 	}

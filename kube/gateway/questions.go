@@ -23,33 +23,33 @@ type questions struct {
 	visit  *probe.Visit
 }
 
-func (q *confirmation) questions(rec *record.Record, rev *record.Revision, at place, host string) questions {
-	return questions{q.Store, q.memory, rec, rev, q.Visit(at.port(), host)}
+func (c *check) questions(rec *record.Record, rev *record.Revision, at place, host string) questions {
+	return questions{c.Store, c.memory, rec, rev, c.Visit(at.port(), host)}
 }
 
 // http asks the revision's trial rules and then, unless it is staged, for the route's URL.
-func (x questions) http(ctx context.Context, l Listener, thorough bool) error {
-	err := x.trials(ctx)
-	if isAstray(err) && thorough && x.rev.Route.Host == "" && !l.takesOneName() {
+func (q questions) http(ctx context.Context, l Listener, thorough bool) error {
+	err := q.trials(ctx)
+	if isAstray(err) && thorough && q.rev.Route.Host == "" && !l.takesOneName() {
 		// A neighbour for the client's host takes even these questions from a route without one.
-		elsewhere := x
-		elsewhere.visit = &probe.Visit{Port: x.visit.Port, Host: l.AnyHost(x.rev.Tag())}
+		elsewhere := q
+		elsewhere.visit = &probe.Visit{Port: q.visit.Port, Host: l.AnyHost(q.rev.Tag())}
 		err = elsewhere.trials(ctx)
 	}
 	if astray := (probe.Astray{}); errors.As(err, &astray) {
 		return fmt.Errorf("does not show this revision on %s, and answers %d; if that lasts, see the log of the Gateway's controller. "+
 			"The listener must not demand a login", astray.Port, astray.Status)
 	}
-	if err != nil || x.rec.Staged.Is(x.rev) {
+	if err != nil || q.rec.Staged.Is(q.rev) {
 		return err
 	}
-	for _, page := range probe.Pages(x.rev.Route) {
-		answer, err := x.ask(ctx, page)
+	for _, page := range probe.Pages(q.rev.Route) {
+		answer, err := q.ask(ctx, page)
 		if isAstray(err) {
 			return probe.Blocked(fmt.Errorf("has the route, but %w%s", err, escapesHint(page)))
 		}
 		if err == nil {
-			err = x.checkServed(ctx, answer, backendPath(x.rev, page), x.rev.Backends)
+			err = q.checkServed(ctx, answer, backendPath(q.rev, page), q.rev.Backends)
 		}
 		if err != nil {
 			return err
@@ -66,17 +66,17 @@ func escapesHint(path string) string {
 }
 
 // trials asks each trial rule often enough to meet all its destinations and, with a probe, all their addresses.
-func (x questions) trials(ctx context.Context) (err error) {
-	for _, t := range trialsOf(x.rec, x.rev) {
-		if x.rev.Route.Probe != nil {
-			err = probe.AskEachServer(ctx, x.store, x.memory, x.rec, t.backends, func(ctx context.Context) error {
-				own, visit := x, *x.visit // since they go side by side
+func (q questions) trials(ctx context.Context) (err error) {
+	for _, t := range trialsOf(q.rec, q.rev) {
+		if q.rev.Route.Probe != nil {
+			err = probe.AskEachServer(ctx, q.store, q.memory, q.rec, t.backends, func(ctx context.Context) error {
+				own, visit := q, *q.visit // since they go side by side
 				own.visit = &visit
 				return own.trial(ctx, t)
 			})
-		} else if err = x.trial(ctx, t); len(t.backends) > 1 {
+		} else if err = q.trial(ctx, t); len(t.backends) > 1 {
 			for i := 1; err == nil && i < probe.AsksEach*len(t.backends); i++ {
-				err = x.trial(ctx, t)
+				err = q.trial(ctx, t)
 			}
 		}
 		if err != nil {
@@ -86,15 +86,15 @@ func (x questions) trials(ctx context.Context) (err error) {
 	return nil
 }
 
-func (x questions) trial(ctx context.Context, t trialRule) error {
-	answer, err := x.ask(ctx, t.path)
+func (q questions) trial(ctx context.Context, t trialRule) error {
+	answer, err := q.ask(ctx, t.path)
 	if err != nil {
 		return err
 	}
-	if x.rev.Route.Probe != nil {
-		err = probe.Judge(answer, x.rev.Tag())
+	if q.rev.Route.Probe != nil {
+		err = probe.Judge(answer, q.rev.Tag())
 	} else {
-		err = x.checkServed(ctx, answer, t.arriving(x.rev), t.backends)
+		err = q.checkServed(ctx, answer, t.arriving(q.rev), t.backends)
 	}
 	if err != nil {
 		return fmt.Errorf("%w (%s)", err, probe.Describe(t.backends...))
@@ -103,13 +103,13 @@ func (x questions) trial(ctx context.Context, t trialRule) error {
 }
 
 // ask sends a request that one of the revision's rules must take.
-func (x questions) ask(ctx context.Context, path string) (probe.Answer, error) {
-	answer, err := x.visit.AskWithin(ctx, probe.BackendTime, path)
+func (q questions) ask(ctx context.Context, path string) (probe.Answer, error) {
+	answer, err := q.visit.AskWithin(ctx, probe.BackendTime, path)
 	if errors.Is(err, probe.ErrSilent) {
 		err = fmt.Errorf("%w, or whose backend does not", err)
 	}
-	if err == nil && answer.Header.Get(probe.RevisionHeader) != x.rev.Tag() {
-		err = probe.Astray{Answer: answer, Port: x.visit.Port, Target: path, Route: answer.Header.Get(probe.RevisionHeader)}
+	if err == nil && answer.Header.Get(probe.RevisionHeader) != q.rev.Tag() {
+		err = probe.Astray{Answer: answer, Port: q.visit.Port, Target: path, Route: answer.Header.Get(probe.RevisionHeader)}
 	}
 	return answer, err
 }
@@ -121,19 +121,19 @@ const mostServers = 4
 
 // checkServed tells whether a rule has servers. Gateway API has a Gateway answer 500 for a Service that it
 // does not know, and 503 for one without endpoints, so either counts only if a server gives the same by itself.
-func (x questions) checkServed(ctx context.Context, through probe.Answer, path string, backends []record.Backend) error {
+func (q questions) checkServed(ctx context.Context, through probe.Answer, path string, backends []record.Backend) error {
 	if through.Status != http.StatusInternalServerError && through.Status != http.StatusServiceUnavailable {
 		return nil
 	}
-	return x.memory.Recall(fmt.Sprint(path, likeness(through)), func() error {
+	return q.memory.Recall(fmt.Sprint(path, likeness(through)), func() error {
 		asked, refused := 0, 0
 		for _, b := range backends {
-			servers, err := x.store.Servers(ctx, x.rec, b)
+			servers, err := q.store.Servers(ctx, q.rec, b)
 			if err != nil {
 				return err
 			}
 			for _, server := range slices.Collect(maps.Keys(servers))[:min(len(servers), mostServers)] {
-				direct, err := (&probe.Visit{Port: probe.Port{Address: server}, Host: x.visit.Host}).Ask(ctx, path)
+				direct, err := (&probe.Visit{Port: probe.Port{Address: server}, Host: q.visit.Host}).Ask(ctx, path)
 				if err == nil && likeness(direct) == likeness(through) {
 					return nil
 				}
@@ -152,17 +152,17 @@ func (x questions) checkServed(ctx context.Context, through probe.Answer, path s
 func likeness(a probe.Answer) string { return fmt.Sprint(a.Status, a.Header.Get("Content-Type")) }
 
 // passthrough asks each destination through its own TLSRoute and then, unless the revision is staged, the record.
-func (x questions) passthrough(ctx context.Context) error {
-	host := x.rev.Route.Host
-	p := probe.Passthrough{Domain: host, Memory: x.memory}
-	for _, b := range x.rev.Backends {
-		servers := func(ctx context.Context) (kube.Servers, error) { return x.store.Servers(ctx, x.rec, b) }
+func (q questions) passthrough(ctx context.Context) error {
+	host := q.rev.Route.Host
+	p := probe.Passthrough{Domain: host, Memory: q.memory}
+	for _, b := range q.rev.Backends {
+		servers := func(ctx context.Context) (kube.Servers, error) { return q.store.Servers(ctx, q.rec, b) }
 		p.Aliases = append(p.Aliases, probe.Alias{Name: below(host, b.Suffix), Servers: servers})
 	}
-	if !x.rec.Staged.Is(x.rev) {
-		p.Name, p.Aliases = host, append(p.Aliases, probe.Alias{Name: below(host, x.rev.Tag())})
+	if !q.rec.Staged.Is(q.rev) {
+		p.Name, p.Aliases = host, append(p.Aliases, probe.Alias{Name: below(host, q.rev.Tag())})
 	}
-	err := p.Examine(ctx, x.visit.Port, probe.AnswerTime)
+	err := p.Examine(ctx, q.visit.Port, probe.AnswerTime)
 	if errors.Is(err, probe.ErrIndistinct) {
 		return fmt.Errorf("%w; if that lasts, check that the backend answers a TLS handshake for any name below its host, and see the log of the Gateway's controller", err)
 	}

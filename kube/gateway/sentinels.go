@@ -22,22 +22,22 @@ type purpose struct {
 	kind                kube.Resource
 }
 
-// post returns the confirmation's sentinel for a purpose. The first to need it writes it.
-func (q *confirmation) post(ctx context.Context, namespace string, l Listener, kind kube.Resource, b record.Backend) (*record.Record, error) {
+// sentinel returns the confirmation's sentinel for a purpose. The first to need it writes it.
+func (c *check) sentinel(ctx context.Context, namespace string, l Listener, kind kube.Resource, b record.Backend) (*record.Record, error) {
 	r := route.Route{Namespace: namespace, Protocol: route.HTTP}
 	if kind == TLSRoutes {
 		r.Protocol = route.Passthrough
 	}
 	r.Host = l.AnyHost(record.NewSentinelID(r.Protocol)) // since a route for its host would outrank one without
-	onListener := *q.Config
+	onListener := *c.Config
 	onListener.Gateway.Listener = string(l.Name)
-	output := q.Store.Renderers[q.Name].With(&onListener)
-	return q.Sentinel(ctx, purpose{namespace, string(l.Name), kind}, output, record.Revision{Route: r, Backends: []record.Backend{b}})
+	renderer := c.Store.Renderers[c.Name].With(&onListener)
+	return c.Sentinel(ctx, purpose{namespace, string(l.Name), kind}, renderer, record.Revision{Route: r, Backends: []record.Backend{b}})
 }
 
 // shows asks a replica for an HTTP sentinel.
-func (q *confirmation) shows(ctx context.Context, at place, sentinel *record.Record) error {
-	return q.questions(sentinel, sentinel.Active, at, sentinel.Active.Route.Host).trials(ctx)
+func (c *check) shows(ctx context.Context, at place, sentinel *record.Record) error {
+	return c.questions(sentinel, sentinel.Active, at, sentinel.Active.Route.Host).trials(ctx)
 }
 
 // place is one listener of one replica.
@@ -49,29 +49,29 @@ type place struct {
 
 func (p place) port() probe.Port { return p.state.Port(p.pod, p.Listener) }
 
-// needsWitness reports whether a revision is about to be called ready, and has servers that come and go.
+// hasChangingServers reports whether a revision is about to be called ready, and has servers that come and go.
 // A TLS handshake shows which server answers it, but a request does not.
-func needsWitness(e probe.Serves) bool {
+func hasChangingServers(e probe.Serves) bool {
 	return e.Revision.Route.Protocol == route.HTTP && !e.Staged() &&
 		slices.ContainsFunc(e.Revision.Backends, func(b record.Backend) bool { return b.IP == "" })
 }
 
-// witness shows that a replica has read the namespace's EndpointSlices up to now, so that it
+// checkSlicesRead shows that a replica has read the namespace's EndpointSlices up to now, so that it
 // sends nothing to an address that a pod has handed on. Its sentinel has a new slice, for one of the route's servers.
-func (q *confirmation) witness(ctx context.Context, e probe.Serves, pod probe.Replica) error {
-	state, listeners, err := q.listenersFor(ctx, e)
+func (c *check) checkSlicesRead(ctx context.Context, e probe.Serves, pod probe.Replica) error {
+	state, listeners, err := c.listenersFor(ctx, e)
 	if err != nil {
 		return err
 	}
-	server, err := probe.Reread(q.memory, "a server", func() (record.Backend, error) { return q.findServer(ctx, e) })
+	server, err := probe.Reread(c.memory, "a server", func() (record.Backend, error) { return c.findServer(ctx, e) })
 	if err != nil {
 		return err
 	}
-	sentinel, err := q.post(ctx, e.Record.Namespace, listeners[0], kube.EndpointSlices, server)
+	sentinel, err := c.sentinel(ctx, e.Record.Namespace, listeners[0], kube.EndpointSlices, server)
 	if err != nil {
 		return err
 	}
-	if err = q.shows(ctx, place{listeners[0], state, pod}, sentinel); err != nil {
+	if err = c.shows(ctx, place{listeners[0], state, pod}, sentinel); err != nil {
 		return probe.AwaitsSentinel(fmt.Errorf("has the route, but has not shown that it has read the latest EndpointSlices: for a new one, it %s", err.Error()))
 	}
 	return nil
@@ -79,12 +79,12 @@ func (q *confirmation) witness(ctx context.Context, e probe.Serves, pod probe.Re
 
 // hasFixedServers reports whether each of a revision's Services is for one address, or for a Ready pod that still has
 // the address that it had when the Service was made. No replica can know another server for those.
-func (q *confirmation) hasFixedServers(ctx context.Context, e probe.Serves) (bool, error) {
+func (c *check) hasFixedServers(ctx context.Context, e probe.Serves) (bool, error) {
 	for _, b := range e.Revision.Backends {
 		if b.Address() == "" {
 			return false, nil
 		}
-		servers, err := q.Store.Servers(ctx, e.Record, b)
+		servers, err := c.Store.Servers(ctx, e.Record, b)
 		if !servers[net.JoinHostPort(b.Address(), strconv.Itoa(b.Port))] {
 			return false, err
 		}
@@ -92,9 +92,9 @@ func (q *confirmation) hasFixedServers(ctx context.Context, e probe.Serves) (boo
 	return true, nil
 }
 
-func (q *confirmation) findServer(ctx context.Context, e probe.Serves) (record.Backend, error) {
+func (c *check) findServer(ctx context.Context, e probe.Serves) (record.Backend, error) {
 	b := e.Revision.Backends[0]
-	servers, err := q.Store.Servers(ctx, e.Record, b)
+	servers, err := c.Store.Servers(ctx, e.Record, b)
 	for server, inService := range servers {
 		if at, err := netip.ParseAddrPort(server); err == nil && inService {
 			return record.Backend{IP: at.Addr().String(), Port: int(at.Port()), Scheme: b.Scheme, Weight: 1}, nil

@@ -68,20 +68,20 @@ func describeCondition(c *metav1.Condition) string {
 }
 
 // recallStatus gives an empty verdict if the object cannot be read: a fault without its cause is still a fault.
-func (q *confirmation) recallStatus(ctx context.Context, rec *record.Record) verdict {
-	v, _ := probe.Reread(q.memory, "status of "+rec.ID, func() (verdict, error) {
+func (c *check) recallStatus(ctx context.Context, rec *record.Record) verdict {
+	v, _ := probe.Reread(c.memory, "status of "+rec.ID, func() (verdict, error) {
 		var object routeObject
-		_, err := q.Store.Get(ctx, rec.Resource(), rec.Namespace, rec.Name(), &object)
-		return object.verdict(q.Gateway), err
+		_, err := c.Store.Get(ctx, rec.Resource(), rec.Namespace, rec.Name(), &object)
+		return object.verdict(c.Gateway), err
 	})
 	return v
 }
 
 // explain adds what the cluster knows to a replica's fault, and ends the wait where that is in vain.
-func (q *confirmation) explain(ctx context.Context, e probe.Serves, fault error) error {
-	status, vacant := q.recallStatus(ctx, e.Record), q.memory.CheckEndpoints(ctx, q.Store, e.Record, e.Revision)
-	withCondition := func(c *metav1.Condition) error {
-		return fmt.Errorf("%w. In the status of the %s, %s", fault, e.Record.Resource().Kind, describeCondition(c))
+func (c *check) explain(ctx context.Context, e probe.Serves, fault error) error {
+	status, vacant := c.recallStatus(ctx, e.Record), c.memory.CheckEndpoints(ctx, c.Store, e.Record, e.Revision)
+	withCondition := func(condition *metav1.Condition) error {
+		return fmt.Errorf("%w. In the status of the %s, %s", fault, e.Record.Resource().Kind, describeCondition(condition))
 	}
 	switch {
 	case status.refusal != nil:

@@ -206,7 +206,7 @@ func (l loop) repeat(ctx context.Context, w *waiting, r Replica, poll Poll, chec
 		seen, err := poll(ctx, last)
 		switch {
 		case err == nil && before != nil:
-			l.lately.Store(int64(time.Since(l.start)))
+			l.lastWait.Store(int64(time.Since(l.start)))
 			l.sawChange()
 			return seen, nil
 		case err == nil:

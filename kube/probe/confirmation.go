@@ -61,15 +61,15 @@ type sentinel struct {
 // No answer proves that a route is gone: a replica may not have seen it yet, or a login may
 // hide it. But a proxy reads each kind of object in the order in which it was written. So a
 // replica that serves a sentinel has also read every change that came before.
-func (c *Confirmation) Sentinel(ctx context.Context, purpose any, output *record.Renderer, want record.Revision) (*record.Record, error) {
+func (c *Confirmation) Sentinel(ctx context.Context, purpose any, renderer *record.Renderer, want record.Revision) (*record.Record, error) {
 	stored, _ := c.sentinels.LoadOrStore(purpose, new(sentinel))
 	s := stored.(*sentinel)
 	s.once.Do(func() {
-		rec := (&record.Record{Namespace: want.Route.Namespace, ID: record.NewSentinelID(want.Route.Protocol)}).For(output)
+		rec := (&record.Record{Namespace: want.Route.Namespace, ID: record.NewSentinelID(want.Route.Protocol)}).For(renderer)
 		if rec.Stamp, _ = ctx.Deadline(); want.Route.Protocol == route.HTTP {
 			want.Route.Path = Prefix + rec.ID
 		}
-		want.Output = output.Kinds().Name
+		want.Output = renderer.Kinds().Name
 		rev, _ := rec.Next(&want, record.ReuseNothing)
 		if s.rec, s.err = c.Store.Save(ctx, rec.With(rev, nil)); s.err == nil {
 			s.err = c.Store.Build(ctx, s.rec.Children(rev))

@@ -26,9 +26,9 @@ type Prober struct {
 	// Meter is nil unless the class keeps its routes' activity.
 	Meter Meter
 
-	// lately is how long the last wait took, in nanoseconds. It only sets the pace of polling.
-	lately atomic.Int64
-	crowds sync.Map // a lane to its *crowd
+	// lastWait is how long the last wait took, in nanoseconds. It only sets the pace of polling.
+	lastWait atomic.Int64
+	crowds   sync.Map // a lane to its *crowd
 }
 
 // TrafficPause is a LongestPause for checks that may cost a TLS handshake, and reach a neighbour's backend.

@@ -30,16 +30,16 @@ type Replica struct {
 	Draining bool
 }
 
-func (p Replica) String() string {
-	where := p.IP
-	if api, err := url.Parse(p.API); p.API != "" && err == nil {
+func (r Replica) String() string {
+	where := r.IP
+	if api, err := url.Parse(r.API); r.API != "" && err == nil {
 		api.User = nil
 		where = api.String()
 	}
-	if p.Name == "" {
+	if r.Name == "" {
 		return where
 	}
-	return p.Name + " (" + where + ")"
+	return r.Name + " (" + where + ")"
 }
 
 // ReplicasBehind returns the pods behind a class's Service that are ready, or still serve while they

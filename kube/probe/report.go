@@ -13,14 +13,14 @@ import (
 // Seen is how replicas passed.
 type Seen struct {
 	By route.Evidence
-	// WhyNotMore says why some evidence could not be had.
-	WhyNotMore string
-	Warnings   route.Warnings
+	// MissingEvidence says why some evidence could not be had.
+	MissingEvidence string
+	Warnings        route.Warnings
 }
 
 // And returns what holds for two sets of replicas together.
 func (s Seen) And(other Seen) Seen {
-	return Seen{s.By & other.By, cmp.Or(s.WhyNotMore, other.WhyNotMore), s.Warnings.With(other.Warnings...)}
+	return Seen{s.By & other.By, cmp.Or(s.MissingEvidence, other.MissingEvidence), s.Warnings.With(other.Warnings...)}
 }
 
 // Blocked marks the fault of a replica that has all it was given, so that only

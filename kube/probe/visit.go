@@ -68,7 +68,8 @@ func (v *Visit) Warnings(certificate string) route.Warnings {
 	return route.Warnings{fmt.Sprintf("%s is served with the certificate %q, which is not for that host; check %s", v.Host, v.shown.Subject.CommonName, certificate)}
 }
 
-// Pages returns the path of a route's URL and, since a neighbour for all below it leaves the route nothing, that too.
+// Pages returns the paths that must reach a route: that of its URL, and its index or its form with a
+// final slash. A neighbour that takes the second leaves the route nothing.
 func Pages(r route.Route) []string {
 	switch {
 	case r.RedirectsToPage():

@@ -21,11 +21,11 @@ const (
 )
 
 // Inspect reads the given children and says what state they are in.
-func (c *Store) Inspect(ctx context.Context, children []Child) (Health, error) {
+func (st *Store) Inspect(ctx context.Context, children []Child) (Health, error) {
 	states := make([]Health, len(children))
 	err := fair.Each(ctx, children, func(ctx context.Context, i int, child Child) error {
 		have, _ := newChild(child.resource)
-		ok, err := c.Get(ctx, child.resource, child.Object.GetNamespace(), child.Name, have)
+		ok, err := st.Get(ctx, child.resource, child.Object.GetNamespace(), child.Name, have)
 		if !ok {
 			have = nil
 		}
@@ -41,13 +41,13 @@ func (c *Store) Inspect(ctx context.Context, children []Child) (Health, error) {
 
 // Build creates those of the children that are missing. The passive ones come first, and the others together. A proxy
 // applies those as soon as it sees them, so it would spend a rebuild, or a throttle period, on half a route.
-func (c *Store) Build(ctx context.Context, children []Child) error {
+func (st *Store) Build(ctx context.Context, children []Child) error {
 	for _, passive := range []bool{true, false} {
 		err := fair.Each(ctx, children, func(ctx context.Context, _ int, child Child) error {
 			if child.passive != passive {
 				return nil
 			}
-			err := c.CreateChild(ctx, child.resource, child.Object)
+			err := st.CreateChild(ctx, child.resource, child.Object)
 			if apierrors.IsAlreadyExists(err) {
 				return nil
 			}
@@ -62,7 +62,7 @@ func (c *Store) Build(ctx context.Context, children []Child) error {
 
 // Prune deletes children, which the collector would be slow to do. It spares
 // an object that has lost liveroute's label. Services go first, or Kubernetes would write their Endpoints again.
-func (c *Store) Prune(ctx context.Context, namespace string, refs []ChildRef) error {
+func (st *Store) Prune(ctx context.Context, namespace string, refs []ChildRef) error {
 	var first, then []ChildRef
 	for _, ref := range refs {
 		if ref.Kind == kube.Endpoints.Kind {
@@ -71,31 +71,31 @@ func (c *Store) Prune(ctx context.Context, namespace string, refs []ChildRef) er
 			first = append(first, ref)
 		}
 	}
-	if err := c.pruneTogether(ctx, namespace, first); err != nil {
+	if err := st.pruneTogether(ctx, namespace, first); err != nil {
 		return err
 	}
-	return c.pruneTogether(ctx, namespace, then)
+	return st.pruneTogether(ctx, namespace, then)
 }
 
-func (c *Store) pruneTogether(ctx context.Context, namespace string, refs []ChildRef) error {
+func (st *Store) pruneTogether(ctx context.Context, namespace string, refs []ChildRef) error {
 	return fair.Each(ctx, refs, func(ctx context.Context, _ int, ref ChildRef) error {
-		res, known := c.childResource(ref.Kind)
+		res, known := st.childResource(ref.Kind)
 		if !known {
 			return errors.New("a record names a child of the unknown kind " + ref.Kind)
 		}
-		meta, err := c.GetMeta(ctx, res, namespace, ref.Name)
+		meta, err := st.GetMeta(ctx, res, namespace, ref.Name)
 		if meta == nil || meta.Labels[kube.ManagedByLabel] != kube.Manager {
 			return err
 		}
-		if err := c.Remove(ctx, res, meta, false); !kube.IsConflict(err) {
+		if err := st.Remove(ctx, res, meta, false); !kube.IsConflict(err) {
 			return err
 		}
 		return nil
 	})
 }
 
-func (c *Store) childResource(kind string) (kube.Resource, bool) {
-	for _, output := range c.Outputs {
+func (st *Store) childResource(kind string) (kube.Resource, bool) {
+	for _, output := range st.Outputs {
 		for _, res := range output.Kinds().allChildren() {
 			if res.Kind == kind {
 				return res, true

@@ -14,7 +14,7 @@ import (
 )
 
 // ConfigMaps hold the claims, in the function's own namespace.
-var ConfigMaps = kube.Resource{"v1", "ConfigMap", "configmaps"}
+var ConfigMaps = kube.Resource{APIVersion: "v1", Kind: "ConfigMap", Plural: "configmaps"}
 
 const (
 	claimField  = "claim"
@@ -40,17 +40,17 @@ func decodeClaim(object *corev1.ConfigMap) (*Claim, error) {
 }
 
 // LoadClaim returns a claim, which is free if nobody has it.
-func (c *Store) LoadClaim(ctx context.Context, namespace string, key ClaimKey) (*Claim, error) {
+func (st *Store) LoadClaim(ctx context.Context, namespace string, key ClaimKey) (*Claim, error) {
 	var object corev1.ConfigMap
-	if ok, err := c.Get(ctx, ConfigMaps, namespace, key.name(), &object); !ok {
+	if ok, err := st.Get(ctx, ConfigMaps, namespace, key.name(), &object); !ok {
 		return newClaim(key), err
 	}
 	return decodeClaim(&object)
 }
 
 // Claims returns all the claims that this build can read.
-func (c *Store) Claims(ctx context.Context, namespace string) ([]*Claim, error) {
-	objects, err := kube.List[*corev1.ConfigMap](ctx, c.Client, ConfigMaps, namespace, kube.Query{Labels: managed + "," + ClaimLabel})
+func (st *Store) Claims(ctx context.Context, namespace string) ([]*Claim, error) {
+	objects, err := kube.List[*corev1.ConfigMap](ctx, st.Client, ConfigMaps, namespace, kube.Query{Labels: managed + "," + ClaimLabel})
 	var claims []*Claim
 	for _, object := range objects {
 		if claim, err := decodeClaim(object); err == nil {
@@ -83,24 +83,24 @@ func (c *Claim) Changed() bool {
 
 // SaveClaim stores a claim that has changed, or deletes it if it is free. Its
 // error is a conflict if another writer came first.
-func (c *Store) SaveClaim(ctx context.Context, namespace string, claim *Claim) error {
+func (st *Store) SaveClaim(ctx context.Context, namespace string, claim *Claim) error {
 	switch {
 	case !claim.Changed():
 		return nil
 	case claim.Tenant == "":
-		return c.Remove(ctx, ConfigMaps, claim.stored, true)
+		return st.Remove(ctx, ConfigMaps, claim.stored, true)
 	case claim.stored != nil:
 		object := claim.stored.DeepCopy()
 		object.Data[claimField] = claim.encode()
-		if err := c.Update(ctx, ConfigMaps, object, nil); !apierrors.IsNotFound(err) {
+		if err := st.Update(ctx, ConfigMaps, object, nil); !apierrors.IsNotFound(err) {
 			return err
 		}
 		return kube.ErrConflict
 	}
 	labels := map[string]string{kube.ManagedByLabel: kube.Manager, ClaimLabel: claim.hash()}
-	class := c.Renderers[claim.Class]
+	class := st.Renderers[claim.Class]
 	maps.Copy(labels, class.Labels)
-	return c.Create(ctx, ConfigMaps, namespace, &corev1.ConfigMap{
+	return st.Create(ctx, ConfigMaps, namespace, &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Name: claim.name(), Labels: labels, Annotations: class.Annotations},
 		Data:       map[string]string{claimField: claim.encode()},
 	}, nil)

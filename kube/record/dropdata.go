@@ -27,9 +27,9 @@ func (r *Record) DataDropped() bool { return r.dataDropped }
 
 // RestoreData gives a record, and a revision that was made from one of its own, their data back.
 // The revision may be nil. The error is a conflict if the record has changed.
-func (c *Store) RestoreData(ctx context.Context, r *Record, rev *Revision) (*Record, *Revision, error) {
+func (st *Store) RestoreData(ctx context.Context, r *Record, rev *Revision) (*Record, *Revision, error) {
 	if r.dataDropped {
-		whole, err := c.Load(ctx, r.Namespace, r.ID)
+		whole, err := st.Load(ctx, r.Namespace, r.ID)
 		if err == nil && (!whole.Exists() || whole.stored.version != r.stored.version) {
 			err = kube.ErrConflict
 		}

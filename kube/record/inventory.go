@@ -18,23 +18,23 @@ import (
 type Inventory map[string][]Child
 
 // Inventory lists the children in a namespace.
-func (c *Store) Inventory(ctx context.Context, namespace string) (Inventory, error) {
+func (st *Store) Inventory(ctx context.Context, namespace string) (Inventory, error) {
 	inventory := Inventory{}
-	err := c.EachChild(ctx, namespace, func(id string, child Child) { inventory[id] = append(inventory[id], child) })
+	err := st.EachChild(ctx, namespace, func(id string, child Child) { inventory[id] = append(inventory[id], child) })
 	return inventory, err
 }
 
 // EachChild is Inventory with no more in memory than visit keeps. It visits one child at a time, with its route's id.
-func (c *Store) EachChild(ctx context.Context, namespace string, visit func(id string, child Child)) error {
+func (st *Store) EachChild(ctx context.Context, namespace string, visit func(id string, child Child)) error {
 	var mu sync.Mutex // guards visit
 	outputs := map[kube.Resource]*Kinds{}
-	for _, output := range c.KindsIn(namespace) {
+	for _, output := range st.KindsIn(namespace) {
 		for _, kind := range output.allChildren() {
 			outputs[kind] = output
 		}
 	}
 	return fair.Each(ctx, slices.Collect(maps.Keys(outputs)), func(ctx context.Context, _ int, res kube.Resource) error {
-		return c.eachChildOfKind(ctx, outputs[res], res, namespace, func(object metav1.Object) {
+		return st.eachChildOfKind(ctx, outputs[res], res, namespace, func(object metav1.Object) {
 			object.SetManagedFields(nil) // half its size, and of no use here
 			mu.Lock()
 			defer mu.Unlock()
@@ -43,11 +43,11 @@ func (c *Store) EachChild(ctx context.Context, namespace string, visit func(id s
 	})
 }
 
-func (c *Store) eachChildOfKind(ctx context.Context, output *Kinds, res kube.Resource, namespace string, visit func(metav1.Object)) error {
+func (st *Store) eachChildOfKind(ctx context.Context, output *Kinds, res kube.Resource, namespace string, visit func(metav1.Object)) error {
 	if _, list := newChild(res); list != nil {
-		return c.ScanBuiltIn(ctx, list, res, namespace, kube.Query{Labels: managed}, visit)
+		return st.ScanBuiltIn(ctx, list, res, namespace, kube.Query{Labels: managed}, visit)
 	}
-	return output.unlessMissing(kube.Scan(ctx, c.Client, res, namespace, kube.Query{Labels: managed + ",!" + TenantLabel}, func(object *custom[json.RawMessage]) {
+	return output.unlessMissing(kube.Scan(ctx, st.Client, res, namespace, kube.Query{Labels: managed + ",!" + TenantLabel}, func(object *custom[json.RawMessage]) {
 		visit(object)
 	}))
 }

@@ -165,20 +165,20 @@ func IDOf(name string) (string, bool) {
 }
 
 // Decode reads a record from its object in JSON.
-func (c *Store) Decode(object []byte) (*Record, error) {
+func (st *Store) Decode(object []byte) (*Record, error) {
 	var s stored
 	err := json.Unmarshal(object, &s)
-	if s.kinds = c.KindsOf(s.TypeMeta); err != nil || s.kinds == nil {
+	if s.kinds = st.KindsOf(s.TypeMeta); err != nil || s.kinds == nil {
 		return nil, route.Invalid.Errorf("not a Kubernetes object that could hold a route")
 	}
 	if s.kind = s.kinds.HTTP; s.Kind != s.kind.Kind {
 		s.kind = s.kinds.TCP
 	}
-	return c.record(&s)
+	return st.record(&s)
 }
 
 // record reads the record in an object.
-func (c *Store) record(s *stored) (*Record, error) {
+func (st *Store) record(s *stored) (*Record, error) {
 	id, ok := IDOf(s.Name)
 	if (!ok && !IsSentinel(id)) || s.Labels[kube.ManagedByLabel] != kube.Manager {
 		return nil, route.Conflict.Errorf("%s/%s is not managed by liveroute, and is left alone; remove or rename it", s.Namespace, s.Name)
@@ -198,8 +198,8 @@ func (c *Store) record(s *stored) (*Record, error) {
 	}
 	s.ManagedFields, s.version = nil, s.versionOf(&s.ObjectMeta)
 	delete(s.Annotations, Annotation)
-	if r.renderer = c.Renderers[r.Class()]; r.renderer == nil { // one that is good enough to delete it with
-		r.renderer = &Renderer{Output: c.Outputs[slices.IndexFunc(c.Outputs, func(o Output) bool { return o.Kinds() == s.kinds })]}
+	if r.renderer = st.Renderers[r.Class()]; r.renderer == nil { // one that is good enough to delete it with
+		r.renderer = &Renderer{Output: st.Outputs[slices.IndexFunc(st.Outputs, func(o Output) bool { return o.Kinds() == s.kinds })]}
 	}
 	return r, nil
 }

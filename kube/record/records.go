@@ -37,37 +37,37 @@ func NotUnder(claims ...ClaimKey) string {
 	return ClaimLabel + " notin (" + strings.Join(hashes, ",") + ")"
 }
 
-func (s Selection) query(alsoChild bool) kube.Query {
-	q := kube.Query{Labels: managed, MetadataOnly: !s.Whole}
+func (sel Selection) query(alsoChild bool) kube.Query {
+	q := kube.Query{Labels: managed, MetadataOnly: !sel.Whole}
 	if alsoChild {
 		q.Labels += "," + TenantLabel
 	}
-	if !s.Whole {
+	if !sel.Whole {
 		q.Labels += ",!" + DeletedLabel
 	}
-	if s.Tenant != "" {
-		q.Labels += "," + TenantLabel + "=" + s.Tenant
+	if sel.Tenant != "" {
+		q.Labels += "," + TenantLabel + "=" + sel.Tenant
 	}
-	if s.Claim != nil {
-		q.Labels += "," + ClaimLabel + "=" + s.Claim.hash()
+	if sel.Claim != nil {
+		q.Labels += "," + ClaimLabel + "=" + sel.Claim.hash()
 	}
-	if s.Origin != "" {
-		q.Labels += "," + SourceLabel + "=" + kube.Digest(string(s.Origin), s.Source)
+	if sel.Origin != "" {
+		q.Labels += "," + SourceLabel + "=" + kube.Digest(string(sel.Origin), sel.Source)
 	}
-	if s.Labels != "" {
-		q.Labels += "," + s.Labels
+	if sel.Labels != "" {
+		q.Labels += "," + sel.Labels
 	}
-	if s.ID != "" {
-		q.Fields = "metadata.name=" + recordPrefix + s.ID
+	if sel.ID != "" {
+		q.Fields = "metadata.name=" + recordPrefix + sel.ID
 	}
 	return q
 }
 
 // Kinds returns the kinds of object that may hold the selected records of a namespace or, without one, of all.
-func (c *Store) Kinds(namespace string, s Selection) (kinds []kube.Resource) {
-	for _, output := range c.KindsIn(namespace) {
+func (st *Store) Kinds(namespace string, sel Selection) (kinds []kube.Resource) {
+	for _, output := range st.KindsIn(namespace) {
 		for _, kind := range output.Records() {
-			if (s.ID == "" || kind == output.Of(route.ProtocolOf(s.ID))) && (!s.OnlyHTTP || kind == output.HTTP) {
+			if (sel.ID == "" || kind == output.Of(route.ProtocolOf(sel.ID))) && (!sel.OnlyHTTP || kind == output.HTTP) {
 				kinds = append(kinds, kind)
 			}
 		}
@@ -84,20 +84,20 @@ type Unreadable struct {
 }
 
 // Records returns the selected records of a namespace or, without one, of all.
-func (c *Store) Records(ctx context.Context, namespace string, s Selection) (records []*Record, _ []Unreadable, _ error) {
-	unreadable, err := c.EachRecord(ctx, namespace, s, func(r *Record) { records = append(records, r) })
+func (st *Store) Records(ctx context.Context, namespace string, sel Selection) (records []*Record, _ []Unreadable, _ error) {
+	unreadable, err := st.EachRecord(ctx, namespace, sel, func(r *Record) { records = append(records, r) })
 	return records, unreadable, err
 }
 
 // EachRecord is Records with no more in memory than visit keeps. It visits one record at a time.
-func (c *Store) EachRecord(ctx context.Context, namespace string, s Selection, visit func(*Record)) ([]Unreadable, error) {
+func (st *Store) EachRecord(ctx context.Context, namespace string, sel Selection, visit func(*Record)) ([]Unreadable, error) {
 	var mu sync.Mutex // guards visit
-	kinds := c.Kinds(namespace, s)
+	kinds := st.Kinds(namespace, sel)
 	unreadable := make([][]Unreadable, len(kinds))
 	err := fair.Each(ctx, kinds, func(ctx context.Context, i int, kind kube.Resource) error {
 		return kube.EachPage(func(from string) (string, error) {
 			page := Page{Kind: kind, Namespace: namespace, From: from}
-			next, more, err := c.readPage(ctx, page, s, func(r *Record) {
+			next, more, err := st.readPage(ctx, page, sel, func(r *Record) {
 				mu.Lock()
 				defer mu.Unlock()
 				visit(r)
@@ -120,26 +120,26 @@ type Page struct {
 }
 
 // RecordsOn is EachRecord for one page, however long ago the one before it was read. next is empty after the last.
-func (c *Store) RecordsOn(ctx context.Context, page Page, s Selection, visit func(*Record)) (next string, _ []Unreadable, _ error) {
-	next, unreadable, err := c.readPage(ctx, page, s, visit)
+func (st *Store) RecordsOn(ctx context.Context, page Page, sel Selection, visit func(*Record)) (next string, _ []Unreadable, _ error) {
+	next, unreadable, err := st.readPage(ctx, page, sel, visit)
 	if page.From = kube.CarryOn(err); page.From != "" {
-		return c.readPage(ctx, page, s, visit)
+		return st.readPage(ctx, page, sel, visit)
 	}
 	return next, unreadable, err
 }
 
-func (c *Store) readPage(ctx context.Context, page Page, s Selection, visit func(*Record)) (next string, unreadable []Unreadable, err error) {
-	kinds := c.KindsOf(page.Kind.TypeMeta())
-	q := s.query(slices.Contains(kinds.Children, page.Kind))
+func (st *Store) readPage(ctx context.Context, page Page, sel Selection, visit func(*Record)) (next string, unreadable []Unreadable, err error) {
+	kinds := st.KindsOf(page.Kind.TypeMeta())
+	q := sel.query(slices.Contains(kinds.Children, page.Kind))
 	q.Limit, q.From = min(page.Size, kube.PageSize), page.From
-	next, err = kube.ScanPage(ctx, c.Client, page.Kind, page.Namespace, q, func(object *stored) {
+	next, err = kube.ScanPage(ctx, st.Client, page.Kind, page.Namespace, q, func(object *stored) {
 		object.kind, object.kinds = page.Kind, kinds
-		r, err := c.record(object)
+		r, err := st.record(object)
 		if err != nil {
 			unreadable = append(unreadable, Unreadable{object.Labels[IDLabel], object.Labels[TenantLabel], err, object.Namespace})
 			return
 		}
-		if !s.Whole { // the rest is half of what a listing holds
+		if !sel.Whole { // the rest is half of what a listing holds
 			object.TypeMeta, object.Labels, object.Annotations, object.OwnerReferences = metav1.TypeMeta{}, nil, nil, nil
 		}
 		if !r.LeftBehind() {
@@ -150,8 +150,8 @@ func (c *Store) readPage(ctx context.Context, page Page, s Selection, visit func
 }
 
 // KindsOf returns the kinds of the output that keeps records in objects of a type, or nil.
-func (c *Store) KindsOf(t metav1.TypeMeta) *Kinds {
-	for _, output := range c.Outputs {
+func (st *Store) KindsOf(t metav1.TypeMeta) *Kinds {
+	for _, output := range st.Outputs {
 		if kinds := output.Kinds(); kinds.HTTP.TypeMeta() == t || kinds.TCP.TypeMeta() == t {
 			return kinds
 		}

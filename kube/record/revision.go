@@ -40,7 +40,7 @@ type Revision struct {
 
 	// EntryPointTLS is what the class's entry points set up themselves, if anything.
 	EntryPointTLS *EntryPointTLS `json:"entryPointTLS,omitempty"`
-	ProbeRules    ProbeRules     `json:"kit,omitempty"`
+	TrialRules    TrialRules     `json:"kit,omitempty"`
 	// Priority, if set, replaces the usual one for its host and path.
 	Priority int `json:"priority,omitempty"`
 	// Except are matchers for the hosts that it leaves to other people's routers.
@@ -56,8 +56,8 @@ type Revision struct {
 	Only []string `json:"only,omitempty"`
 	// Harm, if set, is why a sweep has withdrawn it from all but those.
 	Harm string `json:"harm,omitempty"`
-	// Landing is the route's index. Without it, the redirect there drops a request's query, as in format 1.
-	Landing string `json:"landing,omitempty"`
+	// IndexRedirect is the route's index. Without it, the redirect there drops a request's query, as in format 1.
+	IndexRedirect string `json:"landing,omitempty"`
 	// ClassField names the ingress class in the field ingressClassName, in place of the deprecated annotation.
 	ClassField bool `json:"classField,omitempty"`
 	// Passes503 leaves a 503 to the client, where the error page would otherwise replace it.
@@ -67,18 +67,18 @@ type Revision struct {
 	DataDigest string `json:"-"`
 }
 
-// ProbeRules is how much a revision's objects hold so that a request can tell that it met them.
-type ProbeRules string
+// TrialRules is how much a revision's objects hold so that a request can tell that it met them.
+type TrialRules string
 
 // The amounts, from least to most.
 const (
-	NoRules ProbeRules = ""
+	NoTrials TrialRules = ""
 	// ProbesOnly is only read, in format 3. It has a rule for each destination that the route's own would not lead a probe to.
-	ProbesOnly ProbeRules = "probes"
+	ProbesOnly TrialRules = "probes"
 	// Badge adds the Middleware or server name that shows which revision's router takes a request.
-	Badge ProbeRules = "badge"
+	Badge TrialRules = "badge"
 	// AllTrials adds rules that show all else too.
-	AllTrials ProbeRules = "full"
+	AllTrials TrialRules = "full"
 )
 
 // EntryPointTLS is the TLS that some entry points give a router without any of its own.
@@ -166,8 +166,8 @@ func (r *Revision) Same(other *Revision) bool {
 // Is reports whether r exists and is the very revision that other is.
 func (r *Revision) Is(other *Revision) bool { return r != nil && r.ID == other.ID }
 
-// WithPods returns those of the backends, the error page's too, that lead to one pod.
-func (r *Revision) WithPods() []Backend {
+// PodBackends returns those of the backends, the error page's too, that lead to one pod.
+func (r *Revision) PodBackends() []Backend {
 	return slices.DeleteFunc(r.AllBackends(), func(b Backend) bool { return b.Pod == nil })
 }
 

@@ -14,14 +14,14 @@ import (
 )
 
 // Servers returns those that a proxy may dial for one of a record's backends.
-func (c *Store) Servers(ctx context.Context, r *Record, b Backend) (servers kube.Servers, err error) {
+func (st *Store) Servers(ctx context.Context, r *Record, b Backend) (servers kube.Servers, err error) {
 	switch host := b.IP + b.External; {
 	case host != "":
 		return kube.Servers{net.JoinHostPort(host, strconv.Itoa(b.Port)): true}, nil
 	case b.SelectsPod():
-		servers, err = c.ServersOfPod(ctx, r.Namespace, *b.Pod, b.Port)
+		servers, err = st.ServersOfPod(ctx, r.Namespace, *b.Pod, b.Port)
 	default:
-		servers, err = c.ServersOfService(ctx, r.Namespace, r.ServiceName(b), b.ServicePort())
+		servers, err = st.ServersOfService(ctx, r.Namespace, r.ServiceName(b), b.ServicePort())
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot be compared with Service %s: %w", r.ServiceName(b), err)
@@ -46,13 +46,13 @@ func (r *Record) NoEndpoints(b Backend) error {
 }
 
 // CheckEndpoints returns NoEndpoints for a backend of the revision that is known to have none, or nil.
-func (c *Store) CheckEndpoints(ctx context.Context, r *Record, rev *Revision) error {
+func (st *Store) CheckEndpoints(ctx context.Context, r *Record, rev *Revision) error {
 	backends := rev.Backends
 	if rev.PageSelectsPod() { // without which the proxy may drop the route's own rule
 		backends = rev.AllBackends()
 	}
 	for _, b := range backends {
-		if servers, err := c.Servers(ctx, r, b); err == nil && servers.Ready() == 0 {
+		if servers, err := st.Servers(ctx, r, b); err == nil && servers.Ready() == 0 {
 			return r.NoEndpoints(b)
 		}
 	}
@@ -75,11 +75,11 @@ func PodFault(b Backend, pod *kube.PodState) error {
 }
 
 // FindPodFault reads the pods of a revision's backends, and returns the first fault that judge finds.
-func (c *Store) FindPodFault(ctx context.Context, rev *Revision, judge func(Backend, *kube.PodState) error) (fault, err error) {
-	backends := rev.WithPods()
+func (st *Store) FindPodFault(ctx context.Context, rev *Revision, judge func(Backend, *kube.PodState) error) (fault, err error) {
+	backends := rev.PodBackends()
 	faults := make([]error, len(backends))
 	err = fair.Each(ctx, backends, func(ctx context.Context, i int, b Backend) error {
-		pod, err := c.Pod(ctx, rev.Route.Namespace, b.Pod.Name)
+		pod, err := st.Pod(ctx, rev.Route.Namespace, b.Pod.Name)
 		faults[i] = judge(b, pod)
 		return err
 	})

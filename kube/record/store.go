@@ -25,23 +25,23 @@ type Store struct {
 
 // ReadingAhead returns a store that reads some records, and what they lead to, from a few listings if they are many.
 // What that gives was read after this call, and may have changed since.
-func (c *Store) ReadingAhead(records []*Record) *Store {
-	next, namespaces := *c, map[string]bool{}
+func (st *Store) ReadingAhead(records []*Record) *Store {
+	next, namespaces := *st, map[string]bool{}
 	next.wanted = map[string]bool{}
 	for _, r := range records {
 		next.wanted[r.ID], namespaces[r.Namespace] = true, true
 	}
-	next.Client = c.Client.ReadingAhead(len(records), len(namespaces))
+	next.Client = st.Client.ReadingAhead(len(records), len(namespaces))
 	return &next
 }
 
 // Load returns the record for a route's id. Where there is none, it returns an empty one that Save would create.
-func (c *Store) Load(ctx context.Context, namespace, id string) (*Record, error) {
-	outputs := c.KindsIn(namespace)
-	all := make([]*Record, len(outputs))
-	err := fair.Each(ctx, outputs, func(ctx context.Context, i int, kinds *Kinds) (err error) {
-		if all[i] = c.loadAhead(ctx, kinds, namespace, id); all[i] == nil {
-			all[i], err = c.loadFrom(ctx, kinds, namespace, id)
+func (st *Store) Load(ctx context.Context, namespace, id string) (*Record, error) {
+	allKinds := st.KindsIn(namespace)
+	all := make([]*Record, len(allKinds))
+	err := fair.Each(ctx, allKinds, func(ctx context.Context, i int, kinds *Kinds) (err error) {
+		if all[i] = st.loadAhead(ctx, kinds, namespace, id); all[i] == nil {
+			all[i], err = st.loadFrom(ctx, kinds, namespace, id)
 		}
 		return err
 	})
@@ -64,32 +64,32 @@ func (c *Store) Load(ctx context.Context, namespace, id string) (*Record, error)
 // as absent, so that the route can be added anew while the old object still serves.
 func (r *Record) LeftBehind() bool { return r.Exists() && r.renderer.Kinds() != r.stored.kinds }
 
-func (c *Store) loadFrom(ctx context.Context, kinds *Kinds, namespace, id string) (*Record, error) {
+func (st *Store) loadFrom(ctx context.Context, kinds *Kinds, namespace, id string) (*Record, error) {
 	empty, object := &Record{Namespace: namespace, ID: id}, &stored{kind: kinds.Of(route.ProtocolOf(id)), kinds: kinds}
-	if ok, err := c.Get(ctx, object.kind, namespace, empty.Name(), object); !ok {
+	if ok, err := st.Get(ctx, object.kind, namespace, empty.Name(), object); !ok {
 		return empty, err
 	}
-	return c.record(object)
+	return st.record(object)
 }
 
 // largestAhead bounds the memory of a listing. A larger record is read alone, when its turn comes.
 const largestAhead = 4 << 10
 
 // loadAhead returns a record that was read ahead, or nil. It gives each only once, since its caller may change it.
-func (c *Store) loadAhead(ctx context.Context, kinds *Kinds, namespace, id string) *Record {
+func (st *Store) loadAhead(ctx context.Context, kinds *Kinds, namespace, id string) *Record {
 	kind := kinds.Of(route.ProtocolOf(id))
-	records, ok := kube.Ahead(c.Client, [2]string{kind.Kind, namespace}, func(limit int) (*sync.Map, bool) {
+	records, ok := kube.Ahead(st.Client, [2]string{kind.Kind, namespace}, func(limit int) (*sync.Map, bool) {
 		var records sync.Map
-		for id := range c.wanted {
+		for id := range st.wanted {
 			records.Store(id, &Record{Namespace: namespace, ID: id})
 		}
-		next, err := kube.ScanPage(ctx, c.Client, kind, namespace, kube.Query{Limit: limit}, func(object *stored) {
+		next, err := kube.ScanPage(ctx, st.Client, kind, namespace, kube.Query{Limit: limit}, func(object *stored) {
 			id, _ := IDOf(object.Name)
 			if _, wanted := records.LoadAndDelete(id); !wanted || len(object.Annotations[Annotation]) > largestAhead {
 				return
 			}
 			object.kind, object.kinds = kind, kinds
-			if r, err := c.record(object); err == nil { // or else it is read alone, for its error
+			if r, err := st.record(object); err == nil { // or else it is read alone, for its error
 				records.Store(id, r)
 			}
 		})

@@ -32,31 +32,31 @@ type byAPI struct {
 }
 
 // Replicas notes one of them.
-func (c *byAPI) Replicas(ctx context.Context) ([]probe.Replica, error) {
-	all, err := c.proxy.Replicas(ctx)
+func (p *byAPI) Replicas(ctx context.Context) ([]probe.Replica, error) {
+	all, err := p.proxy.Replicas(ctx)
 	if len(all) > 0 {
-		c.lastFound.Store(&all[0])
+		p.lastFound.Store(&all[0])
 	}
 	return all, err
 }
 
 // Checks are the same for one route as for many. Only where they read a replica's state differs.
-func (c *byAPI) Checks(confirmation *probe.Confirmation) func(probe.Expectation, *probe.Memory) probe.Check {
-	sourceOf := c.sources(confirmation)
+func (p *byAPI) Checks(confirmation *probe.Confirmation) func(probe.Expectation, *probe.Memory) probe.Check {
+	sourceOf := p.sources(confirmation)
 	return func(expectation probe.Expectation, memory *probe.Memory) probe.Check {
-		check := routerCheck{byAPI: c, sourceOf: sourceOf}
+		check := routerCheck{byAPI: p, sourceOf: sourceOf}
 		switch e := expectation.(type) {
 		case probe.Serves:
-			check.questions = newQuestions(confirmation, memory, c.Config, e.Record, e.Revision)
-			check.want, check.client, check.pages, check.asked = c.wantedRouter(e.Record, e.Revision), e.Client, probe.Pages(e.Revision.Route), e.Asked
+			check.questions = newQuestions(confirmation, memory, p.Config, e.Record, e.Revision)
+			check.want, check.client, check.pages, check.asked = p.wantedRouter(e.Record, e.Revision), e.Client, probe.Pages(e.Revision.Route), e.Asked
 		case probe.ServesForeign:
 			theirs := e.Detail.(foreign)
 			check.questions = newQuestions(confirmation, memory, &Config{}, theirs.record, theirs.record.Active)
 			check.want, check.client, check.pages = theirs.router, e.Client, []string{e.Page}
 		case probe.Lacks:
-			return c.lacks(e, confirmation.Many())
+			return p.lacks(e, confirmation.Many())
 		case probe.LacksForeign:
-			return c.lacksForeign(e)
+			return p.lacksForeign(e)
 		}
 		return check.begin
 	}
@@ -66,7 +66,7 @@ var errStillHas = errors.New("still has the router")
 
 // lacks searches, since a lagging replica may hold a revision whose name is not known. Each search is a pass over
 // Traefik's table, so many checks share a whole table that was read since they began, or since they last failed.
-func (c *byAPI) lacks(e probe.Lacks, many bool) probe.Check {
+func (p *byAPI) lacks(e probe.Lacks, many bool) probe.Check {
 	mark, sections := api.MarkOf(e.Tenant, "", ""), []bool{false, true}
 	if e.Record != nil {
 		mark = api.MarkOf(e.Tenant, e.Record.ID, cmp.Or(e.Revision, &record.Revision{}).Tag())
@@ -79,9 +79,9 @@ func (c *byAPI) lacks(e probe.Lacks, many bool) probe.Check {
 			for _, tcp := range sections {
 				var table api.Table
 				if many {
-					table, err = c.api.Table(ctx, r, tcp, func(last api.Reading) bool { return last.Began.After(since) })
+					table, err = p.api.Table(ctx, r, tcp, func(last api.Reading) bool { return last.Began.After(since) })
 				} else {
-					table, err = c.api.Search(ctx, r, tcp, string(mark))
+					table, err = p.api.Search(ctx, r, tcp, string(mark))
 				}
 				if slices.ContainsFunc(table, func(have *api.Router) bool { return mark.On(have.Rule) }) {
 					err = errStillHas
@@ -95,11 +95,11 @@ func (c *byAPI) lacks(e probe.Lacks, many bool) probe.Check {
 	}
 }
 
-func (c *byAPI) lacksForeign(e probe.LacksForeign) probe.Check {
+func (p *byAPI) lacksForeign(e probe.LacksForeign) probe.Check {
 	tcp := e.Protocol != route.HTTP
 	return probe.Polling(func(ctx context.Context, r probe.Replica, _ bool) (probe.Seen, error) {
 		// The last word of the name is the same under every naming.
-		found, err := c.api.Search(ctx, r, tcp, e.Name[strings.LastIndexAny(e.Name, "-.")+1:])
+		found, err := p.api.Search(ctx, r, tcp, e.Name[strings.LastIndexAny(e.Name, "-.")+1:])
 		if slices.ContainsFunc(found, func(have *api.Router) bool {
 			return strings.Contains(have.Name, plainName(tcp, e.Namespace+"-"+e.Name)+"-") || strings.Contains(have.Name, e.Namespace+"_"+e.Name+"_")
 		}) {

@@ -29,28 +29,28 @@ func newByTraffic(shared *proxy) *byTraffic {
 }
 
 // Checks can show that a route is gone only with a sentinel.
-func (c *byTraffic) Checks(confirmation *probe.Confirmation) func(probe.Expectation, *probe.Memory) probe.Check {
+func (p *byTraffic) Checks(confirmation *probe.Confirmation) func(probe.Expectation, *probe.Memory) probe.Check {
 	return func(expectation probe.Expectation, memory *probe.Memory) probe.Check {
 		switch e := expectation.(type) {
 		case probe.Serves:
-			return c.serves(newQuestions(confirmation, memory, c.Config, e.Record, e.Revision), e.Client)
+			return p.serves(newQuestions(confirmation, memory, p.Config, e.Record, e.Revision), e.Client)
 		case probe.Lacks:
 			if e.IsDelete() { // all deletes are written by now, so one sentinel serves a namespace's
-				return c.caughtUp(confirmation, memory, probe.ObjectName{Namespace: e.Record.Namespace, Protocol: route.ProtocolOf(e.Record.ID)})
+				return p.caughtUp(confirmation, memory, probe.ObjectName{Namespace: e.Record.Namespace, Protocol: route.ProtocolOf(e.Record.ID)})
 			}
 		case probe.LacksForeign:
-			return c.caughtUp(confirmation, memory, probe.ObjectName(e))
+			return p.caughtUp(confirmation, memory, probe.ObjectName(e))
 		}
 		return probe.Failing(probe.ErrNoEvidence)
 	}
 }
 
-func (c *byTraffic) serves(x questions, client probe.Client) probe.Check {
-	if x.ProbeRules != record.AllTrials {
+func (p *byTraffic) serves(x questions, client probe.Client) probe.Check {
+	if x.TrialRules != record.AllTrials {
 		return probe.Failing(errors.New("was not asked, since the route was written to be confirmed by the API; a sweep or an add brings it up to date"))
 	}
 	return probe.Polling(func(ctx context.Context, r probe.Replica, thorough bool) (probe.Seen, error) {
-		seen, err := c.examine(ctx, x, r, client, thorough)
+		seen, err := p.examine(ctx, x, r, client, thorough)
 		if err != nil && thorough && !probe.IsBlocked(err) {
 			if vacant := x.checkEndpoints(ctx); vacant != nil {
 				err = fmt.Errorf("has no server: %w", vacant)
@@ -61,7 +61,7 @@ func (c *byTraffic) serves(x questions, client probe.Client) probe.Check {
 }
 
 // examine puts all of a revision's questions to one replica.
-func (c *byTraffic) examine(ctx context.Context, x questions, r probe.Replica, client probe.Client, thorough bool) (probe.Seen, error) {
+func (p *byTraffic) examine(ctx context.Context, x questions, r probe.Replica, client probe.Client, thorough bool) (probe.Seen, error) {
 	seen := probe.Seen{By: route.ByTraffic}
 	ports, err := portsOf(r, x.config.entryPointsOf(x.Revision))
 	if err != nil {
@@ -73,7 +73,7 @@ func (c *byTraffic) examine(ctx context.Context, x questions, r probe.Replica, c
 		}
 		return seen, withAdvice(err)
 	}
-	if ports, err = c.withSchemes(ctx, x, ports, client, thorough); err != nil || record.IsSentinel(x.rec.ID) {
+	if ports, err = p.withSchemes(ctx, x, ports, client, thorough); err != nil || record.IsSentinel(x.rec.ID) {
 		return seen, withAdvice(err)
 	}
 	visits := x.Visits(ports, client)
@@ -93,23 +93,23 @@ func (c *byTraffic) examine(ctx context.Context, x questions, r probe.Replica, c
 
 // caughtUp returns the check that a replica has read all of a namespace's objects for a protocol.
 // If a name is given, that object must go first, since only a sentinel written after that tells anything.
-func (c *byTraffic) caughtUp(confirmation *probe.Confirmation, memory *probe.Memory, after probe.ObjectName) probe.Check {
+func (p *byTraffic) caughtUp(confirmation *probe.Confirmation, memory *probe.Memory, after probe.ObjectName) probe.Check {
 	r := route.Route{Protocol: route.HTTP, Namespace: after.Namespace}
 	if after.Protocol != route.HTTP {
 		r.Protocol, r.Host, after.Protocol = route.Passthrough, probe.ServerName("sentinel"), route.Passthrough
 	}
 	return probe.Polling(func(ctx context.Context, replica probe.Replica, thorough bool) (seen probe.Seen, err error) {
 		if after.Name != "" {
-			exists, err := probe.Reread(memory, "object", func() (bool, error) { return c.store.Get(ctx, kinds.Of(r.Protocol), r.Namespace, after.Name, nil) })
+			exists, err := probe.Reread(memory, "object", func() (bool, error) { return p.store.Get(ctx, kinds.Of(r.Protocol), r.Namespace, after.Name, nil) })
 			if exists || err != nil {
 				return seen, errStillHas
 			}
 		}
-		x, err := c.sentinel(ctx, confirmation, memory, after, r)
+		x, err := p.sentinel(ctx, confirmation, memory, after, r)
 		if err != nil {
 			return seen, err
 		}
-		if seen, err = c.examine(ctx, x, replica, probe.Client{}, thorough); err != nil {
+		if seen, err = p.examine(ctx, x, replica, probe.Client{}, thorough); err != nil {
 			err = fmt.Errorf("has not shown that it has read the delete: it %w", err)
 		}
 		return seen, err
@@ -117,17 +117,17 @@ func (c *byTraffic) caughtUp(confirmation *probe.Confirmation, memory *probe.Mem
 }
 
 // sentinel returns the questions for the one that has a route's namespace, protocol and host.
-func (c *byTraffic) sentinel(ctx context.Context, confirmation *probe.Confirmation, memory *probe.Memory, purpose any, r route.Route) (questions, error) {
+func (p *byTraffic) sentinel(ctx context.Context, confirmation *probe.Confirmation, memory *probe.Memory, purpose any, r route.Route) (questions, error) {
 	backend := record.Backend{IP: probe.Nowhere, Port: 9, Weight: 1}
 	if r.Protocol == route.HTTP {
 		backend.Scheme = "http"
 	}
-	want := record.Revision{Route: r, Backends: []record.Backend{backend}, ProbeRules: record.Badge, Priority: topPriority}
-	rec, err := confirmation.Sentinel(ctx, purpose, c.store.Renderers[c.Name].With(c.bare), want)
+	want := record.Revision{Route: r, Backends: []record.Backend{backend}, TrialRules: record.Badge, Priority: topPriority}
+	rec, err := confirmation.Sentinel(ctx, purpose, p.store.Renderers[p.Name].With(p.bare), want)
 	if err != nil {
 		return questions{}, err
 	}
-	return newQuestions(confirmation, memory, c.bare, rec, rec.Active), nil
+	return newQuestions(confirmation, memory, p.bare, rec, rec.Active), nil
 }
 
 // withAdvice completes the fault of a replica that shows no sign of a revision.

@@ -27,8 +27,8 @@ type replica struct {
 	neighbour       obj
 	middlewares     []string
 	apiOff          bool
-	// answer gives the answer to a request with a token, unless it leaves that to the route.
-	answer func(w http.ResponseWriter, token string) bool
+	// answer gives the answer to a request with a key, unless it leaves that to the route.
+	answer func(w http.ResponseWriter, key string) bool
 }
 
 func (r *replica) serveAPI(entryPoint string) http.HandlerFunc {
@@ -56,14 +56,14 @@ func (r *replica) serveAPI(entryPoint string) http.HandlerFunc {
 
 func (r *replica) serveEntryPoint(id string) http.HandlerFunc {
 	return func(w http.ResponseWriter, req *http.Request) {
-		switch token := req.URL.Query().Get(parameter); {
-		case r.answer != nil && r.answer(w, token):
+		switch key := req.URL.Query().Get(parameter); {
+		case r.answer != nil && r.answer(w, key):
 		case r.router == nil:
 			http.NotFound(w, req)
-		case strings.Contains(token, "-servers-"):
-			http.SetCookie(w, &http.Cookie{Name: token, Value: "a-server"})
+		case strings.Contains(key, "-servers-"):
+			http.SetCookie(w, &http.Cookie{Name: key, Value: "a-server"})
 			w.WriteHeader(http.StatusGatewayTimeout)
-		case token != "":
+		case key != "":
 			http.Redirect(w, req, badgeLocation(id, "one"), http.StatusFound)
 		default:
 			w.Header().Set(probe.RevisionHeader, "one")
@@ -71,13 +71,13 @@ func (r *replica) serveEntryPoint(id string) http.HandlerFunc {
 	}
 }
 
-// answering has a status given in the route's place, to the requests whose token has an ending.
+// answering has a status given in the route's place, to the requests whose key has an ending.
 func answering(status int, ending string) func(http.ResponseWriter, string) bool {
-	return func(w http.ResponseWriter, token string) bool {
-		if strings.HasSuffix(token, ending) {
+	return func(w http.ResponseWriter, key string) bool {
+		if strings.HasSuffix(key, ending) {
 			w.WriteHeader(status)
 		}
-		return strings.HasSuffix(token, ending)
+		return strings.HasSuffix(key, ending)
 	}
 }
 
@@ -85,12 +85,12 @@ func TestWhatAReplicasAnswersMean(t *testing.T) {
 	neighbour := func(priority int) obj {
 		return obj{"name": "theirs@file", "rule": "PathPrefix(`/`)", "status": "enabled", "priority": priority, "using": []string{"web"}, "tls": obj{}}
 	}
-	deadBackend := func(w http.ResponseWriter, token string) bool {
-		if token == "" {
+	deadBackend := func(w http.ResponseWriter, key string) bool {
+		if key == "" {
 			w.Header().Set(probe.RevisionHeader, "one")
 			w.WriteHeader(http.StatusBadGateway)
 		}
-		return token == ""
+		return key == ""
 	}
 	for name, tc := range map[string]struct {
 		change func(*replica)
@@ -140,11 +140,11 @@ func TestWhatAReplicasAnswersMean(t *testing.T) {
 // reportsOn asks for a route in each way that there is.
 func reportsOn(t *testing.T, byTraffic, probed bool, change func(*replica)) map[string]probe.Report {
 	rev := &record.Revision{
-		ID: "one", Route: route.Route{Protocol: route.HTTP, Namespace: "team", Path: "/app"}, ProbeRules: record.Badge,
+		ID: "one", Route: route.Route{Protocol: route.HTTP, Namespace: "team", Path: "/app"}, TrialRules: record.Badge,
 		Backends: []record.Backend{{IP: "192.0.2.1", Port: 80, Scheme: "http", Weight: 1}},
 	}
 	if byTraffic {
-		rev.ProbeRules = record.AllTrials
+		rev.TrialRules = record.AllTrials
 	}
 	if probed {
 		rev.Route.Probe = &route.Probe{Path: "/"}

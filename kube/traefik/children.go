@@ -14,7 +14,7 @@ func (*Config) Children(r *record.Record, rev *record.Revision) (all []record.Cu
 	for _, m := range middlewaresOf(r, rev) {
 		all = append(all, record.CustomChild{Kind: Middlewares, Name: middlewareName(r, rev, m), Spec: m.spec, DiesWith: m.diesWith})
 	}
-	if rev.ProbeRules == record.AllTrials && rev.Route.Protocol == route.HTTP {
+	if rev.TrialRules == record.AllTrials && rev.Route.Protocol == route.HTTP {
 		all = append(all, record.CustomChild{Kind: ServersTransports, Name: deadEndName(r, rev), Spec: deadEnd(), Passive: true})
 	}
 	if hasSplit(rev) {

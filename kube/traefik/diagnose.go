@@ -24,7 +24,7 @@ type diagnosis struct {
 }
 
 // diagnose does what both ways to confirm share, with examine for the replicas.
-func (c *proxy) diagnose(ctx context.Context, d *probe.Diagnosis, t probe.Tenant, examine func(diagnosis, []probe.Replica) bool) (probe.Advice, bool) {
+func (p *proxy) diagnose(ctx context.Context, d *probe.Diagnosis, t probe.Tenant, examine func(diagnosis, []probe.Replica) bool) (probe.Advice, bool) {
 	advice := probe.Advice{
 		Subject:     "Traefik",
 		Unserved:    "See that Traefik has all its own rights, and watches this namespace, labels and ingress class.",
@@ -32,79 +32,79 @@ func (c *proxy) diagnose(ctx context.Context, d *probe.Diagnosis, t probe.Tenant
 		Shadowed:    "Remove that router or lower its priority. A route with a host outranks most.",
 		Certificate: "Put a certificate for that host where LIVEROUTE_TLS says.",
 	}
-	if t.NeedsHost || (t.Host == "" && c.TLS != nil) {
+	if t.NeedsHost || (t.Host == "" && p.TLS != nil) {
 		advice.CanaryHost = probe.ServerName(t.Name)
 	}
-	if c.ByTraffic {
+	if p.ByTraffic {
 		advice.WhyOnlyTraffic = "LIVEROUTE_CONFIRM is traffic"
 	}
 	hasCRDs := d.CheckCRDs(ctx, fixCRDs, IngressRoutes.APIVersion, kindsOfBothLines...)
-	replicas, err := c.prober.Ready(ctx)
+	replicas, err := p.prober.Ready(ctx)
 	if err != nil {
-		return advice, d.Fail("replicas", "Name Traefik's Service in LIVEROUTE_TRAEFIK_SERVICE, and see that its pods are ready.", "class %s: %v", c.Name, err)
+		return advice, d.Fail("replicas", "Name Traefik's Service in LIVEROUTE_TRAEFIK_SERVICE, and see that its pods are ready.", "class %s: %v", p.Name, err)
 	}
-	return advice, examine(diagnosis{d, c.Config}, replicas) && hasCRDs
+	return advice, examine(diagnosis{d, p.Config}, replicas) && hasCRDs
 }
 
 // Diagnose examines the ports of one replica.
-func (c *byTraffic) Diagnose(ctx context.Context, d *probe.Diagnosis, t probe.Tenant) (probe.Advice, bool) {
-	return c.diagnose(ctx, d, t, func(v diagnosis, replicas []probe.Replica) bool { return v.checkPorts(ctx, replicas[0]) })
+func (p *byTraffic) Diagnose(ctx context.Context, d *probe.Diagnosis, t probe.Tenant) (probe.Advice, bool) {
+	return p.diagnose(ctx, d, t, func(v diagnosis, replicas []probe.Replica) bool { return v.checkPorts(ctx, replicas[0]) })
 }
 
 // Diagnose examines what each replica's API says.
-func (c *byAPI) Diagnose(ctx context.Context, d *probe.Diagnosis, t probe.Tenant) (probe.Advice, bool) {
-	return c.diagnose(ctx, d, t, func(v diagnosis, replicas []probe.Replica) bool {
+func (p *byAPI) Diagnose(ctx context.Context, d *probe.Diagnosis, t probe.Tenant) (probe.Advice, bool) {
+	return p.diagnose(ctx, d, t, func(v diagnosis, replicas []probe.Replica) bool {
 		var failed atomic.Bool
 		fair.All(ctx, replicas, func(ctx context.Context, r probe.Replica) {
-			if !v.checkReplica(ctx, c.api, r) {
+			if !v.checkReplica(ctx, p.api, r) {
 				failed.Store(true)
 			}
 		})
 		if !failed.Load() {
-			v.checkLeftBehind(ctx, c.api, replicas[0], t.Name)
+			v.checkLeftBehind(ctx, p.api, replicas[0], t.Name)
 		}
 		return !failed.Load()
 	})
 }
 
-func (v diagnosis) checkReplica(ctx context.Context, client *api.Client, r probe.Replica) bool {
+func (d diagnosis) checkReplica(ctx context.Context, client *api.Client, r probe.Replica) bool {
 	version, err := client.Version(ctx, r)
 	var entryPoints api.EntryPoints
 	if err == nil {
 		entryPoints, err = client.EntryPoints(ctx, r)
 	}
 	if err != nil {
-		return v.Fail("replicas", "Turn on Traefik's API (api.insecure), set LIVEROUTE_TRAEFIK_API_PORT, and let the function through any NetworkPolicy. "+
+		return d.Fail("replicas", "Turn on Traefik's API (api.insecure), set LIVEROUTE_TRAEFIK_API_PORT, and let the function through any NetworkPolicy. "+
 			"Or do without the API, with LIVEROUTE_CONFIRM=traffic.",
-			"class %s: replica %s %v", v.Name, r, err)
+			"class %s: replica %s %v", d.Name, r, err)
 	}
 	apiVersion, kinds := IngressRoutes.APIVersion, []string{"serverstransporttcps"}
 	if version.Major() < 3 {
 		apiVersion, kinds = "traefik.containo.us/v1alpha1", kindsOfBothLines
 	}
-	if hasCRDs := v.CheckCRDs(ctx, fixCRDs, apiVersion, kinds...); !v.checkEntryPoints(entryPoints) || !hasCRDs {
+	if hasCRDs := d.CheckCRDs(ctx, fixCRDs, apiVersion, kinds...); !d.checkEntryPoints(entryPoints) || !hasCRDs {
 		return false
 	}
-	if address, err := entryPoints[v.EntryPoints[0]].AddressOn(r); err == nil {
-		v.checkDefaultCertificate(ctx, address)
+	if address, err := entryPoints[d.EntryPoints[0]].AddressOn(r); err == nil {
+		d.checkDefaultCertificate(ctx, address)
 	}
 	return true
 }
 
 // checkLeftBehind finds a tenant's routers that are of no class's namespaces.
-func (v diagnosis) checkLeftBehind(ctx context.Context, client *api.Client, r probe.Replica, tenant string) {
+func (d diagnosis) checkLeftBehind(ctx context.Context, client *api.Client, r probe.Replica, tenant string) {
 	for _, tcp := range []bool{false, true} {
 		left, err := client.Table(ctx, r, tcp, nil)
 		if err != nil {
-			v.Warn("left-behind", "Try again.", "class %s: no router was checked, since replica %s %v", v.Name, r, err)
+			d.Warn("left-behind", "Try again.", "class %s: no router was checked, since replica %s %v", d.Name, r, err)
 		}
-		for _, class := range append(slices.Clone(v.Others), v.Config) { // a second class may be on the same Traefik
+		for _, class := range append(slices.Clone(d.Others), d.Config) { // a second class may be on the same Traefik
 			left = leftBehind(left, class)
 		}
 		for _, router := range left {
 			if owner, id := router.Route(); owner == tenant {
-				v.Warn("left-behind", "Unless another installation wrote it, delete its IngressRoute lr-"+id+" and add the route again.",
-					"class %s: the router %s is from a namespace that liveroute does not use, so its route cannot be listed or deleted", v.Name, router.Name)
+				d.Warn("left-behind", "Unless another installation wrote it, delete its IngressRoute lr-"+id+" and add the route again.",
+					"class %s: the router %s is from a namespace that liveroute does not use, so its route cannot be listed or deleted", d.Name, router.Name)
 			}
 		}
 	}
@@ -117,49 +117,49 @@ var kindsOfBothLines = []string{
 }
 
 // checkPorts examines a replica whose API is not asked.
-func (v diagnosis) checkPorts(ctx context.Context, pod probe.Replica) bool {
+func (d diagnosis) checkPorts(ctx context.Context, pod probe.Replica) bool {
 	const fix = "Name one of the Service's ports in the class's entry points, or give the port in LIVEROUTE_ENTRYPOINT_PORTS."
 	ok := true
-	for _, name := range v.EntryPoints {
+	for _, name := range d.EntryPoints {
 		if pod.Ports[name] == 0 {
-			ok = v.Fail("entry-point", fix, "class %s: the port of the entry point %q is not known", v.Name, name)
+			ok = d.Fail("entry-point", fix, "class %s: the port of the entry point %q is not known", d.Name, name)
 		}
 	}
-	for _, name := range v.PassthroughEntryPoints {
+	for _, name := range d.PassthroughEntryPoints {
 		if pod.Ports[name] == 0 {
-			v.Warn("entry-point", fix, "class %s: the port of the entry point %q is not known, so passthrough routes would fail", v.Name, name)
+			d.Warn("entry-point", fix, "class %s: the port of the entry point %q is not known, so passthrough routes would fail", d.Name, name)
 		}
 	}
 	if ok {
-		v.checkDefaultCertificate(ctx, net.JoinHostPort(pod.IP, strconv.Itoa(pod.Ports[v.EntryPoints[0]])))
+		d.checkDefaultCertificate(ctx, net.JoinHostPort(pod.IP, strconv.Itoa(pod.Ports[d.EntryPoints[0]])))
 	}
 	return ok
 }
 
 // checkDefaultCertificate relies on any entry point answering a TLS handshake, with that certificate for a name that it does not know.
-func (v diagnosis) checkDefaultCertificate(ctx context.Context, address string) {
+func (d diagnosis) checkDefaultCertificate(ctx context.Context, address string) {
 	answer, err := (&probe.Visit{Port: probe.Port{Address: address, TLS: true}, Host: "liveroute-doctor.invalid"}).Ask(ctx, "/"+query(anyone))
 	if err == nil && answer.TLS.PeerCertificates[0].Subject.CommonName == "TRAEFIK DEFAULT CERT" {
-		v.Warn("default-certificate", "Give Traefik one TLSStore named default, with a defaultCertificate.",
-			"class %s: Traefik has no default certificate, so it makes an RSA key at every change", v.Name)
+		d.Warn("default-certificate", "Give Traefik one TLSStore named default, with a defaultCertificate.",
+			"class %s: Traefik has no default certificate, so it makes an RSA key at every change", d.Name)
 	}
 }
 
-func (v diagnosis) checkEntryPoints(have api.EntryPoints) bool {
+func (d diagnosis) checkEntryPoints(have api.EntryPoints) bool {
 	ok, fix := true, "Name Traefik's own in the class's settings, such as LIVEROUTE_ENTRYPOINTS: "+strings.Join(slices.Sorted(maps.Keys(have)), ", ")+"."
-	for _, name := range slices.AppendSeq(slices.Clone(v.EntryPoints), maps.Values(v.Ports)) {
+	for _, name := range slices.AppendSeq(slices.Clone(d.EntryPoints), maps.Values(d.Ports)) {
 		if _, known := have[name]; !known {
-			ok = v.Fail("entry-point", fix, "class %s: Traefik has no entry point %q", v.Name, name)
+			ok = d.Fail("entry-point", fix, "class %s: Traefik has no entry point %q", d.Name, name)
 		}
 	}
-	for _, name := range v.PassthroughEntryPoints {
+	for _, name := range d.PassthroughEntryPoints {
 		if _, known := have[name]; !known {
-			v.Warn("entry-point", fix, "class %s: Traefik has no entry point %q, so passthrough routes would fail", v.Name, name)
+			d.Warn("entry-point", fix, "class %s: Traefik has no entry point %q, so passthrough routes would fail", d.Name, name)
 		}
 	}
 	root := usualPriority(route.Identity{Protocol: route.HTTP, Path: "/"})
-	if to := have.OnlyRedirect(root, v.EntryPoints...); to != "" {
-		ok = v.Fail("redirect", "Set LIVEROUTE_ENTRYPOINTS="+to+" and LIVEROUTE_TLS.", "class %s: entry point %q redirects everything to %q", v.Name, v.EntryPoints[0], to)
+	if to := have.OnlyRedirect(root, d.EntryPoints...); to != "" {
+		ok = d.Fail("redirect", "Set LIVEROUTE_ENTRYPOINTS="+to+" and LIVEROUTE_TLS.", "class %s: entry point %q redirects everything to %q", d.Name, d.EntryPoints[0], to)
 	}
 	return ok
 }

@@ -24,47 +24,47 @@ type newField struct {
 }
 
 // fitFields chooses between the old and the new fields. Where it cannot tell, a revision stays as it is.
-func (c *byAPI) fitFields(ctx context.Context, rev *record.Revision) {
+func (p *byAPI) fitFields(ctx context.Context, rev *record.Revision) {
 	choose := func(dst *bool, f newField) {
-		if usable, err := c.canUse(ctx, rev.Route.Namespace, f); err == nil {
+		if usable, err := p.canUse(ctx, rev.Route.Namespace, f); err == nil {
 			*dst = usable
 		}
 	}
-	if class := c.IngressClass; class != "" {
+	if class := p.IngressClass; class != "" {
 		kind := kinds.Of(rev.Route.Protocol)
 		// Another class's older Traefik would see a route without any class, and serve it.
-		readers := append(slices.Clone(c.Others), c.Config)
+		readers := append(slices.Clone(p.Others), p.Config)
 		choose(&rev.ClassField, newField{kind, "ingressClassName", map[string]any{"routes": []any{}, "ingressClassName": class}, "3.7.0", readers})
 	}
 
 	rev.ChangeBackends(func(b *record.Backend, _ string) {
 		if b.CA != "" {
 			spec := map[string]any{"rootCAs": []any{map[string]any{"secret": b.CA}}}
-			choose(&b.RootCAs, newField{ServersTransports, "rootCAs", spec, "3.4.0", []*Config{c.Config}})
+			choose(&b.RootCAs, newField{ServersTransports, "rootCAs", spec, "3.4.0", []*Config{p.Config}})
 		}
 	})
 }
 
 // canUse keeps its last verdict while it cannot get another, so that a dead replica changes no route.
-func (c *byAPI) canUse(ctx context.Context, namespace string, f newField) (bool, error) {
-	return c.usable.Load(ctx, f.kind, time.Minute, func(ctx context.Context) (bool, error) {
+func (p *byAPI) canUse(ctx context.Context, namespace string, f newField) (bool, error) {
+	return p.usable.Load(ctx, f.kind, time.Minute, func(ctx context.Context) (bool, error) {
 		ctx, cancel := context.WithTimeout(ctx, time.Second)
 		defer cancel()
-		usable, err := c.store.Keeps(ctx, f.kind, namespace, f.spec, f.name)
+		usable, err := p.store.Keeps(ctx, f.kind, namespace, f.spec, f.name)
 		for _, class := range f.readers {
 			if usable {
-				usable, err = c.runsAtLeast(ctx, class, version.MustParseGeneric(f.since))
+				usable, err = p.runsAtLeast(ctx, class, version.MustParseGeneric(f.since))
 			}
 		}
 		return usable, err
 	})
 }
 
-func (c *byAPI) runsAtLeast(ctx context.Context, class *Config, since *version.Version) (bool, error) {
+func (p *byAPI) runsAtLeast(ctx context.Context, class *Config, since *version.Version) (bool, error) {
 	if class.ByTraffic {
 		return false, nil // only the API tells the version
 	}
-	versions, report := c.versions(ctx, New(c.store, class))
+	versions, report := p.versions(ctx, New(p.store, class))
 	if !report.Passed() {
 		return false, errors.New(report.Detail)
 	}

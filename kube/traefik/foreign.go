@@ -28,10 +28,10 @@ type foreign struct {
 }
 
 // Foreign reads an IngressRoute or IngressRouteTCP.
-func (c *byAPI) Foreign(ctx context.Context, name probe.ObjectName) (*probe.Foreign, error) {
+func (p *byAPI) Foreign(ctx context.Context, name probe.ObjectName) (*probe.Foreign, error) {
 	res := kinds.Of(name.Protocol)
 	var object traefikv1.IngressRoute // the fields read here are spelled alike in both kinds
-	if ok, err := c.store.Get(ctx, res, name.Namespace, name.Name, &object); !ok || object.DeletionTimestamp != nil {
+	if ok, err := p.store.Get(ctx, res, name.Namespace, name.Name, &object); !ok || object.DeletionTimestamp != nil {
 		return nil, err
 	}
 	if len(object.Spec.Routes) == 0 || len(object.Spec.Routes[0].Services) == 0 {

@@ -117,12 +117,12 @@ func TestWhatAChangeKeeps(t *testing.T) {
 		"data, of an edited record":  {data, record.ReuseBackends, "false true 1"},
 		"data, with edited children": {data, record.ReuseNothing, "false true 4"},
 		"its priority":               {func(rev *record.Revision) { rev.Priority = 4 }, record.ReuseAll, "false true 1"},
-		"its index":                  {func(rev *record.Revision) { rev.Route.Index, rev.Landing = "/a", "/a" }, record.ReuseAll, "false true 2"},
+		"its index":                  {func(rev *record.Revision) { rev.Route.Index, rev.IndexRedirect = "/a", "/a" }, record.ReuseAll, "false true 2"},
 		"its port":                   {func(rev *record.Revision) { rev.Backends[0].Port++ }, record.ReuseAll, "false true 4"},
 	} {
 		wanted := func() *record.Revision {
 			r := route.Route{Protocol: route.HTTP, Path: "/app", Target: "192.0.2.1"}
-			return &record.Revision{Route: r, ProbeRules: record.Badge, Backends: []record.Backend{{IP: "192.0.2.1", Port: 80, Weight: 1}}}
+			return &record.Revision{Route: r, TrialRules: record.Badge, Backends: []record.Backend{{IP: "192.0.2.1", Port: 80, Weight: 1}}}
 		}
 		rec := (&record.Record{ID: wanted().Route.Identity().ID()}).For(&record.Renderer{Output: &Config{EntryPoints: []string{"web"}}})
 		first, _ := rec.Next(wanted(), record.ReuseNothing)

@@ -11,11 +11,11 @@ import (
 )
 
 // checkLeftBehind refuses a route that Traefik has already, from a record that the class no longer reaches.
-func (c *byAPI) checkLeftBehind(rev *record.Revision, s surroundings) error {
+func (p *byAPI) checkLeftBehind(rev *record.Revision, s surroundings) error {
 	id := rev.Route.Identity()
 	own := id.ID()
 	copies := slices.Concat(s.http, s.tcp).Where(func(router *api.Router) bool { return router.IsFor(own) })
-	if left := leftBehind(copies, c.Config).First(); left != nil && left.Uses(c.entryPointsFor(id)) {
+	if left := leftBehind(copies, p.Config).First(); left != nil && left.Uses(p.entryPointsFor(id)) {
 		return route.Conflict.Errorf("Traefik has this route already, as the router %q, from a namespace that liveroute no longer uses "+
 			"or from another installation; delete lr-%s there", left.Name, own)
 	}

@@ -78,12 +78,12 @@ func checkMemberNames(want *record.Revision, around record.Surroundings) error {
 }
 
 // checkMembers is Clash for weighted routes that others wrote.
-func (c *byAPI) checkMembers(ctx context.Context, rev *record.Revision, replica probe.Replica) error {
+func (p *byAPI) checkMembers(ctx context.Context, rev *record.Revision, replica probe.Replica) error {
 	members := sharedMembers(rev)
 	if members == nil {
 		return nil
 	}
-	list, err := c.api.Services(ctx, replica)
+	list, err := p.api.Services(ctx, replica)
 	if err != nil {
 		return probe.HarmUnknown(fmt.Errorf("replica %s %w", replica, err))
 	}
@@ -104,7 +104,7 @@ func (c *byAPI) checkMembers(ctx context.Context, rev *record.Revision, replica 
 		if _, shared := members[name]; !shared || usedBy[name] == "" || have[name] == nil {
 			continue
 		}
-		servers, err := c.store.Servers(ctx, rec, b)
+		servers, err := p.store.Servers(ctx, rec, b)
 		if err == nil && !sameMember(have[name], b, rev.Route.Sticky, slices.Collect(maps.Keys(servers))) {
 			return memberClash(b, route.Quote(usedBy[name]))
 		}

@@ -105,9 +105,9 @@ func indexRedirect(r *record.Revision) *dynamic.RedirectRegex {
 	bare := fmt.Sprintf(`^\w+://[^/]+((?:/[^/?]+){%d})`, len(route.Segments(r.Route.Path)))
 	to := "${1}" + strings.ReplaceAll(r.Route.Index, "$", "$$")
 	switch {
-	case r.Landing == "/":
+	case r.IndexRedirect == "/":
 		return &dynamic.RedirectRegex{Regex: bare + `(\?.*)?$`, Replacement: to + "${2}"}
-	case r.Landing != "":
+	case r.IndexRedirect != "":
 		return &dynamic.RedirectRegex{Regex: bare + `/?(\?.*)?$`, Replacement: to + "${2}"}
 	case r.Route.Index != "": // as format 1 has it
 		return &dynamic.RedirectRegex{Regex: bare + `/?$`, Replacement: to}

@@ -28,10 +28,10 @@ func portsOf(pod probe.Replica, names []string) (ports []probe.Port, err error) 
 }
 
 // withSchemes returns the ports with the scheme in which each has the revision. It leaves out those that send a client on to HTTPS.
-func (c *byTraffic) withSchemes(ctx context.Context, x questions, ports []probe.Port, client probe.Client, thorough bool) (serving []probe.Port, err error) {
+func (p *byTraffic) withSchemes(ctx context.Context, x questions, ports []probe.Port, client probe.Client, thorough bool) (serving []probe.Port, err error) {
 	for _, port := range ports {
 		schemes := []bool{client.HTTPS, !client.HTTPS}
-		if last, known := c.lastTLS.Get(port.Name); x.config.TLS != nil {
+		if last, known := p.lastTLS.Get(port.Name); x.config.TLS != nil {
 			schemes = []bool{true}
 		} else if known && !thorough {
 			schemes = []bool{last}
@@ -40,7 +40,7 @@ func (c *byTraffic) withSchemes(ctx context.Context, x questions, ports []probe.
 		for _, port.TLS = range schemes {
 			if err = x.loaded(ctx, x.Visit(port, client.Host)); err == nil {
 				if serving = append(serving, port); x.config.TLS == nil {
-					c.lastTLS.Set(port.Name, port.TLS, learnedFor)
+					p.lastTLS.Set(port.Name, port.TLS, learnedFor)
 				}
 				break
 			}

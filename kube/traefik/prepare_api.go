@@ -19,37 +19,37 @@ import (
 
 // Prepare notes in each revision how the replicas read its path, what TLS their entry
 // points have, and how it ranks among their other routers. It asks only where that matters.
-func (c *byAPI) Prepare(ctx context.Context, _ int) probe.Preparer {
-	usualDialect := sync.OnceValues(func() (string, error) { return c.dialectFor(ctx, "/+") })
-	entryPointTLS := sync.OnceValues(func() (*record.EntryPointTLS, error) { return c.entryPointTLS(ctx) })
-	surroundings := sync.OnceValues(func() (surroundings, error) { return c.surroundings(ctx) })
+func (p *byAPI) Prepare(ctx context.Context, _ int) probe.Preparer {
+	usualDialect := sync.OnceValues(func() (string, error) { return p.dialectFor(ctx, "/+") })
+	entryPointTLS := sync.OnceValues(func() (*record.EntryPointTLS, error) { return p.entryPointTLS(ctx) })
+	surroundings := sync.OnceValues(func() (surroundings, error) { return p.surroundings(ctx) })
 	go func() { _, _ = surroundings() }()
 	tcp := sync.OnceValues(func() (api.Table, error) {
 		around, _ := surroundings()
-		table, err := c.api.Table(ctx, around.replica, true, nil)
+		table, err := p.api.Table(ctx, around.replica, true, nil)
 		if err != nil {
 			err = fmt.Errorf("replica %s %w", around.replica, err)
 		}
 		return table, err
 	})
-	return c.preparer(func(rev *record.Revision) (err error) {
-		c.fitFields(ctx, rev)
-		if rev.Dialect, err = c.dialect(ctx, rev, usualDialect); err != nil {
+	return p.preparer(func(rev *record.Revision) (err error) {
+		p.fitFields(ctx, rev)
+		if rev.Dialect, err = p.dialect(ctx, rev, usualDialect); err != nil {
 			return err
 		}
-		if rev.EntryPointTLS = nil; terminatesTLS(c.Config, rev.Route) {
+		if rev.EntryPointTLS = nil; terminatesTLS(p.Config, rev.Route) {
 			if rev.EntryPointTLS, err = entryPointTLS(); err != nil {
 				return err
 			}
-			if err = checkTLSOptions(c.TLS, rev.EntryPointTLS); err != nil {
+			if err = checkTLSOptions(p.TLS, rev.EntryPointTLS); err != nil {
 				return err
 			}
 		}
-		if rev.ProbeRules = record.Badge; rev.Route.Protocol == route.TCP {
-			rev.ProbeRules = record.NoRules
+		if rev.TrialRules = record.Badge; rev.Route.Protocol == route.TCP {
+			rev.TrialRules = record.NoTrials
 		}
 		around, err := surroundings()
-		if err == nil && !rev.Vetted && around.needsTCP(rev, c.Config) {
+		if err == nil && !rev.Vetted && around.needsTCP(rev, p.Config) {
 			around.tcp, err = tcp()
 		}
 		switch {
@@ -58,10 +58,10 @@ func (c *byAPI) Prepare(ctx context.Context, _ int) probe.Preparer {
 		case err != nil:
 			return probe.HarmUnknown(err)
 		}
-		if err := around.fit(rev, c.Config, around.http); err != nil || rev.ID != "" {
+		if err := around.fit(rev, p.Config, around.http); err != nil || rev.ID != "" {
 			return err
 		}
-		return cmp.Or(c.checkLeftBehind(rev, around), c.checkMembers(ctx, rev, around.replica))
+		return cmp.Or(p.checkLeftBehind(rev, around), p.checkMembers(ctx, rev, around.replica))
 	})
 }
 
@@ -69,15 +69,15 @@ func (c *byAPI) Prepare(ctx context.Context, _ int) probe.Preparer {
 const promptTime = 300 * time.Millisecond
 
 // surroundings reads the entry points and the HTTP routers of one replica.
-func (c *byAPI) surroundings(ctx context.Context) (surroundings, error) {
+func (p *byAPI) surroundings(ctx context.Context) (surroundings, error) {
 	read := func(ctx context.Context, r probe.Replica) (surroundings, error) {
 		s := surroundings{replica: r, entryPoints: map[string]setup{}}
 		var reads errgroup.Group
 		reads.Go(func() (err error) {
-			s.http, err = c.api.Table(ctx, r, false, nil)
+			s.http, err = p.api.Table(ctx, r, false, nil)
 			return err
 		})
-		entryPoints, err := c.api.EntryPoints(ctx, r)
+		entryPoints, err := p.api.EntryPoints(ctx, r)
 		for name, e := range entryPoints {
 			own := setup{tls: e.HTTP.TLS}
 			if to := e.HTTP.Redirections.EntryPoint.To; to != "" {
@@ -89,32 +89,32 @@ func (c *byAPI) surroundings(ctx context.Context) (surroundings, error) {
 		return s, err
 	}
 	// Each replica would build the whole list, so only one is asked while it answers promptly.
-	if r := c.lastFound.Load(); r != nil {
+	if r := p.lastFound.Load(); r != nil {
 		prompt, cancel := context.WithTimeout(ctx, promptTime)
 		defer cancel()
 		if s, err := read(prompt, *r); err == nil {
 			return s, nil
 		}
 	}
-	return probe.FromAny(ctx, c.prober, read)
+	return probe.FromAny(ctx, p.prober, read)
 }
 
 // dialect asks about a revision's own path only if it is new, or Traefik's version has changed.
-func (c *byAPI) dialect(ctx context.Context, rev *record.Revision, usual func() (string, error)) (string, error) {
+func (p *byAPI) dialect(ctx context.Context, rev *record.Revision, usual func() (string, error)) (string, error) {
 	if rev.Dialect != plainDialect {
 		if dialect, err := usual(); err != nil || dialect == rev.Dialect {
 			return dialect, err
 		}
 	}
-	return c.dialectFor(ctx, rev.Route.Path)
+	return p.dialectFor(ctx, rev.Route.Path)
 }
 
 // dialectFor leaves out a silent replica, since confirmation checks each one's version again.
-func (c *byAPI) dialectFor(ctx context.Context, path string) (string, error) {
+func (p *byAPI) dialectFor(ctx context.Context, path string) (string, error) {
 	if !isSensitive(path) {
 		return plainDialect, nil
 	}
-	versions, report := c.versions(ctx, c.prober)
+	versions, report := p.versions(ctx, p.prober)
 	dialect, err := commonDialect(versions, path)
 	if err == nil && dialect == plainDialect {
 		err = route.Unavailable.Errorf("the rule for this path depends on Traefik's version, and %s", report.Detail)
@@ -123,23 +123,23 @@ func (c *byAPI) dialectFor(ctx context.Context, path string) (string, error) {
 }
 
 // versions returns those of a class's replicas, with nil for one that does not say.
-func (c *byAPI) versions(ctx context.Context, class *probe.Prober) ([]*version.Version, probe.Report) {
-	all, err := class.Ready(ctx)
+func (p *byAPI) versions(ctx context.Context, prober *probe.Prober) ([]*version.Version, probe.Report) {
+	all, err := prober.Ready(ctx)
 	if err != nil {
 		return nil, probe.Report{Detail: err.Error()}
 	}
 	versions := make([]*version.Version, len(all))
-	return versions, class.Ask(all, func(i int, r probe.Replica) (_ probe.Seen, err error) {
-		versions[i], err = c.api.Version(ctx, r)
+	return versions, prober.Ask(all, func(i int, r probe.Replica) (_ probe.Seen, err error) {
+		versions[i], err = p.api.Version(ctx, r)
 		return probe.Seen{}, err
 	})
 }
 
 // entryPointTLS takes one replica's word, since confirmation asks each of them again.
-func (c *byAPI) entryPointTLS(ctx context.Context) (*record.EntryPointTLS, error) {
-	entryPoints, err := probe.FromAny(ctx, c.prober, c.api.EntryPoints)
+func (p *byAPI) entryPointTLS(ctx context.Context) (*record.EntryPointTLS, error) {
+	entryPoints, err := probe.FromAny(ctx, p.prober, p.api.EntryPoints)
 	if err != nil {
 		return nil, route.Unavailable.Errorf("the route depends on the TLS of Traefik's entry points, and %w", err)
 	}
-	return entryPoints.TLS(c.EntryPoints), nil
+	return entryPoints.TLS(p.EntryPoints), nil
 }

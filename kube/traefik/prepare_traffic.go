@@ -15,39 +15,39 @@ import (
 )
 
 // Prepare gives each revision the rules that traffic needs, and the TLS of the entry points. It keeps it from doing harm.
-func (c *byTraffic) Prepare(ctx context.Context, _ int) probe.Preparer {
-	objects := newObjectRouters(ctx, c.store.Client, c.Config)
-	return c.preparer(func(rev *record.Revision) (err error) {
+func (p *byTraffic) Prepare(ctx context.Context, _ int) probe.Preparer {
+	objects := newObjectRouters(ctx, p.store.Client, p.Config)
+	return p.preparer(func(rev *record.Revision) (err error) {
 		if rev.Route.Protocol == route.TCP {
 			return route.Invalid.Errorf("traffic cannot show which router takes a plain tcp connection; the operator can allow such routes with LIVEROUTE_CONFIRM=auto")
 		}
 		// What was learned for a serving route stays, so that a sweep has nothing to write for it.
-		if rev.ID == "" || (rev.ProbeRules != record.AllTrials && rev.EntryPointTLS == nil) {
-			if rev.EntryPointTLS, err = c.entryPointTLS(ctx, rev.Route); err != nil {
+		if rev.ID == "" || (rev.TrialRules != record.AllTrials && rev.EntryPointTLS == nil) {
+			if rev.EntryPointTLS, err = p.entryPointTLS(ctx, rev.Route); err != nil {
 				return err
 			}
 		}
-		rev.ProbeRules, rev.Dialect = record.AllTrials, anyDialect(rev.Route.Path)
+		rev.TrialRules, rev.Dialect = record.AllTrials, anyDialect(rev.Route.Path)
 		if rev.Vetted {
 			return nil
 		}
-		return c.vet(ctx, rev, objects)
+		return p.vet(ctx, rev, objects)
 	})
 }
 
 // entryPointTLS finds out whether a route can take its TLS from the entry points. With TLS of its own,
 // it would be served without their options, such as a demand for client certificates.
-func (c *byTraffic) entryPointTLS(ctx context.Context, r route.Route) (*record.EntryPointTLS, error) {
-	if !terminatesTLS(c.Config, r) || c.TLS.Options != nil {
+func (p *byTraffic) entryPointTLS(ctx context.Context, r route.Route) (*record.EntryPointTLS, error) {
+	if !terminatesTLS(p.Config, r) || p.TLS.Options != nil {
 		return nil, nil
 	}
-	secure, err := c.entryPointsWithTLS(ctx, r.Namespace)
+	secure, err := p.entryPointsWithTLS(ctx, r.Namespace)
 	switch {
 	case errors.Is(err, probe.ErrClientCertificate):
 		return nil, errDemandsCertificate
 	case err != nil:
 		return nil, route.Unavailable.Errorf("the route depends on the TLS of Traefik's entry points, and %w", err)
-	case len(secure) == len(c.EntryPoints):
+	case len(secure) == len(p.EntryPoints):
 		return &record.EntryPointTLS{Everywhere: true}, nil
 	}
 	return nil, nil
@@ -60,8 +60,8 @@ var errDemandsCertificate = route.Conflict.Errorf("an entry point %w, so traffic
 const learnedFor = 10 * time.Minute
 
 // entryPointsWithTLS writes a sentinel, unless one has shown it for the same replicas.
-func (c *byTraffic) entryPointsWithTLS(ctx context.Context, namespace string) ([]string, error) {
-	pods, err := c.prober.Ready(ctx)
+func (p *byTraffic) entryPointsWithTLS(ctx context.Context, namespace string) ([]string, error) {
+	pods, err := p.prober.Ready(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -70,31 +70,31 @@ func (c *byTraffic) entryPointsWithTLS(ctx context.Context, namespace string) ([
 	if end, ok := ctx.Deadline(); ok {
 		deadline = end.Add(-time.Until(end) / 5)
 	}
-	return c.secure.Load(ctx, "ask the entry points", key, learnedFor, func(ctx context.Context) ([]string, error) {
+	return p.secure.Load(ctx, "ask the entry points", key, learnedFor, func(ctx context.Context) ([]string, error) {
 		ctx, cancel := context.WithDeadline(ctx, deadline)
 		defer cancel()
-		return c.askForTLS(ctx, namespace)
+		return p.askForTLS(ctx, namespace)
 	})
 }
 
 // askForTLS finds out, with a sentinel that has no TLS of its own, which entry points serve TLS by themselves on any replica.
 // Its error is probe.ErrClientCertificate if one demands that.
-func (c *byTraffic) askForTLS(ctx context.Context, namespace string) (names []string, _ error) {
+func (p *byTraffic) askForTLS(ctx context.Context, namespace string) (names []string, _ error) {
 	client := probe.Client{Host: probe.ServerName(record.NewSentinelID(route.HTTP)), HTTPS: true}
 	r := route.Route{Protocol: route.HTTP, Namespace: namespace, Host: client.Host}
 	var demanded atomic.Bool
 	var mu sync.Mutex // guards names
-	report := c.prober.AwaitCheck(ctx, func(confirmation *probe.Confirmation) probe.Check {
+	report := p.prober.AwaitCheck(ctx, func(confirmation *probe.Confirmation) probe.Check {
 		return probe.Polling(func(ctx context.Context, replica probe.Replica, _ bool) (seen probe.Seen, _ error) {
-			x, err := c.sentinel(ctx, confirmation, new(probe.Memory), nil, r)
+			x, err := p.sentinel(ctx, confirmation, new(probe.Memory), nil, r)
 			if err != nil {
 				return seen, err
 			}
-			all, err := portsOf(replica, c.EntryPoints)
+			all, err := portsOf(replica, p.EntryPoints)
 			var ports []probe.Port
 			// The first request to meet the sentinel may have shaken hands before it was loaded.
 			for i := 0; i < 2 && err == nil; i++ {
-				ports, err = c.withSchemes(ctx, x, all, client, true)
+				ports, err = p.withSchemes(ctx, x, all, client, true)
 			}
 			if errors.Is(err, probe.ErrClientCertificate) {
 				demanded.Store(true)

@@ -44,17 +44,17 @@ type proxy struct {
 }
 
 // Replicas returns them with the ports of their entry points, and with their APIs if those are to be asked.
-func (c *proxy) Replicas(ctx context.Context) (all []probe.Replica, err error) {
-	if c.ServiceName != "" {
-		all, err = probe.ReplicasBehind(ctx, c.store.Client, c.Class)
+func (p *proxy) Replicas(ctx context.Context) (all []probe.Replica, err error) {
+	if p.ServiceName != "" {
+		all, err = probe.ReplicasBehind(ctx, p.store.Client, p.Class)
 	}
-	for _, api := range c.APIs {
+	for _, api := range p.APIs {
 		u, _ := url.Parse(api) // the settings have checked it
 		all = append(all, probe.Replica{IP: u.Hostname(), Ports: map[string]int{}, API: api})
 	}
 	for i, r := range all {
-		maps.Copy(r.Ports, c.EntryPointPorts)
-		if all[i].API = cmp.Or(r.API, "http://"+net.JoinHostPort(r.IP, strconv.Itoa(c.APIPort))); c.ByTraffic {
+		maps.Copy(r.Ports, p.EntryPointPorts)
+		if all[i].API = cmp.Or(r.API, "http://"+net.JoinHostPort(r.IP, strconv.Itoa(p.APIPort))); p.ByTraffic {
 			all[i].API = ""
 		}
 	}
@@ -62,33 +62,33 @@ func (c *proxy) Replicas(ctx context.Context) (all []probe.Replica, err error) {
 }
 
 // BaseURL is the class's public URL, or else the load balancer of Traefik's Service.
-func (c *proxy) BaseURL(ctx context.Context, r route.Route) (url.URL, bool) {
-	if c.PublicURL != nil {
-		return *c.PublicURL, true
+func (p *proxy) BaseURL(ctx context.Context, r route.Route) (url.URL, bool) {
+	if p.PublicURL != nil {
+		return *p.PublicURL, true
 	}
 	base := url.URL{Scheme: "http"}
-	if c.TLS != nil {
+	if p.TLS != nil {
 		base.Scheme = "https"
 	}
-	if r.Host != "" || c.ServiceName == "" {
+	if r.Host != "" || p.ServiceName == "" {
 		return base, true
 	}
-	service, err := c.service.Load(ctx, c.ServiceName, 30*time.Second, func(ctx context.Context) (*corev1.Service, error) {
-		return c.store.Service(ctx, c.ServiceNamespace, c.ServiceName)
+	service, err := p.service.Load(ctx, p.ServiceName, 30*time.Second, func(ctx context.Context) (*corev1.Service, error) {
+		return p.store.Service(ctx, p.ServiceNamespace, p.ServiceName)
 	})
 	base.Host = probe.HostPort(kube.LoadBalancerOf(service), "")
 	return base, err == nil
 }
 
 // preparer does to a revision what both ways to confirm share, and then fit.
-func (c *proxy) preparer(fit func(*record.Revision) error) probe.Preparer {
+func (p *proxy) preparer(fit func(*record.Revision) error) probe.Preparer {
 	return func(rev record.Revision) (*record.Revision, error) {
 		return probe.Vet(rev, func(rev *record.Revision) error {
-			rev.Landing = rev.Route.Index
-			fitBackendTLS(rev, c.Config)
+			rev.IndexRedirect = rev.Route.Index
+			fitBackendTLS(rev, p.Config)
 			fitErrorPage(rev)
 			return fit(rev)
-		}, c.entryPointsFor(rev.Route.Identity()), c.TLS)
+		}, p.entryPointsFor(rev.Route.Identity()), p.TLS)
 	}
 }
 

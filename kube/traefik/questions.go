@@ -17,7 +17,7 @@ import (
 	"github.com/liveroute/liveroute/kube/record"
 )
 
-// questions are those that one revision's probe rules can answer. Each error is words to follow the replica's name.
+// questions sends the requests that one revision's trial rules answer. Each error is words to follow the replica's name.
 type questions struct {
 	*record.Revision
 	*probe.Confirmation
@@ -25,12 +25,12 @@ type questions struct {
 	config *Config
 	rec    *record.Record
 	staged bool
-	tokens tokens
+	keys   trialKeys
 }
 
 func newQuestions(c *probe.Confirmation, m *probe.Memory, config *Config, rec *record.Record, rev *record.Revision) questions {
 	staged := rec.Staged.Is(rev)
-	return questions{rev, c, m, config, rec, staged, tokensOf(rev, staged)}
+	return questions{rev, c, m, config, rec, staged, trialKeysOf(rev, staged)}
 }
 
 // onEach asks a question on each visit, until one fails.
@@ -43,28 +43,28 @@ func onEach(ctx context.Context, visits []*probe.Visit, question func(context.Co
 	return nil
 }
 
-func (x questions) checkEndpoints(ctx context.Context) error {
-	return x.memory.CheckEndpoints(ctx, x.Store, x.rec, x.Revision)
+func (q questions) checkEndpoints(ctx context.Context) error {
+	return q.memory.CheckEndpoints(ctx, q.Store, q.rec, q.Revision)
 }
 
 // loaded passes once the replica has the revision, whatever other routes it has.
-func (x questions) loaded(ctx context.Context, v *probe.Visit) error {
-	if x.ProbeRules != record.AllTrials { // as for a sentinel, which nothing outranks
-		return x.badge(ctx, v, anyone, x.Route.Page())
+func (q questions) loaded(ctx context.Context, v *probe.Visit) error {
+	if q.TrialRules != record.AllTrials { // as for a sentinel, which nothing outranks
+		return q.badge(ctx, v, anyone, q.Route.Page())
 	}
-	return x.badge(ctx, v, x.tokens.loaded(), x.Route.Page())
+	return q.badge(ctx, v, q.keys.loaded(), q.Route.Page())
 }
 
 // reached passes if the request for the route's URL meets the revision.
-func (x questions) reached(ctx context.Context, v *probe.Visit) error {
-	return x.badge(ctx, v, anyone, probe.Pages(x.Route)...)
+func (q questions) reached(ctx context.Context, v *probe.Visit) error {
+	return q.badge(ctx, v, anyone, probe.Pages(q.Route)...)
 }
 
 // warnings tells of a certificate that a visit met, and that is not the one which the class names.
-func (x questions) warnings(v *probe.Visit) route.Warnings {
-	switch tls := cmp.Or(x.config.TLS, &TLS{}); {
+func (q questions) warnings(v *probe.Visit) route.Warnings {
+	switch tls := cmp.Or(q.config.TLS, &TLS{}); {
 	case tls.SecretName != "":
-		return v.Warnings(fmt.Sprintf("that the Secret %s/%s of LIVEROUTE_TLS exists and covers it", x.Route.Namespace, tls.SecretName))
+		return v.Warnings(fmt.Sprintf("that the Secret %s/%s of LIVEROUTE_TLS exists and covers it", q.Route.Namespace, tls.SecretName))
 	case tls.CertResolver != "":
 		return v.Warnings(fmt.Sprintf("that the resolver %s of LIVEROUTE_TLS gets one", tls.CertResolver))
 	}
@@ -72,34 +72,34 @@ func (x questions) warnings(v *probe.Visit) route.Warnings {
 }
 
 // askBackends adds to what was seen the word of the backends themselves, where the route needs that.
-func (x questions) askBackends(ctx context.Context, visits []*probe.Visit, seen probe.Seen) (probe.Seen, error) {
+func (q questions) askBackends(ctx context.Context, visits []*probe.Visit, seen probe.Seen) (probe.Seen, error) {
 	switch {
-	case x.Route.Probe != nil && (x.ProbeRules != record.NoRules || !x.staged):
+	case q.Route.Probe != nil && (q.TrialRules != record.NoTrials || !q.staged):
 		seen.By |= route.ByProbe
-		return seen, onEach(ctx, visits, x.probe)
-	case x.Route.Probe == nil && x.Route.Protocol == route.HTTP && !x.staged && x.ShowsCertificate():
-		return seen, onEach(ctx, visits, x.admitted)
+		return seen, onEach(ctx, visits, q.probe)
+	case q.Route.Probe == nil && q.Route.Protocol == route.HTTP && !q.staged && q.ShowsCertificate():
+		return seen, onEach(ctx, visits, q.admitted)
 	}
 	return seen, nil
 }
 
 // probe sends the route's probe to each destination, or through the route itself where that is the same.
-func (x questions) probe(ctx context.Context, v *probe.Visit) error {
+func (q questions) probe(ctx context.Context, v *probe.Visit) error {
 	send := func(target string, to []record.Backend) error {
-		return probe.AskEachServer(ctx, x.Store, x.memory, x.rec, to, func(ctx context.Context) error {
-			answer, err := x.Visit(v.Port, v.Host).AskWithin(ctx, probe.BackendTime, target)
+		return probe.AskEachServer(ctx, q.Store, q.memory, q.rec, to, func(ctx context.Context) error {
+			answer, err := q.Visit(v.Port, v.Host).AskWithin(ctx, probe.BackendTime, target)
 			if err != nil {
 				return fmt.Errorf("failed the probe: it %w", err)
 			}
-			return probe.Judge(answer, x.Tag())
+			return probe.Judge(answer, q.Tag())
 		})
 	}
-	path := probe.PathOf(x.Route)
-	if !probesApart(x.Revision, x.staged) {
-		return send(path, x.Backends)
+	path := probe.PathOf(q.Route)
+	if !probesApart(q.Revision, q.staged) {
+		return send(path, q.Backends)
 	}
-	for i, b := range x.Backends {
-		if err := send(path+query(x.tokens.probe(i)), x.Backends[i:i+1]); err != nil && len(x.Backends) > 1 {
+	for i, b := range q.Backends {
+		if err := send(path+query(q.keys.probe(i)), q.Backends[i:i+1]); err != nil && len(q.Backends) > 1 {
 			return fmt.Errorf("%w (%s)", err, probe.Describe(b))
 		} else if err != nil {
 			return err
@@ -109,22 +109,22 @@ func (x questions) probe(ctx context.Context, v *probe.Visit) error {
 }
 
 // serversOf returns a reader of each host:port that may serve a destination.
-func (x questions) serversOf(destination int) func(context.Context) (kube.Servers, error) {
+func (q questions) serversOf(destination int) func(context.Context) (kube.Servers, error) {
 	return func(ctx context.Context) (kube.Servers, error) {
-		return x.Store.Servers(ctx, x.rec, x.Backends[destination])
+		return q.Store.Servers(ctx, q.rec, q.Backends[destination])
 	}
 }
 
 // badge asks what this revision's badge must answer, on each of some paths.
-func (x questions) badge(ctx context.Context, v *probe.Visit, token string, paths ...string) error {
+func (q questions) badge(ctx context.Context, v *probe.Visit, key string, paths ...string) error {
 	for _, path := range paths {
-		target := path + query(token)
+		target := path + query(key)
 		answer, err := v.Ask(ctx, target)
 		id, revision := readBadge(answer)
 		switch {
 		case err != nil:
 			return err
-		case revision == x.Tag():
+		case revision == q.Tag():
 		case answer.Status == http.StatusBadRequest && answer.Header.Get("Content-Type") == "" && deniedEscape(path, nil) != "":
 			return refusesEscape(v.Name, deniedEscape(path, nil))
 		default:
@@ -155,19 +155,19 @@ func refusesEscape(entryPoint, settings string) error {
 }
 
 // unrivalled asks the rule just below the route's own, which any router that ties with that outranks.
-func (x questions) unrivalled(ctx context.Context, v *probe.Visit) error {
-	err := x.badge(ctx, v, x.tokens.rank(), x.Route.Page())
+func (q questions) unrivalled(ctx context.Context, v *probe.Visit) error {
+	err := q.badge(ctx, v, q.keys.rank(), q.Route.Page())
 	var astray probe.Astray
 	if !errors.As(err, &astray) {
 		return err
 	}
 	// That rule may tie with the route for the path above, which is no rival of this one.
-	id := x.Route.Identity()
+	id := q.Route.Identity()
 	root := route.Identity{Protocol: route.HTTP, Host: id.Host, Path: "/"}
 	switch {
 	case astray.Route == id.ID():
 		return probe.Blocked(errors.New("has the route, but has it twice, so that either may take its requests; delete the IngressRoute of this name in the other namespace"))
-	case astray.Route != "" || (rulesOf(x.rec, x.Revision).own().priority-1 == usualPriority(root) && mayBeCatchAll(ctx, v, astray)):
+	case astray.Route != "" || (rulesOf(q.rec, q.Revision).own().priority-1 == usualPriority(root) && mayBeCatchAll(ctx, v, astray)):
 		return nil
 	}
 	return probe.Blocked(fmt.Errorf("has the route, but something else with its priority, or just below, competes for the request on entry point %q", v.Name))
@@ -188,32 +188,32 @@ func isUnrouted(answer probe.Answer) bool {
 
 // admitted asks the backend itself, since Traefik takes a Secret that is missing or wrong without a word.
 // No answer is no evidence against it.
-func (x questions) admitted(ctx context.Context, v *probe.Visit) error {
-	answer, _ := v.Ask(ctx, x.Route.Page())
+func (q questions) admitted(ctx context.Context, v *probe.Visit) error {
+	answer, _ := v.Ask(ctx, q.Route.Page())
 	if answer.Status < http.StatusInternalServerError {
 		return nil
 	}
 	return probe.Blocked(fmt.Errorf("has the route, but answers %d: the backend is not up, or the Secrets of LIVEROUTE_BACKEND_CLIENT_SECRET "+
-		"and LIVEROUTE_BACKEND_CA_SECRET in namespace %s are missing or not those that it needs", answer.Status, x.Route.Namespace))
+		"and LIVEROUTE_BACKEND_CA_SECRET in namespace %s are missing or not those that it needs", answer.Status, q.Route.Namespace))
 }
 
-func (x questions) passthrough() *probe.Passthrough {
-	if x.Route.Protocol != route.Passthrough || !hasBadge(x.Revision) || (x.ProbeRules == record.Badge && x.staged) {
+func (q questions) passthrough() *probe.Passthrough {
+	if q.Route.Protocol != route.Passthrough || !hasBadge(q.Revision) || (q.TrialRules == record.Badge && q.staged) {
 		return nil
 	}
-	p := &probe.Passthrough{Memory: x.memory}
-	if !x.staged {
-		p.Name = x.Route.Host
+	p := &probe.Passthrough{Memory: q.memory}
+	if !q.staged {
+		p.Name = q.Route.Host
 	}
-	if x.ProbeRules == record.Badge {
-		p.Aliases = []probe.Alias{{Name: probe.ServerName(x.tokens.loaded())}}
+	if q.TrialRules == record.Badge {
+		p.Aliases = []probe.Alias{{Name: probe.ServerName(q.keys.loaded())}}
 		return p
 	}
-	p.Protocol, p.Past = x.tokens.rank(), x.tokens.past()
-	for i, b := range x.Backends {
-		alias := probe.Alias{Name: probe.ServerName(x.tokens.servers(i))}
+	p.Protocol, p.Past = q.keys.rank(), q.keys.past()
+	for i, b := range q.Backends {
+		alias := probe.Alias{Name: probe.ServerName(q.keys.servers(i))}
 		if b.External == "" { // which always has its one server
-			alias.Servers = x.serversOf(i)
+			alias.Servers = q.serversOf(i)
 		}
 		p.Aliases = append(p.Aliases, alias)
 	}

@@ -72,27 +72,27 @@ func (want wantedRouter) coveredBy(found api.Table) error {
 }
 
 // checkSetup examines what only a restart can change, and returns the entry points if all is well.
-func (l *replicaCheck) checkSetup(ctx context.Context) (api.EntryPoints, error) {
-	entryPoints, err := l.api.EntryPoints(ctx, l.replica)
+func (c *replicaCheck) checkSetup(ctx context.Context) (api.EntryPoints, error) {
+	entryPoints, err := c.api.EntryPoints(ctx, c.replica)
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range l.want.entryPoints {
+	for _, name := range c.want.entryPoints {
 		if _, ok := entryPoints[name]; !ok {
 			return nil, fmt.Errorf("has no entry point %q; correct the class's entry points", name)
 		}
 	}
-	if to := entryPoints.OnlyRedirect(l.want.priority, l.want.entryPoints...); to != "" && !l.want.tcp {
-		return nil, fmt.Errorf("only redirects on entry point %q; add %q to the class's entry points", l.want.entryPoints[0], to)
+	if to := entryPoints.OnlyRedirect(c.want.priority, c.want.entryPoints...); to != "" && !c.want.tcp {
+		return nil, fmt.Errorf("only redirects on entry point %q; add %q to the class's entry points", c.want.entryPoints[0], to)
 	}
-	if l.want.dialect == plainDialect {
+	if c.want.dialect == plainDialect {
 		return entryPoints, nil
 	}
-	v, err := l.api.Version(ctx, l.replica)
+	v, err := c.api.Version(ctx, c.replica)
 	if err != nil {
 		return nil, err
 	}
-	if d, err := dialectOf(v, l.want.path); err != nil || (d != l.want.dialect && l.want.dialect != mixedDialect) {
+	if d, err := dialectOf(v, c.want.path); err != nil || (d != c.want.dialect && c.want.dialect != mixedDialect) {
 		return nil, fmt.Errorf("runs Traefik %s, which reads this path otherwise than its rule assumes; add the route again", v)
 	}
 	return entryPoints, nil
@@ -101,57 +101,57 @@ func (l *replicaCheck) checkSetup(ctx context.Context) (api.EntryPoints, error) 
 var errNoRouter = errors.New("does not have this revision of the router")
 
 // findRouter returns the wanted router, or one for each entry point, if the replica has it with all its servers.
-func (l *replicaCheck) findRouter(ctx context.Context, thorough bool) (api.Table, error) {
-	found, err := l.source.routers(ctx, l.want, thorough)
+func (c *replicaCheck) findRouter(ctx context.Context, thorough bool) (api.Table, error) {
+	found, err := c.source.routers(ctx, c.want, thorough)
 	switch {
 	case err != nil:
 		return nil, err
 	case found == nil && thorough:
-		return nil, l.explainAbsence(ctx)
+		return nil, c.explainAbsence(ctx)
 	case found == nil:
 		return nil, errNoRouter
 	}
-	if err := l.want.compare(found); err != nil {
+	if err := c.want.compare(found); err != nil {
 		return nil, err
 	}
-	if err := l.checkService(ctx, found[0].Service); err != nil || !terminatesTLS(l.questions.config, l.questions.Route) {
+	if err := c.checkService(ctx, found[0].Service); err != nil || !terminatesTLS(c.questions.config, c.questions.Route) {
 		return found, err
 	}
-	entryPoints, err := l.api.EntryPoints(ctx, l.replica)
-	if err == nil && !reflect.DeepEqual(entryPoints.TLS(l.EntryPoints), l.questions.EntryPointTLS) {
+	entryPoints, err := c.api.EntryPoints(ctx, c.replica)
+	if err == nil && !reflect.DeepEqual(entryPoints.TLS(c.EntryPoints), c.questions.EntryPointTLS) {
 		err = errors.New("has other TLS settings on its entry points than this route assumes; add the route again")
 	}
 	return found, err
 }
 
 // explainAbsence guesses why: Traefik drops a route that it cannot resolve, with only a log line.
-func (l *replicaCheck) explainAbsence(ctx context.Context) error {
-	if err := l.questions.checkEndpoints(ctx); err != nil {
+func (c *replicaCheck) explainAbsence(ctx context.Context) error {
+	if err := c.questions.checkEndpoints(ctx); err != nil {
 		return fmt.Errorf("%w: %w", errNoRouter, err)
 	}
 	hint := "that it watches this namespace, labels and ingress class"
-	if slices.ContainsFunc(l.questions.Backends, func(b record.Backend) bool { return b.External != "" }) {
+	if slices.ContainsFunc(c.questions.Backends, func(b record.Backend) bool { return b.External != "" }) {
 		hint = "that its allowExternalNameServices is on"
 	}
 	return fmt.Errorf("%w; if that lasts, check %s, and see its log", errNoRouter, hint)
 }
 
 // checkService compares the service that the router names with the route's backends.
-func (l *replicaCheck) checkService(ctx context.Context, name string) error {
-	backends := l.questions.Backends
-	have, err := l.workingService(ctx, name)
+func (c *replicaCheck) checkService(ctx context.Context, name string) error {
+	backends := c.questions.Backends
+	have, err := c.workingService(ctx, name)
 	switch {
 	case err != nil:
 		return err
 	case len(backends) == 1:
-		return l.checkServers(ctx, backends[0], have.Servers)
+		return c.checkServers(ctx, backends[0], have.Servers)
 	case !slices.EqualFunc(have.Weights, backends, func(weight int, b record.Backend) bool { return weight == b.Weight }):
 		return errors.New("does not have all destinations with their weights")
 	}
 	for i, b := range backends {
-		member, err := l.workingService(ctx, have.Members[i])
+		member, err := c.workingService(ctx, have.Members[i])
 		if err == nil {
-			err = l.checkServers(ctx, b, member.Servers)
+			err = c.checkServers(ctx, b, member.Servers)
 		}
 		if err != nil {
 			return err
@@ -160,11 +160,11 @@ func (l *replicaCheck) checkService(ctx context.Context, name string) error {
 	return nil
 }
 
-func (l *replicaCheck) workingService(ctx context.Context, name string) (api.Service, error) {
+func (c *replicaCheck) workingService(ctx context.Context, name string) (api.Service, error) {
 	if !strings.Contains(name, "@") {
 		name += provider
 	}
-	s, err := l.source.service(ctx, l.want.tcp, name)
+	s, err := c.source.service(ctx, c.want.tcp, name)
 	if err == nil && !s.Works {
 		err = errors.New("has the router without a working service")
 	}
@@ -172,8 +172,8 @@ func (l *replicaCheck) workingService(ctx context.Context, name string) (api.Ser
 }
 
 // checkServers checks that the servers which the replica reports are a backend's and no others.
-func (l *replicaCheck) checkServers(ctx context.Context, b record.Backend, have []string) error {
-	x := l.questions
+func (c *replicaCheck) checkServers(ctx context.Context, b record.Backend, have []string) error {
+	x := c.questions
 	compare := func() error {
 		allowed, err := x.Store.Servers(ctx, x.rec, b)
 		if err != nil {

@@ -19,8 +19,8 @@ type rule struct {
 	priority int
 	backends []record.Backend
 	purpose  purpose
-	// token is the one that asks a trial rule.
-	token string
+	// key is the one that asks a trial rule.
+	key string
 }
 
 // purpose decides which Middlewares a rule has, and whether a request can reach its backend.
@@ -50,28 +50,28 @@ type ruleWriter struct {
 	id     route.Identity
 	mark   api.Mark
 	staged bool
-	tokens tokens
+	keys   trialKeys
 }
 
 func rulesOf(r *record.Record, rev *record.Revision) ruleWriter {
 	w := ruleWriter{Revision: rev, id: rev.Route.Identity(), mark: api.MarkOf(r.Tenant, r.ID, rev.Tag()), staged: r.Staged.Is(rev)}
-	w.tokens = tokensOf(rev, w.staged)
+	w.keys = trialKeysOf(rev, w.staged)
 	return w
 }
 
 // own returns the rule that takes the route's traffic or, while the revision is staged, nothing.
 func (w ruleWriter) own() rule {
 	own := rule{revision: w.Revision, priority: cmp.Or(w.Priority, usualPriority(w.id)), backends: w.Backends}
-	matchers, comment := w.split()
+	matchers, comment := w.matchersAndMark()
 	switch {
 	case w.staged:
 		own.match = stagedRule(w.id.Protocol, w.mark)
-	case w.ProbeRules == record.AllTrials && w.id.Protocol == route.Passthrough:
-		own.match = and(matchers, "!"+w.asks(w.tokens.rank()), "!"+w.asks(w.tokens.past())) + comment
-	case w.ProbeRules == record.AllTrials:
-		own.match = and(matchers, "!"+w.asks(w.tokens.rank())) + comment
-	case w.ProbeRules == record.Badge && w.id.Protocol == route.Passthrough:
-		own.match = matchers + " || " + byServerName(w.tokens.loaded()) + comment
+	case w.TrialRules == record.AllTrials && w.id.Protocol == route.Passthrough:
+		own.match = and(matchers, "!"+w.asks(w.keys.rank()), "!"+w.asks(w.keys.past())) + comment
+	case w.TrialRules == record.AllTrials:
+		own.match = and(matchers, "!"+w.asks(w.keys.rank())) + comment
+	case w.TrialRules == record.Badge && w.id.Protocol == route.Passthrough:
+		own.match = matchers + " || " + byServerName(w.keys.loaded()) + comment
 	default:
 		own.match = matchers + comment
 	}
@@ -98,44 +98,44 @@ func splitsAmongPods(r *record.Revision) bool {
 
 // trials returns the rules that match only liveroute's own questions.
 func (w ruleWriter) trials() (all []rule) {
-	matchers, comment := w.split()
-	add := func(token string, priority int, backends []record.Backend, p purpose) {
-		match := and(matchers, w.asks(token))
+	matchers, comment := w.matchersAndMark()
+	add := func(key string, priority int, backends []record.Backend, p purpose) {
+		match := and(matchers, w.asks(key))
 		if w.id.Protocol == route.Passthrough && p == toShowServers {
-			match = byServerName(token)
+			match = byServerName(key)
 		}
-		all = append(all, rule{w.Revision, match + strings.TrimSuffix(comment, "*/") + "trial */", priority, backends, p, token})
+		all = append(all, rule{w.Revision, match + strings.TrimSuffix(comment, "*/") + "trial */", priority, backends, p, key})
 	}
-	if w.ProbeRules == record.AllTrials {
+	if w.TrialRules == record.AllTrials {
 		backends := w.Backends
 		if w.id.Protocol == route.HTTP {
 			backends = backends[:1] // the badge answers for them
-			add(w.tokens.loaded(), topPriority, backends, toServe)
+			add(w.keys.loaded(), topPriority, backends, toServe)
 		}
 		if !w.staged {
-			add(w.tokens.rank(), w.own().priority-1, backends, toServe)
+			add(w.keys.rank(), w.own().priority-1, backends, toServe)
 		}
 	}
 	for i := range w.Backends {
-		if w.ProbeRules == record.AllTrials {
-			add(w.tokens.servers(i), topPriority, w.Backends[i:i+1], toShowServers)
+		if w.TrialRules == record.AllTrials {
+			add(w.keys.servers(i), topPriority, w.Backends[i:i+1], toShowServers)
 		}
 		if probesApart(w.Revision, w.staged) {
-			add(w.tokens.probe(i), topPriority, w.Backends[i:i+1], toProbe)
+			add(w.keys.probe(i), topPriority, w.Backends[i:i+1], toProbe)
 		}
 	}
 	return all
 }
 
-// split returns what matches the route's traffic, and the comment that ends its rule.
-func (w ruleWriter) split() (matchers, comment string) {
+// matchersAndMark returns what matches the route's traffic, and the comment that ends its rule.
+func (w ruleWriter) matchersAndMark() (matchers, comment string) {
 	whole := ruleFor(w.id, w.Dialect, w.mark)
 	end := strings.LastIndex(whole, " /* ")
 	conditions := slices.Clone(w.Except)
 	for i, except := range conditions {
 		conditions[i] = "!" + except
 	}
-	if w.ProbeRules == record.AllTrials && hasBraces(w.id.Path) {
+	if w.TrialRules == record.AllTrials && hasBraces(w.id.Path) {
 		// Traefik 2 would take the braces for a pattern. It drops a rule with this matcher.
 		conditions = append(conditions, `PathRegexp("^")`)
 	}
@@ -149,12 +149,12 @@ func and(matchers string, conditions ...string) string {
 	return "(" + matchers + ") && " + strings.Join(conditions, " && ")
 }
 
-// asks matches a question with a token. Of the matchers that could, only these are spelled alike in Traefik 2 and 3.
-func (w ruleWriter) asks(token string) string {
+// asks matches a question with a key. Of the matchers that could, only these are spelled alike in Traefik 2 and 3.
+func (w ruleWriter) asks(key string) string {
 	if w.id.Protocol == route.HTTP {
-		return fmt.Sprintf("Query(%q, %q)", parameter, token)
+		return fmt.Sprintf("Query(%q, %q)", parameter, key)
 	}
-	return fmt.Sprintf("ALPN(%q)", token)
+	return fmt.Sprintf("ALPN(%q)", key)
 }
 
-func byServerName(token string) string { return fmt.Sprintf("HostSNI(%q)", probe.ServerName(token)) }
+func byServerName(key string) string { return fmt.Sprintf("HostSNI(%q)", probe.ServerName(key)) }

@@ -22,14 +22,14 @@ type source interface {
 	table(ctx context.Context, tcp bool, recent func(api.Reading) bool) (api.Table, error)
 }
 
-// sources has a look at many routes read each replica once. All else asks for just what it needs, each time.
-func (c *byAPI) sources(confirmation *probe.Confirmation) func(context.Context, probe.Replica) (source, error) {
+// sources gives a look at many routes one snapshot of each replica. Other checks ask the API each time.
+func (p *byAPI) sources(confirmation *probe.Confirmation) func(context.Context, probe.Replica) (source, error) {
 	var snapshots sync.Map // by the replica's API
 	return func(ctx context.Context, r probe.Replica) (source, error) {
 		if !confirmation.Once || !confirmation.Many() {
-			return live{c, r}, nil
+			return live{p, r}, nil
 		}
-		read, _ := snapshots.LoadOrStore(r.API, sync.OnceValues(func() (*api.Snapshot, error) { return c.api.Snapshot(ctx, r) }))
+		read, _ := snapshots.LoadOrStore(r.API, sync.OnceValues(func() (*api.Snapshot, error) { return p.api.Snapshot(ctx, r) }))
 		whole, err := read.(func() (*api.Snapshot, error))()
 		return snapshot{whole}, err
 	}

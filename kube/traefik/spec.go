@@ -65,7 +65,7 @@ func services(r *record.Record, of rule) (all []traefikv1.Service) {
 		if of.purpose == toShowServers {
 			// The cookie names the server that was picked. Traefik 2 would dial h2c without the transport.
 			service.Scheme, service.ServersTransport = "http", deadEndName(r, of.revision)
-			service.Sticky = &dynamic.Sticky{Cookie: &dynamic.Cookie{Name: of.token}}
+			service.Sticky = &dynamic.Sticky{Cookie: &dynamic.Cookie{Name: of.key}}
 		}
 		all = append(all, service)
 	}

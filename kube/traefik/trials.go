@@ -19,33 +19,35 @@ const topPriority = 1 << 30
 // request that has no other query, so no backend behind liveroute's routes sees one.
 const parameter = "liveroute-probe"
 
-// query returns the query that asks the rule with a token.
-func query(token string) string { return "?" + parameter + "=" + token }
+// query returns the query that asks the rule with a key.
+func query(key string) string { return "?" + parameter + "=" + key }
 
-// anyone is the token for whichever router a client's request meets.
+// anyone is the key for whichever router a client's request meets.
 const anyone = "route"
 
-// tokens names the extra rules of a revision. A staged revision has others than the same one once it is active.
-type tokens string
+// trialKeys names the extra rules of a revision. A staged revision has others than the same one once it is active.
+type trialKeys string
 
-func tokensOf(rev *record.Revision, staged bool) tokens {
-	return tokens(probe.TokenOf(rev.Tag(), staged))
+func trialKeysOf(rev *record.Revision, staged bool) trialKeys {
+	return trialKeys(probe.TokenOf(rev.Tag(), staged))
 }
 
 // loaded is for the rule that has all the revision's Middlewares, and that no other route outranks.
-func (t tokens) loaded() string { return string(t) }
+func (t trialKeys) loaded() string { return string(t) }
 
 // rank is for the rule just below the route's own, which loses to any that ties with that.
-func (t tokens) rank() string { return string(t) + "-rank" }
+func (t trialKeys) rank() string { return string(t) + "-rank" }
 
 // past is for no rule: a passthrough route leaves that connection to whatever else would take it.
-func (t tokens) past() string { return string(t) + "-past" }
+func (t trialKeys) past() string { return string(t) + "-past" }
 
 // servers is for the rule that shows a destination's servers, and reaches none.
-func (t tokens) servers(destination int) string { return fmt.Sprintf("%s-servers-%d", t, destination) }
+func (t trialKeys) servers(destination int) string {
+	return fmt.Sprintf("%s-servers-%d", t, destination)
+}
 
 // probe is for the rule that leads to one destination.
-func (t tokens) probe(destination int) string { return fmt.Sprintf("%s-probe-%d", t, destination) }
+func (t trialKeys) probe(destination int) string { return fmt.Sprintf("%s-probe-%d", t, destination) }
 
 // badgeLocation is where a revision's badge redirects a question to.
 func badgeLocation(id, revision string) string { return probe.Prefix + id + "/" + revision }
@@ -63,10 +65,10 @@ func readBadge(answer probe.Answer) (id, revision string) {
 
 // hasBadge reports whether traffic can tell a revision's router from others.
 func hasBadge(rev *record.Revision) bool {
-	return rev.ProbeRules == record.Badge || rev.ProbeRules == record.AllTrials
+	return rev.TrialRules == record.Badge || rev.TrialRules == record.AllTrials
 }
 
 // probesApart reports whether a probe has a rule for each destination, since the route's own would not reach them all.
 func probesApart(rev *record.Revision, staged bool) bool {
-	return rev.Route.Probe != nil && rev.ProbeRules != record.NoRules && (staged || len(rev.Backends) > 1)
+	return rev.Route.Probe != nil && rev.TrialRules != record.NoTrials && (staged || len(rev.Backends) > 1)
 }

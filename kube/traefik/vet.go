@@ -18,24 +18,24 @@ import (
 // Without the API, the neighbours are read from the cluster, and the entry points are asked.
 
 // vet fits a revision to its surroundings, as far as a client and the API server can see them.
-func (c *byTraffic) vet(ctx context.Context, rev *record.Revision, objects objectRouters) (err error) {
+func (p *byTraffic) vet(ctx context.Context, rev *record.Revision, objects objectRouters) (err error) {
 	var s surroundings
 	var ports []probe.Port
 	if rev.Route.Protocol == route.HTTP {
-		if ports, s.entryPoints, err = c.knock(ctx); err == nil {
+		if ports, s.entryPoints, err = p.askEntryPoints(ctx); err == nil {
 			s.http, err = objects.http()
 			s.http = s.http.Where(func(n *api.Router) bool { return !s.isAnothersRedirect(ctx, n, rev, ports) })
 		}
 	}
-	if err == nil && s.needsTCP(rev, c.Config) {
+	if err == nil && s.needsTCP(rev, p.Config) {
 		s.tcp, err = objects.tcp()
 	}
 	// While a revision is served, it may be what keeps a TCP router from answering.
-	if err == nil && !rev.Served() && s.place(rev, c.Config).Harm != nil && c.isFree(ctx, rev, s.tcp) {
+	if err == nil && !rev.Served() && s.place(rev, p.Config).Harm != nil && p.isFree(ctx, rev, s.tcp) {
 		s.tcp = nil
 	}
 	if err == nil && ports != nil {
-		err = c.learnTLS(ctx, rev, &s, ports)
+		err = p.learnTLS(ctx, rev, &s, ports)
 	}
 	if errors.Is(err, errDemandsCertificate) {
 		return err
@@ -43,18 +43,18 @@ func (c *byTraffic) vet(ctx context.Context, rev *record.Revision, objects objec
 	if err != nil {
 		return probe.HarmUnknown(err)
 	}
-	return s.fit(rev, c.Config, c.outranked(ctx, rev, s.http, ports))
+	return s.fit(rev, p.Config, p.outranked(ctx, rev, s.http, ports))
 }
 
 // isFree reports whether no TCP router can be taking a new revision's host, whatever the objects say, which may be for another
 // proxy. Either that name is answered like any other, or the route has it already.
-func (c *byTraffic) isFree(ctx context.Context, rev *record.Revision, tcp api.Table) bool {
+func (p *byTraffic) isFree(ctx context.Context, rev *record.Revision, tcp api.Table) bool {
 	id := rev.Route.Identity()
 	if rev.Harm == "" && slices.ContainsFunc(tcp, func(r *api.Router) bool { _, has := r.Route(); return has == id.ID() }) {
 		return true
 	}
-	alike, _ := probe.FromAny(ctx, c.prober, func(ctx context.Context, pod probe.Replica) (bool, error) {
-		ports, err := portsOf(pod, c.entryPointsFor(id))
+	alike, _ := probe.FromAny(ctx, p.prober, func(ctx context.Context, pod probe.Replica) (bool, error) {
+		ports, err := portsOf(pod, p.entryPointsFor(id))
 		return id.Host != "" && !slices.ContainsFunc(ports, func(port probe.Port) bool {
 			named, namedErr := port.Greet(ctx, probe.AnswerTime, id.Host, "")
 			unknown, unknownErr := port.Greet(ctx, probe.AnswerTime, unknownHost, "")
@@ -66,8 +66,8 @@ func (c *byTraffic) isFree(ctx context.Context, rev *record.Revision, tcp api.Ta
 	return alike
 }
 
-// isAnothersRedirect reports whether a router that would redirect a revision's requests does not, and so is for another proxy.
-// It notes that an entry point where it does is a plain one.
+// isAnothersRedirect reports whether an object that would redirect a revision's requests has no effect here, and so is for
+// another proxy. Where it does have one, the entry point is noted as a plain one.
 func (s surroundings) isAnothersRedirect(ctx context.Context, n *api.Router, rev *record.Revision, ports []probe.Port) bool {
 	host, target := cmp.Or(rev.Route.Host, unknownHost), rev.Route.Page()
 	if !n.HasNoBackend() || !n.Takes(host, target) {
@@ -91,15 +91,15 @@ func (s surroundings) isAnothersRedirect(ctx context.Context, n *api.Router, rev
 // mayServeTLS stands for the TLS of an entry point that has given no sign of a plain router.
 var mayServeTLS = &api.TLS{}
 
-// knock asks each entry point of one replica, in plain HTTP, for a host that nobody has.
-func (c *byTraffic) knock(ctx context.Context) ([]probe.Port, map[string]setup, error) {
-	type knocked struct {
+// askEntryPoints asks each entry point of one replica, in plain HTTP, for a host that nobody has.
+func (p *byTraffic) askEntryPoints(ctx context.Context) ([]probe.Port, map[string]setup, error) {
+	type answered struct {
 		ports  []probe.Port
 		setups map[string]setup
 	}
-	k, err := fair.Shared(ctx, c.store.Readings, "knock at the entry points", c.Name, func(ctx context.Context) (knocked, error) {
-		return probe.FromAny(ctx, c.prober, func(ctx context.Context, pod probe.Replica) (k knocked, err error) {
-			k.ports, err = portsOf(pod, c.EntryPoints)
+	k, err := fair.Shared(ctx, p.store.Readings, "ask the entry points", p.Name, func(ctx context.Context) (answered, error) {
+		return probe.FromAny(ctx, p.prober, func(ctx context.Context, pod probe.Replica) (k answered, err error) {
+			k.ports, err = portsOf(pod, p.EntryPoints)
 			k.setups = map[string]setup{}
 			for i := 0; err == nil && i < len(k.ports); i++ {
 				k.setups[k.ports[i].Name], err = setupOf(ctx, k.ports[i])
@@ -123,8 +123,8 @@ func setupOf(ctx context.Context, port probe.Port) (setup, error) {
 }
 
 // learnTLS settles which entry points serve TLS, if that decides whether a revision does harm. It costs a sentinel.
-func (c *byTraffic) learnTLS(ctx context.Context, rev *record.Revision, s *surroundings, ports []probe.Port) error {
-	r, config := rev.Route, c.Config
+func (p *byTraffic) learnTLS(ctx context.Context, rev *record.Revision, s *surroundings, ports []probe.Port) error {
+	r, config := rev.Route, p.Config
 	for _, port := range ports {
 		if port.TLS = true; r.Host == "" || s.tlsOn(port.Name, rev, config) == nil {
 			continue
@@ -142,7 +142,7 @@ func (c *byTraffic) learnTLS(ctx context.Context, rev *record.Revision, s *surro
 	if !unsure || config.tlsFor(rev) != nil || (r.Host != "" && s.place(rev, config).Harm == nil) {
 		return nil
 	}
-	secure, err := c.entryPointsWithTLS(ctx, r.Namespace)
+	secure, err := p.entryPointsWithTLS(ctx, r.Namespace)
 	demanded := errors.Is(err, probe.ErrClientCertificate)
 	switch {
 	case demanded && rev.ID == "":
@@ -164,7 +164,7 @@ var demandsCertificate = &api.TLS{Options: "that demand a client certificate"}
 
 // outranked returns the routers that a revision might take requests from. An object may be for another proxy, so for a new
 // revision one counts only if something answers for it. A stored revision may be answering in its place.
-func (c *byTraffic) outranked(ctx context.Context, rev *record.Revision, all api.Table, ports []probe.Port) api.Table {
+func (p *byTraffic) outranked(ctx context.Context, rev *record.Revision, all api.Table, ports []probe.Port) api.Table {
 	r, usual := rev.Route, int64(usualPriority(rev.Route.Identity()))
 	return all.Where(func(n *api.Router) bool {
 		var hosts []string

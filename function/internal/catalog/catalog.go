@@ -53,7 +53,7 @@ func (c *Catalog) lastActivity(ctx context.Context, t *settings.Tenant, rec *rec
 // Describe returns a revision's result, without a state.
 func (c *Catalog) Describe(ctx context.Context, rev *record.Revision) (result route.Result, addressKnown bool) {
 	result = route.Result{ID: rev.Route.Identity().ID(), Route: rev.Route, Status: route.Status{Revision: rev.ID, Origin: rev.Origin}}
-	for _, b := range rev.WithPods() {
+	for _, b := range rev.PodBackends() {
 		result.Status.Pods = append(result.Status.Pods, route.Pod{Name: b.Pod.Name, UID: string(b.Pod.UID), IP: b.Address()})
 	}
 	result.Status.URL, addressKnown = c.Settings.URL(ctx, rev.Route)

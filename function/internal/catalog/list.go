@@ -85,7 +85,7 @@ func (c *Catalog) List(ctx context.Context, t *settings.Tenant, q Query, show fu
 		if owner := rec.Active.Owner; owner != nil && q.Depth == Checked {
 			result.Status.Owner = owner.Kind + "/" + owner.Name
 		}
-		if report, asked := states[rec.Active.ID]; asked && !report.Unfinished { // one that has changed since was not
+		if report, asked := states[rec.Active.ID]; asked && !report.Unfinished { // a route that has changed since was not asked about
 			result = WithState(result, report)
 		}
 		return show(result)

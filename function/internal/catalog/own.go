@@ -14,7 +14,7 @@ import (
 	"github.com/liveroute/liveroute/kube/record"
 )
 
-// Requester is who a route is the own of: a tenant, the front door that it came through, and what that door knows it by.
+// Requester identifies who added a route: a tenant, a front door, and that door's key for the route.
 type Requester struct {
 	Tenant *settings.Tenant
 	Origin route.Origin

@@ -55,7 +55,7 @@ func selectionsFor(all *settings.Settings, t *settings.Tenant, filter route.Ref)
 	case route.ValidID(filter.ID):
 		add(record.Selection{ID: filter.ID})
 	case usual != nil && host != "":
-		if all.Claims { // the file may once have had another class
+		if all.Claims { // the settings file may once have had another class
 			add(record.Selection{Labels: record.NotUnder(usual...) + "," + record.HostSelector(host)})
 		}
 	case usual != nil: // the path may be on any other host too
@@ -97,8 +97,8 @@ type continueToken struct {
 	from   string
 }
 
-func (b continueToken) String() string {
-	return base64.RawURLEncoding.EncodeToString([]byte(strconv.Itoa(b.source) + " " + b.from))
+func (t continueToken) String() string {
+	return base64.RawURLEncoding.EncodeToString([]byte(strconv.Itoa(t.source) + " " + t.from))
 }
 
 var errContinue = route.Invalid.Errorf("continue is not what the last page of this listing gave; begin again without it")

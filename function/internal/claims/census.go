@@ -21,15 +21,15 @@ import (
 const othersTime = 2 * time.Second
 
 // countAll looks for a claim's routes wherever there could be any.
-func (g *Registry) countAll(ctx context.Context, claim *record.Claim, asker *settings.Tenant) (census, error) {
-	places := slices.Concat(settings.Places(g.Settings.Classes[claim.Class].Tenants...), claim.Namespaces)
+func (reg *Registry) countAll(ctx context.Context, claim *record.Claim, asker *settings.Tenant) (census, error) {
+	places := slices.Concat(settings.Places(reg.Settings.Classes[claim.Class].Tenants...), claim.Namespaces)
 	slices.Sort(places)
-	return g.count(ctx, claim, asker, slices.Compact(places))
+	return reg.count(ctx, claim, asker, slices.Compact(places))
 }
 
 // count lists a claim's routes in some places. One that cannot be read is no
 // error, since that would let one tenant's fault stop the others. asker may be nil.
-func (g *Registry) count(ctx context.Context, claim *record.Claim, asker *settings.Tenant, places []string) (census, error) {
+func (reg *Registry) count(ctx context.Context, claim *record.Claim, asker *settings.Tenant, places []string) (census, error) {
 	count := census{at: time.Now(), unread: map[string][]string{}}
 	var mu sync.Mutex // guards unread
 	lists := make([][]*record.Record, len(places))
@@ -39,18 +39,18 @@ func (g *Registry) count(ctx context.Context, claim *record.Claim, asker *settin
 			ctx, cancel = context.WithTimeout(ctx, othersTime)
 			defer cancel()
 		}
-		found, err := g.routesUnder(ctx, claim.ClaimKey, settings.ScopeOf(place))
+		found, err := reg.routesUnder(ctx, claim.ClaimKey, settings.ScopeOf(place))
 		switch {
-		case slices.ContainsFunc(found.unreadable, func(u record.Unreadable) bool { return g.holds(place, u.Tenant, u.Namespace) }):
+		case slices.ContainsFunc(found.unreadable, func(u record.Unreadable) bool { return reg.holds(place, u.Tenant, u.Namespace) }):
 			return route.Conflict.Errorf("%s has a route that this version of liveroute cannot read", claim)
 		case err == nil:
 			for _, rec := range found.records {
-				if g.holds(place, rec.Tenant, rec.Namespace) {
+				if reg.holds(place, rec.Tenant, rec.Namespace) {
 					lists[i] = append(lists[i], inPlace(rec, place))
 				}
 			}
 		case slices.Contains(claim.Namespaces, place):
-			tenants := g.mayHaveRoutes(ctx, claim, place, apierrors.IsForbidden(err))
+			tenants := reg.mayHaveRoutes(ctx, claim, place, apierrors.IsForbidden(err))
 			mu.Lock()
 			defer mu.Unlock()
 			count.unread[place] = tenants
@@ -67,9 +67,9 @@ type routesFound struct {
 }
 
 // routesUnder lists a claim's routes in a scope, and keeps of each only what a claim needs.
-func (g *Registry) routesUnder(ctx context.Context, key record.ClaimKey, scope string) (routesFound, error) {
-	return fair.Shared(ctx, g.Store.Readings, "list the routes of "+key.String(), [2]any{key, scope}, func(ctx context.Context) (found routesFound, err error) {
-		found.unreadable, err = g.Store.EachRecord(ctx, scope, record.Selection{Claim: &key}, func(rec *record.Record) {
+func (reg *Registry) routesUnder(ctx context.Context, key record.ClaimKey, scope string) (routesFound, error) {
+	return fair.Shared(ctx, reg.Store.Readings, "list the routes of "+key.String(), [2]any{key, scope}, func(ctx context.Context) (found routesFound, err error) {
+		found.unreadable, err = reg.Store.EachRecord(ctx, scope, record.Selection{Claim: &key}, func(rec *record.Record) {
 			if rec.Phase().Routed() && !record.IsSentinel(rec.ID) {
 				r := route.Route{Protocol: rec.Active.Route.Protocol, Path: rec.Active.Route.Path}
 				found.records = append(found.records, &record.Record{Namespace: rec.Namespace, ID: rec.ID, Tenant: rec.Tenant, Active: &record.Revision{Route: r}})
@@ -80,8 +80,8 @@ func (g *Registry) routesUnder(ctx context.Context, key record.ClaimKey, scope s
 }
 
 // holds reports whether a tenant's route in a namespace counts for a place, even one that the settings no longer name.
-func (g *Registry) holds(place, tenant, namespace string) bool {
-	t := g.Settings.Tenants[tenant]
+func (reg *Registry) holds(place, tenant, namespace string) bool {
+	t := reg.Settings.Tenants[tenant]
 	if settings.IsPattern(place) && t != nil && slices.Contains(t.Patterns, place) {
 		return t.PlaceOf(namespace) == place
 	}
@@ -100,25 +100,25 @@ func inPlace(rec *record.Record, place string) *record.Record {
 //
 // The API server forbids a deleted namespace just as it does one whose RoleBinding
 // is gone and whose routes serve on. Only the proxy can tell the two apart.
-func (g *Registry) mayHaveRoutes(ctx context.Context, claim *record.Claim, place string, forbidden bool) []string {
+func (reg *Registry) mayHaveRoutes(ctx context.Context, claim *record.Claim, place string, forbidden bool) []string {
 	holders := slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq([]string{claim.Tenant}, maps.Values(claim.Paths)))))
 	if !forbidden {
-		return g.withinReach(holders, place, claim.Class)
+		return reg.withinReach(holders, place, claim.Class)
 	}
 	return slices.DeleteFunc(holders, func(name string) bool {
 		// Without the namespace in its settings, the operator has cut the tenant loose from it.
-		t := g.Settings.Tenants[name]
-		return t == nil || !slices.Contains(t.Places(), place) || g.Settings.Classes[claim.Class].IsAbsent(ctx, probe.Lacks{Tenant: name})
+		t := reg.Settings.Tenants[name]
+		return t == nil || !slices.Contains(t.Places(), place) || reg.Settings.Classes[claim.Class].IsAbsent(ctx, probe.Lacks{Tenant: name})
 	})
 }
 
 // withinReach returns the tenants that may use a place, or all of them if the settings no longer name it.
-func (g *Registry) withinReach(tenants []string, place, class string) []string {
-	if !slices.Contains(settings.Places(g.Settings.Classes[class].Tenants...), place) {
+func (reg *Registry) withinReach(tenants []string, place, class string) []string {
+	if !slices.Contains(settings.Places(reg.Settings.Classes[class].Tenants...), place) {
 		return tenants
 	}
 	return slices.DeleteFunc(tenants, func(name string) bool {
-		t := g.Settings.Tenants[name]
+		t := reg.Settings.Tenants[name]
 		return t != nil && !slices.Contains(t.Places(), place)
 	})
 }

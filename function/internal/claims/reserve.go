@@ -14,7 +14,7 @@ import (
 )
 
 // Reserve keeps a host for a tenant whether or not it has routes, open to others at the depth asked for.
-func (g *Registry) Reserve(ctx context.Context, t *settings.Tenant, want route.Claim) (route.Claim, error) {
+func (reg *Registry) Reserve(ctx context.Context, t *settings.Tenant, want route.Claim) (route.Claim, error) {
 	key, err := keyOf(t, want)
 	if err = cmp.Or(err, t.CheckHost(key.Host)); err != nil {
 		return want, err
@@ -24,8 +24,8 @@ func (g *Registry) Reserve(ctx context.Context, t *settings.Tenant, want route.C
 	}
 	var stored, before, claim *record.Claim
 	write := func() (err error) {
-		claim, err = g.edit(ctx, key, func(claim *record.Claim) (*record.Claim, error) {
-			count, err := g.countAll(ctx, claim, t)
+		claim, err = reg.edit(ctx, key, func(claim *record.Claim) (*record.Claim, error) {
+			count, err := reg.countAll(ctx, claim, t)
 			if err != nil {
 				return nil, err
 			}
@@ -36,35 +36,35 @@ func (g *Registry) Reserve(ctx context.Context, t *settings.Tenant, want route.C
 		return explain(err)
 	}
 	quota := kube.Guard{
-		Before: func(ctx context.Context) error { return g.checkQuota(ctx, t, key) },
+		Before: func(ctx context.Context) error { return reg.checkQuota(ctx, t, key) },
 		After: func(ctx context.Context) error {
 			if before.Reserved {
 				return nil
 			}
-			return g.checkQuota(ctx, t, record.ClaimKey{})
+			return reg.checkQuota(ctx, t, record.ClaimKey{})
 		},
 	}
 	undisputed := kube.Guard{After: func(ctx context.Context) error {
 		if before.Tenant == t.Name && before.Depth == want.Depth {
 			return nil
 		}
-		return g.checkUndisputed(ctx, stored, claim, t)
+		return reg.checkUndisputed(ctx, stored, claim, t)
 	}}
 	takeBack := func(ctx context.Context, _ error) {
-		g.giveBack(ctx, t, key, func(claim *record.Claim) { claim.Reserved, claim.Depth = before.Reserved, before.Depth })
+		reg.giveBack(ctx, t, key, func(claim *record.Claim) { claim.Reserved, claim.Depth = before.Reserved, before.Depth })
 	}
 	if err := kube.Guarded(ctx, write, takeBack, quota, undisputed); err != nil {
 		return want, err
 	}
-	return g.view(ctx, t, claim), nil
+	return reg.view(ctx, t, claim), nil
 }
 
 // checkQuota refuses a tenant that has more reserved hosts than it may have routes, or would with one more, if that is given.
-func (g *Registry) checkQuota(ctx context.Context, t *settings.Tenant, more record.ClaimKey) error {
+func (reg *Registry) checkQuota(ctx context.Context, t *settings.Tenant, more record.ClaimKey) error {
 	if t.MaxRoutes == 0 {
 		return nil
 	}
-	all, err := g.Store.Claims(ctx, g.Settings.Namespace)
+	all, err := reg.Store.Claims(ctx, reg.Settings.Namespace)
 	all = slices.DeleteFunc(all, func(c *record.Claim) bool { return !c.Reserved || c.Tenant != t.Name })
 	reserved := len(all)
 	switch {
@@ -80,13 +80,13 @@ func (g *Registry) checkQuota(ctx context.Context, t *settings.Tenant, more reco
 }
 
 // Unreserve ends a tenant's reservation. The host is free once it has no routes.
-func (g *Registry) Unreserve(ctx context.Context, t *settings.Tenant, named route.Claim) error {
+func (reg *Registry) Unreserve(ctx context.Context, t *settings.Tenant, named route.Claim) error {
 	key, err := keyOf(t, named)
 	if err != nil {
 		return err
 	}
-	_, err = g.edit(ctx, key, func(claim *record.Claim) (*record.Claim, error) {
-		count, err := g.countAll(ctx, claim, t)
+	_, err = reg.edit(ctx, key, func(claim *record.Claim) (*record.Claim, error) {
+		count, err := reg.countAll(ctx, claim, t)
 		if err != nil {
 			return nil, err
 		}
@@ -96,35 +96,35 @@ func (g *Registry) Unreserve(ctx context.Context, t *settings.Tenant, named rout
 }
 
 // Get returns a tenant's claim on a host.
-func (g *Registry) Get(ctx context.Context, t *settings.Tenant, named route.Claim) (route.Claim, error) {
+func (reg *Registry) Get(ctx context.Context, t *settings.Tenant, named route.Claim) (route.Claim, error) {
 	key, err := keyOf(t, named)
 	if err != nil {
 		return named, err
 	}
-	claim, err := g.load(ctx, key)
+	claim, err := reg.load(ctx, key)
 	if err != nil {
 		return named, explain(err)
 	}
-	count, err := g.countAll(ctx, claim, t)
+	count, err := reg.countAll(ctx, claim, t)
 	if err != nil {
 		return named, err
 	}
 	if claim, _ = fitToRoutes(claim, count); !claim.Involves(t.Name) {
 		return named, route.NotFound.Errorf("this tenant has no claim on %s in class %s", key, key.Class)
 	}
-	return g.view(ctx, t, claim), nil
+	return reg.view(ctx, t, claim), nil
 }
 
 // List returns the stored claims that a tenant has a part in, in one class or else in all.
-func (g *Registry) List(ctx context.Context, t *settings.Tenant, class string) ([]route.Claim, error) {
+func (reg *Registry) List(ctx context.Context, t *settings.Tenant, class string) ([]route.Claim, error) {
 	if err := t.CheckPlace("", class); err != nil {
 		return nil, err
 	}
-	all, err := g.Store.Claims(ctx, g.Settings.Namespace)
+	all, err := reg.Store.Claims(ctx, reg.Settings.Namespace)
 	claims := []route.Claim{}
 	for _, c := range all {
-		if c.Involves(t.Name) && g.Settings.Classes[c.Class] != nil && cmp.Or(class, c.Class) == c.Class && (c.Host != "" || c.Port != 0) {
-			claims = append(claims, g.view(ctx, t, c))
+		if c.Involves(t.Name) && reg.Settings.Classes[c.Class] != nil && cmp.Or(class, c.Class) == c.Class && (c.Host != "" || c.Port != 0) {
+			claims = append(claims, reg.view(ctx, t, c))
 		}
 	}
 	slices.SortFunc(claims, func(a, b route.Claim) int {
@@ -142,9 +142,9 @@ func keyOf(t *settings.Tenant, named route.Claim) (record.ClaimKey, error) {
 }
 
 // view returns what a tenant may know of a claim.
-func (g *Registry) view(ctx context.Context, t *settings.Tenant, c *record.Claim) route.Claim {
+func (reg *Registry) view(ctx context.Context, t *settings.Tenant, c *record.Claim) route.Claim {
 	owned := c.Tenant == t.Name
-	address := g.Settings.Classes[c.Class].Client(ctx, route.Route{Protocol: route.HTTP}).Host
+	address := reg.Settings.Classes[c.Class].Client(ctx, route.Route{Protocol: route.HTTP}).Host
 	return route.Claim{
 		Class: c.Class, Host: c.Host, Port: c.Port, Owned: owned, Reserved: owned && c.Reserved,
 		Depth: c.Depth, Paths: c.PathsOf(t.Name), Address: address,

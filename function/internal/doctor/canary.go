@@ -56,9 +56,9 @@ func noteEvidence(d *probe.Diagnosis, advice probe.Advice, canary *route.Canary,
 	case advice.WhyOnlyTraffic != "":
 		canary.Detail = advice.WhyOnlyTraffic
 	case status.ConfirmedBy&route.ByTraffic == 0:
-		canary.Detail = out.WhyNotMore
+		canary.Detail = out.MissingEvidence
 		d.Warn("evidence", "Let the function through to the entry points. Behind a login or a client certificate, the API's word is all there can be.",
-			"class %s: routes are confirmed by the API alone, since %s", canary.Class, out.WhyNotMore)
+			"class %s: routes are confirmed by the API alone, since %s", canary.Class, out.MissingEvidence)
 	}
 	if advice.CanaryHost == "" { // so it has a real one
 		noteCertificates(d, canary.Class, advice, status.Warnings)

@@ -71,7 +71,7 @@ func TestWhichEvidenceACanaryGot(t *testing.T) {
 	} {
 		var d probe.Diagnosis
 		var canary route.Canary
-		out := routing.Outcome{WhyNotMore: "a login", Result: route.Result{Status: route.Status{State: tc.state, ConfirmedBy: tc.by, Replicas: &route.Replicas{}}}}
+		out := routing.Outcome{MissingEvidence: "a login", Result: route.Result{Status: route.Status{State: tc.state, ConfirmedBy: tc.by, Replicas: &route.Replicas{}}}}
 		if noteEvidence(&d, probe.Advice{WhyOnlyTraffic: tc.onlyTraffic}, &canary, out); canary.Detail != tc.detail || checksIn(&d) != tc.checks {
 			t.Errorf("%s: got %q and %q", name, canary.Detail, checksIn(&d))
 		}

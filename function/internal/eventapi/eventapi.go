@@ -121,7 +121,7 @@ func (d Door) request(ctx context.Context, req routing.Request, e *event.Event) 
 	if err != nil {
 		return routing.Outcome{}, err
 	}
-	return d.Routing.Add(ctx, web.Reclaim(req, r), r)
+	return d.Routing.Add(ctx, web.RestoreHubOrigin(req, r), r)
 }
 
 // reject answers what is no request for a route. Its route.failed is only for

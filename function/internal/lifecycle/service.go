@@ -119,9 +119,9 @@ func (d *Door) grant(ctx context.Context, req routing.Request, service *corev1.S
 		if own := w.answersOn(service, status.URL, !out.AddressUnknown); status.State == route.Ready || (err == nil && own[urlAnnotation+w.Port] == told) {
 			maps.Copy(answers, own)
 		}
-		vacant = vacant || out.Vacant
+		vacant = vacant || out.NoEndpoints
 		switch {
-		case err == nil && status.State != route.Ready && !out.Vacant:
+		case err == nil && status.State != route.Ready && !out.NoEndpoints:
 			answers[errorAnnotation] = "port " + w.Port + ": not ready: " + status.Detail
 		case err == nil:
 		case route.AsProblem(err).Lasting() && !route.Is(err, route.Superseded):

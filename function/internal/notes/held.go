@@ -41,26 +41,26 @@ type Held struct {
 	Namespace string
 }
 
-func (g Held) read(ctx context.Context, t *settings.Tenant) (*Copy[HeldRoute], error) {
-	return Book[HeldRoute]{Kube: g.Kube, Namespace: g.Namespace, Tenant: t.Name, Topic: "held"}.Read(ctx)
+func (h Held) read(ctx context.Context, t *settings.Tenant) (*Copy[HeldRoute], error) {
+	return Book[HeldRoute]{Kube: h.Kube, Namespace: h.Namespace, Tenant: t.Name, Topic: "held"}.Read(ctx)
 }
 
 // List returns a tenant's held routes, by key.
-func (g Held) List(ctx context.Context, t *settings.Tenant) ([]HeldRoute, error) {
+func (h Held) List(ctx context.Context, t *settings.Tenant) ([]HeldRoute, error) {
 	if !t.HubHold {
 		return nil, nil
 	}
-	stored, err := g.read(ctx, t)
+	stored, err := h.read(ctx, t)
 	all := slices.SortedFunc(maps.Values(stored.All()), func(a, b HeldRoute) int { return cmp.Compare(a.Key, b.Key) })
 	return slices.DeleteFunc(all, func(r HeldRoute) bool { return time.Since(r.At) > heldFor }), err
 }
 
 // Note stores each route's refusal or, if it has none, that it is no longer held.
-func (g Held) Note(ctx context.Context, t *settings.Tenant, routes ...HeldRoute) error {
+func (h Held) Note(ctx context.Context, t *settings.Tenant, routes ...HeldRoute) error {
 	if !t.HubHold || len(routes) == 0 {
 		return nil
 	}
-	stored, err := g.read(ctx, t)
+	stored, err := h.read(ctx, t)
 	if err != nil {
 		return err
 	}

@@ -49,7 +49,7 @@ func (d Door) batch(ctx context.Context, call *web.Call) error {
 	var entries []routing.Entry
 	for _, raw := range batch.Add {
 		r, err := route.Parse(raw)
-		entries = append(entries, routing.Entry{Request: web.Reclaim(call.RouteRequest(), r), Add: &r, Err: err})
+		entries = append(entries, routing.Entry{Request: web.RestoreHubOrigin(call.RouteRequest(), r), Add: &r, Err: err})
 	}
 	for _, raw := range batch.Delete {
 		ref, err := route.ParseRef(raw)

@@ -66,9 +66,9 @@ func (d Door) Add(ctx context.Context, call *web.Call) error {
 		return err
 	}
 	if options.DryRun {
-		return call.Reply(d.Routing.PreviewAdd(ctx, web.Reclaim(call.RouteRequest(), r), r))
+		return call.Reply(d.Routing.PreviewAdd(ctx, web.RestoreHubOrigin(call.RouteRequest(), r), r))
 	}
-	out, err := d.Routing.Add(ctx, web.Reclaim(call.RouteRequest(), r), r)
+	out, err := d.Routing.Add(ctx, web.RestoreHubOrigin(call.RouteRequest(), r), r)
 	call.NoteRoute(out.Result)
 	switch {
 	case err != nil:

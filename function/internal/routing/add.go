@@ -19,7 +19,7 @@ import (
 
 // Add makes a route live, replacing any with the same identity, and emits route.ready.
 func (s *Service) Add(ctx context.Context, req Request, in route.Route) (out Outcome, _ error) {
-	err := s.carryOut(ctx, alone, nil, &adding{Service: s, first: s, req: req, in: in, out: &out})[0]
+	err := s.carryOut(ctx, singleLimits, nil, &adding{Service: s, first: s, req: req, in: in, out: &out})[0]
 	return out, err
 }
 
@@ -32,7 +32,7 @@ type adding struct {
 	// first is what the first attempt reads with.
 	first *Service
 	// prepared is set from the first write on.
-	prepared *addition
+	prepared *addRequest
 }
 
 // read returns the record that an attempt starts from.
@@ -60,7 +60,7 @@ func (c *adding) write(ctx context.Context, budget *memoryBudget) (*job, error) 
 		return nil, err
 	}
 	j := c.newAddJob(c.req, p)
-	j.asked, j.warning, j.unlabelled = c.prepared.order.arrived, inputWarning(c.in), c.prepared.unlabelled
+	j.arrived, j.warning, j.unlabelled = c.prepared.order.arrived, inputWarning(c.in), c.prepared.unlabelled
 	j.quiet = c.req.OnlyNews && !p.changes() && !p.record.Unannounced
 	if err := c.writeAdmitted(ctx, j, before); err != nil {
 		return nil, err
@@ -74,8 +74,8 @@ func (c *adding) write(ctx context.Context, budget *memoryBudget) (*job, error) 
 func (c *adding) conclude(j *job) error {
 	out := c.out
 	if j.described {
-		out.Result, out.AddressUnknown, out.WhyNotMore, out.Event = j.result, j.addressUnknown, j.report.WhyNotMore, j.event
-		out.Vacant = j.pending != nil
+		out.Result, out.AddressUnknown, out.MissingEvidence, out.Event = j.result, j.addressUnknown, j.report.MissingEvidence, j.event
+		out.NoEndpoints = j.pending != nil
 	}
 	return c.excuseSlowSink(&out.Result, j.err, j.record.Unannounced)
 }
@@ -89,8 +89,8 @@ func inputWarning(in route.Route) string {
 }
 
 // prepareAdd does all that can refuse a route before anything is written, and returns its record.
-func (s *Service) prepareAdd(ctx context.Context, req Request, in route.Route) (addition, *record.Record, Outcome, error) {
-	a := addition{Request: req, order: order{eventTime: req.EventTime, arrived: time.Now()}}
+func (s *Service) prepareAdd(ctx context.Context, req Request, in route.Route) (addRequest, *record.Record, Outcome, error) {
+	a := addRequest{Request: req, order: order{eventTime: req.EventTime, arrived: time.Now()}}
 	r, err := in.WithImpliedIndex().Normalize(req.Tenant.Defaults())
 	if err != nil {
 		return a, nil, Outcome{}, err
@@ -114,7 +114,7 @@ func (s *Service) prepareAdd(ctx context.Context, req Request, in route.Route) (
 	wg.Wait()
 	if errors.As(err, new(catalog.ElsewhereError)) && req.Tenant.Patterns != nil { // its caller may move the route, which a bad target must not
 		if resolveErr == nil {
-			resolveErr = resolver.CheckHolders(ctx, asked, a.want, &record.Record{})
+			resolveErr = resolver.CheckIntendedPods(ctx, asked, a.want, &record.Record{})
 		}
 		err = cmp.Or(resolveErr, err)
 	}
@@ -133,7 +133,7 @@ func (s *Service) prepareAdd(ctx context.Context, req Request, in route.Route) (
 		a.want.Origin, a.want.Source = rec.Active.Origin, rec.Active.Source
 	}
 	if err == nil {
-		a.unlabelled, err = resolver.Unlabelled(a.want), resolver.CheckHolders(ctx, asked, a.want, rec)
+		a.unlabelled, err = resolver.Unlabelled(a.want), resolver.CheckIntendedPods(ctx, asked, a.want, rec)
 	}
 	if err == nil && matching(rec, a.want) == nil {
 		err = s.checkClashes(ctx, req.Tenant, a.want)
@@ -160,7 +160,7 @@ func (s *Service) findReplaceable(ctx context.Context, req Request, r route.Rout
 }
 
 // decideAdd observes a record, and plans a request's add on that.
-func (s *Service) decideAdd(ctx context.Context, a addition, rec *record.Record) (plan, error) {
+func (s *Service) decideAdd(ctx context.Context, a addRequest, rec *record.Record) (plan, error) {
 	seen, err := s.observe(ctx, rec, a.want)
 	if err != nil {
 		return plan{}, err

@@ -19,8 +19,8 @@ type Entry struct {
 	Err error
 }
 
-// together keeps the entries that cannot be written or confirmed from using up the time of the rest.
-var together = timeLimits{fair.Share(0.6), fair.Share(0.5)}
+// batchLimits keeps the entries that cannot be written or confirmed from using up the time of the rest.
+var batchLimits = timeLimits{fair.Share(0.6), fair.Share(0.5)}
 
 // Batch is Add or Delete for each entry, with one wait for all that fit in a memory budget.
 func (s *Service) Batch(ctx context.Context, entries []Entry) []route.Answer {
@@ -33,9 +33,9 @@ func (s *Service) Batch(ctx context.Context, entries []Entry) []route.Answer {
 				changes[n] = s.deleting(e.Request, e.about, &outcomes[n])
 			}
 		}
-		limits := together
+		limits := batchLimits
 		if len(changes) == 1 {
-			limits = alone
+			limits = singleLimits
 		}
 		for n, err := range s.carryOut(ctx, limits, budget, changes...) {
 			open[n].settle(outcomes[n].Action, outcomes[n].Result, err)

@@ -21,7 +21,7 @@ type change interface {
 // timeLimits say how much of the time that is left the writes may take, and each wait.
 type timeLimits struct{ write, wait fair.Limit }
 
-var alone = timeLimits{fair.Share(1), untilAnswer}
+var singleLimits = timeLimits{fair.Share(1), untilAnswer}
 
 // carryOut writes all changes before it waits for any, and then confirms and announces them together. It returns an error for each.
 // Only a change's first attempt counts against the budget, since it would lose its place among the route's requests if it began anew in a later part.

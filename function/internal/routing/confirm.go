@@ -126,7 +126,7 @@ func (j *job) expectation() probe.Expectation {
 	if j.isDelete() {
 		return probe.Lacks{Tenant: j.req.Tenant.Name, Record: j.record, Last: cmp.Or(j.record.Deleted, &record.Deletion{Last: j.result}).Last}
 	}
-	serves := probe.Serves{Record: j.record, Revision: j.revision, Asked: j.asked}
+	serves := probe.Serves{Record: j.record, Revision: j.revision, Asked: j.arrived}
 	if !j.req.allowBlocked {
 		serves.Patience = blockedPatience
 	}

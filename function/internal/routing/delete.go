@@ -30,7 +30,7 @@ func (s *Service) DeleteRoute(ctx context.Context, req Request, r route.Route) (
 }
 
 func (s *Service) delete(ctx context.Context, req Request, about route.Result) (out Outcome, _ error) {
-	limits := alone
+	limits := singleLimits
 	if req.bestEffortDelete { // the children must go even if the wait is in vain
 		limits.wait = fair.Share(0.7)
 	}
@@ -41,17 +41,17 @@ func (s *Service) delete(ctx context.Context, req Request, about route.Result) (
 // deleting is the change that deletes a route.
 type deleting struct {
 	*Service
-	deletion *deletion
-	out      *Outcome
+	deleteRequest *deleteRequest
+	out           *Outcome
 }
 
 func (s *Service) deleting(req Request, about route.Result, out *Outcome) deleting {
 	out.Result = about
-	return deleting{s, newDeletion(req, about), out}
+	return deleting{s, newDeleteRequest(req, about), out}
 }
 
 func (c deleting) write(ctx context.Context, budget *memoryBudget) (*job, error) {
-	d := c.deletion
+	d := c.deleteRequest
 	before, p, err := c.decideDelete(ctx, d)
 	if err == nil {
 		err = budget.take(before, nil)
@@ -77,12 +77,12 @@ func (c deleting) conclude(j *job) error {
 	return c.excuseSlowSink(&c.out.Result, j.err, j.record.Phase() == record.Deleting)
 }
 
-func newDeletion(req Request, about route.Result) *deletion {
-	return &deletion{Request: req, about: about, order: order{eventTime: req.EventTime, arrived: time.Now()}}
+func newDeleteRequest(req Request, about route.Result) *deleteRequest {
+	return &deleteRequest{Request: req, about: about, order: order{eventTime: req.EventTime, arrived: time.Now()}}
 }
 
 // decideDelete finds a route's record, and plans the delete on that.
-func (s *Service) decideDelete(ctx context.Context, d *deletion) (*record.Record, plan, error) {
+func (s *Service) decideDelete(ctx context.Context, d *deleteRequest) (*record.Record, plan, error) {
 	if err := d.Tenant.CheckPlace(d.about.Namespace, d.about.Class); err != nil {
 		return nil, plan{}, err
 	}
@@ -99,7 +99,7 @@ func (s *Service) decideDelete(ctx context.Context, d *deletion) (*record.Record
 
 // copyTombstone puts an event's tombstone in the tenant's other namespaces, where
 // an older add could otherwise still create the route.
-func (s *Service) copyTombstone(ctx context.Context, d deletion, original *job) error {
+func (s *Service) copyTombstone(ctx context.Context, d deleteRequest, original *job) error {
 	tombstone := original.record
 	hasOthers := len(d.Tenant.Namespaces) > 1 || d.Tenant.Patterns != nil
 	if !hasOthers || !d.isEvent || tombstone.Phase() != record.Tombstone {

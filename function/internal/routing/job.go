@@ -25,8 +25,8 @@ type job struct {
 	req Request
 	// unlabelled are the pods that the revision cannot select yet.
 	unlabelled []kube.Pod
-	// asked is when a request's add arrived.
-	asked time.Time
+	// arrived is when a request's add did.
+	arrived time.Time
 	// warning, if set, is about how the request spelled its route.
 	warning string
 	// confirmers are the classes whose replicas must confirm it.

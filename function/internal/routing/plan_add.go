@@ -5,8 +5,8 @@ import (
 	"github.com/liveroute/liveroute/kube/record"
 )
 
-// addition is a request to make a revision live.
-type addition struct {
+// addRequest is a request to make a revision live.
+type addRequest struct {
 	Request
 	want  *record.Revision // not yet named
 	order order
@@ -41,7 +41,7 @@ func matching(rec *record.Record, want *record.Revision) *record.Revision {
 }
 
 // planAdd decides what an add writes. Its error is a conflict if the record has to be read again.
-func planAdd(a addition, seen observation) (plan, error) {
+func planAdd(a addRequest, seen observation) (plan, error) {
 	rec := seen.record
 	if rec.Terminating() {
 		return plan{}, kube.ErrConflict

@@ -12,8 +12,8 @@ import (
 // tombstoneLife is how long a delete by event is remembered.
 const tombstoneLife = time.Hour
 
-// deletion is a request to remove a route.
-type deletion struct {
+// deleteRequest is a request to remove a route.
+type deleteRequest struct {
 	Request
 	// about is the route as the request names it.
 	about route.Result
@@ -24,7 +24,7 @@ type deletion struct {
 
 // planDelete decides what a delete writes. current describes the route that was
 // found, if any.
-func planDelete(d deletion, f catalog.Found, current route.Result, now time.Time) (plan, error) {
+func planDelete(d deleteRequest, f catalog.Found, current route.Result, now time.Time) (plan, error) {
 	rec := f.Record
 	routed := rec.Phase().Routed()
 	switch {
@@ -46,13 +46,13 @@ func planDelete(d deletion, f catalog.Found, current route.Result, now time.Time
 	return planMarker(d, rec, current, now), nil
 }
 
-func (d deletion) notOwn() error {
+func (d deleteRequest) notOwn() error {
 	return route.NotFound.Errorf("this route was not added through %s", d.Origin)
 }
 
 // planMarker empties a record, which takes its route out of the proxy. The marker
 // is the record itself, so that no add can slip between the two.
-func planMarker(d deletion, rec *record.Record, current route.Result, now time.Time) plan {
+func planMarker(d deleteRequest, rec *record.Record, current route.Result, now time.Time) plan {
 	remembered := rec.Phase() == record.Tombstone && d.EventTime.Equal(rec.Stamp)
 	if !rec.Phase().Routed() && (!d.isEvent || remembered) {
 		return plan{record: rec}

@@ -87,52 +87,52 @@ const lost = "Superseded"
 
 func TestPlanAddInEveryPhase(t *testing.T) {
 	now := order{arrived: later, firstStamp: stamped}
-	event := func(at time.Time) func(*addition, *observation) {
-		return func(a *addition, _ *observation) { a.isEvent, a.order = true, order{eventTime: at} }
+	event := func(at time.Time) func(*addRequest, *observation) {
+		return func(a *addRequest, _ *observation) { a.isEvent, a.order = true, order{eventTime: at} }
 	}
 	const fresh = "active a', build"
 	for name, tc := range map[string]struct {
 		target string
-		vary   func(*addition, *observation)
+		vary   func(*addRequest, *observation)
 		want   [5]string // in the order of phases
 	}{
 		"the active target": {"a", nil, [5]string{fresh, "as is", "active a, discard b", fresh, fresh}},
 		"the staged target": {"b", nil, [5]string{"active b', build", "staging a b', build", "as is", "active b', build", "active b', build"}},
 		"a third target":    {"c", nil, [5]string{"active c', build", "staging a c', build", "staging a c', discard b, build", "active c', build", "active c', build"}},
-		"other data, which needs no children": {"a", func(a *addition, _ *observation) { a.want.Route.Data = []byte("1") },
+		"other data, which needs no children": {"a", func(a *addRequest, _ *observation) { a.want.Route.Data = []byte("1") },
 			[5]string{fresh, "active a'", "active a', discard b", fresh, fresh}},
 		"a newer event moves the stamp": {"a", event(later), [5]string{fresh, "active a", "active a, discard b", fresh, fresh}},
 		"a repeated event":              {"a", event(stamped), [5]string{fresh, "as is", "active a, discard b", lost, lost}},
 		"an older event":                {"a", event(earlier), [5]string{fresh, lost, lost, lost, lost}},
-		"overtaken while it ran, it may only follow": {"a", func(a *addition, _ *observation) { a.order = order{arrived: earlier} },
+		"overtaken while it ran, it may only follow": {"a", func(a *addRequest, _ *observation) { a.order = order{arrived: earlier} },
 			[5]string{fresh, "as is", lost, lost, lost}},
-		"a stamp from a fast clock that was there before": {"a", func(a *addition, _ *observation) { a.order.arrived = earlier },
+		"a stamp from a fast clock that was there before": {"a", func(a *addRequest, _ *observation) { a.order.arrived = earlier },
 			[5]string{fresh, "as is", "active a, discard b", fresh, fresh}},
-		"after its turn, it may only follow": {"b", func(a *addition, _ *observation) { a.wroteOrJoined = true },
+		"after its turn, it may only follow": {"b", func(a *addRequest, _ *observation) { a.wroteOrJoined = true },
 			[5]string{lost, lost, "as is", lost, lost}},
-		"children that are yet to be written": {"a", func(_ *addition, seen *observation) { seen.active = record.Incomplete },
+		"children that are yet to be written": {"a", func(_ *addRequest, seen *observation) { seen.active = record.Incomplete },
 			[5]string{fresh, "as is, build", "active a, discard b, build", fresh, fresh}},
-		"children that were edited": {"a", func(_ *addition, seen *observation) { seen.active = record.Altered },
+		"children that were edited": {"a", func(_ *addRequest, seen *observation) { seen.active = record.Altered },
 			[5]string{fresh, "staging a a', build", "staging a a', discard b, build", fresh, fresh}},
-		"staged children that were edited": {"b", func(_ *addition, seen *observation) { seen.staged = record.Altered },
+		"staged children that were edited": {"b", func(_ *addRequest, seen *observation) { seen.staged = record.Altered },
 			[5]string{"active b', build", "staging a b', build", "staging a b', discard b, build", "active b', build", "active b', build"}},
-		"a class that has changed": {"a", func(_ *addition, seen *observation) { seen.upToDate = false },
+		"a class that has changed": {"a", func(_ *addRequest, seen *observation) { seen.upToDate = false },
 			[5]string{fresh, "active a'", "active a', discard b", fresh, fresh}},
-		"a class that has changed the children too": {"a", func(_ *addition, seen *observation) { seen.upToDate, seen.active = false, record.Altered },
+		"a class that has changed the children too": {"a", func(_ *addRequest, seen *observation) { seen.upToDate, seen.active = false, record.Altered },
 			[5]string{fresh, "staging a a', build", "staging a a', discard b, build", fresh, fresh}},
-		"no replica has the active revision": {"c", func(_ *addition, seen *observation) { seen.activeUnserved = seen.record.Staged != nil },
+		"no replica has the active revision": {"c", func(_ *addRequest, seen *observation) { seen.activeUnserved = seen.record.Staged != nil },
 			[5]string{"active c', build", "staging a c', build", "active c', discard a, discard b, build", "active c', build", "active c', build"}},
-		"without staging": {"b", func(a *addition, _ *observation) { a.skipStaging = true },
+		"without staging": {"b", func(a *addRequest, _ *observation) { a.skipStaging = true },
 			[5]string{"active b', build", "active b', build", "active b", "active b', build", "active b', build"}},
-		"announced eventually": {"b", func(a *addition, _ *observation) { a.announceEventually = true },
+		"announced eventually": {"b", func(a *addRequest, _ *observation) { a.announceEventually = true },
 			[5]string{"active b', build, owed", "staging a b', build, owed", "staging a b, owed", "active b', build, owed", "active b', build, owed"}},
-		"announced eventually, and unchanged": {"a", func(a *addition, _ *observation) { a.announceEventually = true },
+		"announced eventually, and unchanged": {"a", func(a *addRequest, _ *observation) { a.announceEventually = true },
 			[5]string{fresh + ", owed", "as is", "active a, discard b, owed", fresh + ", owed", fresh + ", owed"}},
-		"announced eventually, to no sink": {"a", func(a *addition, _ *observation) { a.announceEventually, a.NoSink = true, true },
+		"announced eventually, to no sink": {"a", func(a *addRequest, _ *observation) { a.announceEventually, a.NoSink = true, true },
 			[5]string{fresh, "as is", "active a, discard b", fresh, fresh}},
 	} {
 		for i, phase := range phases {
-			a := addition{Request: Request{Tenant: tenant}, want: wanted(tc.target), order: now}
+			a := addRequest{Request: Request{Tenant: tenant}, want: wanted(tc.target), order: now}
 			seen := observation{record: recordIn(phase), upToDate: phase.Routed()}
 			if tc.vary != nil {
 				tc.vary(&a, &seen)
@@ -145,7 +145,7 @@ func TestPlanAddInEveryPhase(t *testing.T) {
 }
 
 func TestChildrenWithTrafficAreRetiredAndNotDiscarded(t *testing.T) {
-	p, _ := planAdd(addition{Request: Request{Tenant: tenant}, want: wanted("c"), skipStaging: true, order: orderOfLastWrite(recordIn(record.Staging))},
+	p, _ := planAdd(addRequest{Request: Request{Tenant: tenant}, want: wanted("c"), skipStaging: true, order: orderOfLastWrite(recordIn(record.Staging))},
 		observation{record: recordIn(record.Staging), upToDate: true})
 	if got, want := fmt.Sprint(p.record.Retired, p.record.Stamp), fmt.Sprint(recordIn(record.Active).ChildRefs(), stamped); got != want {
 		t.Errorf("got %s, want %s", got, want)
@@ -153,35 +153,37 @@ func TestChildrenWithTrafficAreRetiredAndNotDiscarded(t *testing.T) {
 }
 
 func TestPlanDeleteInEveryPhase(t *testing.T) {
-	event := func(at time.Time) func(*deletion, *catalog.Found) {
-		return func(d *deletion, _ *catalog.Found) { d.isEvent, d.EventTime, d.order = true, at, order{eventTime: at} }
+	event := func(at time.Time) func(*deleteRequest, *catalog.Found) {
+		return func(d *deleteRequest, _ *catalog.Found) {
+			d.isEvent, d.EventTime, d.order = true, at, order{eventTime: at}
+		}
 	}
-	only := func(source string) func(*deletion, *catalog.Found) {
-		return func(d *deletion, _ *catalog.Found) { d.deleteOnlyOwn, d.Source = true, source }
+	only := func(source string) func(*deleteRequest, *catalog.Found) {
+		return func(d *deleteRequest, _ *catalog.Found) { d.deleteOnlyOwn, d.Source = true, source }
 	}
 	const same, marked, kept = "as is", "deleting", "tombstone"
 	for name, tc := range map[string]struct {
-		vary func(*deletion, *catalog.Found)
+		vary func(*deleteRequest, *catalog.Found)
 		want [5]string // in the order of phases
 	}{
-		"plain":                     {func(*deletion, *catalog.Found) {}, [5]string{same, marked, marked, same, same}},
+		"plain":                     {func(*deleteRequest, *catalog.Found) {}, [5]string{same, marked, marked, same, same}},
 		"a newer event":             {event(later), [5]string{kept, kept, kept, kept, kept}},
 		"an event that ties wins":   {event(stamped), [5]string{kept, kept, kept, kept, same}},
 		"an older event":            {event(earlier), [5]string{kept, lost, lost, lost, lost}},
-		"overtaken while it ran":    {func(d *deletion, _ *catalog.Found) { d.order = order{arrived: earlier} }, [5]string{same, lost, lost, same, same}},
+		"overtaken while it ran":    {func(d *deleteRequest, _ *catalog.Found) { d.order = order{arrived: earlier} }, [5]string{same, lost, lost, same, same}},
 		"its own route":             {only("a"), [5]string{same, marked, marked, same, same}},
 		"its own unfinished change": {only("b"), [5]string{same, "NotFound", "NotFound, active a, discard b", same, same}},
 		"another door's route":      {only("c"), [5]string{same, "NotFound", "NotFound", same, same}},
-		"another namespace": {func(d *deletion, _ *catalog.Found) { d.about.Namespace = "other" },
+		"another namespace": {func(d *deleteRequest, _ *catalog.Found) { d.about.Namespace = "other" },
 			[5]string{"Conflict", "Conflict", "Conflict", "Conflict", "Conflict"}},
-		"another tenant's record, by event": {func(d *deletion, f *catalog.Found) {
+		"another tenant's record, by event": {func(d *deleteRequest, f *catalog.Found) {
 			event(later)(d, f)
 			phase := f.Phase()
 			*f = catalog.Found{Record: recordIn(record.Absent), OthersRoute: phase.Routed(), OthersMarker: !phase.Routed() && phase != record.Absent}
 		}, [5]string{kept, same, same, same, same}},
 	} {
 		for i, phase := range phases {
-			d, f := deletion{Request: Request{Tenant: tenant}, order: order{arrived: later, firstStamp: stamped}}, catalog.Found{Record: recordIn(phase)}
+			d, f := deleteRequest{Request: Request{Tenant: tenant}, order: order{arrived: later, firstStamp: stamped}}, catalog.Found{Record: recordIn(phase)}
 			tc.vary(&d, &f)
 			if got := summary(planDelete(d, f, route.Result{}, later)); got != tc.want[i] {
 				t.Errorf("%s, %s: got %q, want %q", name, phase, got, tc.want[i])
@@ -193,8 +195,8 @@ func TestPlanDeleteInEveryPhase(t *testing.T) {
 func TestMarkerRemembersWhatItsEventWillSay(t *testing.T) {
 	rec := recordIn(record.Staging)
 	rec.Unannounced = true
-	first := planMarker(deletion{Request: Request{Tenant: tenant, DeletionKey: "end"}}, rec, route.Result{ID: "current"}, later).record
-	second := planMarker(deletion{Request: Request{Tenant: tenant, Policy: ForEvent}, about: route.Result{ID: "named"}}, first, route.Result{}, later).record
+	first := planMarker(deleteRequest{Request: Request{Tenant: tenant, DeletionKey: "end"}}, rec, route.Result{ID: "current"}, later).record
+	second := planMarker(deleteRequest{Request: Request{Tenant: tenant, Policy: ForEvent}, about: route.Result{ID: "named"}}, first, route.Result{}, later).record
 	for _, marker := range []*record.Record{first, second} {
 		d := marker.Deleted
 		if got := fmt.Sprintf("%s %s %s %d %t", d.Last.ID, d.Source, d.EventKey, len(marker.Retired), marker.Unannounced); got != "current a end 2 false" {

@@ -58,7 +58,7 @@ func (s *Service) previewDelete(ctx context.Context, req Request, ref route.Ref)
 	if err != nil {
 		return preview{}, err
 	}
-	d := newDeletion(req, about)
+	d := newDeleteRequest(req, about)
 	rec, p, err := s.decideDelete(ctx, d)
 	switch {
 	case err != nil:

@@ -92,7 +92,7 @@ func (s *Service) writeRepair(ctx context.Context, req Request, r Repair) (*job,
 	}
 	if want == nil {
 		req.DeletionKey = r.DeletionKey
-		p := planMarker(deletion{Request: req, order: orderOfLastWrite(rec)}, rec, s.Catalog.Current(ctx, rec), time.Now())
+		p := planMarker(deleteRequest{Request: req, order: orderOfLastWrite(rec)}, rec, s.Catalog.Current(ctx, rec), time.Now())
 		j := s.newDeleteJob(req, p, route.Result{})
 		return j, s.write(ctx, j)
 	}
@@ -111,7 +111,7 @@ func (s *Service) writeRepair(ctx context.Context, req Request, r Repair) (*job,
 		return nil, err
 	}
 	req.allowPending = r.AllowPending
-	p, err := planAdd(addition{Request: req, want: want, order: orderOfLastWrite(rec), skipStaging: r.SkipStaging}, seen)
+	p, err := planAdd(addRequest{Request: req, want: want, order: orderOfLastWrite(rec), skipStaging: r.SkipStaging}, seen)
 	if err != nil {
 		return nil, err
 	}

@@ -2,7 +2,7 @@
 //
 //	observe the record -> plan (pure) -> write -> confirm on every replica -> announce
 //
-// It names no proxy and no front door: a class brings the one, and the other picks a Policy.
+// It names no proxy and no front door: the class supplies the proxy, and the door picks a Policy.
 package routing
 
 import (
@@ -36,7 +36,7 @@ func New(routes *catalog.Catalog, registry *claims.Registry, m *metrics.Metrics)
 	return &Service{routes.Store, routes.Settings, routes, registry, m, new(ledger)}
 }
 
-// readingAhead returns a service whose store does that for some records.
+// readingAhead returns a service whose store reads some records ahead.
 func (s *Service) readingAhead(records []*record.Record) *Service {
 	next, routes := *s, *s.Catalog
 	routes.Store = s.Store.ReadingAhead(records)
@@ -90,9 +90,9 @@ type Outcome struct {
 	Action string
 	// AddressUnknown is set if the result's URL lacks its start only because that could not be read just now.
 	AddressUnknown bool
-	// Vacant is set if the route is pending because it has nothing to send requests to yet.
-	Vacant bool
-	// WhyNotMore says why some evidence for ready could not be had.
-	WhyNotMore string
-	Event      *event.Event
+	// NoEndpoints is set if the route is pending because it has nothing to send requests to yet.
+	NoEndpoints bool
+	// MissingEvidence says why some evidence for ready could not be had.
+	MissingEvidence string
+	Event           *event.Event
 }

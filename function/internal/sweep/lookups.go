@@ -33,7 +33,7 @@ func (p *pass) lookUpClusterIPs(ctx context.Context, routes []*record.Record) ma
 	for _, full := range distinct(names) {
 		namespace, name, _ := strings.Cut(full, "/")
 		service, err := p.Store.Service(ctx, namespace, name)
-		if p.tally.noteFailure(placeName(namespace), "Service "+name, err); err == nil {
+		if p.tally.noteFailure(scopeName(namespace), "Service "+name, err); err == nil {
 			ips[full] = cmp.Or(service, &corev1.Service{}).Spec.ClusterIP
 		}
 	}

@@ -29,9 +29,9 @@ type plan struct {
 	strays map[string][]record.ChildRef
 	// waiting are the ids of routes that a restore has brought back ahead of what they need.
 	waiting map[string]bool
-	// copycats are pods to give their own label.
-	copycats []kube.Pod
-	warnings []warning
+	// podsWithCopiedLabel are pods to give their own label.
+	podsWithCopiedLabel []kube.Pod
+	warnings            []warning
 	// unknowns are what the snapshot could not find out, and a later sweep may.
 	unknowns []warning
 }
@@ -67,7 +67,7 @@ var (
 
 // planNamespace decides what a namespace needs.
 func planNamespace(s *snapshot) plan {
-	p := plan{strays: map[string][]record.ChildRef{}, waiting: map[string]bool{}, copycats: copycats(s.pods)}
+	p := plan{strays: map[string][]record.ChildRef{}, waiting: map[string]bool{}, podsWithCopiedLabel: podsWithCopiedLabel(s.pods)}
 	byID, spared := map[string]*record.Record{}, map[string]bool{}
 	for _, rec := range s.records {
 		byID[rec.ID] = rec
@@ -185,12 +185,8 @@ func (p *plan) warn(rec *record.Record, err error) {
 // checkStillAllowed returns why the tenant could not add a revision today. Its route
 // keeps serving, so that a slip in the settings takes nothing down.
 func checkStillAllowed(t *settings.Tenant, rev *record.Revision) error {
-	backends := rev.Backends
-	if rev.ErrorPage != nil {
-		backends = append(slices.Clone(backends), *rev.ErrorPage)
-	}
 	const keeps = "it keeps serving, but %s; delete the route, or allow that again"
-	for _, b := range backends {
+	for _, b := range rev.AllBackends() {
 		if ip, err := netip.ParseAddr(b.IP); err == nil && b.Pod == nil && b.ClusterIPOf == "" && !t.AllowsIP(ip) {
 			return fmt.Errorf(keeps, "LIVEROUTE_TARGET_CIDRS no longer covers its target")
 		}

@@ -103,7 +103,7 @@ func (p *pass) routesByPod(ctx context.Context, namespace string) (map[string][]
 func podNames(records ...*record.Record) (names []string) {
 	for _, rec := range records {
 		for _, rev := range rec.Revisions() {
-			for _, b := range rev.WithPods() {
+			for _, b := range rev.PodBackends() {
 				names = append(names, b.Pod.Name)
 			}
 		}
@@ -111,8 +111,8 @@ func podNames(records ...*record.Record) (names []string) {
 	return names
 }
 
-// copycats returns the pods whose label holds the uid of another that is there too. Its routes lead to both.
-func copycats(pods map[string]*kube.PodState) (all []kube.Pod) {
+// podsWithCopiedLabel returns the pods whose label holds the uid of another that is there too. Its routes lead to both.
+func podsWithCopiedLabel(pods map[string]*kube.PodState) (all []kube.Pod) {
 	there := map[string]bool{}
 	for _, pod := range pods {
 		there[string(pod.UID)] = true

@@ -38,7 +38,7 @@ func TestCopycats(t *testing.T) {
 	for label, want := range map[string]int{"": 0, "c": 0, "a": 1, "of a pod before a restore": 0} {
 		s, _ := snapshotWith(record.Active)
 		s.pods["c"].Labels[kube.PodLabel] = label
-		if got := copycats(s.pods); len(got) != want {
+		if got := podsWithCopiedLabel(s.pods); len(got) != want {
 			t.Errorf("with the label %q: got %v", label, got)
 		}
 	}

@@ -69,7 +69,9 @@ func (r renewal) unvetted() bool { return errors.As(r.proxyErr, new(probe.Unvett
 // byAddress reports whether a backend is a pod's address, as in the formats before 4.
 func byAddress(b record.Backend) bool { return b.Pod != nil && !b.SelectsPod() }
 
-func leadsByAddress(rev *record.Revision) bool { return slices.ContainsFunc(rev.WithPods(), byAddress) }
+func leadsByAddress(rev *record.Revision) bool {
+	return slices.ContainsFunc(rev.PodBackends(), byAddress)
+}
 
 // selectingPods moves such backends to their pod. It returns the revision itself if it has none.
 func selectingPods(rev *record.Revision) *record.Revision {
@@ -91,7 +93,7 @@ func selectingPods(rev *record.Revision) *record.Revision {
 
 // unlabelled returns the pods that a renewed revision, which may be nil, cannot select yet.
 func (s *snapshot) unlabelled(rev *record.Revision) (pods []kube.Pod) {
-	for _, b := range cmp.Or(rev, &record.Revision{}).WithPods() {
+	for _, b := range cmp.Or(rev, &record.Revision{}).PodBackends() {
 		if !s.pods[b.Pod.Name].Labelled() {
 			pods = append(pods, *b.Pod)
 		}
@@ -114,7 +116,7 @@ func (s *snapshot) lost(b record.Backend) bool {
 	return !b.Pod.Runs(pod) || (!b.SelectsPod() && !pod.Holds(b.IP))
 }
 
-// withoutLostAddresses returns the revision itself if it has none, and nil if it has no others.
+// withoutLostAddresses drops the lost backends. It returns the revision itself if none is lost, and nil if no destination remains.
 func (s *snapshot) withoutLostAddresses(rev *record.Revision) *record.Revision {
 	pageLost := rev.ErrorPage != nil && s.lost(*rev.ErrorPage)
 	if !pageLost && !slices.ContainsFunc(rev.Backends, s.lost) {

@@ -32,10 +32,10 @@ func (p *pass) run(ctx context.Context, scope string, snapshots []*snapshot) {
 		all.fixes, all.unclaimed = append(all.fixes, todo.fixes...), append(all.unclaimed, todo.unclaimed...)
 		p.tally.add(route.SweepReport{Checked: todo.checked})
 		for _, w := range todo.warnings {
-			p.tally.noteWarning(placeName(s.namespace), w.subject, w.err)
+			p.tally.noteWarning(scopeName(s.namespace), w.subject, w.err)
 		}
 		for _, u := range todo.unknowns {
-			p.tally.noteFailure(placeName(s.namespace), u.subject, u.err)
+			p.tally.noteFailure(scopeName(s.namespace), u.subject, u.err)
 		}
 	}
 	var wg sync.WaitGroup
@@ -44,7 +44,7 @@ func (p *pass) run(ctx context.Context, scope string, snapshots []*snapshot) {
 	})
 	wg.Go(func() {
 		fair.All(ctx, snapshots, func(ctx context.Context, s *snapshot) {
-			p.tally.noteFailure(placeName(s.namespace), "", p.Store.LabelPods(ctx, s.namespace, plans[s].copycats))
+			p.tally.noteFailure(scopeName(s.namespace), "", p.Store.LabelPods(ctx, s.namespace, plans[s].podsWithCopiedLabel))
 		})
 	})
 	for _, t := range p.tenants() {
@@ -107,7 +107,7 @@ func (p *pass) claim(ctx context.Context, req routing.Request, routes []unclaime
 	var intruders []routing.Repair
 	fair.All(ctx, shuffled(routes), func(ctx context.Context, u unclaimed) {
 		err := p.Claims.Hold(ctx, req.Tenant, u.Active.Route)
-		p.tally.noteFailure(placeName(u.Namespace), nameOf(u.Record), err)
+		p.tally.noteFailure(scopeName(u.Namespace), nameOf(u.Record), err)
 		if u.intruder && errors.As(err, new(claims.TakenError)) {
 			mu.Lock()
 			defer mu.Unlock()
@@ -120,13 +120,13 @@ func (p *pass) claim(ctx context.Context, req routing.Request, routes []unclaime
 // follow catches up on the events that the follower has missed.
 func (p *pass) follow(ctx context.Context, req routing.Request, scope string, records []*record.Record) {
 	objects, err := p.Follower.Overdue(ctx, req.Tenant, scope, records)
-	p.tally.noteFailure(placeName(scope), "", err)
+	p.tally.noteFailure(scopeName(scope), "", err)
 	fair.All(ctx, shuffled(objects), func(ctx context.Context, object Object) {
 		ctx, cancel := context.WithTimeout(ctx, followTime)
 		defer cancel()
 		changes, err := p.Follower.Follow(ctx, req, object)
 		p.tally.add(route.SweepReport{Repaired: changes.Added, Removed: changes.Removed})
-		p.tally.noteFailure(placeName(object.Namespace), object.Kind+" "+object.Name, err)
+		p.tally.noteFailure(scopeName(object.Namespace), object.Kind+" "+object.Name, err)
 	})
 }
 
@@ -136,7 +136,7 @@ func (p *pass) removeGarbage(ctx context.Context, namespace string, todo plan) {
 		if err == nil {
 			p.tally.add(done)
 		}
-		p.tally.noteFailure(placeName(namespace), subject, err)
+		p.tally.noteFailure(scopeName(namespace), subject, err)
 	}
 	fair.All(ctx, todo.expired, func(ctx context.Context, rec *record.Record) {
 		note(rec.Name(), route.SweepReport{Markers: 1}, p.Store.Erase(ctx, rec))

@@ -37,7 +37,7 @@ type snapshot struct {
 
 	// drifted holds the ids of routes whose objects are not as their class renders them.
 	drifted map[string]bool
-	// restored holds when those of them came that are from a backup, and so have the uids of another time.
+	// restored holds the creation time of each drifted route that came from a backup, and so names old uids.
 	restored map[string]time.Time
 	// prepared holds, by revision id, the revisions that no longer suit the proxy.
 	prepared map[string]lookUp[record.Revision]

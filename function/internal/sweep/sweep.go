@@ -91,7 +91,7 @@ func (s *Sweeper) Sweep(ctx context.Context, only *settings.Tenant, cause events
 	fair.All(ctx, p.tenants(), func(ctx context.Context, t *settings.Tenant) { noteActivity(ctx, t, samples[t], byScope) })
 	for _, rec := range secondCopies(records) {
 		if p.only == nil || p.only.Name == rec.Tenant {
-			p.tally.noteWarning(placeName(rec.Namespace), nameOf(rec), errTwoCopies)
+			p.tally.noteWarning(scopeName(rec.Namespace), nameOf(rec), errTwoCopies)
 		}
 	}
 	return p.tally.report(), err
@@ -146,7 +146,7 @@ func (p *pass) sweepScopes(ctx context.Context) (map[string][]*record.Record, er
 func (p *pass) sweepScope(ctx context.Context, scope string) (records []*record.Record, _ error) {
 	snapshots, err := p.snapshots(ctx, scope)
 	if err != nil {
-		p.tally.noteFailure(placeName(scope), "", err)
+		p.tally.noteFailure(scopeName(scope), "", err)
 		return nil, err
 	}
 	p.run(ctx, scope, snapshots)

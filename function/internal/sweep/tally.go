@@ -21,8 +21,8 @@ const (
 	mostSubjects = 100
 )
 
-// placeName names a namespace, or the scope of the patterns, at the start of a warning.
-func placeName(scope string) string {
+// scopeName names a namespace, or the scope of the patterns, at the start of a warning.
+func scopeName(scope string) string {
 	if scope == settings.ByPattern {
 		return "the namespaces of patterns"
 	}
@@ -49,11 +49,11 @@ func (t *tally) add(done route.SweepReport) {
 func (t *tally) repaired(repair routing.Repair, result routing.RepairResult) {
 	rec := repair.Record
 	if result.Blocked != nil {
-		t.noteWarning(placeName(rec.Namespace), nameOf(rec), result.Blocked)
+		t.noteWarning(scopeName(rec.Namespace), nameOf(rec), result.Blocked)
 	}
 	switch {
 	case result.Err != nil:
-		t.noteFailure(placeName(rec.Namespace), nameOf(rec), result.Err)
+		t.noteFailure(scopeName(rec.Namespace), nameOf(rec), result.Err)
 	case repair.Want == nil:
 		t.add(route.SweepReport{Removed: []string{rec.ID}})
 	case result.Changed:

@@ -50,7 +50,7 @@ func checkMeant(req Request, r route.Route, known recognition, ip string, holder
 // recordedPod returns the pod that a record names for an address, or nil.
 func recordedPod(rec *record.Record, ip string) (pod *kube.Pod) {
 	for _, rev := range rec.Revisions() {
-		for _, b := range rev.WithPods() {
+		for _, b := range rev.PodBackends() {
 			if b.Address() == ip {
 				pod = b.Pod
 			}

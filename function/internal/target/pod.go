@@ -39,7 +39,7 @@ func (r *Resolver) found(b record.Backend) foundPod {
 
 // Unlabelled returns the pods that a resolved revision cannot select yet.
 func (r *Resolver) Unlabelled(rev *record.Revision) (pods []kube.Pod) {
-	for _, b := range rev.WithPods() {
+	for _, b := range rev.PodBackends() {
 		if !r.found(b).Labelled() && !slices.Contains(pods, *b.Pod) {
 			pods = append(pods, *b.Pod)
 		}
@@ -152,15 +152,15 @@ func (r *Resolver) podBehind(ctx context.Context, service *corev1.Service, b *re
 	return nil
 }
 
-// CheckHolders refuses a resolved revision with an address that has left the pod which the request meant.
-func (r *Resolver) CheckHolders(ctx context.Context, asked route.Route, rev *record.Revision, rec *record.Record) error {
-	for _, b := range append(slices.Clone(rev.Backends), *cmp.Or(rev.ErrorPage, &record.Backend{})) {
+// CheckIntendedPods refuses a resolved revision with an address that has left the pod which the request meant.
+func (r *Resolver) CheckIntendedPods(ctx context.Context, asked route.Route, rev *record.Revision, rec *record.Record) error {
+	for _, b := range rev.AllBackends() {
 		if before := cmp.Or(recordedPod(rec, b.IP), exportedPod(asked, b.IP)); before != nil && b.IP != "" {
 			return route.Conflict.Errorf("pod %s, which this route was made for, no longer has %s; "+
 				"if you do mean that address, delete the route first, and send no status", route.Quote(before.Name), b.IP)
 		}
 	}
-	for _, b := range rev.WithPods() {
+	for _, b := range rev.PodBackends() {
 		holder := r.found(b)
 		if holder.at == "" {
 			continue

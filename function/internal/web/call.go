@@ -145,8 +145,8 @@ func (c *Call) Reply(v any, err error) error {
 	return c.JSON(http.StatusOK, v)
 }
 
-// Reclaim gives a route that was read from an earlier result back to its Hub, which lists and deletes only its own.
-func Reclaim(req routing.Request, r route.Route) routing.Request {
+// RestoreHubOrigin gives a route that was read from an earlier result back to its Hub, which lists and deletes only its own.
+func RestoreHubOrigin(req routing.Request, r route.Route) routing.Request {
 	if r.Earlier.Origin != route.OriginJupyterHub || !target.FromHub(r) {
 		return req
 	}

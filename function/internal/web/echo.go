@@ -58,7 +58,7 @@ func newEcho(source, trip string, leg EchoLeg, number string) event.Event {
 	return e
 }
 
-// EchoReply returns the echo that answers one. Only a EchoRequest has it, so there is no loop.
+// EchoReply returns the echo that answers one. Only an EchoRequest has one, so there is no loop.
 func EchoReply(e *event.Event) (event.Event, bool) {
 	trip, leg, number := parseEcho(e.ID())
 	return newEcho(e.Source(), trip, EchoReplied, number), leg == EchoRequest
@@ -86,9 +86,9 @@ type Echoes struct {
 }
 
 // Arrived tells of an event by its id, and why it was refused. It ignores one that nobody here waits for.
-func (w *Echoes) Arrived(id string, refusal error) {
+func (e *Echoes) Arrived(id string, refusal error) {
 	trip, leg, _ := parseEcho(id)
-	if inbox, ok := w.trips.Load(trip); ok {
+	if inbox, ok := e.trips.Load(trip); ok {
 		post(inbox.(chan echoNews), echoNews{leg, true, refusal})
 	}
 }
@@ -101,10 +101,10 @@ func post(inbox chan<- echoNews, n echoNews) {
 }
 
 // Send sends echoes until all the legs are known to work or to be broken, or ctx ends.
-func (w *Echoes) Send(ctx context.Context, sink *events.Sink, source string, legs ...EchoLeg) EchoTrip {
+func (e *Echoes) Send(ctx context.Context, sink *events.Sink, source string, legs ...EchoLeg) EchoTrip {
 	name, inbox, start := rand.Text(), make(chan echoNews, 16), time.Now()
-	w.trips.Store(name, inbox)
-	defer w.trips.Delete(name)
+	e.trips.Store(name, inbox)
+	defer e.trips.Delete(name)
 	var sending sync.WaitGroup
 	defer sending.Wait()
 	ctx, cancel := context.WithCancel(ctx)

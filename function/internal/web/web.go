@@ -37,9 +37,9 @@ func NewGate(client *kube.Client, s *settings.Settings, log *zap.Logger, m *metr
 	}
 }
 
-// Guard returns a handler that serves only callers with a credential.
-func (g *Gate) Guard(door string, serve Handler) http.Handler {
-	return g.Admit(door, func(ctx context.Context, call *Call) error {
+// WrapAuthenticated returns a handler that serves only callers with a credential.
+func (g *Gate) WrapAuthenticated(door string, serve Handler) http.Handler {
+	return g.Wrap(door, func(ctx context.Context, call *Call) error {
 		ctx, err := g.Authenticate(ctx, call)
 		if err != nil {
 			return err
@@ -48,13 +48,13 @@ func (g *Gate) Guard(door string, serve Handler) http.Handler {
 	})
 }
 
-// Admit returns a handler that leaves authentication to serve.
-func (g *Gate) Admit(door string, serve Handler) http.Handler {
-	return g.AdmitExplaining(door, serve, (*Call).Problem)
+// Wrap returns a handler that leaves authentication to serve.
+func (g *Gate) Wrap(door string, serve Handler) http.Handler {
+	return g.WrapExplaining(door, serve, (*Call).Problem)
 }
 
-// AdmitExplaining is Admit for a door that has its own way to answer with a problem.
-func (g *Gate) AdmitExplaining(door string, serve Handler, explain func(*Call, *route.Problem) error) http.Handler {
+// WrapExplaining is Wrap for a door that has its own way to answer with a problem.
+func (g *Gate) WrapExplaining(door string, serve Handler, explain func(*Call, *route.Problem) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		start := time.Now()
 		call := &Call{Request: r, Response: w, Door: door, Cause: events.CauseOf(r.Header, nil)}

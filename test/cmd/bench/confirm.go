@@ -13,7 +13,7 @@ import (
 // way is one value of LIVEROUTE_CONFIRM, with what it writes into each route.
 type way struct {
 	name string
-	kit  record.ProbeRules
+	kit  record.TrialRules
 }
 
 var ways = []way{{"auto", record.Badge}, {"traffic", record.AllTrials}}

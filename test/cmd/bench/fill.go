@@ -36,7 +36,7 @@ func (s *site) writer(ctx context.Context) func(namespace string) string {
 		ref, path := pod.Pod, fmt.Sprint("/user/old-", serial.Add(1))
 		r := must(route.Route{Host: s.host, Path: path, Data: s.data, Target: fmt.Sprintf("http://%s:%d", pod.IP(), backendPort)}.Normalize(route.Defaults{Namespace: namespace, Class: "default"}))
 		want := record.Revision{
-			Route: r, Origin: route.OriginAPI, Owner: ref.Owner(), ProbeRules: s.way.kit,
+			Route: r, Origin: route.OriginAPI, Owner: ref.Owner(), TrialRules: s.way.kit,
 			Backends: []record.Backend{{PodIP: pod.IP(), Port: backendPort, Scheme: "http", Weight: 1, Pod: &ref}},
 		}
 		want.VetFor(config.EntryPoints, config.TLS)
