@@ -8,6 +8,7 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/kube/probe"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // check is one check, with what it shares with the others of its call.
@@ -40,15 +41,9 @@ func (p *proxy) Checks(shared *probe.Confirmation) func(probe.Expectation, *prob
 
 func (c *check) serves(e probe.Serves) probe.Check {
 	return probe.Polling(func(ctx context.Context, pod probe.Replica, last bool) (seen probe.Seen, err error) {
-		seen, err = c.examine(ctx, e, pod, last)
-		if err == nil && hasChangingServers(e) {
-			if fixed, readErr := c.hasFixedServers(ctx, e); fixed || readErr != nil {
-				return seen, readErr
-			}
-			if err = c.checkSlicesRead(ctx, e, pod); err == nil { // the answers before it may have come from servers that are no longer the route's
-				seen, err = c.examine(ctx, e, pod, last)
-			}
-		}
+		seen, err = probe.WithCurrentServers(ctx, c.Store, c.memory, e,
+			func() (probe.Seen, error) { return c.examine(ctx, e, pod, last) },
+			func(server record.Backend) error { return c.showsServer(ctx, e, pod, server) })
 		if err != nil && last && !probe.IsBlocked(err) {
 			err = c.explain(ctx, e, err)
 		}

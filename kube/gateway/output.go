@@ -55,7 +55,7 @@ func (c *Config) Spec(rec *record.Record) (any, map[string]string) { return c.sp
 
 // Children gives each destination of a passthrough route a TLSRoute to be asked through, since a TLSRoute has only one rule.
 func (c *Config) Children(rec *record.Record, rev *record.Revision) (all []record.CustomChild) {
-	if rev.Route.Protocol == route.HTTP || record.IsSentinel(rec.ID) {
+	if rev.Route.Protocol == route.HTTP || lacksBackend(rev) {
 		return nil
 	}
 	for _, b := range rev.Backends {
@@ -96,7 +96,7 @@ func (c *Config) spec(rec *record.Record) spec {
 		return marker(rec, isHTTP)
 	case isHTTP:
 		return spec{c.parents(newest), hostnames(active.Route.Host, newest.Hostname), c.httpRules(rec)}
-	case record.IsSentinel(rec.ID):
+	case lacksBackend(active):
 		return spec{c.parents(newest), hostnames(active.Route.Host), []rule{{BackendRefs: weighted(rec, noBackend)}}}
 	}
 	host := active.Route.Host

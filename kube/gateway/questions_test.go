@@ -140,3 +140,21 @@ func TestPassthroughOnAGatewayThatHangsUpOnUnknownNames(t *testing.T) {
 		})
 	}
 }
+
+func TestPassthroughWhoseRecordHasNoServerYet(t *testing.T) {
+	ours, unknown, none := httptest.NewTLSServer(nil), httptest.NewUnstartedServer(nil), httptest.NewTLSServer(nil)
+	unknown.EnableHTTP2 = true // which makes its greeting another
+	unknown.StartTLS()
+	none.Close()
+	defer ours.Close()
+	defer unknown.Close()
+	rev := revision(t, route.Route{Host: "db.example", Protocol: route.Passthrough}, backendAt(ours))
+	for fault, revision := range map[string]*httptest.Server{"the backend is not known to refuse": none, "hangs up on the connections for db.example": ours} {
+		backends := map[string]*httptest.Server{below("db.example", rev.Backends[0].Suffix): ours, below("db.example", rev.Tag()): revision, "db.example": none}
+		for i := range 3 {
+			backends[fmt.Sprint("unknown-", i, ".db.example")] = unknown
+		}
+		door := probe.Port{Address: passThrough(t, backends)}
+		wantFault(t, questions{memory: new(probe.Memory), rec: recordOf(rev, nil), rev: rev, visit: &probe.Visit{Port: door}}.passthrough(t.Context()), fault)
+	}
+}

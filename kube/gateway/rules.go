@@ -86,7 +86,7 @@ func (c *Config) ownRules(rec *record.Record, rev *record.Revision) (rules []rul
 	return append(rules, own)
 }
 
-// lacksBackend reports whether a revision is a sentinel or the doctor's canary, whose target nothing may be sent to.
+// lacksBackend reports whether a revision is a delete's sentinel or the doctor's canary, whose target nothing may be sent to.
 func lacksBackend(rev *record.Revision) bool {
 	b := rev.Backends[0]
 	return (b.Service == noBackend.Service && rev.Route.Class == "") || (b.IP == probe.CanaryTarget && rev.Route.Path == probe.CanaryPath)

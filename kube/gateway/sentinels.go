@@ -1,14 +1,9 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"net"
-	"net/netip"
-	"slices"
-	"strconv"
+
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/kube"
@@ -25,7 +20,7 @@ type purpose struct {
 // sentinel returns the confirmation's sentinel for a purpose. The first to need it writes it.
 func (c *check) sentinel(ctx context.Context, namespace string, l Listener, kind kube.Resource, b record.Backend) (*record.Record, error) {
 	r := route.Route{Namespace: namespace, Protocol: route.HTTP}
-	if kind == TLSRoutes {
+	if l.Protocol == gatewayv1.TLSProtocolType {
 		r.Protocol = route.Passthrough
 	}
 	r.Host = l.AnyHost(record.NewSentinelID(r.Protocol)) // since a route for its host would outrank one without
@@ -35,9 +30,13 @@ func (c *check) sentinel(ctx context.Context, namespace string, l Listener, kind
 	return c.Sentinel(ctx, purpose{namespace, string(l.Name), kind}, renderer, record.Revision{Route: r, Backends: []record.Backend{b}})
 }
 
-// shows asks a replica for an HTTP sentinel.
+// shows asks a replica for a sentinel.
 func (c *check) shows(ctx context.Context, at place, sentinel *record.Record) error {
-	return c.questions(sentinel, sentinel.Active, at, sentinel.Active.Route.Host).trials(ctx)
+	q := c.questions(sentinel, sentinel.Active, at, sentinel.Active.Route.Host)
+	if sentinel.Active.Route.Protocol != route.HTTP {
+		return q.passthrough(ctx)
+	}
+	return q.trials(ctx)
 }
 
 // place is one listener of one replica.
@@ -49,21 +48,9 @@ type place struct {
 
 func (p place) port() probe.Port { return p.state.Port(p.pod, p.Listener) }
 
-// hasChangingServers reports whether a revision is about to be called ready, and has servers that come and go.
-// A TLS handshake shows which server answers it, but a request does not.
-func hasChangingServers(e probe.Serves) bool {
-	return e.Revision.Route.Protocol == route.HTTP && !e.Staged() &&
-		slices.ContainsFunc(e.Revision.Backends, func(b record.Backend) bool { return b.IP == "" })
-}
-
-// checkSlicesRead shows that a replica has read the namespace's EndpointSlices up to now, so that it
-// sends nothing to an address that a pod has handed on. Its sentinel has a new slice, for one of the route's servers.
-func (c *check) checkSlicesRead(ctx context.Context, e probe.Serves, pod probe.Replica) error {
+// showsServer asks a replica for a sentinel that leads to one of a route's servers.
+func (c *check) showsServer(ctx context.Context, e probe.Serves, pod probe.Replica, server record.Backend) error {
 	state, listeners, err := c.listenersFor(ctx, e)
-	if err != nil {
-		return err
-	}
-	server, err := probe.Reread(c.memory, "a server", func() (record.Backend, error) { return c.findServer(ctx, e) })
 	if err != nil {
 		return err
 	}
@@ -71,34 +58,5 @@ func (c *check) checkSlicesRead(ctx context.Context, e probe.Serves, pod probe.R
 	if err != nil {
 		return err
 	}
-	if err = c.shows(ctx, place{listeners[0], state, pod}, sentinel); err != nil {
-		return probe.AwaitsSentinel(fmt.Errorf("has the route, but has not shown that it has read the latest EndpointSlices: for a new one, it %s", err.Error()))
-	}
-	return nil
-}
-
-// hasFixedServers reports whether each of a revision's Services is for one address, or for a Ready pod that still has
-// the address that it had when the Service was made. No replica can know another server for those.
-func (c *check) hasFixedServers(ctx context.Context, e probe.Serves) (bool, error) {
-	for _, b := range e.Revision.Backends {
-		if b.Address() == "" {
-			return false, nil
-		}
-		servers, err := c.Store.Servers(ctx, e.Record, b)
-		if !servers[net.JoinHostPort(b.Address(), strconv.Itoa(b.Port))] {
-			return false, err
-		}
-	}
-	return true, nil
-}
-
-func (c *check) findServer(ctx context.Context, e probe.Serves) (record.Backend, error) {
-	b := e.Revision.Backends[0]
-	servers, err := c.Store.Servers(ctx, e.Record, b)
-	for server, inService := range servers {
-		if at, err := netip.ParseAddrPort(server); err == nil && inService {
-			return record.Backend{IP: at.Addr().String(), Port: int(at.Port()), Scheme: b.Scheme, Weight: 1}, nil
-		}
-	}
-	return record.Backend{}, cmp.Or(err, errors.New("has a server that its Service no longer has"))
+	return c.shows(ctx, place{listeners[0], state, pod}, sentinel)
 }

@@ -94,8 +94,11 @@ func (p *Passthrough) checkName(port Port, ours []Greeting, greet func(protocol 
 	}
 	// Each pod may have a certificate of its own, and they take turns.
 	for range mostServers {
-		if greeting, err := greet(p.Protocol); err != nil || slices.Contains(ours, greeting) {
+		switch greeting, err := greet(p.Protocol); {
+		case err != nil || slices.Contains(ours, greeting):
 			return err
+		case greeting == HungUp: // as a route does whose servers the proxy has yet to read
+			return Blocked(fmt.Errorf("has the route, but hangs up on the connections for %s on %s, although its backend does not", p.Name, port))
 		}
 	}
 	return taken

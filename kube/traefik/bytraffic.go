@@ -33,7 +33,7 @@ func (p *byTraffic) Checks(confirmation *probe.Confirmation) func(probe.Expectat
 	return func(expectation probe.Expectation, memory *probe.Memory) probe.Check {
 		switch e := expectation.(type) {
 		case probe.Serves:
-			return p.serves(newQuestions(confirmation, memory, p.Config, e.Record, e.Revision), e.Client)
+			return p.serves(newQuestions(confirmation, memory, p.Config, e.Record, e.Revision), e)
 		case probe.Lacks:
 			if e.IsDelete() { // all deletes are written by now, so one sentinel serves a namespace's
 				return p.caughtUp(confirmation, memory, probe.ObjectName{Namespace: e.Record.Namespace, Protocol: route.ProtocolOf(e.Record.ID)})
@@ -45,12 +45,17 @@ func (p *byTraffic) Checks(confirmation *probe.Confirmation) func(probe.Expectat
 	}
 }
 
-func (p *byTraffic) serves(x questions, client probe.Client) probe.Check {
+func (p *byTraffic) serves(x questions, e probe.Serves) probe.Check {
 	if x.TrialRules != record.AllTrials {
 		return probe.Failing(errors.New("was not asked, since the route was written to be confirmed by the API; a sweep or an add brings it up to date"))
 	}
-	return probe.Polling(func(ctx context.Context, r probe.Replica, thorough bool) (probe.Seen, error) {
-		seen, err := p.examine(ctx, x, r, client, thorough)
+	return probe.Polling(func(ctx context.Context, r probe.Replica, thorough bool) (seen probe.Seen, err error) {
+		examine := func() (probe.Seen, error) { return p.examine(ctx, x, r, e.Client, thorough) }
+		if x.Route.Protocol == route.HTTP { // whose trial rules name their servers
+			seen, err = examine()
+		} else {
+			seen, err = probe.WithCurrentServers(ctx, p.store, x.memory, e, examine, func(server record.Backend) error { return p.showsServer(ctx, x, r, server) })
+		}
 		if err != nil && thorough && !probe.IsBlocked(err) {
 			if vacant := x.checkEndpoints(ctx); vacant != nil {
 				err = fmt.Errorf("has no server: %w", vacant)
@@ -89,6 +94,17 @@ func (p *byTraffic) examine(ctx context.Context, x questions, r probe.Replica, c
 		return seen, err
 	}
 	return x.askBackends(ctx, visits, seen)
+}
+
+// showsServer asks a replica for a sentinel that passes connections through to one of a route's servers.
+func (p *byTraffic) showsServer(ctx context.Context, x questions, replica probe.Replica, server record.Backend) error {
+	r := route.Route{Protocol: route.Passthrough, Namespace: x.rec.Namespace, Host: probe.ServerName(record.NewSentinelID(route.Passthrough))}
+	want := record.Revision{Route: r, Backends: []record.Backend{server}, TrialRules: record.AllTrials, Priority: x.Priority}
+	rec, err := x.Sentinel(ctx, "the slices of "+r.Namespace, p.store.Renderers[p.Name].With(p.bare), want)
+	if err == nil {
+		_, err = p.examine(ctx, newQuestions(x.Confirmation, x.memory, p.bare, rec, rec.Active), replica, probe.Client{}, false)
+	}
+	return err
 }
 
 // caughtUp returns the check that a replica has read all of a namespace's objects for a protocol.

@@ -8,10 +8,12 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/test/sandbox"
+	"github.com/liveroute/liveroute/test/stack"
 )
 
 // inEachWay runs a test with Traefik's API, by traffic alone, and on a Gateway.
@@ -81,6 +83,25 @@ func TestAReplicaWithAServicesOldAddressIsPendingEverywhere(t *testing.T) {
 		open()
 		e.add(to("/shop", "http://shop"))
 		e.wantOneAnswer(shop, route.Ready)
+	})
+}
+
+func TestAPassthroughRouteToAServicesOldAddressIsPending(t *testing.T) {
+	inEachWay(t, setup{replicas: 1}, func(e *env) {
+		valve := e.addLaggingReplica()
+		certificate, key, err := stack.Certificate("shared.example") // so that no handshake tells the two pods apart
+		e.ok(err)
+		e.serveTLS(e.podIn(e.ns, "old", "db").ip+":8443", "old", certificate, key)
+		e.service("db", func(s *corev1.Service) { s.Spec.Ports[0].TargetPort = intstr.FromInt32(8443) })
+		db := obj{"protocol": "passthrough", "host": "db.example", "target": "db:80"}
+		id := e.add(db).ID
+		open := valve.shut("endpoints", "endpointslices")
+		e.serveTLS(e.podIn(e.ns, "new", "db").ip+":8443", "new", certificate, key)
+		e.deletePod("old")
+		e.eventually(func() error { return is("the state", e.get(id).result().Status.State, route.Pending) })
+		e.impatient().post(db).want(http.StatusServiceUnavailable)
+		open()
+		e.add(db)
 	})
 }
 
@@ -169,22 +190,25 @@ func TestAnAddAtTheQuotaIsSentAgainWithADeleteThatFailed(t *testing.T) {
 	equal(t, "the answers to the repeat", got, "create; delete; ")
 }
 
-func TestAnOvertakenEntryHoldsUpNoOther(t *testing.T) {
+func TestNoEntryHoldsUpAnother(t *testing.T) {
 	// The timeout is so long that a batch which waited it out would fail the test.
 	e := onTraefik3(t, setup{replicas: 1, vars: vars{"LIVEROUTE_TIMEOUT": "10m"}})
 	a := e.pod("a")
 	e.service("empty")
-	adds := []obj{to("/0", a.url), to("/1", a.url), to("/overtaken", "http://empty"), to("/3", a.url), to("/4", a.url)}
+	terminating := "lr-" + e.add(to("/terminating", a.url)).ID
+	must(e.cluster.Kubectl(e.Context(), "", "patch", "ingressroutes.traefik.io", terminating, "-n", e.ns, "--type=merge", "-p", `{"metadata":{"finalizers":["example.org/slow"]}}`))(e)
+	e.remove(ingressRoutes, terminating)
+	adds := []obj{to("/0", a.url), to("/terminating", a.url), to("/overtaken", "http://empty"), to("/3", a.url), to("/4", a.url)}
 	answered := make(chan string, 1)
 	go func() {
 		got, _ := e.batch("", obj{"add": adds})
 		answered <- got
 	}()
-	e.eventually(func() error { return is("routes", len(e.list()), len(adds)) })
+	e.eventually(func() error { return is("routes to be overtaken", len(e.list("path=/overtaken")), 1) })
 	e.deletePath("/overtaken").want(http.StatusNoContent)
 	select {
 	case got := <-answered:
-		equal(t, "the answers", got, "create create Superseded create create; ; ")
+		equal(t, "the answers", got, "create Unavailable Superseded create create; ; ")
 	case <-time.After(time.Minute):
 		t.Fatal("the batch still waits")
 	}

@@ -1,0 +1,227 @@
+package traefik
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/kube/probe"
+	"github.com/liveroute/liveroute/kube/traefik/api"
+)
+
+// greetingTime is short, since a passthrough route's backend need not be there yet.
+const greetingTime = 500 * time.Millisecond
+
+// routerCheck finds out whether the API shows a router, and a client's request gets to it.
+// Traffic says so where it can, and the API's other routers say why not.
+type routerCheck struct {
+	*byAPI
+	sourceOf  func(context.Context, probe.Replica) (source, error)
+	want      wantedRouter
+	questions questions
+	client    probe.Client
+	pages     []string
+	// asked is when the route was asked for, if that is known.
+	asked time.Time
+}
+
+func (c routerCheck) begin(r probe.Replica) probe.Poll {
+	return (&replicaCheck{routerCheck: c, replica: r, since: time.Now()}).poll
+}
+
+// replicaCheck is a routerCheck at one replica, for one round.
+type replicaCheck struct {
+	routerCheck
+	replica     probe.Replica
+	source      source
+	entryPoints api.EntryPoints
+	// since is when the poll before began. A table that anyone has read since then is recent enough.
+	since time.Time
+	// askedBefore is set once traffic has given an answer that may mean nothing.
+	askedBefore bool
+}
+
+func (c *replicaCheck) poll(ctx context.Context, thorough bool) (seen probe.Seen, err error) {
+	defer func(began time.Time) { c.since = began }(time.Now())
+	if c.source, err = c.sourceOf(ctx, c.replica); err == nil && c.entryPoints == nil {
+		c.entryPoints, err = c.checkSetup(ctx)
+	}
+	if err != nil { // no router can make up for that, so none is looked for
+		return seen, err
+	}
+	ours, err := c.findRouter(ctx, thorough)
+	if err != nil {
+		return seen, err
+	}
+	visits, err := c.visits(ours)
+	switch {
+	case err != nil || c.questions.staged:
+	case c.want.tcp:
+		seen, err = c.checkTCP(ctx, ours[0], visits)
+	default:
+		seen, err = c.checkHTTP(ctx, ours, visits, thorough)
+	}
+	if seen.By |= route.ByAPI; err != nil {
+		return seen, err
+	}
+	return c.questions.askBackends(ctx, visits, seen)
+}
+
+// hasOurs accepts a table that is recent enough, and has the router already.
+func (c *replicaCheck) hasOurs(last api.Reading) bool {
+	return last.Began.After(c.since) && last.Serving(c.want.rule) != nil
+}
+
+// visits returns a client's visits to the router's entry points, but for those that only redirect.
+func (c *replicaCheck) visits(ours api.Table) ([]*probe.Visit, error) {
+	var ports []probe.Port
+	for _, router := range ours {
+		for _, name := range router.Using {
+			if !c.want.tcp && c.entryPoints.OnlyRedirect(int(router.Rank()), name) != "" {
+				continue
+			}
+			address, err := c.entryPoints[name].AddressOn(c.replica)
+			if err != nil {
+				return nil, err
+			}
+			if port := c.EntryPointPorts[name]; port != 0 {
+				host, _, _ := net.SplitHostPort(address)
+				address = net.JoinHostPort(host, strconv.Itoa(port))
+			}
+			ports = append(ports, probe.Port{Name: name, Address: address, TLS: router.TLS != nil})
+		}
+	}
+	return c.questions.Visits(ports, c.client), nil
+}
+
+var errNoBadge = errors.New("has a router that was not written to be told by traffic")
+
+// checkHTTP examines an HTTP router.
+func (c *replicaCheck) checkHTTP(ctx context.Context, ours api.Table, visits []*probe.Visit, thorough bool) (probe.Seen, error) {
+	seen := probe.Seen{By: route.ByTraffic}
+	for _, v := range visits {
+		if allowed := c.entryPoints[v.Name].HTTP.EncodedCharacters; allowed != nil && deniedEscape(c.pages[0], allowed) != "" {
+			return seen, refusesEscape(v.Name, deniedEscape(c.pages[0], allowed))
+		}
+		fault := errNoBadge
+		if hasBadge(c.questions.Revision) {
+			fault = c.unlessSilent(ctx, v.Port, func() error { return c.questions.reached(ctx, v) })
+		}
+		// Traffic overrules our reading of the other rules, but cannot see that a tie was won by chance.
+		// For that, the table which was read to rank the route will do.
+		router := ours.On([]string{v.Name}, v.TLS).First()
+		table, err := c.source.table(ctx, false, func(last api.Reading) bool {
+			justRead := !c.asked.IsZero() && !last.Began.Before(c.asked) && time.Since(last.Began) <= time.Second
+			return (fault == nil && justRead && c.rival(last.Table, router, v) == nil) || c.hasOurs(last)
+		})
+		if err != nil {
+			return seen, err
+		}
+		switch rival := c.rival(table, router, v); {
+		case rival != nil && (fault != nil || rival.Rank() == router.Rank()):
+			c.silent.Delete(v.Address) // that may have been the rival's backend
+			return seen, takenBy(rival, "request")
+		case fault == nil:
+			seen.Warnings = seen.Warnings.With(c.questions.warnings(v)...)
+			continue
+		}
+		if err := c.judge(ctx, table, v, fault, thorough); err != nil {
+			return seen, err
+		}
+		seen.By, seen.MissingEvidence = 0, fmt.Sprintf("replica %s %v", c.replica, fault)
+	}
+	return seen, nil
+}
+
+func (c *replicaCheck) rival(table api.Table, ours *api.Router, v *probe.Visit) (rival *api.Router) {
+	for _, page := range c.pages {
+		rival = cmp.Or(rival, table.Rival(ours, []string{v.Name}, v.Host, page))
+	}
+	return rival
+}
+
+// judge returns nil if traffic failed only because it can give no evidence at this port.
+func (c *replicaCheck) judge(ctx context.Context, table api.Table, v *probe.Visit, fault error, thorough bool) error {
+	if probe.IsBlocked(fault) || ctx.Err() != nil {
+		return fault
+	}
+	if on := []string{v.Name}; !v.TLS || table.Terminator(on, v.Host) == nil {
+		tcp, err := c.source.table(ctx, true, nil)
+		if rival := tcp.Interceptor(on, v.TLS, v.Host); rival != nil || err != nil {
+			return cmp.Or(err, takenBy(rival, "connection"))
+		}
+	}
+	var astray probe.Astray
+	if !errors.As(fault, &astray) || astray.Status == http.StatusUnauthorized || astray.Status == http.StatusForbidden {
+		return nil
+	}
+	// An entry point's middlewares answer before any router's. A listed API may not be on its replica's own address.
+	sure := astray.Route != "" || (c.entryPoints[v.Name].HTTP.Middlewares == nil && c.ServiceName != "")
+	// Traefik swaps its entry points one after another, so this one may only be late.
+	if mayBeLate := astray.Status == http.StatusNotFound && !c.askedBefore && !thorough; sure || mayBeLate {
+		c.askedBefore = true
+		return fmt.Errorf("has the router, but %w", fault)
+	}
+	return nil
+}
+
+// checkTCP examines a TCP router. Here the API has the last word, since a backend may answer each name differently.
+func (c *replicaCheck) checkTCP(ctx context.Context, ours *api.Router, visits []*probe.Visit) (seen probe.Seen, err error) {
+	if ours.TLS != nil {
+		https, err := c.source.table(ctx, false, nil)
+		if rival := https.Terminator(ours.Using, c.want.host); rival != nil {
+			err = fmt.Errorf("%w, since Traefik gives a host to an HTTPS router first", takenBy(rival, "connection"))
+		}
+		if err != nil {
+			return seen, err
+		}
+	}
+	table, err := c.source.table(ctx, true, c.hasOurs)
+	if rival := table.RivalByName(ours, ours.Using, c.want.host); rival != nil || err != nil {
+		return seen, cmp.Or(err, takenBy(rival, "connection"))
+	}
+	fault := errNoBadge
+	if passthrough := c.questions.passthrough(); passthrough != nil {
+		fault = onEach(ctx, visits, func(ctx context.Context, v *probe.Visit) error {
+			err := c.unlessSilent(ctx, v.Port, func() error { return passthrough.Examine(ctx, v.Port, greetingTime) })
+			if !errors.As(err, new(probe.PortError)) && !errors.Is(err, errStillSilent) {
+				c.silent.Delete(v.Address) // that was the backend
+			}
+			return err
+		})
+	}
+	if fault != nil {
+		return probe.Seen{MissingEvidence: fmt.Sprintf("replica %s %v", c.replica, fault)}, nil
+	}
+	return probe.Seen{By: route.ByTraffic}, nil
+}
+
+func takenBy(rival *api.Router, what string) error {
+	if rival == nil {
+		return nil
+	}
+	return probe.Blocked(fmt.Errorf("has the route, but something else takes its %s: the router %q, with priority %d", what, rival.Name, rival.Rank()))
+}
+
+// silentFor is how long an entry point that let a question time out is not asked.
+const silentFor = time.Minute
+
+var errStillSilent = errors.New("did not answer a short while ago")
+
+// unlessSilent asks a port, unless it has lately let a question time out.
+func (p *byAPI) unlessSilent(ctx context.Context, port probe.Port, question func() error) error {
+	if _, silent := p.silent.Get(port.Address); silent {
+		return fmt.Errorf("has the entry point %q, which %w", port.Name, errStillSilent)
+	}
+	err := question()
+	if errors.Is(err, probe.ErrSilent) && ctx.Err() == nil { // and not just because the time was up
+		p.silent.Set(port.Address, true, silentFor)
+	}
+	return err
+}
