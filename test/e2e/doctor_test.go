@@ -42,7 +42,7 @@ func TestDoctorOnTraefik(t *testing.T) {
 		e.foreignRoute("greedy", "Host(`a.example`) && !PathPrefix(`/static/assets`)", "a")
 		e.eventually(func() error { return e.serves("a.example/other", "a") })
 		shadowed := e.startFunction(vars{"LIVEROUTE_PUBLIC_URL": "http://b.example"}).diagnosis()
-		contains(e, shadowed, "warning shadowed: class default: the router "+e.ns+"-greedy-", "traffic of a.example/app", "-harmless-", "traffic of /user/ada")
+		contains(e, shadowed, "warning shadowed: class default, route a.example/app: ", `the router "`+e.ns+"-greedy-", "warning shadowed: class default, route /user/ada: ", "-harmless-")
 		contains(e, shadowed, "the canary is not ready")
 		equal(e, "findings", strings.Count(shadowed, "\n"), 3)
 

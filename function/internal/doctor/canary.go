@@ -3,6 +3,7 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/liveroute/liveroute/events/route"
@@ -24,7 +25,8 @@ func (v *visit) canary(ctx context.Context, c *settings.Class, advice probe.Advi
 	var out routing.Outcome
 	for i, ms := range []*int64{&canary.Add, &canary.Change} {
 		if err == nil {
-			r.Data, _ = route.Marshal([]any{"canary", time.Now(), i})
+			r.Target = fmt.Sprint("http://", probe.CanaryTarget, ":", 80+i) // since the proxy never hears of a change of data alone
+			r.Data, _ = route.Marshal([]any{"canary", time.Now()})
 			*ms = took(func() { out, err = v.Routing.Add(adding, req, r) })
 		}
 	}

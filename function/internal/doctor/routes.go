@@ -37,11 +37,13 @@ func noteStates(d *probe.Diagnosis, class string, advice probe.Advice, classWork
 			noteCertificates(d, class, advice, s.Report.Warnings)
 		case s.Unfinished:
 			unasked++
-		case s.Blocked:
-			d.Warn("shadowed", advice.Shadowed, "class %s, route %s: %s", class, s.Identity(), s.Detail)
 		default:
+			check, fix := "pending", "See that its backend is ready. A sweep repairs a route that is half written."
+			if s.Blocked {
+				check, fix = "shadowed", advice.Shadowed
+			}
 			if pending++; pending <= mostPending {
-				d.Warn("pending", "See that its backend is ready. A sweep repairs a route that is half written.", "class %s, route %s: %s", class, s.Identity(), s.Detail)
+				d.Warn(check, fix, "class %s, route %s: %s", class, s.Identity(), s.Detail)
 			}
 		}
 	}
