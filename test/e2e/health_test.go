@@ -65,12 +65,15 @@ func TestTableHealth(t *testing.T) {
 			return is("state", e.get(e.list("path=/shadowed")[0].ID).result().Status.State, route.Pending)
 		})
 		e.use(e.traefiks[0], "/user/ada")
+		e.addFillers()
 
 		var questions atomic.Int32
 		var apis []string
 		for _, replica := range e.traefiks {
 			apis = append(apis, e.serve(replica.IP()+":0", func(w http.ResponseWriter, r *http.Request) {
-				questions.Add(1)
+				if r.URL.Path != "/api/entrypoints" { // whose answer is kept for a while
+					questions.Add(1)
+				}
 				reverseProxy("http://"+replica.API).ServeHTTP(w, r)
 			}).URL())
 		}
@@ -79,7 +82,9 @@ func TestTableHealth(t *testing.T) {
 			questions.Store(0)
 			var states []string
 			for _, r := range counted.list("check=true") {
-				states = append(states, fmt.Sprint(r.Host+r.Path, " ", r.Status.State, " ", r.Status.Replicas.Confirmed))
+				if !strings.HasPrefix(r.Path, "/filler/") {
+					states = append(states, fmt.Sprint(r.Host+r.Path, " ", r.Status.State, " ", r.Status.Replicas.Confirmed))
+				}
 			}
 			return is("states", strings.Join(states, ", "),
 				"/ pending 0, /finished pending 0, /shadowed pending 0, /split ready 2, /user/ada ready 2, /user/j%C3%B6rg%20b ready 2, db.example ready 2")
@@ -88,7 +93,7 @@ func TestTableHealth(t *testing.T) {
 		table, complaints := e.cli(0, "", "list")
 		equal(e, "Ada's row", regexp.MustCompile(`/user/ada .* jupyterhub +ready +ada +Pod/a +\d+\w+\n`).MatchString(table), true)
 		contains(e, table, `"jörg b"`)
-		contains(e, complaints, "/: pending: ", "no ready server for Service hub", "pod finished has finished", "theirs")
+		contains(e, complaints, "/: pending: ", "Service hub has no ready endpoints", "pod finished has finished", "theirs")
 
 		e.says(1, "doctor", "the Hub's own route \"/\" is not served")
 		e.pod("hub")

@@ -147,8 +147,6 @@ func TestErrorPageFollowsTheHub(t *testing.T) {
 		e.chpAdd(key, dead.url).want(http.StatusCreated) // at its start, the Hub adds routes in any order
 		for _, name := range []string{"hub", "next-hub"} {
 			addHub(e.pod(name).url)
-			equal(e, "keys while the error page is outdated", e.chpKeys(), "/jupyter")
-			e.chpAdd(key, dead.url).want(http.StatusCreated)
 			equal(e, "keys", e.chpKeys(), "/jupyter|"+key)
 			contains(e, must(stack.Fetch(e.Context(), "http://"+e.traefiks[0].Web+key, ""))(e).Body, name+" HTTP/1.1 /jupyter/hub/error/503?url=")
 			equal(e, "Services for two routes and a page", len(e.objects(services)), 3)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 	"time"
 
@@ -117,7 +118,7 @@ func (c *Catalog) IntactRoutes(ctx context.Context, req Requester, show func(sou
 		scopes = settings.Scopes(t)
 	}
 	own := func(rec *record.Record) bool {
-		return rec.Phase() == record.Active && rec.Active.Origin == req.Origin && rec.Active.Route.Class == class.Name
+		return isSettled(rec) && rec.Active.Origin == req.Origin && rec.Active.Route.Class == class.Name
 	}
 	table, release := c.tableWithData()
 	defer release()
@@ -146,6 +147,16 @@ func (c *Catalog) IntactRoutes(ctx context.Context, req Requester, show func(sou
 		}
 		return show(rec.Active.Source, Listed{rec.Active.Route, rec.Active.ID, times.Last(rec), times.IdleSince(rec)})
 	})
+}
+
+// isSettled reports whether a record holds a route of which nothing is being changed, unless it is the error page.
+func isSettled(rec *record.Record) bool {
+	if rec.Phase() != record.Staging {
+		return rec.Phase() == record.Active
+	}
+	next := rec.Staged.Route
+	next.ErrorPage = rec.Active.Route.ErrorPage
+	return !reflect.DeepEqual(rec.Staged.Route, rec.Active.Route) && reflect.DeepEqual(next, rec.Active.Route)
 }
 
 // withAllChildren returns those of a scope's routes whose children are as they were written. It

@@ -51,7 +51,6 @@ const mostRepaged = 100
 // came before the Hub's own route. It leaves out any other that needs writing again, since the Hub adds what it misses.
 func (d Door) eachServed(ctx context.Context, call *web.Call, hub routing.Request, visit func(routing.Request, catalog.Listed) error) error {
 	var changes []routing.Entry
-	var changing []catalog.Listed
 	pages, last := d.pageFinder(), ""
 	err := d.Routing.Catalog.IntactRoutes(ctx, hub.Requester(), func(key string, r catalog.Listed) error {
 		req := d.request(call, key)
@@ -63,25 +62,20 @@ func (d Door) eachServed(ctx context.Context, call *web.Call, hub routing.Reques
 		if last = key; err != nil {
 			return err
 		}
-		if page == nil || (r.ErrorPage != nil && *r.ErrorPage == *page) {
-			return visit(req, r)
+		if page != nil && (r.ErrorPage == nil || *r.ErrorPage != *page) && len(changes) < mostRepaged {
+			repaged := r.Route
+			req.Replaces, repaged.ErrorPage = r.Revision, page
+			changes = append(changes, routing.Entry{Request: req, Add: &repaged})
 		}
-		if req.Replaces, r.ErrorPage = r.Revision, page; len(changes) < mostRepaged {
-			changes, changing = append(changes, routing.Entry{Request: req, Add: &r.Route}), append(changing, r)
-		}
-		return nil
+		return visit(req, r)
 	})
 	if err != nil {
 		return err
 	}
 	ctx, cancel := fair.Within(ctx, fair.Share(0.6))
 	defer cancel()
-	for i, answer := range d.Routing.Batch(ctx, changes) {
-		if answer.Problem == nil {
-			err = cmp.Or(err, visit(changes[i].Request, changing[i]))
-		}
-	}
-	return err
+	d.Routing.Batch(ctx, changes) // they serve meanwhile, and the next listing does what is left
+	return nil
 }
 
 // isCurrent reports whether a route is where the Hub's add would write it now.

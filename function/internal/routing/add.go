@@ -123,7 +123,7 @@ func (s *Service) prepareAdd(ctx context.Context, req Request, in route.Route) (
 	}
 	a.order.firstStamp = rec.Stamp
 	switch {
-	case a.order.tooLateToAdd(rec), req.Replaces != "" && rec.Active.ID != req.Replaces: // a late event's target is often gone too, which matters less
+	case a.order.tooLateToAdd(rec): // a late event's target is often gone too, which matters less
 		err = superseded()
 	case resolveErr != nil:
 		err = resolveErr
@@ -153,8 +153,6 @@ func (s *Service) findReplaceable(ctx context.Context, req Request, r route.Rout
 		return nil, catalog.Elsewhere(cmp.Or(f.AlsoIn, f.Namespace))
 	case req.keepOthersRoutes && slices.ContainsFunc(f.Revisions(), func(rev *record.Revision) bool { return !req.Requester().Owns(rev) }):
 		return nil, route.Conflict.Errorf("%s is taken by a route from %s", route.Quote(r.Identity().String()), cmp.Or(f.Staged, f.Active).Origin)
-	case req.Replaces != "" && !f.Phase().Routed():
-		return nil, superseded()
 	}
 	return f.For(s.Settings.Classes[r.Class].Renderer), nil
 }

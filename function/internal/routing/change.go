@@ -2,10 +2,13 @@ package routing
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/fair"
 )
@@ -23,6 +26,12 @@ type timeLimits struct{ write, wait fair.Limit }
 
 var singleLimits = timeLimits{fair.Share(1), untilAnswer}
 
+// errTerminating is the conflict with a record that Kubernetes is deleting, which a finalizer can draw out.
+var errTerminating = fmt.Errorf("%w, with a delete", kube.ErrConflict)
+
+// terminatingGrace is how long such a record may hold up the other changes of its batch.
+const terminatingGrace = time.Second
+
 // carryOut writes all changes before it waits for any, and then confirms and announces them together. It returns an error for each.
 // Only a change's first attempt counts against the budget, since it would lose its place among the route's requests if it began anew in a later part.
 func (s *Service) carryOut(ctx context.Context, limits timeLimits, budget *memoryBudget, changes ...change) []error {
@@ -35,7 +44,7 @@ func (s *Service) carryOut(ctx context.Context, limits timeLimits, budget *memor
 		writing, cancel := fair.Within(ctx, limits.write)
 		defer cancel()
 		deletesFirst(open, func(i int) bool { _, is := changes[i].(deleting); return is }, func(i int) {
-			budget := budget
+			budget, began := budget, time.Now()
 			errs[i] = kube.Retry(writing, func() error {
 				if budget.full() {
 					return errOverBudget
@@ -44,6 +53,8 @@ func (s *Service) carryOut(ctx context.Context, limits timeLimits, budget *memor
 				budget = nil
 				if err == nil {
 					jobs[i] = j
+				} else if errors.Is(err, errTerminating) && len(changes) > 1 && time.Since(began) > terminatingGrace {
+					return route.Unavailable.Errorf("the route's objects are still being deleted; try again")
 				}
 				return err
 			})

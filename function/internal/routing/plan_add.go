@@ -1,6 +1,8 @@
 package routing
 
 import (
+	"slices"
+
 	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/record"
 )
@@ -17,6 +19,12 @@ type addRequest struct {
 	wroteOrJoined bool
 	// skipStaging moves the traffic at once, where the active revision does harm.
 	skipStaging bool
+}
+
+// mayReplace reports whether a record has nothing but the revision that the request names, if it does, and the one that it wants.
+func (a addRequest) mayReplace(rec *record.Record) bool {
+	other := func(rev *record.Revision) bool { return rev.ID != a.Replaces && !rev.Same(a.want) }
+	return a.Replaces == "" || (rec.Phase().Routed() && !slices.ContainsFunc(rec.Revisions(), other))
 }
 
 // observation is a record, and the state of what belongs to it.
@@ -44,10 +52,10 @@ func matching(rec *record.Record, want *record.Revision) *record.Revision {
 func planAdd(a addRequest, seen observation) (plan, error) {
 	rec := seen.record
 	if rec.Terminating() {
-		return plan{}, kube.ErrConflict
+		return plan{}, errTerminating
 	}
 	late := a.order.tooLateToAdd(rec)
-	if late && a.order.timed() {
+	if (late && a.order.timed()) || !a.mayReplace(rec) {
 		return plan{}, superseded()
 	}
 	mayWrite := !late && !a.wroteOrJoined
