@@ -60,7 +60,11 @@ linters:
           files: ["**/kube/**"]
           deny:
             - {pkg: github.com/liveroute/liveroute/function, desc: imports run one way}
-        other-proxy:
+        in-gateway:
+          files: ["**/kube/gateway/**"]
+          deny:
+            - {pkg: github.com/liveroute/liveroute/kube/traefik, desc: a proxy knows no other}
+        in-traefik:
           files: ["**/kube/traefik/**"]
           deny:
             - {pkg: github.com/liveroute/liveroute/kube/gateway, desc: a proxy knows no other}

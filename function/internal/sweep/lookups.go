@@ -88,7 +88,7 @@ func (p *pass) lookUpOwners(ctx context.Context, s *snapshot, routes []*record.R
 			}
 			owners[owner] = lookUp[metav1.OwnerReference]{}
 			if isPod := owner.APIVersion == kube.Pods.APIVersion && owner.Kind == kube.Pods.Kind; isPod && s.pods[owner.Name] != nil {
-				owners[owner] = lookUp[metav1.OwnerReference]{found: s.pods[owner.Name].Pod.Owner()}
+				owners[owner] = lookUp[metav1.OwnerReference]{found: s.pods[owner.Name].Owner()}
 			} else if !isPod || s.children == nil { // a snapshot of one pod lacks the others
 				ask = append(ask, owner)
 			}
