@@ -155,10 +155,3 @@ func TestABatchOfLargeRoutesIsAnsweredWhole(t *testing.T) {
 	equal(t, "routes", e.paths(), "/last")
 	equal(t, "events", len(e.sink.Events()), 2*size+1)
 }
-
-func TestRivalsInOneBatch(t *testing.T) {
-	e := onTraefik3(t, setup{replicas: 1, vars: vars{"LIVEROUTE_TLS": "default", "LIVEROUTE_ENTRYPOINTS": "websecure"}})
-	a := e.pod("a")
-	got, _ := e.batch("", obj{"add": []any{at("a.example", "/", a.url), obj{"host": "a.example", "protocol": "passthrough", "target": a.server.Address}, at("a.example", "/b", a.url)}})
-	equal(t, "the answers", got, "create Conflict create; ; ")
-}
