@@ -39,7 +39,7 @@ func verdict(met bool) string {
 	return "MISSED"
 }
 
-var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 32}, Timeout: 5 * time.Minute}
+var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 32, TLSClientConfig: stack.ClientTLS("")}, Timeout: 5 * time.Minute}
 
 // call returns a response's status and body.
 func call(ctx context.Context, method, url, body string) (int, string) {
