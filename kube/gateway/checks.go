@@ -43,7 +43,7 @@ func (c *check) serves(e probe.Serves) probe.Check {
 	return probe.Polling(func(ctx context.Context, pod probe.Replica, last bool) (seen probe.Seen, err error) {
 		seen, err = probe.WithCurrentServers(ctx, c.Store, c.memory, e,
 			func() (probe.Seen, error) { return c.examine(ctx, e, pod, last) },
-			func(server record.Backend) error { return c.showsServer(ctx, e, pod, server) })
+			func(server record.Backend) (probe.Seen, error) { return c.showsServer(ctx, e, pod, server) })
 		if err != nil && last && !probe.IsBlocked(err) {
 			err = c.explain(ctx, e, err)
 		}
@@ -62,7 +62,7 @@ func (c *check) examine(ctx context.Context, e probe.Serves, pod probe.Replica, 
 	for _, l := range listeners {
 		q := c.questions(e.Record, e.Revision, place{l, state, pod}, e.Client.Host)
 		if r.Protocol != route.HTTP {
-			err = q.passthrough(ctx)
+			seen.HungUp, err = q.passthrough(ctx)
 		} else if err = q.http(ctx, l, thorough); err == nil {
 			seen.Warnings = q.visit.Warnings(fmt.Sprintf("the certificateRefs of the listener %q", l.Name))
 		}

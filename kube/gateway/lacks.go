@@ -53,7 +53,7 @@ func (c *check) lacks(e probe.Lacks) probe.Check {
 }
 
 func (c *check) readHTTPRoutes(ctx context.Context, at place, namespace string, thorough bool) error {
-	sentinel, err := c.sentinel(ctx, namespace, at.Listener, HTTPRoutes, noBackend)
+	sentinel, err := c.sentinel(ctx, namespace, "", at.Listener, HTTPRoutes, noBackend)
 	if err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func stillServesHTTP(ctx context.Context, at place, last route.Result) bool {
 // readTLSRoutes relies on a Gateway hanging up on a TLSRoute whose Service does not exist. If it
 // hangs up on unknown names too, its controller's word on the sentinel has to do.
 func (c *check) readTLSRoutes(ctx context.Context, at place, namespace string, thorough bool) error {
-	sentinel, err := c.sentinel(ctx, namespace, at.Listener, TLSRoutes, noBackend)
+	sentinel, err := c.sentinel(ctx, namespace, "", at.Listener, TLSRoutes, noBackend)
 	if err != nil {
 		return err
 	}

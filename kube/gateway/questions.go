@@ -152,7 +152,7 @@ func (q questions) checkServed(ctx context.Context, through probe.Answer, path s
 func likeness(a probe.Answer) string { return fmt.Sprint(a.Status, a.Header.Get("Content-Type")) }
 
 // passthrough asks each destination through its own TLSRoute and then, unless the revision is staged, the record.
-func (q questions) passthrough(ctx context.Context) error {
+func (q questions) passthrough(ctx context.Context) (hungUp bool, _ error) {
 	host := q.rev.Route.Host
 	p := probe.Passthrough{Domain: host, Memory: q.memory}
 	for _, b := range q.rev.Backends {
@@ -163,11 +163,11 @@ func (q questions) passthrough(ctx context.Context) error {
 		own := probe.Alias{Name: below(host, q.rev.Tag()), Servers: q.serversOf(q.rev.Backends...)}
 		p.Name, p.Aliases = host, append(p.Aliases, slices.Repeat([]probe.Alias{own}, 1+probe.AsksEach*(len(q.rev.Backends)-1))...)
 	}
-	err := p.Examine(ctx, q.visit.Port, probe.AnswerTime)
+	hungUp, err := p.Examine(ctx, q.visit.Port, probe.AnswerTime)
 	if errors.Is(err, probe.ErrIndistinct) {
-		return fmt.Errorf("%w; if that lasts, check that the backend answers a TLS handshake for any name below its host, and see the log of the Gateway's controller", err)
+		err = fmt.Errorf("%w; if that lasts, check that the backend answers a TLS handshake for any name below its host, and see the log of the Gateway's controller", err)
 	}
-	return err
+	return hungUp, err
 }
 
 func (q questions) serversOf(backends ...record.Backend) func(context.Context) (kube.Servers, error) {

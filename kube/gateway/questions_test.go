@@ -136,7 +136,8 @@ func TestPassthroughOnAGatewayThatHangsUpOnUnknownNames(t *testing.T) {
 			door := probe.Port{Address: passThrough(t, map[string]*httptest.Server{
 				below("db.example", rev.Backends[0].Suffix): c.destination, below("db.example", rev.Tag()): c.revision, "db.example": c.host,
 			})}
-			wantFault(t, questions{memory: new(probe.Memory), rec: recordOf(rev, nil), rev: rev, visit: &probe.Visit{Port: door}}.passthrough(t.Context()), c.fault)
+			_, err := questions{memory: new(probe.Memory), rec: recordOf(rev, nil), rev: rev, visit: &probe.Visit{Port: door}}.passthrough(t.Context())
+			wantFault(t, err, c.fault)
 		})
 	}
 }
@@ -155,6 +156,7 @@ func TestPassthroughWhoseRecordHasNoServerYet(t *testing.T) {
 			backends[fmt.Sprint("unknown-", i, ".db.example")] = unknown
 		}
 		door := probe.Port{Address: passThrough(t, backends)}
-		wantFault(t, questions{memory: new(probe.Memory), rec: recordOf(rev, nil), rev: rev, visit: &probe.Visit{Port: door}}.passthrough(t.Context()), fault)
+		_, err := questions{memory: new(probe.Memory), rec: recordOf(rev, nil), rev: rev, visit: &probe.Visit{Port: door}}.passthrough(t.Context())
+		wantFault(t, err, fault)
 	}
 }

@@ -45,8 +45,8 @@ type PortError struct{ error }
 
 func (e PortError) Unwrap() error { return e.error }
 
-// Examine asks one port, and waits for each backend no longer than limit.
-func (p *Passthrough) Examine(ctx context.Context, port Port, limit time.Duration) error {
+// Examine asks one port, and waits for each backend no longer than limit. hungUp is as in Seen.
+func (p *Passthrough) Examine(ctx context.Context, port Port, limit time.Duration) (hungUp bool, _ error) {
 	// The answer to an unknown name can change with each reload, or with each of a catch-all's pods.
 	var unknown []Greeting
 	control := func() error {
@@ -60,28 +60,29 @@ func (p *Passthrough) Examine(ctx context.Context, port Port, limit time.Duratio
 		return nil
 	}
 	if err := control(); err != nil {
-		return err
+		return false, err
 	}
 	var ours []Greeting
 	for _, alias := range p.Aliases {
 		greeting, err := port.Greet(ctx, limit, alias.Name, "")
 		switch ours = append(ours, greeting); {
 		case err != nil:
-			return fmt.Errorf("passes the connection to a backend that %w", err)
+			return false, fmt.Errorf("passes the connection to a backend that %w", err)
 		case greeting == unknown[0]:
-			return ErrIndistinct
+			return false, ErrIndistinct
 		}
 		direct := func(address string) (Greeting, error) {
 			return Port{Address: address}.Greet(ctx, limit, alias.Name, "")
 		}
 		if err := p.Memory.Recall(fmt.Sprint(alias.Name, greeting), func() error { return alias.checkServers(ctx, greeting, direct) }); err != nil {
-			return err
+			return false, err
 		}
 	}
+	hungUp = !slices.ContainsFunc(ours, func(g Greeting) bool { return g != HungUp })
 	if err := cmp.Or(control(), control()); err != nil || p.Name == "" {
-		return err
+		return hungUp, err
 	}
-	return p.checkName(port, ours, func(protocol string) (Greeting, error) { return port.Greet(ctx, limit, p.Name, protocol) })
+	return hungUp, p.checkName(port, ours, func(protocol string) (Greeting, error) { return port.Greet(ctx, limit, p.Name, protocol) })
 }
 
 // checkName compares who answers the route's own name with the greetings of its destinations.

@@ -16,11 +16,13 @@ type Seen struct {
 	// MissingEvidence says why some evidence could not be had.
 	MissingEvidence string
 	Warnings        route.Warnings
+	// HungUp is set if a passthrough route's backends all refuse connections, so that no handshake has shown any.
+	HungUp bool
 }
 
 // And returns what holds for two sets of replicas together.
 func (s Seen) And(other Seen) Seen {
-	return Seen{s.By & other.By, cmp.Or(s.MissingEvidence, other.MissingEvidence), s.Warnings.With(other.Warnings...)}
+	return Seen{s.By & other.By, cmp.Or(s.MissingEvidence, other.MissingEvidence), s.Warnings.With(other.Warnings...), s.HungUp || other.HungUp}
 }
 
 // Blocked marks the fault of a replica that has all it was given, so that only

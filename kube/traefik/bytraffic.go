@@ -54,7 +54,9 @@ func (p *byTraffic) serves(x questions, e probe.Serves) probe.Check {
 		if x.Route.Protocol == route.HTTP { // whose trial rules name their servers
 			seen, err = examine()
 		} else {
-			seen, err = probe.WithCurrentServers(ctx, p.store, x.memory, e, examine, func(server record.Backend) error { return p.showsServer(ctx, x, r, server) })
+			seen, err = probe.WithCurrentServers(ctx, p.store, x.memory, e, examine, func(server record.Backend) (probe.Seen, error) {
+				return p.showsServer(ctx, x, r, server)
+			})
 		}
 		if err != nil && thorough && !probe.IsBlocked(err) {
 			if vacant := x.checkEndpoints(ctx); vacant != nil {
@@ -74,7 +76,7 @@ func (p *byTraffic) examine(ctx context.Context, x questions, r probe.Replica, c
 	}
 	if x.Route.Protocol != route.HTTP {
 		for i := 0; err == nil && i < len(ports); i++ {
-			err = x.passthrough().Examine(ctx, ports[i], probe.AnswerTime)
+			seen.HungUp, err = x.passthrough().Examine(ctx, ports[i], probe.AnswerTime)
 		}
 		return seen, withAdvice(err)
 	}
@@ -97,14 +99,14 @@ func (p *byTraffic) examine(ctx context.Context, x questions, r probe.Replica, c
 }
 
 // showsServer asks a replica for a sentinel that passes connections through to one of a route's servers.
-func (p *byTraffic) showsServer(ctx context.Context, x questions, replica probe.Replica, server record.Backend) error {
+func (p *byTraffic) showsServer(ctx context.Context, x questions, replica probe.Replica, server record.Backend) (probe.Seen, error) {
 	r := route.Route{Protocol: route.Passthrough, Namespace: x.rec.Namespace, Host: probe.ServerName(record.NewSentinelID(route.Passthrough))}
 	want := record.Revision{Route: r, Backends: []record.Backend{server}, TrialRules: record.AllTrials, Priority: x.Priority}
 	rec, err := x.Sentinel(ctx, "the slices of "+r.Namespace, p.store.Renderers[p.Name].With(p.bare), want)
-	if err == nil {
-		_, err = p.examine(ctx, newQuestions(x.Confirmation, x.memory, p.bare, rec, rec.Active), replica, probe.Client{}, false)
+	if err != nil {
+		return probe.Seen{}, err
 	}
-	return err
+	return p.examine(ctx, newQuestions(x.Confirmation, x.memory, p.bare, rec, rec.Active), replica, probe.Client{}, false)
 }
 
 // caughtUp returns the check that a replica has read all of a namespace's objects for a protocol.

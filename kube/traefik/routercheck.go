@@ -189,7 +189,10 @@ func (c *replicaCheck) checkTCP(ctx context.Context, ours *api.Router, visits []
 	fault := errNoBadge
 	if passthrough := c.questions.passthrough(); passthrough != nil {
 		fault = onEach(ctx, visits, func(ctx context.Context, v *probe.Visit) error {
-			err := c.unlessSilent(ctx, v.Port, func() error { return passthrough.Examine(ctx, v.Port, greetingTime) })
+			err := c.unlessSilent(ctx, v.Port, func() error {
+				_, err := passthrough.Examine(ctx, v.Port, greetingTime)
+				return err
+			})
 			if !errors.As(err, new(probe.PortError)) && !errors.Is(err, errStillSilent) {
 				c.silent.Delete(v.Address) // that was the backend
 			}

@@ -105,6 +105,21 @@ func TestAPassthroughRouteToAServicesOldAddressIsPending(t *testing.T) {
 	})
 }
 
+func TestPassthroughRoutesToServicesOfEachKindAreReadyTogether(t *testing.T) {
+	inEachWay(t, setup{replicas: 1}, func(e *env) {
+		e.pod("refusing")
+		e.tlsPod("listening", "listening.example")
+		var adds []obj
+		for _, name := range []string{"refusing", "listening"} {
+			e.service(name, func(s *corev1.Service) { s.Spec.Ports[0].TargetPort = intstr.FromInt32(8443) })
+			adds = append(adds, obj{"protocol": "passthrough", "host": name + ".example", "target": name + ":80"})
+		}
+		got, _ := e.batch("", obj{"add": adds})
+		equal(e, "the answers", got, "create create; ; ")
+		e.wantCertificate("listening.example", "listening.example")
+	})
+}
+
 func TestAProbeReachesEachAddress(t *testing.T) {
 	inEachWay(t, setup{replicas: 1}, func(e *env) {
 		live, dead := e.backend("app", sandbox.NewIP(), backendPort), must(sandbox.NewIPv6())(e)
