@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/cloudevents/sdk-go/v2/event"
@@ -16,7 +17,18 @@ import (
 // Server is an HTTP server in this process.
 type Server struct {
 	*http.Server
-	Address string
+	Address  string
+	listener net.Listener
+}
+
+// Close frees the address at once, which http.Server does only once it has begun to serve.
+func (s *Server) Close() error {
+	err := s.Server.Close()
+	_ = s.listener.Close()
+	// A child that is being started holds a copy of the socket until it runs its program.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return err
 }
 
 // URL returns the server's address as a target.
@@ -28,7 +40,7 @@ func Serve(address string, handler http.Handler) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{&http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, Protocols: new(http.Protocols)}, listener.Addr().String()}
+	s := &Server{&http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, Protocols: new(http.Protocols)}, listener.Addr().String(), listener}
 	s.Protocols.SetHTTP1(true)
 	s.Protocols.SetUnencryptedHTTP2(true)
 	go func() { _ = s.Serve(listener) }()
