@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/probe"
 	"github.com/liveroute/liveroute/kube/record"
 )
@@ -156,11 +155,11 @@ func (q questions) passthrough(ctx context.Context) (hungUp bool, _ error) {
 	host := q.rev.Route.Host
 	p := probe.Passthrough{Domain: host, Memory: q.memory}
 	for _, b := range q.rev.Backends {
-		p.Aliases = append(p.Aliases, probe.Alias{Name: below(host, b.Suffix), Servers: q.serversOf(b)})
+		p.Aliases = append(p.Aliases, probe.Alias{Name: below(host, b.Suffix), Servers: probe.ServersOf(q.store, q.rec, b)})
 	}
 	if !q.rec.Staged.Is(q.rev) {
 		// A Gateway may have found a Service's servers for the destination's TLSRoute, and not yet for the record.
-		own := probe.Alias{Name: below(host, q.rev.Tag()), Servers: q.serversOf(q.rev.Backends...)}
+		own := probe.Alias{Name: below(host, q.rev.Tag()), Servers: probe.ServersOf(q.store, q.rec, q.rev.Backends...)}
 		p.Name, p.Aliases = host, append(p.Aliases, slices.Repeat([]probe.Alias{own}, 1+probe.AsksEach*(len(q.rev.Backends)-1))...)
 	}
 	hungUp, err := p.Examine(ctx, q.visit.Port, probe.AnswerTime)
@@ -168,18 +167,4 @@ func (q questions) passthrough(ctx context.Context) (hungUp bool, _ error) {
 		err = fmt.Errorf("%w; if that lasts, check that the backend answers a TLS handshake for any name below its host, and see the log of the Gateway's controller", err)
 	}
 	return hungUp, err
-}
-
-func (q questions) serversOf(backends ...record.Backend) func(context.Context) (kube.Servers, error) {
-	return func(ctx context.Context) (kube.Servers, error) {
-		all := kube.Servers{}
-		for _, b := range backends {
-			servers, err := q.store.Servers(ctx, q.rec, b)
-			if err != nil {
-				return nil, err
-			}
-			maps.Copy(all, servers)
-		}
-		return all, nil
-	}
 }

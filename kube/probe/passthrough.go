@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // Passthrough shows where a route's TLS connections go. The proxy says nothing of its own on
@@ -32,6 +33,21 @@ type Alias struct {
 	Name string
 	// Servers, if set, returns the addresses that it must lead to.
 	Servers func(context.Context) (kube.Servers, error)
+}
+
+// ServersOf returns an alias's Servers for some of a record's destinations.
+func ServersOf(store *record.Store, rec *record.Record, backends ...record.Backend) func(context.Context) (kube.Servers, error) {
+	return func(ctx context.Context) (kube.Servers, error) {
+		all := kube.Servers{}
+		for _, b := range backends {
+			servers, err := store.Servers(ctx, rec, b)
+			if err != nil {
+				return nil, err
+			}
+			maps.Copy(all, servers)
+		}
+		return all, nil
+	}
 }
 
 // mostServers bounds the handshakes that one look spends on a Service with many pods.

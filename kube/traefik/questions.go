@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/probe"
 	"github.com/liveroute/liveroute/kube/record"
 )
@@ -106,13 +105,6 @@ func (q questions) probe(ctx context.Context, v *probe.Visit) error {
 		}
 	}
 	return nil
-}
-
-// serversOf returns a reader of each host:port that may serve a destination.
-func (q questions) serversOf(destination int) func(context.Context) (kube.Servers, error) {
-	return func(ctx context.Context) (kube.Servers, error) {
-		return q.Store.Servers(ctx, q.rec, q.Backends[destination])
-	}
 }
 
 // badge asks what this revision's badge must answer, on each of some paths.
@@ -213,7 +205,7 @@ func (q questions) passthrough() *probe.Passthrough {
 	for i, b := range q.Backends {
 		alias := probe.Alias{Name: probe.ServerName(q.keys.servers(i))}
 		if b.External == "" { // which always has its one server
-			alias.Servers = q.serversOf(i)
+			alias.Servers = probe.ServersOf(q.Store, q.rec, b)
 		}
 		p.Aliases = append(p.Aliases, alias)
 	}
