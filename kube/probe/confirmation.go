@@ -3,7 +3,6 @@ package probe
 import (
 	"context"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -35,18 +34,6 @@ func (c *Confirmation) Visit(port Port, host string) *Visit {
 		v.shared = &c.connections
 	}
 	return v
-}
-
-// Visits returns a client's visits to those of the ports that have the scheme of its URL.
-// If none has, something in front of the proxy changes the scheme, and any port may be the one.
-func (c *Confirmation) Visits(ports []Port, client Client) (visits []*Visit) {
-	anyFits := slices.ContainsFunc(ports, func(p Port) bool { return p.TLS == client.HTTPS })
-	for _, port := range ports {
-		if port.TLS == client.HTTPS || !anyFits {
-			visits = append(visits, c.Visit(port, client.Host))
-		}
-	}
-	return visits
 }
 
 type sentinel struct {

@@ -7,7 +7,7 @@ import (
 	"github.com/liveroute/liveroute/kube/record"
 )
 
-// Expectation is one of Serves, Lacks, ServesForeign and LacksForeign.
+// Expectation is one of Serves, Holds, Lacks, ServesForeign and LacksForeign.
 type Expectation interface{ expectation() }
 
 // Serves expects a revision to have its route's traffic or, if it is staged, to be able to take it.
@@ -31,7 +31,12 @@ type Lacks struct {
 	Revision *record.Revision
 	// Last is what is known of a deleted route.
 	Last route.Result
+	// CannotReturn is set if no replica that lacks the route now can still come to serve it, as one can that never saw it.
+	CannotReturn bool
 }
+
+// Holds expects a replica to have read a record's active revision, whether or not that serves.
+type Holds struct{ Record *record.Record }
 
 // IsDelete reports whether all of one route is expected to be gone.
 func (e Lacks) IsDelete() bool { return e.Record != nil && e.Revision == nil }
@@ -48,6 +53,7 @@ type Foreign struct {
 	Host, Path string
 	// Revision changes with the object's spec, and never repeats.
 	Revision string
+	Reach    record.Reach
 	// Detail is what its proxy needs to check it.
 	Detail any
 }
@@ -64,6 +70,7 @@ type ServesForeign struct {
 type LacksForeign ObjectName
 
 func (Serves) expectation()        {}
+func (Holds) expectation()         {}
 func (Lacks) expectation()         {}
 func (ServesForeign) expectation() {}
 func (LacksForeign) expectation()  {}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"syscall"
 	"time"
 )
@@ -38,13 +37,12 @@ func (p Port) Greet(ctx context.Context, limit time.Duration, serverName, protoc
 		return nil
 	}
 	err = tls.Client(conn, config).HandshakeContext(ctx)
-	var alert *net.OpError
 	switch {
 	case shown != "":
 		return shown, nil
 	case errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET):
 		return HungUp, nil
-	case errors.As(err, new(tls.RecordHeaderError)) || (errors.As(err, &alert) && alert.Op == "remote error"):
+	case errors.As(err, new(tls.RecordHeaderError)) || isAlert(err):
 		return Greeting(err.Error()), nil
 	}
 	return "", Unreachable(err)

@@ -121,6 +121,22 @@ func (p *Passthrough) checkName(port Port, ours []Greeting, greet func(protocol 
 	return taken
 }
 
+// Contradicts reports whether a client of the route's name meets something else than each of its servers answers to that name.
+// That takes asking them all, which a NetworkPolicy may forbid.
+func (p *Passthrough) Contradicts(ctx context.Context, port Port, limit time.Duration, serversOf func(context.Context) (kube.Servers, error)) bool {
+	through, err := port.Greet(ctx, limit, p.Name, "")
+	servers, _ := serversOf(ctx)
+	if err != nil || len(servers) == 0 || len(servers) > mostServers {
+		return false
+	}
+	for server := range servers {
+		if greeting, err := (Port{Address: server}).Greet(ctx, limit, p.Name, ""); err != nil || greeting == through {
+			return false
+		}
+	}
+	return true
+}
+
 // checkServers compares what came through the proxy with what the servers say themselves.
 // A proxy hangs up both when it has no server and when its server refuses.
 func (a Alias) checkServers(ctx context.Context, through Greeting, direct func(address string) (Greeting, error)) error {

@@ -23,7 +23,19 @@ var Dialer = &net.Dialer{Timeout: 500 * time.Millisecond}
 var (
 	ErrSilent            = errors.New("does not answer")
 	ErrClientCertificate = errors.New("demands a client certificate")
+	ErrHandshake         = errors.New("refuses the TLS handshake")
 )
+
+// NoConnection reports whether a failure came before the port could take a connection.
+func NoConnection(err error) bool {
+	var op *net.OpError
+	return errors.As(err, &op) && op.Op == "dial"
+}
+
+func isAlert(err error) bool {
+	var op *net.OpError
+	return errors.As(err, &op) && op.Op == "remote error"
+}
 
 // Port is a port on which one replica takes requests.
 type Port struct {
@@ -51,8 +63,7 @@ type transport struct {
 
 func newTransport(host string) *transport {
 	config, demanded := clientTLS(host)
-	config.NextProtos = []string{"http/1.1"} // a proxy may take a connection without it for another protocol
-	return &transport{http.Transport{DisableKeepAlives: true, DialContext: Dialer.DialContext, TLSClientConfig: config}, demanded}
+	return &transport{http.Transport{DisableKeepAlives: true, ForceAttemptHTTP2: true, DialContext: Dialer.DialContext, TLSClientConfig: config}, demanded}
 }
 
 // connections keeps some open for a moment. A proxy gives the requests on those its newest routes too.
@@ -75,13 +86,13 @@ func (c *connections) to(port Port, host string) *transport {
 // shortBody is worth reading to its end, so that its connection can be kept.
 const shortBody = 1 << 10
 
-// get sends a GET for a path and query. host may be empty.
-func (p Port) get(ctx context.Context, t *transport, host, target string) (Answer, error) {
-	scheme := "http://"
-	if p.TLS {
+// get sends a GET for a path and query.
+func (v *Visit) get(ctx context.Context, target string) (Answer, error) {
+	scheme, host, t := "http://", v.Host, v.shared.to(v.Port, cmp.Or(v.ServerName, v.Host))
+	if v.TLS {
 		scheme = "https://"
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, scheme+p.Address+target, nil)
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, scheme+v.Address+target, nil)
 	if err != nil {
 		return Answer{}, err
 	}
@@ -91,11 +102,16 @@ func (p Port) get(ctx context.Context, t *transport, host, target string) (Answe
 	req.Header.Set("User-Agent", "liveroute-probe")
 	// This accepts no more than */* does, but a proxy counts the request apart, so that it is not taken for a route's activity.
 	req.Header.Set("Accept", "*/*, text/event-stream")
-	resp, err := t.RoundTrip(req)
-	if err != nil && t.demanded.Load() {
-		return Answer{}, ErrClientCertificate
+	if v.Offloaded {
+		req.Header.Set("X-Forwarded-Proto", "https")
 	}
-	if err != nil {
+	resp, err := t.RoundTrip(req)
+	switch {
+	case err != nil && t.demanded.Load():
+		return Answer{}, ErrClientCertificate
+	case isAlert(err):
+		return Answer{}, fmt.Errorf("%w for %q (%w); see its TLS options, of which sniStrict needs a certificate for that name", ErrHandshake, t.TLSClientConfig.ServerName, err)
+	case err != nil:
 		return Answer{}, Unreachable(err)
 	}
 	if !t.DisableKeepAlives && resp.ContentLength > 0 && resp.ContentLength <= shortBody {

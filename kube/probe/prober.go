@@ -60,8 +60,8 @@ func (p *Prober) AwaitCheck(ctx context.Context, check func(*Confirmation) Check
 	return w.report
 }
 
-// IsAbsent reports whether every replica says at once that it lacks something.
-func (p *Prober) IsAbsent(ctx context.Context, e Lacks) bool {
+// IsMet reports whether every replica says at once that it meets an expectation.
+func (p *Prober) IsMet(ctx context.Context, e Expectation) bool {
 	return p.confirm(ctx, &Confirmation{Store: p.Store, Once: true}, []Expectation{e})[0].Passed()
 }
 
@@ -70,7 +70,7 @@ func (p *Prober) States(ctx context.Context, routes []*record.Record) ([]Report,
 	c := &Confirmation{Store: p.Store.ReadingAhead(routes), Once: true}
 	expectations, podFaults := make([]Expectation, len(routes)), make([]error, len(routes))
 	err := fair.Each(ctx, routes, func(ctx context.Context, i int, rec *record.Record) (err error) {
-		expectations[i] = Serves{Record: rec, Revision: rec.Active, Client: p.Client(ctx, rec.Active.Route)}
+		expectations[i] = Serves{Record: rec, Revision: rec.Active, Client: p.Client(ctx, rec.Active)}
 		podFaults[i], err = c.Store.FindPodFault(ctx, rec.Active, record.PodFault)
 		return err
 	})

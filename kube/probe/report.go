@@ -32,14 +32,21 @@ func Blocked(err error) error { return blocked{err} }
 type blocked struct{ error }
 
 // IsBlocked reports whether a fault was marked by Blocked.
-func IsBlocked(err error) bool { return errors.As(err, new(blocked)) }
+func IsBlocked(err error) bool { return errors.As(err, new(blocked)) || errors.As(err, new(unfit)) }
 
 // Hopeless marks a fault that no waiting will mend, such as a proxy's refusal of the route.
 func Hopeless(err error) error { return hopeless{err} }
 
 type hopeless struct{ error }
 
-func isHopeless(err error) bool { return errors.As(err, new(hopeless)) }
+func (h hopeless) Unwrap() error { return h.error }
+
+func isHopeless(err error) bool { return errors.As(err, new(hopeless)) || errors.As(err, new(unfit)) }
+
+// Unfit marks a fault of the proxy's set-up, which is both Blocked and Hopeless.
+func Unfit(err error) error { return unfit{err} }
+
+type unfit struct{ error }
 
 // AwaitsSentinel marks the fault of a replica that lacks nothing but a sentinel which was just written.
 func AwaitsSentinel(err error) error { return awaitsSentinel{err} }

@@ -9,14 +9,23 @@ import (
 	"strings"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
-// URL returns where the outside world reaches a route. Where neither the route
+// URL returns where the outside world reaches a revision. Where neither the route
 // has a host nor its class an address, that is only a path. known is false if
 // that is because the address could not be read just now.
-func (p *Prober) URL(ctx context.Context, r route.Route) (_ string, known bool) {
-	base, known := p.BaseURL(ctx, r)
-	return routeURL(base, cmp.Or(r.Host, base.Hostname()), r), known
+func (p *Prober) URL(ctx context.Context, rev *record.Revision) (_ string, known bool) {
+	base, known := p.BaseURL(ctx, rev.Route)
+	return routeURL(Reached(base, rev.Reach), cmp.Or(rev.Route.Host, base.Hostname()), rev.Route), known
+}
+
+// Reached returns a base URL with what a revision has noted of its scheme and port.
+func Reached(base url.URL, reach record.Reach) url.URL {
+	if reach.Scheme != "" {
+		base.Scheme, base.Host = reach.Scheme, HostPort(base.Hostname(), reach.Port)
+	}
+	return base
 }
 
 // URLPath returns the path of a route's URL.
@@ -47,10 +56,15 @@ func routeURL(base url.URL, host string, r route.Route) string {
 	return base.String() + path
 }
 
-// Client returns how the request for a route's URL arrives.
-func (p *Prober) Client(ctx context.Context, r route.Route) Client {
-	base, _ := p.BaseURL(ctx, r)
-	return ClientOf(base, r.Host)
+// Client returns how the request for a revision's URL arrives.
+func (p *Prober) Client(ctx context.Context, rev *record.Revision) Client {
+	base, _ := p.BaseURL(ctx, rev.Route)
+	return ClientOf(Reached(base, rev.Reach), rev.Route.Host)
+}
+
+// PublicHost returns the host of the URLs of the routes that have none, if that is known.
+func (p *Prober) PublicHost(ctx context.Context) string {
+	return p.Client(ctx, &record.Revision{Route: route.Route{Protocol: route.HTTP}}).Host
 }
 
 // HostPort returns the host of a URL. Either part may be empty.

@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"fmt"
 	"net"
+	"strings"
 	"time"
 
 	"github.com/liveroute/liveroute/events/route"
@@ -17,6 +18,10 @@ const AnswerTime = 2 * time.Second
 type Visit struct {
 	Port
 	Host string
+	// ServerName, if set, is asked for in the TLS handshake in place of Host.
+	ServerName string
+	// Offloaded is set if something in front of the port ends the client's TLS.
+	Offloaded bool
 	// shared, if set, spares it new connections.
 	shared *connections
 	// shown is the certificate of the last answer.
@@ -32,7 +37,7 @@ func (v *Visit) Ask(ctx context.Context, target string) (Answer, error) {
 func (v *Visit) AskWithin(ctx context.Context, limit time.Duration, target string) (Answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	answer, err := v.get(ctx, v.shared.to(v.Port, v.Host), v.Host, target)
+	answer, err := v.get(ctx, target)
 	if err != nil {
 		return answer, fmt.Errorf("has the %s, which %w", v.Port, err)
 	}
@@ -55,6 +60,10 @@ func (a Astray) Error() string {
 	who := fmt.Sprint("something else, which answers ", a.Status)
 	if a.Route != "" {
 		who = "another revision or route of liveroute's, " + a.Route
+	}
+	if to := a.Header.Get("Location"); to != "" && a.Route == "" {
+		to, _, _ = strings.Cut(to, "?")
+		who += " and leads to " + route.Quote(to)
 	}
 	return fmt.Sprintf("gives the request on %s to %s", a.Port, who)
 }

@@ -58,6 +58,9 @@ func (r *Record) Children(rev *Revision) (children []Child) {
 		children = append(children, Child{ChildRef{res.Kind, name}, build(res.TypeMeta(), meta), res, passive, r})
 	}
 	for _, child := range r.renderer.Children(r, rev) {
+		if child.Shared {
+			continue
+		}
 		owner := owner
 		if child.DiesWith != nil {
 			owner = *child.DiesWith.Owner()

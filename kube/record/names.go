@@ -2,11 +2,14 @@ package record
 
 import (
 	"crypto/rand"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/liveroute/liveroute/kube"
 )
 
 func nonce(length int) string { return strings.ToLower(rand.Text()[:length]) }
@@ -42,16 +45,33 @@ func (r *Record) Next(want *Revision, reuse Reuse) (next *Revision, staged bool)
 	next = want.unnamed()
 	staged = next.nameBackends(prev)
 	if prev != nil && reuse == ReuseAll && !staged {
-		next.ID, next.Middlewares = prev.Tag()+"-"+nonce(10), prev.Middlewares
+		next.ID, next.Middlewares, next.Shared = prev.Tag()+"-"+nonce(10), prev.Middlewares, prev.Shared
 		if equality.Semantic.DeepEqual(r.served(next), r.served(prev)) {
 			return next, false
 		}
 	}
-	next.ID, next.Middlewares = nonce(16), nonce(10)
-	if !slices.ContainsFunc(r.renderer.Children(r, next), func(c CustomChild) bool { return strings.Contains(c.Name, next.Middlewares) }) {
+	next.ID, next.Middlewares, next.Shared = nonce(16), nonce(10), r.nextShared(want)
+	children := r.renderer.Children(r, next)
+	if !slices.ContainsFunc(children, func(c CustomChild) bool { return strings.Contains(c.Name, next.Middlewares) }) {
 		next.Middlewares = ""
 	}
-	return next, staged || next.Middlewares != ""
+	if !slices.ContainsFunc(children, func(c CustomChild) bool { return c.Shared }) {
+		next.Shared = ""
+	}
+	return next, staged || next.Middlewares+next.Shared != ""
+}
+
+// nextShared takes turns between two sets of shared objects, so that a request can tell a revision from the one before.
+// A proxy may select objects by the class's labels, so other labels need other sets.
+func (r *Record) nextShared(want *Revision) string {
+	class := kube.Digest(fmt.Sprint(r.renderer.Labels, r.renderer.Annotations))[:6]
+	switch {
+	case r.Active == nil && (r.Deleted != nil || want.SharesNothing || IsSentinel(r.ID)):
+		return ""
+	case r.Active != nil && r.Active.Shared == class+"a":
+		return class + "b"
+	}
+	return class + "a"
 }
 
 // served returns all that the proxy would read of the record, if it had only one revision.
@@ -95,7 +115,7 @@ func (b Backend) hasChildrenOf(other Backend) bool {
 // unnamed returns a copy of the revision without its random names.
 func (r *Revision) unnamed() *Revision {
 	c := *r
-	c.ID, c.Middlewares = "", ""
+	c.ID, c.Middlewares, c.Shared, c.SharesNothing = "", "", "", false
 	c.ChangeBackends(func(b *Backend, _ string) { b.Suffix = "" })
 	return &c
 }

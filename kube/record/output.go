@@ -103,6 +103,8 @@ type CustomChild struct {
 	Passive bool
 	// DiesWith, if set, owns it in the record's place.
 	DiesWith *kube.Pod
+	// Shared is set if other records of the namespace need the very same object, so that none owns it.
+	Shared bool
 }
 
 // Matches is an Output's method of that name for one type of spec. Each of settle may take out what a CRD has changed.

@@ -59,7 +59,11 @@ func (r *Record) object() (*stored, error) {
 func (r *Record) Manifests() (manifests []json.RawMessage, _ error) {
 	own, err := r.object()
 	objects := []any{own}
-	for _, child := range r.allChildren() {
+	children := r.allChildren()
+	for _, rev := range r.Revisions() {
+		children = append(children, r.shared(rev)...)
+	}
+	for _, child := range children {
 		objects = append(objects, child.Object)
 	}
 	manifests = make([]json.RawMessage, len(objects))

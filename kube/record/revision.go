@@ -35,20 +35,27 @@ type Revision struct {
 	ErrorPage *Backend               `json:"errorPage,omitempty"`
 	// Middlewares ends the names of the revision's Middlewares.
 	Middlewares string `json:"middlewares,omitempty"`
+	// Shared ends the names of the objects that it shares with other records. It is never that of the revision before.
+	Shared string `json:"shared,omitempty"`
+	// SharesNothing is set on a wanted revision if the proxy still has a former record's, whose Shared is not known.
+	SharesNothing bool `json:"-"`
 
 	// The rest is what a proxy has noted when it prepared the revision.
 
 	// EntryPointTLS is what the class's entry points set up themselves, if anything.
 	EntryPointTLS *EntryPointTLS `json:"entryPointTLS,omitempty"`
 	TrialRules    TrialRules     `json:"kit,omitempty"`
+	Reach         Reach          `json:"reach,omitzero"`
 	// Priority, if set, replaces the usual one for its host and path.
 	Priority int `json:"priority,omitempty"`
-	// Except are matchers for the hosts that it leaves to other people's routers.
+	// Except are matchers for the hosts and paths that it leaves to other people's routers.
 	Except []string `json:"except,omitempty"`
 	// Unranked is set, in format 3, if the two above were chosen without a look at other people's routers.
 	Unranked bool `json:"unranked,omitempty"`
-	// Hostname, if set, is the one host that a route without any takes on a Gateway.
+	// Hostname, if set, is the one host that a route without any takes.
 	Hostname string `json:"hostname,omitempty"`
+	// HostOptions, if set, are the TLS options that the proxy has made for its host, which it must have too.
+	HostOptions string `json:"hostOptions,omitempty"`
 	// Vetted is set once it has been found to harm no neighbour, under the settings that VettedFor is a digest of.
 	Vetted    bool   `json:"vetted,omitempty"`
 	VettedFor string `json:"vettedFor,omitempty"`
@@ -65,6 +72,13 @@ type Revision struct {
 
 	// DataDigest stands for the route's data where DropData has dropped that. Such a revision cannot be written.
 	DataDigest string `json:"-"`
+}
+
+// Reach is the scheme and the port of a route's URL, if they are not those that its class's settings imply.
+type Reach struct {
+	Scheme string `json:"scheme"`
+	// Port is empty for the scheme's usual one.
+	Port string `json:"port,omitempty"`
 }
 
 // TrialRules is how much a revision's objects hold so that a request can tell that it met them.

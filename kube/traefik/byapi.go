@@ -4,10 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/kube"
@@ -29,6 +33,8 @@ type byAPI struct {
 	usable fair.LastGood[kube.Resource, bool]
 	// silent holds the addresses of the entry points that have lately let a question time out.
 	silent fair.Cache[string, bool]
+	// advice holds that for a replica without an API, by its address.
+	advice fair.Cache[string, string]
 }
 
 // Replicas notes one of them.
@@ -53,8 +59,10 @@ func (p *byAPI) Checks(confirmation *probe.Confirmation) func(probe.Expectation,
 			theirs := e.Detail.(foreign)
 			check.questions = newQuestions(confirmation, memory, &Config{}, theirs.record, theirs.record.Active)
 			check.want, check.client, check.pages = theirs.router, e.Client, []string{e.Page}
+		case probe.Holds:
+			return p.holds(e.Record)
 		case probe.Lacks:
-			return p.lacks(e, confirmation.Many())
+			return p.lacks(confirmation, memory, e)
 		case probe.LacksForeign:
 			return p.lacksForeign(e)
 		}
@@ -62,11 +70,24 @@ func (p *byAPI) Checks(confirmation *probe.Confirmation) func(probe.Expectation,
 	}
 }
 
-var errStillHas = errors.New("still has the router")
+var (
+	errStillHas = errors.New("still has the router")
+	errBehind   = errors.New("has not shown that it has read the delete")
+)
+
+func (p *byAPI) holds(rec *record.Record) probe.Check {
+	return probe.Polling(func(ctx context.Context, r probe.Replica, _ bool) (probe.Seen, error) {
+		found, err := live{p, r}.routers(ctx, p.wantedRouter(rec, rec.Active), false)
+		if err == nil && found == nil {
+			err = errNoRouter
+		}
+		return probe.Seen{}, err
+	})
+}
 
 // lacks searches, since a lagging replica may hold a revision whose name is not known. Each search is a pass over
 // Traefik's table, so many checks share a whole table that was read since they began, or since they last failed.
-func (p *byAPI) lacks(e probe.Lacks, many bool) probe.Check {
+func (p *byAPI) lacks(confirmation *probe.Confirmation, memory *probe.Memory, e probe.Lacks) probe.Check {
 	mark, sections := api.MarkOf(e.Tenant, "", ""), []bool{false, true}
 	if e.Record != nil {
 		mark = api.MarkOf(e.Tenant, e.Record.ID, cmp.Or(e.Revision, &record.Revision{}).Tag())
@@ -74,25 +95,46 @@ func (p *byAPI) lacks(e probe.Lacks, many bool) probe.Check {
 	}
 	return func(r probe.Replica) probe.Poll {
 		since := time.Now()
-		return func(ctx context.Context, _ bool) (_ probe.Seen, err error) {
-			defer func() { since = time.Now() }()
+		expect := func(ctx context.Context, mark api.Mark, present bool, otherwise error) (err error) {
 			for _, tcp := range sections {
 				var table api.Table
-				if many {
+				if confirmation.Many() {
 					table, err = p.api.Table(ctx, r, tcp, func(last api.Reading) bool { return last.Began.After(since) })
 				} else {
 					table, err = p.api.Search(ctx, r, tcp, string(mark))
 				}
-				if slices.ContainsFunc(table, func(have *api.Router) bool { return mark.On(have.Rule) }) {
-					err = errStillHas
+				if err != nil || slices.ContainsFunc(table, func(have *api.Router) bool { return mark.On(have.Rule) }) != present {
+					return cmp.Or(err, otherwise)
 				}
-				if err != nil {
-					break
-				}
+			}
+			return nil
+		}
+		return func(ctx context.Context, _ bool) (probe.Seen, error) {
+			defer func() { since = time.Now() }()
+			sentinel, err := p.sentinelFor(ctx, confirmation, memory, e)
+			if sentinel != nil {
+				err = expect(ctx, api.MarkOf(sentinel.Tenant, sentinel.ID, ""), true, fmt.Errorf("%w; if that lasts, check %s", errBehind, watchesUs))
+			}
+			if err == nil || errors.Is(err, errBehind) {
+				err = cmp.Or(expect(ctx, mark, false, errStillHas), err)
 			}
 			return probe.Seen{By: route.ByAPI}, err
 		}
 	}
+}
+
+// sentinelFor returns the one that shows a replica to have read a delete, or nil. One that lags may be yet to get the route. A Traefik
+// that does not watch the namespace never shows it, so a marker that has expired is excused, as is a namespace that is going.
+func (p *byAPI) sentinelFor(ctx context.Context, confirmation *probe.Confirmation, memory *probe.Memory, e probe.Lacks) (*record.Record, error) {
+	if !e.IsDelete() || e.CannotReturn || (e.Record.Deleted != nil && time.Now().After(e.Record.Deleted.Expires)) {
+		return nil, nil
+	}
+	after := sentinelAfter(e.Record.Namespace, route.ProtocolOf(e.Record.ID))
+	x, err := p.sentinel(ctx, confirmation, memory, [2]any{after.Namespace, after.Protocol}, record.Revision{Route: after})
+	if apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+		return nil, nil
+	}
+	return x.rec, err
 }
 
 func (p *byAPI) lacksForeign(e probe.LacksForeign) probe.Check {

@@ -1,6 +1,7 @@
 package traefik
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -27,6 +28,7 @@ type replica struct {
 	neighbour       obj
 	middlewares     []string
 	apiOff          bool
+	version         string
 	// answer gives the answer to a request with a key, unless it leaves that to the route.
 	answer func(w http.ResponseWriter, key string) bool
 }
@@ -41,6 +43,8 @@ func (r *replica) serveAPI(entryPoint string) http.HandlerFunc {
 		}
 		answer, known := obj{
 			"/api/entrypoints":                     []obj{{"name": "web", "address": entryPoint, "http": obj{"middlewares": r.middlewares}}},
+			"/api/version":                         obj{"Version": cmp.Or(r.version, "3.7.1")},
+			"/api/http/middlewares/login@file":     obj{"type": "basicauth"},
 			"/api/http/routers":                    list,
 			"/api/tcp/routers":                     []obj{},
 			"/api/http/services/app@kubernetescrd": r.service,
@@ -120,6 +124,13 @@ func TestWhatAReplicasAnswersMean(t *testing.T) {
 		"the entry point has a login": {func(r *replica) {
 			r.middlewares, r.answer = []string{"login@file"}, answering(http.StatusUnauthorized, "")
 		}, false, "api", "demands a login"},
+		"a router that cannot be read answers 401": {func(r *replica) {
+			r.answer = answering(http.StatusUnauthorized, "")
+		}, false, "blocked: which answers 401", "demands a login"},
+		"a newer Traefik gives a tie to the route": {func(r *replica) { r.version, r.neighbour = "3.9.0", neighbour(16) }, false, "api,traffic", "traffic"},
+		"a newer Traefik hides how it ranks behind a login": {func(r *replica) {
+			r.version, r.neighbour, r.middlewares, r.answer = "4.0.0", neighbour(1), []string{"login@file"}, answering(http.StatusUnauthorized, "")
+		}, false, "blocked: newer than liveroute knows", "demands a login"},
 		"the backend answers its probe": {func(*replica) {}, true, "api,traffic,probe", "traffic,probe"},
 		"the backend fails its probe":   {func(r *replica) { r.answer = deadBackend }, true, "the backend is not up", "the backend is not up"},
 	} {
@@ -140,7 +151,7 @@ func TestWhatAReplicasAnswersMean(t *testing.T) {
 // reportsOn asks for a route in each way that there is.
 func reportsOn(t *testing.T, byTraffic, probed bool, change func(*replica)) map[string]probe.Report {
 	rev := &record.Revision{
-		ID: "one", Route: route.Route{Protocol: route.HTTP, Namespace: "team", Path: "/app"}, TrialRules: record.Badge,
+		ID: "one", Route: route.Route{Protocol: route.HTTP, Namespace: "team", Path: "/app"}, TrialRules: record.Badge, Reach: record.Reach{Scheme: "https"},
 		Backends: []record.Backend{{IP: "192.0.2.1", Port: 80, Scheme: "http", Weight: 1}},
 	}
 	if byTraffic {
@@ -179,5 +190,5 @@ func reportsOn(t *testing.T, byTraffic, probed bool, change func(*replica)) map[
 	store.KindsIn = func(string) []*record.Kinds { return nil }
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	return map[string]probe.Report{"get": one[0], "list": many[len(many)-1], "add": prober.Await(ctx, probe.Serves{Record: rec, Revision: rev})[0]}
+	return map[string]probe.Report{"get": one[0], "list": many[len(many)-1], "add": prober.Await(ctx, probe.Serves{Record: rec, Revision: rev, Client: prober.Client(ctx, rev)})[0]}
 }

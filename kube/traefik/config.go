@@ -3,7 +3,10 @@
 package traefik
 
 import (
+	"cmp"
+	"net/url"
 	"slices"
+	"strings"
 
 	traefikv1 "github.com/traefik/traefik/v3/pkg/provider/kubernetes/crd/traefikio/v1alpha1"
 
@@ -69,9 +72,31 @@ func (c *Config) entryPointsOf(rev *record.Revision) []string {
 	return slices.DeleteFunc(slices.Clone(all), func(name string) bool { return !slices.Contains(rev.Only, name) })
 }
 
+// impliedURL returns as much of a base URL as the settings give.
+func (c *Config) impliedURL() url.URL {
+	switch {
+	case c.PublicURL != nil:
+		return *c.PublicURL
+	case c.TLS != nil:
+		return url.URL{Scheme: "https"}
+	}
+	return url.URL{Scheme: "http"}
+}
+
+// publicHost returns the host of the public URL, or nothing.
+func (c *Config) publicHost() string {
+	base := c.impliedURL()
+	return strings.ToLower(base.Hostname())
+}
+
 // tlsFor returns the class's TLS with that of the entry points filled in.
 // Traefik applies an entry point's TLS only to a router that has none at all.
 func (c *Config) tlsFor(rev *record.Revision) *traefikv1.TLS {
+	if rev.HostOptions != "" {
+		tls := *cmp.Or(c.TLS, &TLS{})
+		tls.Options = &OptionsRef{Name: rev.HostOptions}
+		return &tls
+	}
 	inherited := rev.EntryPointTLS
 	if c.TLS == nil || inherited == nil {
 		return c.TLS

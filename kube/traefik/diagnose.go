@@ -1,6 +1,7 @@
 package traefik
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"net"
@@ -9,7 +10,6 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/kube/fair"
 	"github.com/liveroute/liveroute/kube/probe"
 	"github.com/liveroute/liveroute/kube/traefik/api"
@@ -56,7 +56,7 @@ func (p *byAPI) Diagnose(ctx context.Context, d *probe.Diagnosis, t probe.Tenant
 	return p.diagnose(ctx, d, t, func(v diagnosis, replicas []probe.Replica) bool {
 		var failed atomic.Bool
 		fair.All(ctx, replicas, func(ctx context.Context, r probe.Replica) {
-			if !v.checkReplica(ctx, p.api, r) {
+			if !v.checkReplica(ctx, p, r) {
 				failed.Store(true)
 			}
 		})
@@ -67,22 +67,22 @@ func (p *byAPI) Diagnose(ctx context.Context, d *probe.Diagnosis, t probe.Tenant
 	})
 }
 
-func (d diagnosis) checkReplica(ctx context.Context, client *api.Client, r probe.Replica) bool {
-	version, err := client.Version(ctx, r)
+func (d diagnosis) checkReplica(ctx context.Context, p *byAPI, r probe.Replica) bool {
+	version, err := p.api.Version(ctx, r)
 	var entryPoints api.EntryPoints
 	if err == nil {
-		entryPoints, err = client.EntryPoints(ctx, r)
+		entryPoints, err = p.api.EntryPoints(ctx, r)
 	}
 	if err != nil {
-		return d.Fail("replicas", "Turn on Traefik's API (api.insecure), set LIVEROUTE_TRAEFIK_API_PORT, and let the function through any NetworkPolicy. "+
-			"Or do without the API, with LIVEROUTE_CONFIRM=traffic.",
-			"class %s: replica %s %v", d.Name, r, err)
+		advice := cmp.Or(p.adviceWithoutAPI(ctx, r), "let the function through any NetworkPolicy, to Traefik's API and its entry points")
+		return d.Fail("replicas", sentence(advice), "class %s: replica %s %v", d.Name, r, err)
 	}
 	apiVersion, kinds := IngressRoutes.APIVersion, []string{"serverstransporttcps"}
 	if version.Major() < 3 {
 		apiVersion, kinds = "traefik.containo.us/v1alpha1", kindsOfBothLines
 	}
-	if hasCRDs := d.CheckCRDs(ctx, fixCRDs, apiVersion, kinds...); !d.checkEntryPoints(entryPoints) || !hasCRDs {
+	a, _ := p.approachTo(ctx, r, setupsOf(entryPoints))
+	if hasCRDs := d.CheckCRDs(ctx, fixCRDs, apiVersion, kinds...); !d.checkEntryPoints(a) || !hasCRDs {
 		return false
 	}
 	if address, err := entryPoints[d.EntryPoints[0]].AddressOn(r); err == nil {
@@ -145,8 +145,12 @@ func (d diagnosis) checkDefaultCertificate(ctx context.Context, address string) 
 	}
 }
 
-func (d diagnosis) checkEntryPoints(have api.EntryPoints) bool {
-	ok, fix := true, "Name Traefik's own in the class's settings, such as LIVEROUTE_ENTRYPOINTS: "+strings.Join(slices.Sorted(maps.Keys(have)), ", ")+"."
+func (d diagnosis) checkEntryPoints(a approach) bool {
+	have := a.entryPoints
+	ok, fix := true, "Name Traefik's own in the class's settings: "+strings.Join(slices.Sorted(maps.Keys(have)), ", ")+"."
+	if values := a.workingValues(); values != nil {
+		fix += " " + sentence(d.spell(values...))
+	}
 	for _, name := range slices.AppendSeq(slices.Clone(d.EntryPoints), maps.Values(d.Ports)) {
 		if _, known := have[name]; !known {
 			ok = d.Fail("entry-point", fix, "class %s: Traefik has no entry point %q", d.Name, name)
@@ -157,9 +161,10 @@ func (d diagnosis) checkEntryPoints(have api.EntryPoints) bool {
 			d.Warn("entry-point", fix, "class %s: Traefik has no entry point %q, so passthrough routes would fail", d.Name, name)
 		}
 	}
-	root := usualPriority(route.Identity{Protocol: route.HTTP, Path: "/"})
-	if to := have.OnlyRedirect(root, d.EntryPoints...); to != "" {
-		ok = d.Fail("redirect", "Set LIVEROUTE_ENTRYPOINTS="+to+" and LIVEROUTE_TLS.", "class %s: entry point %q redirects everything to %q", d.Name, d.EntryPoints[0], to)
+	if ok && a.firstOpen(d.TLS != nil || a.mayOffload(), d.EntryPoints...) == "" {
+		ok = d.Fail("redirect", sentence(a.advice()), "class %s: entry point %q redirects everything", d.Name, d.EntryPoints[0])
 	}
 	return ok
 }
+
+func sentence(advice string) string { return strings.ToUpper(advice[:1]) + advice[1:] + "." }

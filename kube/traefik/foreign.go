@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 
 	traefikv1 "github.com/traefik/traefik/v3/pkg/provider/kubernetes/crd/traefikio/v1alpha1"
@@ -60,8 +61,28 @@ func (p *byAPI) Foreign(ctx context.Context, name probe.ObjectName) (*probe.Fore
 		}
 		rev.Backends = append(rev.Backends, b)
 	}
+	if !router.tcp {
+		f.Reach = p.reachOfForeign(ctx, object.Spec)
+	}
 	f.Detail = foreign{router, &record.Record{Namespace: name.Namespace, Active: rev}}
 	return f, nil
+}
+
+// reachOfForeign leaves the URL as the settings imply it where no replica answers, which the confirmation then tells.
+func (p *byAPI) reachOfForeign(ctx context.Context, spec traefikv1.IngressRouteSpec) record.Reach {
+	reach, _ := probe.FromAny(ctx, p.prober, func(ctx context.Context, r probe.Replica) (record.Reach, error) {
+		entryPoints, err := p.api.EntryPoints(ctx, r)
+		a, _ := p.approachTo(ctx, r, setupsOf(entryPoints))
+		var serving []probe.Port
+		for name, e := range a.entryPoints {
+			tls := spec.TLS != nil || e.tls != nil
+			if (slices.Contains(spec.EntryPoints, name) || (spec.EntryPoints == nil && name != "traefik")) && !e.turnsAway(tls, false) {
+				serving = append(serving, probe.Port{Name: name, TLS: tls})
+			}
+		}
+		return a.reachOf(route.Route{Protocol: route.HTTP}, serving), err
+	})
+	return reach
 }
 
 // Foreign refuses, since only the API can tell someone else's route from another.

@@ -114,11 +114,11 @@ func TestWhatAChangeKeeps(t *testing.T) {
 		"data":                       {data, record.ReuseAll, "true false 0"},
 		"its owner":                  {func(rev *record.Revision) { rev.Owner = &metav1.OwnerReference{Name: "a"} }, record.ReuseAll, "true false 0"},
 		"how its target is spelled":  {func(rev *record.Revision) { rev.Route.Target = "http://192.0.2.1" }, record.ReuseAll, "true false 0"},
-		"data, of an edited record":  {data, record.ReuseBackends, "false true 1"},
-		"data, with edited children": {data, record.ReuseNothing, "false true 4"},
-		"its priority":               {func(rev *record.Revision) { rev.Priority = 4 }, record.ReuseAll, "false true 1"},
-		"its index":                  {func(rev *record.Revision) { rev.Route.Index, rev.IndexRedirect = "/a", "/a" }, record.ReuseAll, "false true 2"},
-		"its port":                   {func(rev *record.Revision) { rev.Backends[0].Port++ }, record.ReuseAll, "false true 4"},
+		"data, of an edited record":  {data, record.ReuseBackends, "false true 0"},
+		"data, with edited children": {data, record.ReuseNothing, "false true 3"},
+		"its priority":               {func(rev *record.Revision) { rev.Priority = 4 }, record.ReuseAll, "false true 0"},
+		"its index":                  {func(rev *record.Revision) { rev.Route.Index, rev.IndexRedirect = "/a", "/a" }, record.ReuseAll, "false true 1"},
+		"its port":                   {func(rev *record.Revision) { rev.Backends[0].Port++ }, record.ReuseAll, "false true 3"},
 	} {
 		wanted := func() *record.Revision {
 			r := route.Route{Protocol: route.HTTP, Path: "/app", Target: "192.0.2.1"}

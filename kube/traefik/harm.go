@@ -16,17 +16,12 @@ import (
 // surroundings is what a route meets in Traefik, however that was found out.
 type surroundings struct {
 	// replica is the one that was asked, if its API was.
-	replica     probe.Replica
-	entryPoints map[string]setup
-	http, tcp   api.Table
-}
-
-// setup is what an entry point does by itself.
-type setup struct {
-	// tls is what a router gets that has none of its own.
-	tls *api.TLS
-	// redirectsTo, if set, says where it sends every client.
-	redirectsTo string
+	replica probe.Replica
+	approach
+	http, tcp     api.Table
+	serviceUnread bool
+	// countsNegated is set if Traefik gives a router's TLS options also to a host that its rule excludes.
+	countsNegated bool
 }
 
 // fit keeps a revision to the entry points on which it harms nobody, and ranks it among some routers there.
@@ -35,9 +30,13 @@ func (s surroundings) fit(rev *record.Revision, config *Config, rankAmong api.Ta
 	if placement.Only != nil {
 		entryPoints = placement.Only
 	}
-	others := neighbours{Table: rankAmong.Where(func(r *api.Router) bool { return !r.Ours() && r.Uses(entryPoints) })}
-	if config.PublicURL != nil {
-		others.publicHost = config.PublicURL.Hostname()
+	others := neighbours{publicHost: config.publicHost()}
+	for _, r := range rankAmong {
+		if r.Uses(entryPoints) && r.Ours() {
+			others.ours = append(others.ours, r)
+		} else if r.Uses(entryPoints) {
+			others.Table = append(others.Table, r)
+		}
 	}
 	ranking := rank(rev, others)
 	if len(ranking.except) > mostExceptions {
@@ -57,6 +56,8 @@ func (s surroundings) place(rev *record.Revision, config *Config) (p probe.Place
 	for _, name := range all {
 		if err := s.redirectOn(name, rev, config); err != nil {
 			redirect = err
+		} else if rev.HostOptions != "" && config.TLS == nil && s.entryPoints[name].tls == nil {
+			continue // its own TLS would turn a plain entry point into another
 		} else if err := s.harmOn(name, rev, config); err != nil {
 			p.Harm = err
 		} else {
@@ -70,6 +71,19 @@ func (s surroundings) place(rev *record.Revision, config *Config) (p probe.Place
 		p.Harm = cmp.Or(p.Harm, redirect)
 	}
 	return p
+}
+
+// serving returns the entry points on which a client can meet a revision that has been fitted.
+func (s surroundings) serving(rev *record.Revision) (ports []probe.Port) {
+	for _, name := range s.config.entryPointsOf(rev) {
+		tls := s.tlsOn(name, rev, s.config)
+		if rev.Route.Protocol != route.HTTP {
+			ports = append(ports, probe.Port{Name: name, TLS: true})
+		} else if !s.entryPoints[name].turnsAway(tls != nil, s.mayOffload()) {
+			ports = append(ports, probe.Port{Name: name, TLS: tls != nil})
+		}
+	}
+	return ports
 }
 
 // tlsOn returns the TLS that an HTTP route's router has on an entry point, or nil.
@@ -109,16 +123,15 @@ func (s surroundings) redirectOn(entryPoint string, rev *record.Revision, config
 	if r.Protocol != route.HTTP {
 		return nil
 	}
-	if to := s.entryPoints[entryPoint].redirectsTo; to != "" {
-		return route.Conflict.Errorf("Traefik only redirects on entry point %q; add %s to the class's entry points", entryPoint, to)
+	if s.entryPoints[entryPoint].redirectsTo != "" {
+		return route.Conflict.Errorf("Traefik only redirects on entry point %q; %s", entryPoint, s.adviceWithout(entryPoint))
 	}
 	if (rev.Vetted && rev.Only == nil) || s.tlsOn(entryPoint, rev, config) != nil {
 		return nil
 	}
 	for _, n := range s.http {
 		if n.HasNoBackend() && n.TLS == nil && n.Uses([]string{entryPoint}) && n.Takes(cmp.Or(r.Host, unknownHost), r.Page()) {
-			return route.Conflict.Errorf("the router %q only redirects these requests on entry point %q; "+
-				"add the one for HTTPS to the class's entry points", n.Name, entryPoint)
+			return route.Conflict.Errorf("the router %q only redirects these requests on entry point %q; %s", n.Name, entryPoint, s.adviceWithout(entryPoint))
 		}
 	}
 	return nil
@@ -126,6 +139,7 @@ func (s surroundings) redirectOn(entryPoint string, rev *record.Revision, config
 
 func (s surroundings) harmOn(entryPoint string, rev *record.Revision, config *Config) error {
 	r, on := rev.Route, []string{entryPoint}
+	r.Host = cmp.Or(r.Host, rev.Hostname)
 	if r.Protocol != route.HTTP {
 		if rev.Vetted {
 			return nil
@@ -142,7 +156,7 @@ func (s surroundings) harmOn(entryPoint string, rev *record.Revision, config *Co
 	case rev.Vetted:
 		return nil
 	}
-	return checkServerName(r.Host, tls, s.http.Terminating(on).Where(neighbourOf(rev)), s.tcp.On(on, true))
+	return s.checkServerName(r.Host, tls, s.http.Terminating(on).Where(neighbourOf(rev)), s.tcp.On(on, true))
 }
 
 // neighbourOf tells which routers a revision must leave as they are. For one that is served, those of liveroute's
@@ -159,7 +173,7 @@ func checkConnections(r route.Route, tcp api.Table) error {
 		name, priority = "*", -1
 	}
 	for _, n := range tcp {
-		if n.Rank() <= priority && slices.Contains(n.Values("HostSNI"), name) {
+		if n.Rank() <= priority && slices.ContainsFunc(n.Values("HostSNI"), func(value string) bool { return strings.EqualFold(value, name) }) {
 			return route.Conflict.Errorf("this route would take the connections of the TCP router %q; choose another host or port", n.Name)
 		}
 	}
@@ -167,8 +181,10 @@ func checkConnections(r route.Route, tcp api.Table) error {
 }
 
 // checkServerName refuses an HTTPS route that would change how Traefik takes TLS connections for other paths than its own.
-func checkServerName(host string, tls *api.TLS, https, tcp api.Table) error {
-	sharing := https.Where(func(n *api.Router) bool { return n.Names(host) || (host == "" && !n.HasHost()) })
+func (s surroundings) checkServerName(host string, tls *api.TLS, https, tcp api.Table) error {
+	sharing := https.Where(func(n *api.Router) bool {
+		return sharesHost(n, host) || (host == "" && !n.HasHost()) || (s.countsNegated && n.Excludes(host))
+	})
 	anotherTerminates := slices.ContainsFunc(sharing, func(n *api.Router) bool { return !n.Ours() })
 	for _, n := range tcp {
 		// Traefik prefers an HTTPS router to a TCP router, if both name the host or neither does.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/probe"
 	"github.com/liveroute/liveroute/kube/record"
 	"github.com/liveroute/liveroute/kube/traefik/api"
 )
@@ -15,7 +16,7 @@ import (
 func TestPlace(t *testing.T) {
 	web, secure := []string{"web"}, []string{"websecure"}
 	plainTLS, strict := &api.TLS{}, &api.TLS{Options: "team-strict@kubernetescrd"}
-	withTLS := map[string]setup{"websecure": {tls: plainTLS}}
+	withTLS := setups{"websecure": {tls: plainTLS}}
 	demanding := api.Table{{Rule: "Host(`a.io`)", Using: secure, TLS: strict}}
 	passthrough := api.Table{{Rule: "HostSNI(`a.io`)", Using: secure, TLS: plainTLS}}
 	redirect := api.Table{{Rule: "Host(`a.io`)", Priority: 1, Using: web, Service: "noop@internal"}}
@@ -23,32 +24,38 @@ func TestPlace(t *testing.T) {
 		id := route.Identity{Protocol: route.HTTP, Host: "a.io", Path: path}.ID()
 		return api.Table{{Rule: `Host("a.io") && (PathPrefix("` + path + `/")) /* liveroute default/` + id + ` r1 */`, Using: secure, TLS: strict}}
 	}
+	type traefik struct {
+		entryPoints setups
+		http, tcp   api.Table
+	}
 	for name, tc := range map[string]struct {
 		host   string
 		id     string
 		vetted bool
-		around surroundings
+		around traefik
 		only   string
 		harm   string
 	}{
-		"no neighbour":                  {host: "a.io", around: surroundings{entryPoints: withTLS}},
-		"a host's other options":        {host: "a.io", around: surroundings{entryPoints: withTLS, http: demanding}, only: "web", harm: "other TLS options"},
-		"the same options":              {host: "a.io", around: surroundings{entryPoints: map[string]setup{"websecure": {tls: strict}}, http: demanding}},
-		"another host's options":        {host: "b.io", around: surroundings{entryPoints: withTLS, http: demanding}},
-		"a liveroute route's options":   {host: "a.io", around: surroundings{entryPoints: withTLS, http: ownRoute("/admin")}, only: "web", harm: "other TLS options"},
-		"its own former options":        {host: "a.io", around: surroundings{entryPoints: withTLS, http: ownRoute("/docs")}},
-		"a sweep that changes them all": {host: "a.io", id: "r1", around: surroundings{entryPoints: withTLS, http: ownRoute("/admin")}},
-		"an entry point without TLS":    {host: "a.io", around: surroundings{http: demanding, tcp: passthrough}},
-		"a passthrough host":            {host: "a.io", around: surroundings{entryPoints: withTLS, tcp: passthrough}, only: "web", harm: "all connections"},
-		"a neighbour that came later":   {host: "a.io", vetted: true, around: surroundings{entryPoints: withTLS, http: demanding}},
-		"no host under options":         {vetted: true, around: surroundings{entryPoints: map[string]setup{"websecure": {tls: strict}}}, only: "web", harm: "host is required"},
-		"an entry point's redirect":     {around: surroundings{entryPoints: map[string]setup{"web": {redirectsTo: "websecure"}}}, only: "websecure"},
-		"nothing but redirects":         {around: surroundings{entryPoints: map[string]setup{"web": {redirectsTo: "x"}, "websecure": {redirectsTo: "x"}}}, harm: "only redirects"},
-		"a router's redirect":           {host: "a.io", around: surroundings{entryPoints: withTLS, http: redirect}, only: "websecure"},
-		"a redirect for another's host": {host: "b.io", around: surroundings{entryPoints: withTLS, http: redirect}},
+		"no neighbour":                  {host: "a.io", around: traefik{entryPoints: withTLS}},
+		"a host's other options":        {host: "a.io", around: traefik{entryPoints: withTLS, http: demanding}, only: "web", harm: "other TLS options"},
+		"the same options":              {host: "a.io", around: traefik{entryPoints: setups{"websecure": {tls: strict}}, http: demanding}},
+		"another host's options":        {host: "b.io", around: traefik{entryPoints: withTLS, http: demanding}},
+		"a liveroute route's options":   {host: "a.io", around: traefik{entryPoints: withTLS, http: ownRoute("/admin")}, only: "web", harm: "other TLS options"},
+		"its own former options":        {host: "a.io", around: traefik{entryPoints: withTLS, http: ownRoute("/docs")}},
+		"a sweep that changes them all": {host: "a.io", id: "r1", around: traefik{entryPoints: withTLS, http: ownRoute("/admin")}},
+		"an entry point without TLS":    {host: "a.io", around: traefik{http: demanding, tcp: passthrough}},
+		"a passthrough host":            {host: "a.io", around: traefik{entryPoints: withTLS, tcp: passthrough}, only: "web", harm: "all connections"},
+		"a neighbour that came later":   {host: "a.io", vetted: true, around: traefik{entryPoints: withTLS, http: demanding}},
+		"no host under options":         {vetted: true, around: traefik{entryPoints: setups{"websecure": {tls: strict}}}, only: "web", harm: "host is required"},
+		"an entry point's redirect":     {around: traefik{entryPoints: setups{"web": {redirectsTo: "websecure"}}}, only: "websecure"},
+		"nothing but redirects":         {around: traefik{entryPoints: setups{"web": {redirectsTo: "x"}, "websecure": {redirectsTo: "x"}}}, harm: "only redirects"},
+		"a router's redirect":           {host: "a.io", around: traefik{entryPoints: withTLS, http: redirect}, only: "websecure"},
+		"a redirect for another's host": {host: "b.io", around: traefik{entryPoints: withTLS, http: redirect}},
 	} {
 		rev := &record.Revision{Route: route.Route{Protocol: route.HTTP, Namespace: "ours", Host: tc.host, Path: "/docs"}, ID: tc.id, Vetted: tc.vetted}
-		p := tc.around.place(rev, &Config{EntryPoints: []string{"web", "websecure"}})
+		around := surroundings{http: tc.around.http, tcp: tc.around.tcp}
+		around.entryPoints, around.config = tc.around.entryPoints, &Config{Class: &probe.Class{}, EntryPoints: []string{"web", "websecure"}}
+		p := around.place(rev, around.config)
 		if strings.Join(p.Only, " ") != tc.only || (p.Harm == nil) != (tc.harm == "") || !strings.Contains(fmt.Sprint(p.Harm), tc.harm) {
 			t.Errorf("%s: got %v and %v, want %q and %q", name, p.Only, p.Harm, tc.only, tc.harm)
 		}

@@ -25,7 +25,14 @@ type middleware struct {
 }
 
 func middlewareName(r *record.Record, rev *record.Revision, m middleware) string {
+	if m.isShared(rev) {
+		return "liveroute-" + shapeOf(rev.Route) + "-" + rev.Shared
+	}
 	return r.Name() + "-" + rev.Middlewares + "-" + m.role
+}
+
+func (m middleware) isShared(rev *record.Revision) bool {
+	return m.role == badgeRole && sharesBadge(rev)
 }
 
 const (
@@ -60,7 +67,7 @@ func middlewaresOf(rec *record.Record, r *record.Revision) []middleware {
 	if hasBadge(r) && r.Route.Protocol == route.HTTP {
 		steps = append(steps, middleware{role: badgeRole, spec: traefikv1.MiddlewareSpec{RedirectRegex: &dynamic.RedirectRegex{
 			Regex:       `^[^?]*\?` + parameter + `=[\w-]+$`,
-			Replacement: badgeLocation(r.Route.Identity().ID(), r.Tag()),
+			Replacement: badgeLocation(badgeOf(r)),
 		}}})
 	}
 	if redirect := indexRedirect(r); redirect != nil {

@@ -91,7 +91,10 @@ type routeObject struct {
 		// TLS is a list in an Ingress.
 		TLS       json.RawMessage
 		Hostnames []string
-		Rules     []networkingv1.IngressRule
+		Rules     []struct {
+			networkingv1.IngressRule
+			Matches []struct{ Path struct{ Type, Value string } }
+		}
 	}
 	Status struct{ Parents []routeParent }
 }
@@ -123,7 +126,7 @@ func (o *routeObject) routers(kind kube.Resource) (all api.Table) {
 			}
 			all = append(all, r)
 		}
-		return all
+		return append(all, o.childRouters()...)
 	}
 	var spec *traefikv1.TLS
 	var tls *api.TLS
@@ -139,6 +142,28 @@ func (o *routeObject) routers(kind kube.Resource) (all api.Table) {
 	}
 	return all
 }
+
+// childRouters returns an HTTPRoute's rules for paths, which from Traefik 3.8 on have only the rank of their listener.
+func (o *routeObject) childRouters() (all api.Table) {
+	for _, rule := range o.Spec.Rules {
+		for _, match := range rule.Matches {
+			path := strings.TrimSuffix(match.Path.Value, "/")
+			if path == "" || match.Path.Type == "RegularExpression" {
+				continue
+			}
+			paths := fmt.Sprintf("(Path(%q) || PathPrefix(%q))", path, path+"/")
+			for _, host := range o.Spec.Hostnames {
+				all = append(all, &api.Router{Rule: hostRule("Host", host) + " && " + paths, Priority: lowestListener, IsChild: true})
+			}
+			if o.Spec.Hostnames == nil {
+				all = append(all, &api.Router{Rule: paths, Priority: lowestListener, IsChild: true})
+			}
+		}
+	}
+	return all
+}
+
+const lowestListener = int64(len(`Host("*")`))
 
 func (o *routeObject) ingressRouters() (all api.Table) {
 	setting := func(name string) string { return o.Metadata.Annotations["traefik.ingress.kubernetes.io/router."+name] }

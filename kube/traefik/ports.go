@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/http"
 	"strconv"
-	"strings"
 
 	"github.com/liveroute/liveroute/kube/probe"
 )
@@ -38,7 +37,9 @@ func (p *byTraffic) withSchemes(ctx context.Context, x questions, ports []probe.
 		}
 		var faults []error
 		for _, port.TLS = range schemes {
-			if err = x.loaded(ctx, x.Visit(port, client.Host)); err == nil {
+			v := x.Visit(port, client.Host)
+			v.Offloaded = client.HTTPS && !port.TLS
+			if err = x.loaded(ctx, v); err == nil {
 				if serving = append(serving, port); x.config.TLS == nil {
 					p.lastTLS.Set(port.Name, port.TLS, learnedFor)
 				}
@@ -56,9 +57,6 @@ func (p *byTraffic) withSchemes(ctx context.Context, x questions, ports []probe.
 			return nil, mostTelling(faults)
 		}
 	}
-	if len(serving) == 0 {
-		return nil, fmt.Errorf("only redirects on entry point %q; add the one for HTTPS to the class's entry points", ports[0].Name)
-	}
 	return serving, nil
 }
 
@@ -70,12 +68,6 @@ func redirectsToHTTPS(faults []error) bool {
 		}
 	}
 	return false
-}
-
-// isRedirectToHTTPS reports whether an answer sends the client to the same target by HTTPS.
-func isRedirectToHTTPS(answer probe.Answer, target string) bool {
-	location := answer.Header.Get("Location")
-	return strings.HasPrefix(location, "https://") && strings.HasSuffix(location, target)
 }
 
 // mostTelling passes over the 404 of a scheme that the port does not serve.

@@ -3,8 +3,10 @@ package traefik
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"strconv"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -24,6 +26,10 @@ func (p *byAPI) Prepare(ctx context.Context, _ int) probe.Preparer {
 	entryPointTLS := sync.OnceValues(func() (*record.EntryPointTLS, error) { return p.entryPointTLS(ctx) })
 	surroundings := sync.OnceValues(func() (surroundings, error) { return p.surroundings(ctx) })
 	go func() { _, _ = surroundings() }()
+	isOpen := sync.OnceValue(func() map[string]bool {
+		around, _ := surroundings()
+		return p.openEntryPoints(ctx, around.replica)
+	})
 	tcp := sync.OnceValues(func() (api.Table, error) {
 		around, _ := surroundings()
 		table, err := p.api.Table(ctx, around.replica, true, nil)
@@ -56,13 +62,45 @@ func (p *byAPI) Prepare(ctx context.Context, _ int) probe.Preparer {
 		case err != nil && rev.Vetted:
 			return nil
 		case err != nil:
-			return probe.HarmUnknown(err)
+			return probe.HarmUnknown(p.withAdvice(ctx, err))
 		}
-		if err := around.fit(rev, p.Config, around.http); err != nil || rev.ID != "" {
+		around.fitIn(rev, p.Config, func(entryPoint string) bool { return isOpen()[entryPoint] })
+		if err := around.fit(rev, p.Config, around.http); err != nil {
 			return err
 		}
-		return cmp.Or(p.checkLeftBehind(rev, around), p.checkMembers(ctx, rev, around.replica))
+		if !around.serviceUnread || rev.ID == "" {
+			rev.Reach = around.reachOf(rev.Route, around.serving(rev))
+		}
+		if rev.ID != "" {
+			return nil
+		}
+		id := rev.Route.Identity().ID()
+		rev.SharesNothing = slices.ContainsFunc(around.http, func(r *api.Router) bool { return r.IsFor(id) })
+		return cmp.Or(around.checkProbe(rev), p.checkLeftBehind(rev, around), p.checkMembers(ctx, rev, around.replica))
 	})
+}
+
+// checkProbe refuses a probe that no request could pass.
+func (s surroundings) checkProbe(rev *record.Revision) error {
+	for _, port := range s.serving(rev) {
+		if login := s.entryPoints[port.Name].step(func(kind string) bool { return slices.Contains(passwords, kind) }); login != "" && rev.Route.Probe != nil {
+			return route.Invalid.Errorf("probe: the login %s of entry point %q would turn it away; %s", login, port.Name, dropTheProbe)
+		}
+	}
+	return nil
+}
+
+// openEntryPoints tells which of the class's entry points take a TLS client without a certificate, for a host that nobody has.
+func (p *byAPI) openEntryPoints(ctx context.Context, r probe.Replica) map[string]bool {
+	open := map[string]bool{}
+	entryPoints, _ := p.api.EntryPoints(ctx, r)
+	for _, name := range p.EntryPoints {
+		if address, err := entryPoints[name].AddressOn(r); err == nil {
+			_, err = (&probe.Visit{Port: probe.Port{Address: address, TLS: true}, Host: unknownHost}).Ask(ctx, probe.Prefix+query(anyone))
+			open[name] = err == nil
+		}
+	}
+	return open
 }
 
 // promptTime is how long the replica that was asked last has to itself.
@@ -71,21 +109,20 @@ const promptTime = 300 * time.Millisecond
 // surroundings reads the entry points and the HTTP routers of one replica.
 func (p *byAPI) surroundings(ctx context.Context) (surroundings, error) {
 	read := func(ctx context.Context, r probe.Replica) (surroundings, error) {
-		s := surroundings{replica: r, entryPoints: map[string]setup{}}
+		s := surroundings{replica: r}
 		var reads errgroup.Group
 		reads.Go(func() (err error) {
 			s.http, err = p.api.Table(ctx, r, false, nil)
 			return err
 		})
 		entryPoints, err := p.api.EntryPoints(ctx, r)
-		for name, e := range entryPoints {
-			own := setup{tls: e.HTTP.TLS}
-			if to := e.HTTP.Redirections.EntryPoint.To; to != "" {
-				own.redirectsTo = strconv.Quote(to)
-			}
-			s.entryPoints[name] = own
+		var unread error
+		s.approach, unread = p.approachTo(ctx, r, setupsOf(entryPoints))
+		s.serviceUnread, err = unread != nil, cmp.Or(reads.Wait(), err)
+		if slices.ContainsFunc(s.http, func(n *api.Router) bool { return n.TLS != nil && !n.Ours() && strings.Contains(n.Rule, "!") }) {
+			v, _ := p.api.Version(ctx, r)
+			s.countsNegated = v != nil && v.LessThan(version.MustParseGeneric("3.7.13"))
 		}
-		err = cmp.Or(reads.Wait(), err)
 		return s, err
 	}
 	// Each replica would build the whole list, so only one is asked while it answers promptly.
@@ -117,7 +154,7 @@ func (p *byAPI) dialectFor(ctx context.Context, path string) (string, error) {
 	versions, report := p.versions(ctx, p.prober)
 	dialect, err := commonDialect(versions, path)
 	if err == nil && dialect == plainDialect {
-		err = route.Unavailable.Errorf("the rule for this path depends on Traefik's version, and %s", report.Detail)
+		err = route.Unavailable.Errorf("the rule for this path depends on Traefik's version, and %w", p.withAdvice(ctx, errors.New(report.Detail)))
 	}
 	return dialect, err
 }
@@ -139,7 +176,7 @@ func (p *byAPI) versions(ctx context.Context, prober *probe.Prober) ([]*version.
 func (p *byAPI) entryPointTLS(ctx context.Context) (*record.EntryPointTLS, error) {
 	entryPoints, err := probe.FromAny(ctx, p.prober, p.api.EntryPoints)
 	if err != nil {
-		return nil, route.Unavailable.Errorf("the route depends on the TLS of Traefik's entry points, and %w", err)
+		return nil, route.Unavailable.Errorf("the route depends on the TLS of Traefik's entry points, and %w", p.withAdvice(ctx, err))
 	}
 	return entryPoints.TLS(p.EntryPoints), nil
 }

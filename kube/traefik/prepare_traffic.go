@@ -1,6 +1,7 @@
 package traefik
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,13 +42,13 @@ func (p *byTraffic) entryPointTLS(ctx context.Context, r route.Route) (*record.E
 	if !terminatesTLS(p.Config, r) || p.TLS.Options != nil {
 		return nil, nil
 	}
-	secure, err := p.entryPointsWithTLS(ctx, r.Namespace)
+	serving, err := p.servingPorts(ctx, r)
 	switch {
 	case errors.Is(err, probe.ErrClientCertificate):
 		return nil, errDemandsCertificate
 	case err != nil:
 		return nil, route.Unavailable.Errorf("the route depends on the TLS of Traefik's entry points, and %w", err)
-	case len(secure) == len(p.EntryPoints):
+	case !slices.ContainsFunc(p.EntryPoints, func(name string) bool { return !serving[name] }):
 		return &record.EntryPointTLS{Everywhere: true}, nil
 	}
 	return nil, nil
@@ -59,8 +60,9 @@ var errDemandsCertificate = route.Conflict.Errorf("an entry point %w, so traffic
 // learnedFor bounds the mistake where a replica restarts with other settings under its old name.
 const learnedFor = 10 * time.Minute
 
-// entryPointsWithTLS writes a sentinel, unless one has shown it for the same replicas.
-func (p *byTraffic) entryPointsWithTLS(ctx context.Context, namespace string) ([]string, error) {
+// servingPorts tells of each entry point that does not redirect whether it serves TLS by itself. It writes a sentinel in a
+// route's namespace, unless one has shown that for the same replicas.
+func (p *byTraffic) servingPorts(ctx context.Context, r route.Route) (map[string]bool, error) {
 	pods, err := p.prober.Ready(ctx)
 	if err != nil {
 		return nil, err
@@ -70,28 +72,30 @@ func (p *byTraffic) entryPointsWithTLS(ctx context.Context, namespace string) ([
 	if end, ok := ctx.Deadline(); ok {
 		deadline = end.Add(-time.Until(end) / 5)
 	}
-	return p.secure.Load(ctx, "ask the entry points", key, learnedFor, func(ctx context.Context) ([]string, error) {
+	return p.secure.Load(ctx, "ask the entry points", key, learnedFor, func(ctx context.Context) (map[string]bool, error) {
 		ctx, cancel := context.WithDeadline(ctx, deadline)
 		defer cancel()
-		return p.askForTLS(ctx, namespace)
+		return p.askForTLS(ctx, r)
 	})
 }
 
 // askForTLS finds out, with a sentinel that has no TLS of its own, which entry points serve TLS by themselves on any replica.
 // Its error is probe.ErrClientCertificate if one demands that.
-func (p *byTraffic) askForTLS(ctx context.Context, namespace string) (names []string, _ error) {
-	client := probe.Client{Host: probe.ServerName(record.NewSentinelID(route.HTTP)), HTTPS: true}
-	r := route.Route{Protocol: route.HTTP, Namespace: namespace, Host: client.Host}
+func (p *byTraffic) askForTLS(ctx context.Context, like route.Route) (map[string]bool, error) {
+	host := probe.ServerName(record.NewSentinelID(route.HTTP))
+	want := record.Revision{Route: route.Route{Protocol: route.HTTP, Namespace: like.Namespace, Host: host}, TrialRules: record.Badge}
+	serving := map[string]bool{}
 	var demanded atomic.Bool
-	var mu sync.Mutex // guards names
+	var mu sync.Mutex // guards serving
 	report := p.prober.AwaitCheck(ctx, func(confirmation *probe.Confirmation) probe.Check {
 		return probe.Polling(func(ctx context.Context, replica probe.Replica, _ bool) (seen probe.Seen, _ error) {
-			x, err := p.sentinel(ctx, confirmation, new(probe.Memory), nil, r)
-			if err != nil {
+			x, err := p.sentinel(ctx, confirmation, new(probe.Memory), nil, want)
+			if x.knownHost = cmp.Or(like.Host, p.prober.PublicHost(ctx)); err != nil {
 				return seen, err
 			}
 			all, err := portsOf(replica, p.EntryPoints)
 			var ports []probe.Port
+			client := probe.Client{Host: host, HTTPS: p.approachByName(ctx, replica).mayOffload()}
 			// The first request to meet the sentinel may have shaken hands before it was loaded.
 			for i := 0; i < 2 && err == nil; i++ {
 				ports, err = p.withSchemes(ctx, x, all, client, true)
@@ -103,11 +107,9 @@ func (p *byTraffic) askForTLS(ctx context.Context, namespace string) (names []st
 			mu.Lock()
 			defer mu.Unlock()
 			for _, port := range ports {
-				if port.TLS && !slices.Contains(names, port.Name) {
-					names = append(names, port.Name)
-				}
+				serving[port.Name] = serving[port.Name] || port.TLS
 			}
-			return seen, withAdvice(err)
+			return seen, p.withAdvice(err)
 		})
 	})
 	switch {
@@ -116,5 +118,5 @@ func (p *byTraffic) askForTLS(ctx context.Context, namespace string) (names []st
 	case !report.Passed():
 		return nil, errors.New(report.Detail)
 	}
-	return names, nil
+	return serving, nil
 }

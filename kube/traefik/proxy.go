@@ -23,9 +23,11 @@ import (
 // New returns the prober of a class. It makes no call.
 func New(store *record.Store, config *Config) *probe.Prober {
 	prober := &probe.Prober{Program: "Traefik", Store: store, LongestPause: 50 * time.Millisecond}
-	shared := &proxy{Config: config, store: store, prober: prober}
+	bare := *config
+	bare.TLS, bare.Middlewares = nil, nil
+	shared := &proxy{Config: config, bare: &bare, store: store, prober: prober}
 	if config.ByTraffic {
-		prober.Proxy, prober.LongestPause = newByTraffic(shared), probe.TrafficPause
+		prober.Proxy, prober.LongestPause = &byTraffic{proxy: shared}, probe.TrafficPause
 	} else {
 		prober.Proxy = &byAPI{proxy: shared, api: api.NewClient()}
 	}
@@ -38,10 +40,17 @@ func New(store *record.Store, config *Config) *probe.Prober {
 // proxy is what both ways to confirm share of a probe.Proxy.
 type proxy struct {
 	*Config
+	// bare is the class as a sentinel has it: without the TLS and the middlewares that could hide it.
+	bare    *Config
 	store   *record.Store
 	prober  *probe.Prober
 	service fair.LastGood[string, *corev1.Service]
+	// names holds what DNS has said.
+	names fair.Cache[string, []string]
 }
+
+// serviceFresh is how long Traefik's Service is taken to stay as it is.
+const serviceFresh = 30 * time.Second
 
 // Replicas returns them with the ports of their entry points, and with their APIs if those are to be asked.
 func (p *proxy) Replicas(ctx context.Context) (all []probe.Replica, err error) {
@@ -63,21 +72,46 @@ func (p *proxy) Replicas(ctx context.Context) (all []probe.Replica, err error) {
 
 // BaseURL is the class's public URL, or else the load balancer of Traefik's Service.
 func (p *proxy) BaseURL(ctx context.Context, r route.Route) (url.URL, bool) {
-	if p.PublicURL != nil {
-		return *p.PublicURL, true
-	}
-	base := url.URL{Scheme: "http"}
-	if p.TLS != nil {
-		base.Scheme = "https"
-	}
-	if r.Host != "" || p.ServiceName == "" {
+	base := p.impliedURL()
+	if p.PublicURL != nil || r.Host != "" {
 		return base, true
 	}
-	service, err := p.service.Load(ctx, p.ServiceName, 30*time.Second, func(ctx context.Context) (*corev1.Service, error) {
-		return p.store.Service(ctx, p.ServiceNamespace, p.ServiceName)
-	})
+	service, err := p.readService(ctx)
 	base.Host = probe.HostPort(kube.LoadBalancerOf(service), "")
 	return base, err == nil
+}
+
+// readService returns Traefik's, or nil.
+func (p *proxy) readService(ctx context.Context) (*corev1.Service, error) {
+	if p.ServiceName == "" {
+		return nil, nil
+	}
+	return p.service.Load(ctx, p.ServiceName, serviceFresh, func(ctx context.Context) (*corev1.Service, error) {
+		return p.store.Service(ctx, p.ServiceNamespace, p.ServiceName)
+	})
+}
+
+// sentinel returns the questions for the one that has a purpose.
+func (p *proxy) sentinel(ctx context.Context, confirmation *probe.Confirmation, memory *probe.Memory, purpose any, want record.Revision) (questions, error) {
+	if want.Backends == nil {
+		want.Backends = []record.Backend{{IP: probe.Nowhere, Port: 9, Weight: 1}}
+	}
+	if want.Priority = cmp.Or(want.Priority, topPriority); want.Route.Protocol == route.HTTP {
+		want.Backends[0].Scheme = "http"
+	}
+	rec, err := confirmation.Sentinel(ctx, purpose, p.store.Renderers[p.Name].With(p.bare), want)
+	if err != nil {
+		return questions{}, err
+	}
+	return newQuestions(confirmation, memory, p.bare, rec, rec.Active), nil
+}
+
+// sentinelAfter returns the route of a sentinel that a replica reads after all objects of a namespace for a protocol.
+func sentinelAfter(namespace string, protocol route.Protocol) route.Route {
+	if protocol == route.HTTP {
+		return route.Route{Protocol: route.HTTP, Namespace: namespace}
+	}
+	return route.Route{Protocol: route.Passthrough, Namespace: namespace, Host: probe.ServerName("sentinel")}
 }
 
 // preparer does to a revision what both ways to confirm share, and then fit.

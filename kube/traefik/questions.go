@@ -8,7 +8,6 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/liveroute/liveroute/events/route"
@@ -25,11 +24,15 @@ type questions struct {
 	rec    *record.Record
 	staged bool
 	keys   trialKeys
+	// knownHost, if set, is one that a sentinel's entry points may have a certificate for.
+	knownHost string
+	// gate, if set, names a middleware of the entry points that may turn a probe away.
+	gate string
 }
 
 func newQuestions(c *probe.Confirmation, m *probe.Memory, config *Config, rec *record.Record, rev *record.Revision) questions {
 	staged := rec.Staged.Is(rev)
-	return questions{rev, c, m, config, rec, staged, trialKeysOf(rev, staged)}
+	return questions{Revision: rev, Confirmation: c, memory: m, config: config, rec: rec, staged: staged, keys: trialKeysOf(rev, staged)}
 }
 
 // onEach asks a question on each visit, until one fails.
@@ -48,10 +51,24 @@ func (q questions) checkEndpoints(ctx context.Context) error {
 
 // loaded passes once the replica has the revision, whatever other routes it has.
 func (q questions) loaded(ctx context.Context, v *probe.Visit) error {
-	if q.TrialRules != record.AllTrials { // as for a sentinel, which nothing outranks
-		return q.badge(ctx, v, anyone, q.Route.Page())
+	key := anyone // as for a sentinel, which nothing outranks
+	if q.TrialRules == record.AllTrials {
+		key = q.keys.loaded()
 	}
-	return q.badge(ctx, v, q.keys.loaded(), q.Route.Page())
+	err := q.badge(ctx, v, key, q.Route.Page())
+	if !errors.Is(err, probe.ErrHandshake) || !record.IsSentinel(q.rec.ID) {
+		return err
+	}
+	// With sniStrict, an entry point refuses every name that it has no certificate for, and so a sentinel's.
+	_, unknown := (&probe.Visit{Port: v.Port, Host: unknownHost}).Ask(ctx, "/"+query(anyone))
+	switch {
+	case unknown == nil && q.Route.Host != "":
+		return nil // only the sentinel's router can have brought those options to its name
+	case q.knownHost == "":
+		return err
+	}
+	v.ServerName = q.knownHost
+	return q.badge(ctx, v, key, q.Route.Page())
 }
 
 // reached passes if the request for the route's URL meets the revision.
@@ -86,11 +103,12 @@ func (q questions) askBackends(ctx context.Context, visits []*probe.Visit, seen 
 func (q questions) probe(ctx context.Context, v *probe.Visit) error {
 	send := func(target string, to []record.Backend) error {
 		return probe.AskEachServer(ctx, q.Store, q.memory, q.rec, to, func(ctx context.Context) error {
-			answer, err := q.Visit(v.Port, v.Host).AskWithin(ctx, probe.BackendTime, target)
+			own := *v
+			answer, err := own.AskWithin(ctx, probe.BackendTime, target)
 			if err != nil {
 				return fmt.Errorf("failed the probe: it %w", err)
 			}
-			return probe.Judge(answer, q.Tag())
+			return q.judgeProbe(answer)
 		})
 	}
 	path := probe.PathOf(q.Route)
@@ -107,6 +125,27 @@ func (q questions) probe(ctx context.Context, v *probe.Visit) error {
 	return nil
 }
 
+// judgeProbe gives up on a probe that a login has turned away.
+func (q questions) judgeProbe(answer probe.Answer) error {
+	err, gate := probe.Judge(answer, q.Tag()), q.gate
+	if gate == "" && q.config.Middlewares != nil {
+		gate = "of the class"
+	}
+	id, _ := readBadge(answer)
+	turnedAway := answer.Status == http.StatusUnauthorized || answer.Status == http.StatusForbidden || (answer.Status/100 == 3 && id == "")
+	switch {
+	case err == nil || answer.Header.Get(probe.RevisionHeader) != "":
+		return err
+	case gate != "" && turnedAway:
+		return probe.Hopeless(fmt.Errorf("answers the probe with %d before it reaches the backend, as the middleware %s does to anyone without a login; %s", answer.Status, gate, dropTheProbe))
+	case answer.Status >= http.StatusBadRequest:
+		return fmt.Errorf("%w, such as an entry point's error pages; probe a path that answers 200", err)
+	}
+	return err
+}
+
+const dropTheProbe = "leave the route's probe out, and give its pod a readiness probe"
+
 // badge asks what this revision's badge must answer, on each of some paths.
 func (q questions) badge(ctx context.Context, v *probe.Visit, key string, paths ...string) error {
 	for _, path := range paths {
@@ -116,11 +155,11 @@ func (q questions) badge(ctx context.Context, v *probe.Visit, key string, paths 
 		switch {
 		case err != nil:
 			return err
-		case revision == q.Tag():
+		case badgeLocation(id, revision) == badgeLocation(badgeOf(q.Revision)):
 		case answer.Status == http.StatusBadRequest && answer.Header.Get("Content-Type") == "" && deniedEscape(path, nil) != "":
 			return refusesEscape(v.Name, deniedEscape(path, nil))
 		default:
-			return probe.Astray{Answer: answer, Port: v.Port, Target: target, Route: id}
+			return probe.Astray{Answer: answer, Port: v.Port, Target: target, Route: routeOfShape(q.Route.Class, id, v.Host, path)}
 		}
 	}
 	return nil
@@ -171,11 +210,6 @@ func mayBeCatchAll(ctx context.Context, v *probe.Visit, astray probe.Astray) boo
 	ours, _ := readBadge(root)
 	unrouted := isUnrouted(root) && astray.Status != http.StatusNotFound
 	return err != nil || (ours == "" && !unrouted)
-}
-
-// isUnrouted reports whether an answer is Traefik's own for a request that no router takes.
-func isUnrouted(answer probe.Answer) bool {
-	return answer.Status == http.StatusNotFound && answer.Header.Get("Content-Length") == strconv.Itoa(len("404 page not found\n"))
 }
 
 // admitted asks the backend itself, since Traefik takes a Secret that is missing or wrong without a word.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"hash"
 	"hash/fnv"
@@ -15,8 +16,11 @@ import (
 	"github.com/liveroute/liveroute/kube/record"
 )
 
+// errUnnamed is the fault of a replica that has servers, but whose cookies an entry point's error pages drop.
+var errUnnamed = errors.New("does not name its servers")
+
 // servers asks each destination's dead-end rule until Traefik has picked all its servers in turn.
-func (q questions) servers(ctx context.Context, v *probe.Visit) error {
+func (q questions) servers(ctx context.Context, v *probe.Visit) (unnamed error) {
 	const mostServers = 100
 	for i, b := range q.Backends {
 		var picked []string
@@ -26,6 +30,13 @@ func (q questions) servers(ctx context.Context, v *probe.Visit) error {
 				return err
 			}
 			server := stickyValue(answer, q.keys.servers(i))
+			if server == "" && answer.Status == http.StatusGatewayTimeout {
+				unnamed = errUnnamed
+				break
+			}
+			if server == "" && answer.Status != http.StatusServiceUnavailable {
+				return fmt.Errorf("answers %d in place of a 504 that names its server, as a middleware of %s would", answer.Status, v.Port)
+			}
 			if server == "" {
 				return fmt.Errorf("has no ready server for Service %s", q.rec.ServiceName(b))
 			}
@@ -39,7 +50,7 @@ func (q questions) servers(ctx context.Context, v *probe.Visit) error {
 			return err
 		}
 	}
-	return nil
+	return unnamed
 }
 
 // checkPicked compares the servers that Traefik picked, as its cookies name them, with a backend's.

@@ -6,6 +6,7 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/kube/probe"
@@ -28,6 +29,8 @@ type neighbours struct {
 	api.Table
 	// publicHost is the host of the class's public URL, if it has one.
 	publicHost string
+	// ours are liveroute's own there.
+	ours api.Table
 }
 
 // ranking is how a revision stands among its neighbours.
@@ -50,7 +53,7 @@ func rank(rev *record.Revision, others neighbours) ranking {
 	}
 	taking := func(among api.Table, host string) api.Table {
 		return among.Where(func(n *api.Router) bool {
-			return slices.ContainsFunc(probe.Pages(r), func(page string) bool { return n.Takes(host, page) })
+			return slices.ContainsFunc(probe.Pages(r), func(page string) bool { return n.Takes(cmp.Or(host, unknownHost), page) })
 		})
 	}
 
@@ -59,6 +62,14 @@ func rank(rev *record.Revision, others neighbours) ranking {
 		overtaking := between(rootPriority, usual-1)
 		if taking(overtaking, unknownHost) == nil && (!serving || rev.Priority != 0 || taking(overtaking, host) == nil) {
 			priority = rootPriority
+		}
+	}
+	unlifted := priority
+	priority = max(priority, lift(r, host, others.Table))
+	for _, n := range taking(others.Table, host) {
+		// Under a parent, the router for this very path comes first, as it would without one.
+		if n.IsChild && n.OwnRank > rootPriority && depthBelow(n, host, r) == 0 && (!serving || rev.Priority == int(n.Rank())-1) {
+			priority = min(priority, int(n.Rank())-1)
 		}
 	}
 	// Traefik breaks a tie anew at every change, so the neighbour would lose its requests every so often.
@@ -70,22 +81,74 @@ func rank(rev *record.Revision, others neighbours) ranking {
 	if priority != usual {
 		result.priority = priority
 	}
-	if r.Host != "" {
-		return result
+	outranked := between(math.MinInt, priority)
+	if r.Host == "" && priority > usual { // these are lifted too, but only by the next sweep
+		outranked = append(outranked, others.ours.Where(func(n *api.Router) bool { return n.HasHost() && n.Rank() <= int64(priority) })...)
 	}
-	for _, n := range between(math.MinInt, priority) {
-		if taking(api.Table{n}, unknownHost) == nil {
-			result.except = append(result.except, hostsOf(n, host, func(name string) bool { return taking(api.Table{n}, name) != nil })...)
+	for _, n := range outranked {
+		var except []string
+		below := partsBelow(n, r)
+		if cmp.Or(r.Host, rev.Hostname) == "" && taking(api.Table{n}, unknownHost) == nil {
+			except = hostsOf(n, host, func(name string) bool {
+				return taking(api.Table{n}, name) != nil || slices.ContainsFunc(below, func(p api.Part) bool { return n.MayTake(name, p.Example) })
+			})
 		}
-	}
-	if rev.Vetted {
-		result.except = slices.DeleteFunc(result.except, func(matcher string) bool { return !slices.Contains(rev.Except, matcher) })
+		// Only a parent's low rank, or this route's lift, has put these below it.
+		wouldWin := n.IsChild || n.Rank() > int64(max(unlifted, usual))
+		for _, part := range below {
+			if wouldWin && n.MayTake(cmp.Or(host, unknownHost), part.Example) {
+				except = append(except, fmt.Sprintf("%s(%q)", part.Matcher, part.Value))
+			}
+		}
+		if rev.Vetted && !wouldWin {
+			except = slices.DeleteFunc(except, func(matcher string) bool { return !slices.Contains(rev.Except, matcher) })
+		}
+		result.except = append(result.except, except...)
 	}
 	slices.Sort(result.except)
 	if result.except = slices.Compact(result.except); len(result.except) == 0 {
 		result.except = nil
 	}
 	return result
+}
+
+// lift returns the priority that a route needs to pass the routers whose rank is only the length of a rule that Traefik has
+// written: a parent, and one for a shallower path of the route's host. It keeps the order of liveroute's own routes.
+func lift(r route.Route, host string, others api.Table) (priority int) {
+	for _, n := range others {
+		if n.IsChild || !n.IsGenerated() || n.Rank() > int64(len(n.Rule)) {
+			continue
+		}
+		takes, above := n.Takes(cmp.Or(host, unknownHost), r.Page()), int(n.Rank())+1+len(route.Segments(r.Path))
+		switch {
+		case n.IsParent && r.Host == "" && takes:
+			priority = max(priority, above)
+		case n.IsParent && r.Host != "" && (takes || n.Takes(unknownHost, "/")):
+			priority = max(priority, above+route.MaxSegments+1) // and so above every route without a host
+		case takes && n.Names(r.Host) && depthBelow(n, host, r) > 0:
+			priority = max(priority, int(n.Rank())+depthBelow(n, host, r))
+		}
+	}
+	return priority
+}
+
+// depthBelow counts the paths above a route's own that a router takes.
+func depthBelow(n *api.Router, host string, r route.Route) (depth int) {
+	segments := route.Segments(r.Path)
+	for i := range segments {
+		if n.Takes(cmp.Or(host, unknownHost), "/"+strings.Join(segments[:i], "/")) {
+			depth++
+		}
+	}
+	return depth
+}
+
+// partsBelow returns a router's matchers for paths that lie below a route's, and take none of its pages.
+func partsBelow(n *api.Router, r route.Route) []api.Part {
+	return slices.DeleteFunc(n.Parts(), func(part api.Part) bool {
+		alone := &api.Router{Rule: fmt.Sprintf("%s(%q)", part.Matcher, part.Value)}
+		return !route.Under(part.Example, route.DecodePath(r.Path)) || slices.ContainsFunc(probe.Pages(r), func(page string) bool { return alone.Takes("", page) })
+	})
 }
 
 // hostsOf returns matchers for the hosts of a router, but for those that cover own. taken tells whether the router

@@ -44,7 +44,7 @@ func TestRank(t *testing.T) {
 		if tc.serving {
 			rev.ID, rev.Vetted = "serving", true
 		}
-		ranked := rank(rev, neighbours{api.Table{{Rule: tc.rule, Priority: tc.priority}}, tc.public})
+		ranked := rank(rev, neighbours{Table: api.Table{{Rule: tc.rule, Priority: tc.priority}}, publicHost: tc.public})
 		if got := strings.TrimSpace(fmt.Sprint(ranked.priority, " ", append(ranked.except, "")[0])); got != tc.want {
 			t.Errorf("%s: got %s, want %s", name, got, tc.want)
 		}

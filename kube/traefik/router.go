@@ -77,13 +77,11 @@ func (c *replicaCheck) checkSetup(ctx context.Context) (api.EntryPoints, error) 
 	if err != nil {
 		return nil, err
 	}
+	c.approach, _ = c.approachTo(ctx, c.replica, setupsOf(entryPoints))
 	for _, name := range c.want.entryPoints {
 		if _, ok := entryPoints[name]; !ok {
-			return nil, fmt.Errorf("has no entry point %q; correct the class's entry points", name)
+			return nil, fmt.Errorf("has no entry point %q; %s", name, c.adviceOnEntryPoints())
 		}
-	}
-	if to := entryPoints.OnlyRedirect(c.want.priority, c.want.entryPoints...); to != "" && !c.want.tcp {
-		return nil, fmt.Errorf("only redirects on entry point %q; add %q to the class's entry points", c.want.entryPoints[0], to)
 	}
 	if c.want.dialect == plainDialect {
 		return entryPoints, nil
@@ -96,6 +94,13 @@ func (c *replicaCheck) checkSetup(ctx context.Context) (api.EntryPoints, error) 
 		return nil, fmt.Errorf("runs Traefik %s, which reads this path otherwise than its rule assumes; add the route again", v)
 	}
 	return entryPoints, nil
+}
+
+func (c *replicaCheck) adviceOnEntryPoints() string {
+	if c.want.tcp {
+		return "correct the class's entry points"
+	}
+	return c.approach.advice()
 }
 
 var errNoRouter = errors.New("does not have this revision of the router")
@@ -129,7 +134,7 @@ func (c *replicaCheck) explainAbsence(ctx context.Context) error {
 	if err := c.questions.checkEndpoints(ctx); err != nil {
 		return fmt.Errorf("%w: %w", errNoRouter, err)
 	}
-	hint := "that it watches this namespace, labels and ingress class"
+	hint := watchesUs
 	if slices.ContainsFunc(c.questions.Backends, func(b record.Backend) bool { return b.External != "" }) {
 		hint = "that its allowExternalNameServices is on"
 	}

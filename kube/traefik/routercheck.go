@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/version"
+
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/kube/probe"
 	"github.com/liveroute/liveroute/kube/traefik/api"
@@ -41,10 +43,9 @@ type replicaCheck struct {
 	replica     probe.Replica
 	source      source
 	entryPoints api.EntryPoints
+	approach    approach
 	// since is when the poll before began. A table that anyone has read since then is recent enough.
 	since time.Time
-	// askedBefore is set once traffic has given an answer that may mean nothing.
-	askedBefore bool
 }
 
 func (c *replicaCheck) poll(ctx context.Context, thorough bool) (seen probe.Seen, err error) {
@@ -59,7 +60,7 @@ func (c *replicaCheck) poll(ctx context.Context, thorough bool) (seen probe.Seen
 	if err != nil {
 		return seen, err
 	}
-	visits, err := c.visits(ours)
+	visits, warnings, err := c.visits(ours)
 	switch {
 	case err != nil || c.questions.staged:
 	case c.want.tcp:
@@ -67,7 +68,7 @@ func (c *replicaCheck) poll(ctx context.Context, thorough bool) (seen probe.Seen
 	default:
 		seen, err = c.checkHTTP(ctx, ours, visits, thorough)
 	}
-	if seen.By |= route.ByAPI; err != nil {
+	if seen.By, seen.Warnings = seen.By|route.ByAPI, warnings.With(seen.Warnings...); err != nil {
 		return seen, err
 	}
 	return c.questions.askBackends(ctx, visits, seen)
@@ -78,29 +79,56 @@ func (c *replicaCheck) hasOurs(last api.Reading) bool {
 	return last.Began.After(c.since) && last.Serving(c.want.rule) != nil
 }
 
-// visits returns a client's visits to the router's entry points, but for those that only redirect.
-func (c *replicaCheck) visits(ours api.Table) ([]*probe.Visit, error) {
+// visits returns a client's visits to the router's entry points, or why it meets none of them.
+func (c *replicaCheck) visits(ours api.Table) ([]*probe.Visit, route.Warnings, error) {
 	var ports []probe.Port
 	for _, router := range ours {
 		for _, name := range router.Using {
-			if !c.want.tcp && c.entryPoints.OnlyRedirect(int(router.Rank()), name) != "" {
+			e := c.approach.entryPoints[name]
+			if c.entryPoints[name].HTTP.Redirections.EntryPoint.Priority < router.Rank() {
+				e.redirectsTo = ""
+			}
+			if !c.want.tcp && e.turnsAway(router.TLS != nil, c.client.HTTPS) {
 				continue
 			}
 			address, err := c.entryPoints[name].AddressOn(c.replica)
 			if err != nil {
-				return nil, err
+				return nil, nil, err
 			}
 			if port := c.EntryPointPorts[name]; port != 0 {
 				host, _, _ := net.SplitHostPort(address)
 				address = net.JoinHostPort(host, strconv.Itoa(port))
 			}
-			ports = append(ports, probe.Port{Name: name, Address: address, TLS: router.TLS != nil})
+			ports, c.questions.gate = append(ports, probe.Port{Name: name, Address: address, TLS: router.TLS != nil}), cmp.Or(c.questions.gate, e.gate())
 		}
 	}
-	return c.questions.Visits(ports, c.client), nil
+	if !c.want.tcp {
+		return c.approach.visits(c.questions.Confirmation, c.client, ports)
+	}
+	var visits []*probe.Visit
+	for _, port := range ports {
+		visits = append(visits, c.questions.Visit(port, c.client.Host))
+	}
+	if c.questions.Route.Protocol == "" { // someone else's route has no URL of our making
+		return visits, nil, nil
+	}
+	return visits, nil, c.approach.checkConnections(c.questions.Route, c.client, ports)
 }
 
 var errNoBadge = errors.New("has a router that was not written to be told by traffic")
+
+// ask puts a client's request to the route's badge. Without one, it can only see whether a client gets as far as any router.
+func (c *replicaCheck) ask(ctx context.Context, v *probe.Visit) error {
+	if hasBadge(c.questions.Revision) {
+		return c.unlessSilent(ctx, v.Port, func() error { return c.questions.reached(ctx, v) })
+	}
+	if v.TLS {
+		if _, err := v.Ask(ctx, probe.Prefix+query(anyone)); errors.Is(err, probe.ErrHandshake) {
+			return err
+		}
+	}
+	return errNoBadge
+}
 
 // checkHTTP examines an HTTP router.
 func (c *replicaCheck) checkHTTP(ctx context.Context, ours api.Table, visits []*probe.Visit, thorough bool) (probe.Seen, error) {
@@ -109,10 +137,7 @@ func (c *replicaCheck) checkHTTP(ctx context.Context, ours api.Table, visits []*
 		if allowed := c.entryPoints[v.Name].HTTP.EncodedCharacters; allowed != nil && deniedEscape(c.pages[0], allowed) != "" {
 			return seen, refusesEscape(v.Name, deniedEscape(c.pages[0], allowed))
 		}
-		fault := errNoBadge
-		if hasBadge(c.questions.Revision) {
-			fault = c.unlessSilent(ctx, v.Port, func() error { return c.questions.reached(ctx, v) })
-		}
+		fault := c.ask(ctx, v)
 		// Traffic overrules our reading of the other rules, but cannot see that a tie was won by chance.
 		// For that, the table which was read to rank the route will do.
 		router := ours.On([]string{v.Name}, v.TLS).First()
@@ -124,7 +149,7 @@ func (c *replicaCheck) checkHTTP(ctx context.Context, ours api.Table, visits []*
 			return seen, err
 		}
 		switch rival := c.rival(table, router, v); {
-		case rival != nil && (fault != nil || rival.Rank() == router.Rank()):
+		case rival != nil && (fault != nil || (rival.Rank() == router.Rank() && (rival.Ours() || !c.isNewer(ctx)))):
 			c.silent.Delete(v.Address) // that may have been the rival's backend
 			return seen, takenBy(rival, "request")
 		case fault == nil:
@@ -134,9 +159,17 @@ func (c *replicaCheck) checkHTTP(ctx context.Context, ours api.Table, visits []*
 		if err := c.judge(ctx, table, v, fault, thorough); err != nil {
 			return seen, err
 		}
-		seen.By, seen.MissingEvidence = 0, fmt.Sprintf("replica %s %v", c.replica, fault)
+		seen.By, seen.MissingEvidence = 0, fmt.Sprintf("replica %s %v", c.replica, c.approach.entryPoints[v.Name].explain(fault))
 	}
 	return seen, nil
+}
+
+// firstUnknown is the first version whose ranking of routers may not be the one that liveroute knows.
+var firstUnknown = version.MustParseGeneric("3.9.0")
+
+func (c *replicaCheck) isNewer(ctx context.Context) bool {
+	v, err := c.api.Version(ctx, c.replica)
+	return errors.Is(err, api.ErrNoRelease) || (err == nil && v.AtLeast(firstUnknown))
 }
 
 func (c *replicaCheck) rival(table api.Table, ours *api.Router, v *probe.Visit) (rival *api.Router) {
@@ -157,21 +190,44 @@ func (c *replicaCheck) judge(ctx context.Context, table api.Table, v *probe.Visi
 			return cmp.Or(err, takenBy(rival, "connection"))
 		}
 	}
-	var astray probe.Astray
-	if !errors.As(fault, &astray) || astray.Status == http.StatusUnauthorized || astray.Status == http.StatusForbidden {
-		return nil
+	setup := c.approach.entryPoints[v.Name]
+	if !setup.hides(fault, v) && c.isTraefiks(ctx, v.Port, fault) {
+		// Traefik swaps its entry points one after another, so at first this one may only be late.
+		if fault = fmt.Errorf("has the router, but %w", setup.explain(fault)); thorough {
+			return probe.Blocked(c.withWayOut(fault, v))
+		}
+		return fault
 	}
-	// An entry point's middlewares answer before any router's. A listed API may not be on its replica's own address.
-	sure := astray.Route != "" || (c.entryPoints[v.Name].HTTP.Middlewares == nil && c.ServiceName != "")
-	// Traefik swaps its entry points one after another, so this one may only be late.
-	if mayBeLate := astray.Status == http.StatusNotFound && !c.askedBefore && !thorough; sure || mayBeLate {
-		c.askedBefore = true
-		return fmt.Errorf("has the router, but %w", fault)
+	mayTake := func(n *api.Router) bool {
+		return !n.Ours() && !n.Internal() && n.Rule != c.want.rule && n.MayTake(v.Host, route.DecodePath(c.pages[0]))
+	}
+	if other := table.On([]string{v.Name}, v.TLS).Where(mayTake).First(); other != nil && c.isNewer(ctx) {
+		return probe.Blocked(fmt.Errorf("runs a Traefik that is newer than liveroute knows, so only a request can show that the router %q does not come first, and it %w", other.Name, fault))
 	}
 	return nil
 }
 
-// checkTCP examines a TCP router. Here the API has the last word, since a backend may answer each name differently.
+// withWayOut adds the values that avoid an entry point which has sent a client on to HTTPS.
+func (c *replicaCheck) withWayOut(fault error, v *probe.Visit) error {
+	if astray := (probe.Astray{}); !errors.As(fault, &astray) || v.TLS || !isRedirectToHTTPS(astray.Answer, astray.Target) {
+		return fault
+	}
+	return fmt.Errorf("%w; %s", fault, c.approach.adviceWithout(v.Name))
+}
+
+// isTraefiks reports whether a port is the entry point's. A listed API need not be on its replica's
+// address, where something else may have that port. Only Traefik answers on one port both with TLS and without.
+func (c *replicaCheck) isTraefiks(ctx context.Context, port probe.Port, fault error) bool {
+	var astray probe.Astray
+	isOrdinary := !errors.As(fault, &astray) || astray.Status == http.StatusOK || astray.Status == http.StatusNotFound
+	if port.TLS = !port.TLS; c.ServiceName != "" || !isOrdinary {
+		return true
+	}
+	answer, err := (&probe.Visit{Port: port, Host: unknownHost}).Ask(ctx, probe.Prefix+query(anyone))
+	return (err == nil && answer.Status != http.StatusBadRequest) || errors.Is(err, probe.ErrHandshake) || errors.Is(err, probe.ErrClientCertificate)
+}
+
+// checkTCP examines a TCP router. A backend may answer each name differently, so only its own word can overrule the API.
 func (c *replicaCheck) checkTCP(ctx context.Context, ours *api.Router, visits []*probe.Visit) (seen probe.Seen, err error) {
 	if ours.TLS != nil {
 		https, err := c.source.table(ctx, false, nil)
@@ -195,9 +251,19 @@ func (c *replicaCheck) checkTCP(ctx context.Context, ours *api.Router, visits []
 			})
 			if !errors.As(err, new(probe.PortError)) && !errors.Is(err, errStillSilent) {
 				c.silent.Delete(v.Address) // that was the backend
+				servers := probe.ServersOf(c.store, c.questions.rec, c.questions.Backends...)
+				if err != nil && passthrough.Contradicts(ctx, v.Port, greetingTime, servers) {
+					return probe.Blocked(fmt.Errorf("has the router, but something else than its backend answers for %s on %s", passthrough.Name, v.Port))
+				}
 			}
-			return err
+			if err != nil {
+				return errors.New(err.Error()) // which is no evidence either way
+			}
+			return nil
 		})
+	}
+	if probe.IsBlocked(fault) {
+		return seen, fault
 	}
 	if fault != nil {
 		return probe.Seen{MissingEvidence: fmt.Sprintf("replica %s %v", c.replica, fault)}, nil

@@ -129,7 +129,9 @@ func (w ruleWriter) trials() (all []rule) {
 
 // matchersAndMark returns what matches the route's traffic, and the comment that ends its rule.
 func (w ruleWriter) matchersAndMark() (matchers, comment string) {
-	whole := ruleFor(w.id, w.Dialect, w.mark)
+	id := w.id
+	id.Host = cmp.Or(id.Host, w.Hostname)
+	whole := ruleFor(id, w.Dialect, w.mark)
 	end := strings.LastIndex(whole, " /* ")
 	conditions := slices.Clone(w.Except)
 	for i, except := range conditions {

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 
+	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/kube/probe"
 	"github.com/liveroute/liveroute/kube/record"
 )
@@ -48,6 +50,41 @@ func (t trialKeys) servers(destination int) string {
 
 // probe is for the rule that leads to one destination.
 func (t trialKeys) probe(destination int) string { return fmt.Sprintf("%s-probe-%d", t, destination) }
+
+// badgeOf returns what a revision's badge says: its route's id and its tag. A shared one says how deep the route's
+// path is, and whether it has a host. Of the routes that a request can meet, only one is like that.
+func badgeOf(rev *record.Revision) (id, revision string) {
+	if !sharesBadge(rev) {
+		return rev.Route.Identity().ID(), rev.Tag()
+	}
+	return shapeOf(rev.Route), rev.Shared
+}
+
+func shapeOf(r route.Route) string {
+	if r.Host == "" {
+		return fmt.Sprint("depth-", len(route.Segments(r.Path)))
+	}
+	return fmt.Sprint("host-depth-", len(route.Segments(r.Path)))
+}
+
+// routeOfShape returns the id of the route whose shared badge has answered a request, or else the badge's own word.
+func routeOfShape(class, word, host, path string) string {
+	id := route.Identity{Class: class, Protocol: route.HTTP}
+	rest, hasHost := strings.CutPrefix(word, "host-")
+	depth, err := strconv.Atoi(strings.TrimPrefix(rest, "depth-"))
+	if segments := route.Segments(path); err == nil && depth >= 0 && depth <= len(segments) {
+		if id.Path = "/" + strings.Join(segments[:depth], "/"); hasHost {
+			id.Host = host
+		}
+		return id.ID()
+	}
+	return word
+}
+
+// sharesBadge is false where traffic is all the evidence, which then needs a badge of the revision's own.
+func sharesBadge(rev *record.Revision) bool {
+	return rev.Shared != "" && rev.TrialRules == record.Badge
+}
 
 // badgeLocation is where a revision's badge redirects a question to.
 func badgeLocation(id, revision string) string { return probe.Prefix + id + "/" + revision }

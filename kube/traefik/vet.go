@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/url"
 	"slices"
 
 	"github.com/liveroute/liveroute/events/route"
@@ -19,10 +20,14 @@ import (
 
 // vet fits a revision to its surroundings, as far as a client and the API server can see them.
 func (p *byTraffic) vet(ctx context.Context, rev *record.Revision, objects objectRouters) (err error) {
-	var s surroundings
+	s := surroundings{countsNegated: true}
 	var ports []probe.Port
-	if rev.Route.Protocol == route.HTTP {
-		if ports, s.entryPoints, err = p.askEntryPoints(ctx); err == nil {
+	if rev.Route.Protocol != route.HTTP {
+		s.approach, err = probe.FromAny(ctx, p.prober, func(ctx context.Context, pod probe.Replica) (approach, error) {
+			return p.approachByName(ctx, pod), nil
+		})
+	} else {
+		if ports, s.approach, err = p.askEntryPoints(ctx); err == nil {
 			s.http, err = objects.http()
 			s.http = s.http.Where(func(n *api.Router) bool { return !s.isAnothersRedirect(ctx, n, rev, ports) })
 		}
@@ -43,7 +48,11 @@ func (p *byTraffic) vet(ctx context.Context, rev *record.Revision, objects objec
 	if err != nil {
 		return probe.HarmUnknown(err)
 	}
-	return s.fit(rev, p.Config, p.outranked(ctx, rev, s.http, ports))
+	if err := s.fit(rev, p.Config, p.outranked(ctx, rev, s.http, ports)); err != nil {
+		return err
+	}
+	rev.Reach = s.reachOf(rev.Route, s.serving(rev))
+	return nil
 }
 
 // isFree reports whether no TCP router can be taking a new revision's host, whatever the objects say, which may be for another
@@ -81,7 +90,7 @@ func (s surroundings) isAnothersRedirect(ctx context.Context, n *api.Router, rev
 	for _, port := range ports {
 		if answer, err := (&probe.Visit{Port: port, Host: host}).Ask(ctx, target); err != nil || isRedirectToHTTPS(answer, target) {
 			if redirects = true; err == nil && s.entryPoints[port.Name].tls == mayServeTLS {
-				s.entryPoints[port.Name] = setup{}
+				s.entryPoints.setTLS(port.Name, nil)
 			}
 		}
 	}
@@ -91,23 +100,73 @@ func (s surroundings) isAnothersRedirect(ctx context.Context, n *api.Router, rev
 // mayServeTLS stands for the TLS of an entry point that has given no sign of a plain router.
 var mayServeTLS = &api.TLS{}
 
-// askEntryPoints asks each entry point of one replica, in plain HTTP, for a host that nobody has.
-func (p *byTraffic) askEntryPoints(ctx context.Context) ([]probe.Port, map[string]setup, error) {
+func (all setups) setTLS(name string, tls *api.TLS) {
+	e := all[name]
+	e.tls = tls
+	all[name] = e
+}
+
+// askEntryPoints asks the class's entry points on one replica. The Service's other ports are only named.
+func (p *byTraffic) askEntryPoints(ctx context.Context) ([]probe.Port, approach, error) {
 	type answered struct {
-		ports  []probe.Port
-		setups map[string]setup
+		ports []probe.Port
+		approach
 	}
 	k, err := fair.Shared(ctx, p.store.Readings, "ask the entry points", p.Name, func(ctx context.Context) (answered, error) {
 		return probe.FromAny(ctx, p.prober, func(ctx context.Context, pod probe.Replica) (k answered, err error) {
-			k.ports, err = portsOf(pod, p.EntryPoints)
-			k.setups = map[string]setup{}
-			for i := 0; err == nil && i < len(k.ports); i++ {
-				k.setups[k.ports[i].Name], err = setupOf(ctx, k.ports[i])
+			if k.ports, err = portsOf(pod, p.EntryPoints); err != nil {
+				return k, err
 			}
+			k.approach = p.approachByName(ctx, pod)
+			asked, err := askPorts(ctx, pod, p.EntryPoints)
+			maps.Copy(k.entryPoints, asked)
 			return k, err
 		})
 	})
-	return k.ports, maps.Clone(k.setups), err
+	k.entryPoints = maps.Clone(k.entryPoints)
+	return k.ports, k.approach, err
+}
+
+// approachByName takes each of a replica's ports for an entry point of that name.
+func (p *byTraffic) approachByName(ctx context.Context, pod probe.Replica) approach {
+	entryPoints := setups{}
+	for name := range pod.Ports {
+		entryPoints[name] = setup{tls: mayServeTLS}
+	}
+	named := map[int]bool{0: true}
+	for _, name := range slices.Concat(p.EntryPoints, p.PassthroughEntryPoints) { // where two names have one number, the first of these counts
+		if port := pod.Ports[name]; !named[port] {
+			entryPoints[name], named[port] = setup{port: port, tls: mayServeTLS}, true
+		}
+	}
+	a, _ := p.approachTo(ctx, pod, entryPoints)
+	return a
+}
+
+// askPorts asks some of a replica's ports, or else those that Traefik's chart has, in plain HTTP for a host that nobody has. It fails if a named one does, or all.
+func askPorts(ctx context.Context, pod probe.Replica, names []string) (setups, error) {
+	all, optional := setups{}, names == nil
+	if optional {
+		names = []string{"web", "websecure"}
+	}
+	var last error
+	for _, name := range names {
+		ports, err := portsOf(pod, []string{name})
+		var e setup
+		if err == nil {
+			e, err = setupOf(ctx, ports[0])
+		}
+		if err == nil {
+			e.port = pod.Ports[name]
+			all[name] = e
+		} else if last = err; !optional {
+			return nil, err
+		}
+	}
+	if len(all) == 0 {
+		return nil, last
+	}
+	return all, nil
 }
 
 func setupOf(ctx context.Context, port probe.Port) (setup, error) {
@@ -115,7 +174,7 @@ func setupOf(ctx context.Context, port probe.Port) (setup, error) {
 	answer, err := (&probe.Visit{Port: port, Host: unknownHost}).Ask(ctx, target)
 	switch {
 	case isRedirectToHTTPS(answer, target):
-		return setup{redirectsTo: "the one for HTTPS"}, nil
+		return setup{redirectsTo: ":" + cmp.Or(movedTo(answer, target).Port(), "443")}, nil
 	case isUnrouted(answer):
 		return setup{tls: mayServeTLS}, nil
 	}
@@ -139,10 +198,11 @@ func (p *byTraffic) learnTLS(ctx context.Context, rev *record.Revision, s *surro
 		}
 	}
 	unsure := slices.ContainsFunc(ports, func(port probe.Port) bool { return s.entryPoints[port.Name].tls == mayServeTLS })
-	if !unsure || config.tlsFor(rev) != nil || (r.Host != "" && s.place(rev, config).Harm == nil) {
+	urlIsGiven := config.impliedURL().Scheme == "https"
+	if !unsure || config.tlsFor(rev) != nil || (r.Host != "" && urlIsGiven && s.place(rev, config).Harm == nil) {
 		return nil
 	}
-	secure, err := p.entryPointsWithTLS(ctx, r.Namespace)
+	serving, err := p.servingPorts(ctx, r)
 	demanded := errors.Is(err, probe.ErrClientCertificate)
 	switch {
 	case demanded && rev.ID == "":
@@ -150,11 +210,13 @@ func (p *byTraffic) learnTLS(ctx context.Context, rev *record.Revision, s *surro
 	case err != nil && !demanded:
 		return err
 	}
-	for name, e := range s.entryPoints {
-		if demanded && e.tls != nil {
-			s.entryPoints[name] = setup{tls: demandsCertificate}
-		} else if e.tls != nil && !slices.Contains(secure, name) {
-			s.entryPoints[name] = setup{}
+	for _, name := range config.EntryPoints {
+		switch secure, serves := serving[name]; {
+		case s.entryPoints[name].tls == nil:
+		case demanded:
+			s.entryPoints.setTLS(name, demandsCertificate)
+		case !secure:
+			s.entryPoints[name] = setup{port: s.entryPoints[name].port, upgrades: !serves}
 		}
 	}
 	return nil
@@ -168,6 +230,12 @@ func (p *byTraffic) outranked(ctx context.Context, rev *record.Revision, all api
 	r, usual := rev.Route, int64(usualPriority(rev.Route.Identity()))
 	return all.Where(func(n *api.Router) bool {
 		var hosts []string
+		if n.IsChild {
+			return slices.ContainsFunc(partsBelow(n, r), func(part api.Part) bool {
+				host := cmp.Or(r.Host, append(n.Sites(), api.Site{Example: unknownHost})[0].Example)
+				return n.MayTake(host, part.Example) && (rev.ID != "" || othersAnswer(ctx, ports, host, (&url.URL{Path: part.Example}).EscapedPath()))
+			})
+		}
 		if r.Host == "" && n.Rank() <= usual {
 			for _, site := range n.Sites() {
 				hosts = append(hosts, site.Example)

@@ -209,7 +209,7 @@ func TestCrashAtEveryWriteForAService(t *testing.T) {
 	e.crashAtEveryWrite(prepare, call, func(where string, _ response) {
 		equal(t, where+": warnings", fmt.Sprint(e.sweep().Warnings), "[]")
 		e.wantServed(e.object(services, name).GetAnnotations()["liveroute.dev/url-upload"], name)
-		equal(t, where+": objects, a record and three Middlewares a route", len(e.objects()), 4*count)
+		equal(t, where+": objects, a record and two Middlewares a route", len(e.objects()), 3*count)
 		e.wantFacts(events.TypeReady, count)
 	})
 }

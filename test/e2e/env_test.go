@@ -84,6 +84,15 @@ var serial atomic.Int32
 func uniqueName(prefix string) string { return fmt.Sprintf("%s-%d", prefix, serial.Add(1)) }
 
 func newEnv(t *testing.T, line programs.Program, s setup) *env {
+	e := bareEnv(t, line, s)
+	e.traefiks = e.startTraefiks(cmp.Or(s.replicas, 2), e.setup.traefik...)
+	e.publishReplicas(e.traefiks...)
+	e.function = e.startFunction(nil)
+	return e
+}
+
+// bareEnv has neither a Traefik nor a function yet.
+func bareEnv(t *testing.T, line programs.Program, s setup) *env {
 	if s.alone {
 		s.cluster = ownCluster(t)
 	}
@@ -97,10 +106,7 @@ func newEnv(t *testing.T, line programs.Program, s setup) *env {
 	if s.neighbours {
 		e.setup.traefik = slices.Concat(e.neighbourly(), e.setup.traefik)
 	}
-	e.traefiks = e.startTraefiks(cmp.Or(s.replicas, 2), e.setup.traefik...)
-	e.publishReplicas(e.traefiks...)
 	e.sink = e.newSink()
-	e.function = e.startFunction(nil)
 	return e
 }
 

@@ -140,9 +140,11 @@ func TestTraefiksWatchLags(t *testing.T) {
 		open := valve.shut("ingressroutes")
 		adding := inBackground(func() response { return e.post(to("/y", e.list()[1].Target)) })
 		e.eventually(func() error { return is("routes", e.paths(), "/ /x /y") })
-		e.deletePath("/y").want(http.StatusNoContent)
-		open()
+		deleting := inBackground(func() response { return e.deletePath("/y") })
 		adding().refused(route.Superseded)
+		open()
+		deleting().want(http.StatusNoContent)
+		e.wantServed("/y", "hub")
 	})
 }
 
@@ -231,7 +233,7 @@ func TestNewerFormatIsLeftAlone(t *testing.T) {
 	a := e.pod("a")
 	id := e.add(to("/a", a.url)).ID
 	e.editRecord(id, func(record obj) { record["format"], record["active"], record["stamp"] = 5, []int{1}, 7 })
-	e.remove(stack.TraefikResource("middlewares"), e.child(stack.TraefikResource("middlewares"), id)) // which a sweep would repair
+	e.remove(services, e.child(services, id)) // which a sweep would repair
 	before := e.versions()
 	for _, r := range []response{e.post(to("/a", e.pod("b").url)), e.deletePath("/a"), e.get(id), e.send(events.TypeDelete, obj{"id": id})} {
 		r.refused(route.Conflict, "format 5", "newer liveroute")

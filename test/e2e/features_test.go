@@ -106,7 +106,7 @@ func TestPrefixes(t *testing.T) {
 		e.add(obj{"path": "/a+b", "target": a.url, "index": "$1/", "probe": obj{}})
 		equal(e, "the redirect", e.fetch("/a%2Bb/").Header.Get("Location"), "/a%2Bb/$1/")
 		e.wantServed("/a+b/$1/", "a")
-		equal(e, "Middlewares", len(e.objects(stack.TraefikResource("middlewares"))), 11)
+		equal(e, "Middlewares", len(e.objects(stack.TraefikResource("middlewares"))), 7)
 	})
 }
 

@@ -102,7 +102,7 @@ func (e *env) objects(kinds ...schema.GroupVersionResource) []unstructured.Unstr
 	}
 	var all []unstructured.Unstructured
 	for _, kind := range kinds {
-		options := metav1.ListOptions{LabelSelector: "app.kubernetes.io/managed-by=liveroute," + notKubernetesOwn}
+		options := metav1.ListOptions{LabelSelector: "app.kubernetes.io/managed-by=liveroute,!liveroute.dev/shared," + notKubernetesOwn}
 		all = append(all, must(e.cluster.Dynamic.Resource(kind).Namespace(e.ns).List(e.Context(), options))(e).Items...)
 	}
 	return all
@@ -112,7 +112,7 @@ func (e *env) objects(kinds ...schema.GroupVersionResource) []unstructured.Unstr
 const notKubernetesOwn = "endpointslice.kubernetes.io/managed-by!=endpointslice-controller.k8s.io"
 
 // oneRoute is what kinds gives for a single route to a pod.
-const oneRoute = "IngressRoute Service Endpoints Middleware"
+const oneRoute = "IngressRoute Service Endpoints"
 
 func (e *env) kinds() string {
 	var kinds []string

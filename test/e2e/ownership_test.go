@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -107,7 +108,8 @@ func TestWhatIsReadyIsNotCollected(t *testing.T) {
 				e.awaitCollector()
 				equal(e, "revision after "+name, e.get(id).want(http.StatusOK).result().Status.Revision, ready.Status.Revision)
 				e.wantServed("/a", "a")
-				e.awaitKinds(oneRoute)
+		// It has a badge of its own if Traefik still had the route before it.
+		e.eventually(func() error { return is("objects", strings.TrimSuffix(e.kinds(), " Middleware"), oneRoute) })
 			}
 		}
 	})

@@ -128,7 +128,7 @@ func TestChangesLoseNoRequest(t *testing.T) {
 			}
 		}
 		stop()
-		equal(e, "objects", len(e.objects()), 8)
+		equal(e, "objects", len(e.objects()), 6)
 	})
 }
 
@@ -163,7 +163,7 @@ func TestFrozenReplica(t *testing.T) {
 		e.wantServed("/changed", "b")
 		e.deletePath("/deleted").want(http.StatusNoContent)
 		e.wantServed("/deleted", "")
-		equal(e, "objects", len(e.objects()), 8)
+		equal(e, "objects", len(e.objects()), 6)
 		equal(e, "the deleted route's target", resultOf(e.T, e.sink.Events(events.TypeDeleted)[0]).Target, a.url)
 	})
 }
@@ -198,7 +198,7 @@ func TestNewerRequestStopsTheWait(t *testing.T) {
 	thaw()
 	newest().want(http.StatusCreated)
 	e.wantServed("/a", "b")
-	equal(t, "objects", e.kinds(), oneRoute)
+	equal(t, "objects, with the badge of a route that follows a delete", e.kinds(), oneRoute+" Middleware")
 }
 
 func TestFailsClosed(t *testing.T) {
@@ -219,8 +219,8 @@ func TestFailsClosed(t *testing.T) {
 			{nil, a.url, route.Conflict, `only redirects on entry point "web"`},
 			{vars{"LIVEROUTE_ENTRYPOINTS": "websecure,wep"}, a.url, route.NotConfirmed, `no entry point "wep"`},
 			{secure, "http://empty", route.NotConfirmed, "Service empty has no ready endpoints"},
-			{vars{"LIVEROUTE_TRAEFIK_API": apiOff.API}, a.url, route.Unavailable, "turn the API on"},
-			{vars{"LIVEROUTE_TRAEFIK_API": apiOff.API}, "", route.NotConfirmed, "turn the API on"},
+			{vars{"LIVEROUTE_TRAEFIK_API": apiOff.API}, a.url, route.Unavailable, "as if that were off"},
+			{vars{"LIVEROUTE_TRAEFIK_API": apiOff.API}, "", route.NotConfirmed, "as if that were off"},
 			{vars{"LIVEROUTE_TRAEFIK_API": anything.URL()}, "", route.NotConfirmed, "not from Traefik's API"},
 			{vars{"LIVEROUTE_TRAEFIK_API": "http://user:secret@" + sandbox.NewIP() + ":1"}, a.url, route.Unavailable, "cannot be reached"},
 		}

@@ -125,7 +125,7 @@ func TestOverloadAndShutdown(t *testing.T) {
 		inBackground(func() response { return f.post(to("/1", a.url)) }),
 		inBackground(func() response { return f.post(to("/2", a.url)) }),
 	}
-	e.awaitKinds("IngressRoute IngressRoute Service Service Endpoints Endpoints Middleware Middleware")
+	e.awaitKinds("IngressRoute IngressRoute Service Service Endpoints Endpoints")
 	equal(t, "Retry-After", f.post(to("/3", a.url)).refused(route.Unavailable, "2 open requests").header.Get("Retry-After"), "1")
 	f.send(events.TypeAdd, to("/3", a.url)).want(http.StatusServiceUnavailable)
 	f.call(http.MethodGet, "/health/readiness", nil).want(http.StatusOK)

@@ -75,7 +75,7 @@ func TestSweepRepairsDrift(t *testing.T) {
 		}
 		equal(e, "owner", e.ownerOf(ids["/disowned"]), "[Pod/a]")
 		equal(e, "the healthy route's version", e.object(ingressRoutes, "lr-"+ids["/healthy"]).GetResourceVersion(), healthy)
-		equal(e, "objects", len(e.objects()), 4*len(ids)+2)
+		equal(e, "objects", len(e.objects()), 3*len(ids)+2)
 
 		f, proxy := e.proxied(nil)
 		f.sweep()

@@ -24,7 +24,7 @@ func TestServiceTargets(t *testing.T) {
 			e.add(to("/hub", target))
 			e.wantServed("/hub", "hub")
 			equal(e, "target", e.list()[0].Target, target)
-			equal(e, "objects", e.kinds(), "IngressRoute Middleware")
+			equal(e, "objects", e.kinds(), "IngressRoute")
 		}
 		e.post(to("/hub", "http://hub")).refused(route.Invalid, "no TCP port 80", "8081")
 

@@ -56,7 +56,7 @@ func (c *Catalog) Describe(ctx context.Context, rev *record.Revision) (result ro
 	for _, b := range rev.PodBackends() {
 		result.Status.Pods = append(result.Status.Pods, route.Pod{Name: b.Pod.Name, UID: string(b.Pod.UID), IP: b.Address()})
 	}
-	result.Status.URL, addressKnown = c.Settings.URL(ctx, rev.Route)
+	result.Status.URL, addressKnown = c.Settings.URL(ctx, rev)
 	return result, addressKnown
 }
 

@@ -108,7 +108,7 @@ func (reg *Registry) mayHaveRoutes(ctx context.Context, claim *record.Claim, pla
 	return slices.DeleteFunc(holders, func(name string) bool {
 		// Without the namespace in its settings, the operator has cut the tenant loose from it.
 		t := reg.Settings.Tenants[name]
-		return t == nil || !slices.Contains(t.Places(), place) || reg.Settings.Classes[claim.Class].IsAbsent(ctx, probe.Lacks{Tenant: name})
+		return t == nil || !slices.Contains(t.Places(), place) || reg.Settings.Classes[claim.Class].IsMet(ctx, probe.Lacks{Tenant: name})
 	})
 }
 

@@ -144,7 +144,7 @@ func keyOf(t *settings.Tenant, named route.Claim) (record.ClaimKey, error) {
 // view returns what a tenant may know of a claim.
 func (reg *Registry) view(ctx context.Context, t *settings.Tenant, c *record.Claim) route.Claim {
 	owned := c.Tenant == t.Name
-	address := reg.Settings.Classes[c.Class].Client(ctx, route.Route{Protocol: route.HTTP}).Host
+	address := reg.Settings.Classes[c.Class].PublicHost(ctx)
 	return route.Claim{
 		Class: c.Class, Host: c.Host, Port: c.Port, Owned: owned, Reserved: owned && c.Reserved,
 		Depth: c.Depth, Paths: c.PathsOf(t.Name), Address: address,

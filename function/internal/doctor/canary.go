@@ -63,7 +63,7 @@ func noteEvidence(d *probe.Diagnosis, advice probe.Advice, canary *route.Canary,
 			"class %s: routes are confirmed by the API alone, since %s", canary.Class, out.MissingEvidence)
 	}
 	if advice.CanaryHost == "" { // so it has a real one
-		noteCertificates(d, canary.Class, advice, status.Warnings)
+		noteWarnings(d, canary.Class, advice, status.Warnings)
 	}
 }
 

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/liveroute/liveroute/events/route"
@@ -34,7 +35,7 @@ func noteStates(d *probe.Diagnosis, class string, advice probe.Advice, classWork
 			d.Fail("lost-pod", "Run a sweep. With Eventing on, events tidy such routes up within seconds.", "route %s: %s", route.Quote(s.Identity().String()), s.Detail)
 		case !classWorks || s.Path == probe.CanaryPath:
 		case s.Passed():
-			noteCertificates(d, class, advice, s.Report.Warnings)
+			noteWarnings(d, class, advice, s.Report.Warnings)
 		case s.Unfinished:
 			unasked++
 		default:
@@ -55,8 +56,12 @@ func noteStates(d *probe.Diagnosis, class string, advice probe.Advice, classWork
 	}
 }
 
-func noteCertificates(d *probe.Diagnosis, class string, advice probe.Advice, warnings route.Warnings) {
+func noteWarnings(d *probe.Diagnosis, class string, advice probe.Advice, warnings route.Warnings) {
 	for _, warning := range warnings {
-		d.Warn("certificate", advice.Certificate, "class %s: %s", class, warning)
+		if !strings.HasPrefix(warning, "the URL ") {
+			d.Warn("certificate", advice.Certificate, "class %s: %s", class, warning)
+		} else {
+			d.Warn("url", "Open a route's URL from outside.", "class %s: %s", class, warning)
+		}
 	}
 }

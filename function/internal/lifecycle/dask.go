@@ -18,6 +18,7 @@ import (
 	"github.com/liveroute/liveroute/function/internal/sweep"
 	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/probe"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 var daskClusters = kube.Resource{APIVersion: "gateway.dask.org/v1alpha1", Kind: "DaskCluster", Plural: "daskclusters"}
@@ -173,7 +174,8 @@ func (d *Door) confirmControllersRoute(ctx context.Context, req routing.Request,
 	if r.Route, err = r.normal(req.Tenant, false); err != nil {
 		return err
 	}
-	report, err := d.Routing.Await(ctx, class.Name, probe.ServesForeign{Foreign: theirs, Client: class.Client(ctx, r.Route), Page: r.Page()})
+	rev := &record.Revision{ID: theirs.Revision, Route: r.Route, Origin: req.Origin, Reach: theirs.Reach}
+	report, err := d.Routing.Await(ctx, class.Name, probe.ServesForeign{Foreign: theirs, Client: class.Client(ctx, rev), Page: r.Page()})
 	if err != nil {
 		return err
 	}
@@ -185,7 +187,7 @@ func (d *Door) confirmControllersRoute(ctx context.Context, req routing.Request,
 	if now == nil || now.Revision != theirs.Revision {
 		return route.Superseded.Errorf("the route %s changed while it was being confirmed", r.object)
 	}
-	return d.Routing.AnnounceReady(ctx, req, r.Route, theirs.Revision, report)
+	return d.Routing.AnnounceReady(ctx, req, rev, report)
 }
 
 func (d *Door) daskStopped(ctx context.Context, req routing.Request, c daskCluster, r daskRoute, done *sweep.Changes) error {
@@ -218,7 +220,7 @@ func (d *Door) daskStopped(ctx context.Context, req routing.Request, c daskClust
 // The object stays for a day.
 const retellFor = time.Hour
 
-func (d *Door) overdueClusters(ctx context.Context, t *settings.Tenant, scope string, written map[types.NamespacedName][]route.Route) ([]sweep.Object, error) {
+func (d *Door) overdueClusters(ctx context.Context, t *settings.Tenant, scope string, written map[types.NamespacedName][]*record.Revision) ([]sweep.Object, error) {
 	listed, err := kube.ListReadable[daskCluster](ctx, d.Store.Client, daskClusters, scope, kube.Query{})
 	if unwatched(err) {
 		return nil, nil
@@ -241,7 +243,7 @@ func (d *Door) overdueClusters(ctx context.Context, t *settings.Tenant, scope st
 
 // dueClusters names each cluster that may have missed its event. Confirming leaves
 // no trace, so those clusters are announced again, under the same event ids.
-func dueClusters(t *settings.Tenant, clusters []daskCluster, written map[types.NamespacedName][]route.Route, now time.Time) []types.NamespacedName {
+func dueClusters(t *settings.Tenant, clusters []daskCluster, written map[types.NamespacedName][]*record.Revision, now time.Time) []types.NamespacedName {
 	due := map[types.NamespacedName]bool{}
 	for name := range written {
 		due[name] = true

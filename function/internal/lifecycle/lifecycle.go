@@ -152,13 +152,13 @@ func (d *Door) Follow(ctx context.Context, req routing.Request, object sweep.Obj
 	return done, err
 }
 
-// bySource returns the routes of one origin, by the object that they are for.
-func bySource(records []*record.Record, origin route.Origin) map[types.NamespacedName][]route.Route {
-	routes := map[types.NamespacedName][]route.Route{}
+// bySource returns the active revisions of one origin, by the object that they are for.
+func bySource(records []*record.Record, origin route.Origin) map[types.NamespacedName][]*record.Revision {
+	routes := map[types.NamespacedName][]*record.Revision{}
 	for _, rec := range records {
 		if rec.Active != nil && rec.Active.Origin == origin {
 			name := types.NamespacedName{Namespace: rec.Namespace, Name: rec.Active.Source}
-			routes[name] = append(routes[name], rec.Active.Route)
+			routes[name] = append(routes[name], rec.Active)
 		}
 	}
 	return routes

@@ -11,8 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/settings"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 func TestSettledService(t *testing.T) {
@@ -37,11 +37,11 @@ func TestSettledService(t *testing.T) {
 		service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: "jobs", Name: "etl", Annotations: map[string]string{portsAnnotation: "ui"}}}
 		service.Spec.Ports = []corev1.ServicePort{{Name: "ui", Port: 4040, Protocol: corev1.ProtocolTCP}}
 		maps.Copy(service.Annotations, tc.annotations)
-		var routes []route.Route
+		var routes []*record.Revision
 		if tc.written {
-			routes = append(routes, stateOf(tenant, service).Wishes[0].Route)
+			routes = append(routes, &record.Revision{Route: stateOf(tenant, service).Wishes[0].Route})
 		}
-		if got := settled(tenant, service, routes, func(route.Route) (string, bool) { return tc.url, tc.url != "" }); got != tc.want {
+		if got := settled(tenant, service, routes, func(*record.Revision) (string, bool) { return tc.url, tc.url != "" }); got != tc.want {
 			t.Errorf("%s: got %t", name, got)
 		}
 	}
@@ -70,9 +70,9 @@ func TestDueClusters(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		written := map[types.NamespacedName][]route.Route{}
+		written := map[types.NamespacedName][]*record.Revision{}
 		if tc.written > 0 {
-			written[types.NamespacedName{Name: "c"}] = make([]route.Route, tc.written)
+			written[types.NamespacedName{Name: "c"}] = make([]*record.Revision, tc.written)
 		}
 		if got := dueClusters(&settings.Tenant{}, clusters, written, now); (len(got) == 1) != tc.due {
 			t.Errorf("%s: got %v", name, got)

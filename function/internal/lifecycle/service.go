@@ -19,6 +19,7 @@ import (
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/function/internal/sweep"
 	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // serviceState is what a Service asks for, or why that cannot be had.
@@ -163,25 +164,26 @@ func patchFor(service *corev1.Service, answers map[string]string, dropOthers boo
 
 // settled reports whether a Service's routes and annotations are what it asks for.
 // urlOf gives a route's URL, unless that is not known.
-func settled(t *settings.Tenant, service *corev1.Service, routes []route.Route, urlOf func(route.Route) (string, bool)) bool {
+func settled(t *settings.Tenant, service *corev1.Service, routes []*record.Revision, urlOf func(*record.Revision) (string, bool)) bool {
 	state := stateOf(t, service)
 	if state.Fault != "" || service.Annotations[errorAnnotation] != "" {
 		return service.Annotations[errorAnnotation] == state.Fault
 	}
 	want := map[string]string{}
 	for _, w := range state.Wishes {
-		if !slices.ContainsFunc(routes, func(r route.Route) bool { return reflect.DeepEqual(r, w.Route) }) {
+		i := slices.IndexFunc(routes, func(rev *record.Revision) bool { return reflect.DeepEqual(rev.Route, w.Route) })
+		if i < 0 {
 			return false
 		}
-		url, known := urlOf(w.Route)
+		url, known := urlOf(routes[i])
 		maps.Copy(want, w.answersOn(service, url, known))
 	}
 	return len(routes) == len(state.Wishes) && service.Labels[kube.WaitingLabel] == "" && len(patchFor(service, want, true)) == 0
 }
 
-func (d *Door) overdueServices(ctx context.Context, t *settings.Tenant, scope string, written map[types.NamespacedName][]route.Route) ([]sweep.Object, error) {
+func (d *Door) overdueServices(ctx context.Context, t *settings.Tenant, scope string, written map[types.NamespacedName][]*record.Revision) ([]sweep.Object, error) {
 	services, err := d.Store.ForeignServices(ctx, scope)
-	urlOf := func(r route.Route) (string, bool) { return d.Settings.URL(ctx, r) }
+	urlOf := func(rev *record.Revision) (string, bool) { return d.Settings.URL(ctx, rev) }
 	services = slices.DeleteFunc(services, func(s *corev1.Service) bool {
 		return !t.InScope(scope, s.Namespace) || settled(t, s, written[types.NamespacedName{Namespace: s.Namespace, Name: s.Name}], urlOf)
 	})

@@ -56,9 +56,8 @@ func (s *Service) announceAll(ctx context.Context, jobs []*job) {
 }
 
 // AnnounceReady emits route.ready for a route in normal form that liveroute did not write, on the strength of a report from Await.
-func (s *Service) AnnounceReady(ctx context.Context, req Request, r route.Route, revision string, report probe.Report) error {
-	j := &job{req: req, plan: plan{revision: &record.Revision{ID: revision, Route: r, Origin: req.Origin}}, report: report, err: unconfirmed(report)}
-	j.foreign = true
+func (s *Service) AnnounceReady(ctx context.Context, req Request, rev *record.Revision, report probe.Report) error {
+	j := &job{req: req, plan: plan{revision: rev}, report: report, err: unconfirmed(report), foreign: true}
 	s.announceAll(ctx, []*job{j})
 	return s.excuseSlowSink(&j.result, j.err, true) // each sweep announces such routes again
 }

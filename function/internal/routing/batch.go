@@ -30,7 +30,7 @@ func (s *Service) Batch(ctx context.Context, entries []Entry) []route.Answer {
 			if e.Add != nil {
 				changes[n] = &adding{Service: s, req: e.Request, in: *e.Add, out: &outcomes[n], first: ahead}
 			} else {
-				changes[n] = s.deleting(e.Request, e.about, &outcomes[n])
+				changes[n] = s.deleting(e.Request, e.about, &outcomes[n], len(open) == 1)
 			}
 		}
 		limits := batchLimits

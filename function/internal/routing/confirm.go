@@ -106,7 +106,7 @@ func (s *Service) await(ctx context.Context, limit fair.Limit, jobs []*job) {
 			for i, j := range jobs {
 				expectations[i] = j.expectation()
 				if serves, is := expectations[i].(probe.Serves); is {
-					serves.Client = class.Client(ctx, j.revision.Route)
+					serves.Client = class.Client(ctx, j.revision)
 					expectations[i], j.hostless = serves, serves.Client.Host == ""
 				}
 			}
@@ -124,7 +124,8 @@ func (s *Service) await(ctx context.Context, limit fair.Limit, jobs []*job) {
 // expectation returns what the replicas must show of the job, but for the client that asks.
 func (j *job) expectation() probe.Expectation {
 	if j.isDelete() {
-		return probe.Lacks{Tenant: j.req.Tenant.Name, Record: j.record, Last: cmp.Or(j.record.Deleted, &record.Deletion{Last: j.result}).Last}
+		last := cmp.Or(j.record.Deleted, &record.Deletion{Last: j.result}).Last
+		return probe.Lacks{Tenant: j.req.Tenant.Name, Record: j.record, Last: last, CannotReturn: j.cannotReturn || j.quiet}
 	}
 	serves := probe.Serves{Record: j.record, Revision: j.revision, Asked: j.arrived}
 	if !j.req.allowBlocked {

@@ -9,6 +9,7 @@ import (
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/fair"
+	"github.com/liveroute/liveroute/kube/probe"
 	"github.com/liveroute/liveroute/kube/record"
 )
 
@@ -34,7 +35,7 @@ func (s *Service) delete(ctx context.Context, req Request, about route.Result) (
 	if req.bestEffortDelete { // the children must go even if the wait is in vain
 		limits.wait = fair.Share(0.7)
 	}
-	err := s.carryOut(ctx, limits, nil, s.deleting(req, about, &out))[0]
+	err := s.carryOut(ctx, limits, nil, s.deleting(req, about, &out, true))[0]
 	return out, err
 }
 
@@ -43,11 +44,16 @@ type deleting struct {
 	*Service
 	deleteRequest *deleteRequest
 	out           *Outcome
+	// alone is set unless it is one of a batch, which all share one sentinel.
+	alone bool
 }
 
-func (s *Service) deleting(req Request, about route.Result, out *Outcome) deleting {
+// lastLookTime is for seeing that every replica has a route before it is deleted, which spares a sentinel.
+const lastLookTime = 300 * time.Millisecond
+
+func (s *Service) deleting(req Request, about route.Result, out *Outcome, alone bool) deleting {
 	out.Result = about
-	return deleting{s, newDeleteRequest(req, about), out}
+	return deleting{s, newDeleteRequest(req, about), out, alone}
 }
 
 func (c deleting) write(ctx context.Context, budget *memoryBudget) (*job, error) {
@@ -60,6 +66,11 @@ func (c deleting) write(ctx context.Context, budget *memoryBudget) (*job, error)
 		return nil, err
 	}
 	j := c.newDeleteJob(d.Request, p, d.about)
+	if class := c.Settings.Classes[before.Class()]; class != nil && before.Phase().Routed() && c.alone {
+		looking, cancel := context.WithTimeout(ctx, lastLookTime)
+		j.cannotReturn = class.IsMet(looking, probe.Holds{Record: before})
+		cancel()
+	}
 	c.out.Existed, c.out.Action = before.Phase().Routed(), p.action(before)
 	if err := c.Service.write(ctx, j); err != nil || p.onlyWithdraws {
 		return nil, cmp.Or(err, d.notOwn())
@@ -143,6 +154,7 @@ func (s *Service) AnnounceRemoved(ctx context.Context, req Request, last *record
 		return err
 	}
 	j := s.newDeleteJob(req, plan{record: &record.Record{Namespace: last.Namespace, ID: last.ID}}, about)
+	j.cannotReturn = last.Active != nil && last.Active.Owner != nil // what it led to went first
 	if s.confirmAndAnnounce(ctx, untilAnswer, j); Yielded(j.err) {
 		return nil
 	}

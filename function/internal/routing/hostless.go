@@ -42,7 +42,7 @@ func (s *Service) CheckPublicHost(ctx context.Context, t *settings.Tenant, r rou
 	for _, class := range append(slices.Clone(own.Others), own) {
 		others := slices.DeleteFunc(slices.Clone(class.Tenants), func(other *settings.Tenant) bool { return other == t })
 		if r.Host == "" || len(others) == 0 || !class.SharesProxy(own) ||
-			s.Settings.Classes[class.Name].Client(ctx, route.Route{Protocol: route.HTTP}).Host != r.Host {
+			s.Settings.Classes[class.Name].PublicHost(ctx) != r.Host {
 			continue
 		}
 		for _, other := range others {

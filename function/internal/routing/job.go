@@ -33,6 +33,8 @@ type job struct {
 	confirmers []*settings.Class
 	// quiet is set if the job is confirmed as usual, but has nothing new to announce.
 	quiet bool
+	// cannotReturn is as in probe.Lacks.
+	cannotReturn bool
 	// foreign is set if liveroute did not write the route.
 	foreign bool
 

@@ -24,6 +24,8 @@ type Repair struct {
 	DeletionKey string
 	// Unlabelled are the pods that Want cannot select yet.
 	Unlabelled []kube.Pod
+	// LeadsNowhere is set for a route to remove whose backends are gone.
+	LeadsNowhere bool
 	// SkipStaging moves the traffic without waiting for any replica, which may cost a few requests.
 	SkipStaging bool
 }
@@ -94,6 +96,7 @@ func (s *Service) writeRepair(ctx context.Context, req Request, r Repair) (*job,
 		req.DeletionKey = r.DeletionKey
 		p := planMarker(deleteRequest{Request: req, order: orderOfLastWrite(rec)}, rec, s.Catalog.Current(ctx, rec), time.Now())
 		j := s.newDeleteJob(req, p, route.Result{})
+		j.cannotReturn = r.LeadsNowhere
 		return j, s.write(ctx, j)
 	}
 	seen, err := s.observe(ctx, rec, want)

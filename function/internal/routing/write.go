@@ -1,9 +1,12 @@
 package routing
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/metrics"
@@ -68,10 +71,15 @@ func (s *Service) writeRecord(ctx context.Context, j *job) error {
 }
 
 func (s *Service) writeChildren(ctx context.Context, j *job) error {
-	if err := s.Store.Prune(ctx, j.record.Namespace, j.discard); err != nil || !j.build {
-		return err
+	var writes errgroup.Group
+	if j.revision != nil && j.revision.Shared != "" {
+		writes.Go(func() error { return s.Store.Provide(ctx, j.record, j.revision) })
 	}
-	return s.Store.Build(ctx, j.record.Children(j.revision))
+	err := s.Store.Prune(ctx, j.record.Namespace, j.discard)
+	if err == nil && j.build {
+		err = s.Store.Build(ctx, j.record.Children(j.revision))
+	}
+	return cmp.Or(err, writes.Wait())
 }
 
 // save stores the next state of a job's record, by compare-and-swap.

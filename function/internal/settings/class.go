@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/probe"
 	"github.com/liveroute/liveroute/kube/record"
@@ -77,9 +76,9 @@ func (all *Settings) kindsIn(scope string) []*record.Kinds {
 }
 
 // URL is that of the route's class. Routes can outlast their class, and then have none.
-func (all *Settings) URL(ctx context.Context, r route.Route) (_ string, known bool) {
-	if c := all.Classes[r.Class]; c != nil {
-		return c.URL(ctx, r)
+func (all *Settings) URL(ctx context.Context, rev *record.Revision) (_ string, known bool) {
+	if c := all.Classes[rev.Route.Class]; c != nil {
+		return c.URL(ctx, rev)
 	}
 	return "", true
 }

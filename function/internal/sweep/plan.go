@@ -126,7 +126,7 @@ func (p *plan) planRoute(s *snapshot, rec *record.Record) {
 	}
 	switch {
 	case next.revision == nil:
-		p.fixes = append(p.fixes, fix{Repair: routing.Repair{Record: rec}, urgent: true})
+		p.fixes = append(p.fixes, fix{Repair: routing.Repair{Record: rec, LeadsNowhere: true}, urgent: true})
 		return
 	case s.settings.Classes[r.Class] == nil:
 		p.warn(rec, errClassGone)

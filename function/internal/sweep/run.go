@@ -24,11 +24,12 @@ const followTime = 8 * time.Second
 func (p *pass) run(ctx context.Context, scope string, snapshots []*snapshot) {
 	plans := map[*snapshot]plan{}
 	var all plan
-	var records []*record.Record
+	var records, intact []*record.Record
 	for _, s := range snapshots {
 		todo := planNamespace(s)
 		followed := slices.DeleteFunc(slices.Clone(s.records), func(rec *record.Record) bool { return todo.waiting[rec.ID] })
 		plans[s], records = todo, append(records, followed...)
+		intact = append(intact, s.intact()...)
 		all.fixes, all.unclaimed = append(all.fixes, todo.fixes...), append(all.unclaimed, todo.unclaimed...)
 		p.tally.add(route.SweepReport{Checked: todo.checked})
 		for _, w := range todo.warnings {
@@ -39,6 +40,7 @@ func (p *pass) run(ctx context.Context, scope string, snapshots []*snapshot) {
 		}
 	}
 	var wg sync.WaitGroup
+	wg.Go(func() { p.tally.noteFailure(scopeName(scope), "", p.Store.ProvideAll(ctx, scope, intact)) })
 	wg.Go(func() {
 		fair.All(ctx, snapshots, func(ctx context.Context, s *snapshot) { p.removeGarbage(ctx, s.namespace, plans[s]) })
 	})

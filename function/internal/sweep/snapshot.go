@@ -45,6 +45,14 @@ type snapshot struct {
 	owners map[metav1.OwnerReference]lookUp[metav1.OwnerReference]
 }
 
+// intact returns the routes that were compared with their class, and had not drifted.
+func (s *snapshot) intact() []*record.Record {
+	return slices.DeleteFunc(slices.Clone(s.records), func(rec *record.Record) bool {
+		drifted, compared := s.drifted[rec.ID]
+		return drifted || !compared || rec.Terminating()
+	})
+}
+
 // lookUp is the answer to a question that may fail by itself.
 type lookUp[T any] struct {
 	found *T

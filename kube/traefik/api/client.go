@@ -47,7 +47,7 @@ func NewClient() *Client {
 var errAbsent = errors.New("not found")
 
 func oddAnswer(what string) error {
-	return fmt.Errorf("gave an answer that is not from Traefik's API (%s); turn the API on, on that port", what)
+	return fmt.Errorf("gave an answer that is not from Traefik's API (%s), as if that were off", what)
 }
 
 type answer struct {
@@ -61,7 +61,7 @@ func (c *Client) get(ctx context.Context, r probe.Replica, path string, v any) (
 	var a *answer
 	var err error
 	url := r.API + "/api/" + path
-	if strings.HasPrefix(path, "entrypoints") || path == "version" { // which every wait asks for
+	if strings.HasPrefix(path, "entrypoints") || strings.HasPrefix(path, "http/middlewares/") || path == "version" { // which every wait asks for
 		a, err = c.setup.Load(fair.Outside(ctx), "ask", url, setupFresh, func(ctx context.Context) (*answer, error) { return c.fetch(ctx, url) })
 	} else {
 		a, err = c.fetch(ctx, url)
@@ -120,6 +120,9 @@ func section(tcp bool) string {
 	return "http"
 }
 
+// ErrNoRelease is in the error for a version such as "dev".
+var ErrNoRelease = errors.New("which is not a release")
+
 // Version returns the version of Traefik that a replica runs.
 func (c *Client) Version(ctx context.Context, r probe.Replica) (*version.Version, error) {
 	var answer struct{ Version string }
@@ -128,7 +131,7 @@ func (c *Client) Version(ctx context.Context, r probe.Replica) (*version.Version
 	}
 	v, err := version.ParseGeneric(answer.Version)
 	if err != nil {
-		return nil, fmt.Errorf("reports version %q, which is not a release", answer.Version)
+		return nil, fmt.Errorf("reports version %q, %w", answer.Version, ErrNoRelease)
 	}
 	return v, nil
 }

@@ -3,8 +3,10 @@ package api
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -14,8 +16,14 @@ import (
 
 // EntryPoint is an entry point as Traefik's API reports it.
 type EntryPoint struct {
-	Name, Address string
-	HTTP          struct {
+	Name, Address    string
+	ForwardedHeaders struct {
+		Insecure   bool
+		TrustedIPs []string
+	}
+	// Steps are its middlewares, with each chain's in its place.
+	Steps []Middleware `json:"-"`
+	HTTP  struct {
 		Middlewares []string
 		TLS         *TLS
 		// EncodedCharacters is nil if the entry point does not say which escapes it allows.
@@ -40,21 +48,46 @@ func (c *Client) EntryPoints(ctx context.Context, r probe.Replica) (EntryPoints,
 	}
 	byName := EntryPoints{}
 	for _, e := range list {
+		var err error
+		if e.Steps, err = c.middlewares(ctx, r, "", e.HTTP.Middlewares, 0); err != nil {
+			return nil, err
+		}
 		byName[e.Name] = e
 	}
 	return byName, nil
 }
 
-// OnlyRedirect returns where the named entry points redirect to if all of them
-// do, for a router of the given priority, and otherwise nothing.
-func (all EntryPoints) OnlyRedirect(priority int, names ...string) (to string) {
+// Middleware is a middleware as Traefik's API reports it.
+type Middleware struct {
+	// Type is in lower case. It is empty for one that the replica lacks.
+	Name, Type     string
+	Chain          struct{ Middlewares []string }
+	RedirectScheme struct{ Scheme string }
+}
+
+// middlewares reads some by name. Those that name no provider are of the one that refers to them.
+func (c *Client) middlewares(ctx context.Context, r probe.Replica, provider string, names []string, depth int) (all []Middleware, _ error) {
+	const deepest = 8 // chains may form a cycle
 	for _, name := range names {
-		redirect := all[name].HTTP.Redirections.EntryPoint
-		if to = redirect.To; to == "" || redirect.Priority < int64(priority) {
-			return ""
+		if !strings.Contains(name, "@") {
+			name += "@" + provider
 		}
+		m := Middleware{Name: name}
+		if _, err := c.get(ctx, r, "http/middlewares/"+url.PathEscape(name), &m); err != nil && !errors.Is(err, errAbsent) {
+			return nil, err
+		}
+		if m.Type != "chain" || depth == deepest {
+			all = append(all, m)
+			continue
+		}
+		_, own, _ := strings.Cut(name, "@")
+		links, err := c.middlewares(ctx, r, own, m.Chain.Middlewares, depth+1)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, links...)
 	}
-	return to
+	return all, nil
 }
 
 // TLS returns what the named entry points give a router. It is nil if they name

@@ -26,15 +26,17 @@ func (r *Router) parsed() *rules.Tree {
 	return r.tree
 }
 
-// holds evaluates a rule, given the verdict on each matcher's value.
-func holds(rule *rules.Tree, matches func(matcher, value string) bool) bool {
+// holds evaluates a rule, given the verdict on each matcher's value. Only matchers that begin with one of judged, if that is set, can fail.
+func holds(rule *rules.Tree, matches func(matcher, value string) bool, judged ...string) bool {
 	switch {
 	case rule == nil:
 		return false
 	case rule.Matcher == "and":
-		return holds(rule.RuleLeft, matches) && holds(rule.RuleRight, matches)
+		return holds(rule.RuleLeft, matches, judged...) && holds(rule.RuleRight, matches, judged...)
 	case rule.Matcher == "or":
-		return holds(rule.RuleLeft, matches) || holds(rule.RuleRight, matches)
+		return holds(rule.RuleLeft, matches, judged...) || holds(rule.RuleRight, matches, judged...)
+	case judged != nil && !slices.ContainsFunc(judged, func(start string) bool { return strings.HasPrefix(rule.Matcher, start) }):
+		return true
 	}
 	return rule.Not != slices.ContainsFunc(rule.Value, func(value string) bool { return matches(rule.Matcher, value) })
 }
@@ -54,10 +56,20 @@ func (r *Router) takesAny(host string, paths []string) bool {
 // reservedEscape matches the escapes that Traefik keeps since 2.11.25 and 3.4.1.
 var reservedEscape = regexp.MustCompile(`%(2[13-9ABCF]|3[ABDF]|40|5[BD])`)
 
-func (r *Router) takes(host, path string) bool {
-	if r.Ours() && !r.mayCover(host, path) {
-		return false
+// MayTake reports whether the rule could match any request for a host and a decoded path or, without one, for any path.
+// One that cannot be read could.
+func (r *Router) MayTake(host, path string) bool {
+	if path == "" {
+		return r.parsed() == nil || r.matches(host, "", "Host")
 	}
+	return r.parsed() == nil || r.matches(host, path, "Host", "Path")
+}
+
+func (r *Router) takes(host, path string) bool {
+	return (!r.Ours() || r.mayCover(host, path)) && r.matches(host, path)
+}
+
+func (r *Router) matches(host, path string, judged ...string) bool {
 	return holds(r.parsed(), func(matcher, value string) bool {
 		switch matcher {
 		case "Host", "HostHeader":
@@ -73,7 +85,7 @@ func (r *Router) takes(host, path string) bool {
 		default:
 			return matcher == "Method" && strings.EqualFold(value, "GET")
 		}
-	})
+	}, judged...)
 }
 
 // mayCover spares a table of thousands of liveroute's own rules from being parsed for each request.
@@ -99,14 +111,17 @@ func (r *Router) takesAnyServerName() bool {
 	return tree != nil && tree.Matcher == "HostSNI" && slices.Equal(tree.Value, []string{"*"})
 }
 
-// Names reports whether one of the rule's Host matchers covers a host.
+// Names reports whether the rule is for a host by one of its Host matchers.
 func (r *Router) Names(host string) bool {
 	if r.Ours() {
 		return strings.HasPrefix(strings.TrimLeft(r.Rule, "("), `Host("`+host+`")`)
 	}
-	_, domain, _ := strings.Cut(host, ".")
-	return host != "" && strings.Contains(strings.ToLower(r.Rule), domain) &&
-		slices.ContainsFunc(r.Values("Host"), func(value string) bool { return covers(value, host) })
+	return host != "" && slices.ContainsFunc(r.Values("Host"), func(value string) bool { return covers(value, host) }) && r.MayTake(host, "")
+}
+
+// Excludes reports whether the rule has a negated Host matcher for a host.
+func (r *Router) Excludes(host string) bool {
+	return strings.Contains(r.Rule, "!") && slices.ContainsFunc(values(r.parsed(), "Host", true), func(value string) bool { return covers(value, host) })
 }
 
 // HasHost reports whether the rule has a Host matcher.
@@ -117,12 +132,17 @@ func (r *Router) HasHost() bool {
 	return len(r.Values("Host")) > 0
 }
 
-// Values returns what the rule gives to one kind of matcher.
-func (r *Router) Values(matcher string) []string {
-	if r.parsed() == nil {
+// Values returns what the rule gives to one kind of matcher, where that is not negated.
+func (r *Router) Values(matcher string) []string { return values(r.parsed(), matcher, false) }
+
+func values(rule *rules.Tree, matcher string, negated bool) []string {
+	switch {
+	case rule == nil:
 		return nil
+	case rule.Matcher == matcher && rule.Not == negated:
+		return rule.Value
 	}
-	return r.parsed().ParseMatchers([]string{matcher})
+	return slices.Concat(values(rule.RuleLeft, matcher, negated), values(rule.RuleRight, matcher, negated))
 }
 
 // covers judges a Host matcher, whose wildcard stands for one label, or with two stars for any number.

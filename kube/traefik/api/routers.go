@@ -21,6 +21,12 @@ type Router struct {
 	Service     string   `json:"service"`
 	Middlewares []string `json:"middlewares"`
 	Errors      []string `json:"error"`
+	ParentRefs  []string `json:"parentRefs"`
+	// IsParent is set if it only hands its requests on to other routers, and answers 404 to those that none of them takes.
+	IsParent bool `json:"-"`
+	// IsChild is set if it stands for such a router, at its parent's place. Among its siblings, it has OwnRank.
+	IsChild bool  `json:"-"`
+	OwnRank int64 `json:"-"`
 
 	parse sync.Once
 	tree  *rules.Tree // nil if the rule cannot be read
@@ -87,8 +93,38 @@ func (r *Router) Internal() bool { return strings.HasSuffix(r.Name, "@internal")
 // HasNoBackend reports whether only the router's middlewares answer its requests, as for a redirect.
 func (r *Router) HasNoBackend() bool { return r.Service == "noop@internal" }
 
+// IsGenerated reports whether a provider has made the router from an Ingress or a Gateway's route, so that nobody chose its rule.
+func (r *Router) IsGenerated() bool {
+	return strings.Contains(r.Name, "@kubernetes") && !strings.HasSuffix(r.Name, "@kubernetescrd")
+}
+
 // Table is a replica's HTTP routers, or its TCP routers.
 type Table []*Router
+
+// WithChildren adds a router for each way from an entry point, through parents, to another router.
+func (t Table) WithChildren() Table {
+	const mostLevels = 8 // parents may form a cycle
+	children, level := map[string]Table{}, t
+	for _, r := range t {
+		for _, parent := range r.ParentRefs {
+			children[parent] = append(children[parent], r)
+		}
+	}
+	for i := 0; i < mostLevels && len(children) > 0; i++ {
+		var next Table
+		for _, parent := range level.Where(func(r *Router) bool { return r.Uses(r.Using) }) {
+			for _, child := range children[parent.Name] {
+				parent.IsParent = true
+				next = append(next, &Router{
+					Name: child.Name, Rule: "(" + parent.Rule + ") && (" + child.Rule + ")", Status: child.Status, Service: child.Service,
+					Priority: parent.Rank(), Using: parent.Using, TLS: parent.TLS, IsChild: true, OwnRank: child.Rank(),
+				})
+			}
+		}
+		t, level = append(t, next...), next
+	}
+	return t
+}
 
 // Serving returns the routers that have a rule and get traffic: one, or one for each entry point.
 func (t Table) Serving(rule string) Table {

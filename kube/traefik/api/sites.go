@@ -3,10 +3,7 @@ package api
 import (
 	"regexp"
 	"regexp/syntax"
-	"slices"
 	"strings"
-
-	"github.com/traefik/traefik/v3/pkg/rules"
 
 	"github.com/liveroute/liveroute/events/route"
 )
@@ -21,16 +18,17 @@ type Site struct {
 // Sites returns those of the rule's Host and HostRegexp matchers.
 func (r *Router) Sites() (all []Site) {
 	for _, value := range r.Values("Host") {
-		domain, wildcard := strings.CutPrefix(value, "*.")
-		switch name, err := route.NormalHost("", domain); {
-		case err != nil:
-		case wildcard:
+		switch name, err := route.NormalHost("", strings.TrimLeft(value, "*.")); {
+		case err != nil || name == "":
+		case strings.HasPrefix(value, "**."):
+			all = append(all, Site{`.+\.` + regexp.QuoteMeta(name), "any." + name})
+		case strings.HasPrefix(value, "*."):
 			all = append(all, Site{`[^.]+\.` + regexp.QuoteMeta(name), "any." + name})
 		default:
 			all = append(all, Site{regexp.QuoteMeta(name), name})
 		}
 	}
-	for _, value := range hostRegexps(r.parsed()) {
+	for _, value := range r.Values("HostRegexp") {
 		pattern := r.hostPattern(value)
 		if tree, err := syntax.Parse(pattern, syntax.Perl); err == nil {
 			all = append(all, Site{".*(?:" + withoutCaptures(pattern) + ").*", strings.ToLower(example(tree))})
@@ -39,15 +37,22 @@ func (r *Router) Sites() (all []Site) {
 	return all
 }
 
-// hostRegexps is Values without its lower case, which would change what a pattern means.
-func hostRegexps(rule *rules.Tree) []string {
-	switch {
-	case rule == nil:
-		return nil
-	case rule.Matcher == "HostRegexp":
-		return rule.Value
+// Part is the paths that one of a rule's matchers takes.
+type Part struct{ Matcher, Value, Example string }
+
+// Parts returns those of the rule's matchers for paths.
+func (r *Router) Parts() (all []Part) {
+	for _, matcher := range []string{"Path", "PathPrefix"} {
+		for _, value := range r.Values(matcher) {
+			all = append(all, Part{matcher, value, value})
+		}
 	}
-	return slices.Concat(hostRegexps(rule.RuleLeft), hostRegexps(rule.RuleRight))
+	for _, value := range r.Values("PathRegexp") {
+		if tree, err := syntax.Parse(strings.TrimPrefix(value, "(?i)"), syntax.Perl); err == nil {
+			all = append(all, Part{"PathRegexp", value, example(tree)})
+		}
+	}
+	return all
 }
 
 // groupOrLiteral matches what opens a group, and the escapes and classes in which a parenthesis opens none.

@@ -62,7 +62,7 @@ func (c *Client) Table(ctx context.Context, r probe.Replica, tcp bool, recent fu
 	return shared(ctx, c, key, func(ctx context.Context) (Table, error) {
 		began := time.Now()
 		table, err := c.Search(ctx, r, tcp, "")
-		if err == nil {
+		if table = table.WithChildren(); err == nil {
 			c.latest.Set(key, Reading{table, began}, keepReading)
 		}
 		return table, err
@@ -95,6 +95,7 @@ func (c *Client) Snapshot(ctx context.Context, r probe.Replica) (*Snapshot, erro
 				router.Name = name
 				s.Tables[tcp], s.ByRule[router.Rule] = append(s.Tables[tcp], router), append(s.ByRule[router.Rule], router)
 			}
+			s.Tables[tcp] = s.Tables[tcp].WithChildren()
 		}
 		return s, nil
 	})

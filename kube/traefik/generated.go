@@ -1,0 +1,46 @@
+package traefik
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/kube/record"
+	"github.com/liveroute/liveroute/kube/traefik/api"
+)
+
+// Traefik makes parent routers of a Gateway's listeners, and gives those, and the hosts of its
+// Ingress-NGINX provider, TLS options of their own. Nobody chose that, so a route fits in with it.
+
+// sharesHost reports whether a router would suffer from another's TLS options for a host.
+func sharesHost(n *api.Router, host string) bool {
+	return n.Names(host) && (!n.IsParent || slices.Contains(n.Values("Host"), host))
+}
+
+// fitIn notes the host that a revision keeps to, and the options that it takes on. isOpen tells whether an entry point's default
+// options let a client in without a certificate. Otherwise they are the operator's choice, as any other is, and must stay.
+func (s surroundings) fitIn(rev *record.Revision, config *Config, isOpen func(entryPoint string) bool) {
+	rev.Hostname, rev.HostOptions = "", ""
+	host := cmp.Or(rev.Route.Host, config.publicHost())
+	if rev.Route.Protocol != route.HTTP || host == "" {
+		return
+	}
+	fits := false
+	for _, n := range s.http.Where(func(n *api.Router) bool { return !n.Ours() && n.Uses(config.EntryPoints) }) {
+		// A route without a host must outrank such a parent, and would then take the hosts of all its later children.
+		fits = fits || (n.IsParent && n.MayTake(host, ""))
+		if n.TLS == nil || optionsOf(n.TLS) == "default" || !n.IsGenerated() || !sharesHost(n, host) {
+			continue
+		}
+		for _, name := range config.EntryPoints {
+			if own := s.tlsOn(name, rev, config); own != nil && optionsOf(own) == "default" && n.Uses([]string{name}) && isOpen(name) {
+				options, _, _ := strings.Cut(n.TLS.Options, "@")
+				fits, rev.HostOptions = true, options+n.Name[strings.LastIndex(n.Name, "@"):]
+			}
+		}
+	}
+	if fits && rev.Route.Host == "" {
+		rev.Hostname = host
+	}
+}

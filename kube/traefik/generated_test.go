@@ -1,0 +1,62 @@
+package traefik
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/kube/probe"
+	"github.com/liveroute/liveroute/kube/record"
+	"github.com/liveroute/liveroute/kube/traefik/api"
+)
+
+// The routers are as Traefik 3.8.3 lists them.
+func TestAmongGeneratedRouters(t *testing.T) {
+	on := []string{"websecure"}
+	listener := func(rule string, priority int64, children ...string) api.Table {
+		all := api.Table{{Name: "listener@kubernetesgateway", Rule: rule, Priority: priority, Using: on, TLS: &api.TLS{Options: "listener"}}}
+		for _, child := range children {
+			all = append(all, &api.Router{Name: "child@kubernetesgateway", Rule: child, Priority: 100, ParentRefs: []string{all[0].Name}})
+		}
+		return all.WithChildren()
+	}
+	nginx := func(path string) *api.Router {
+		rule := fmt.Sprintf(`Host("a.io") && (Path(%q) || PathPrefix(%q))`, path, path+"/")
+		return &api.Router{Name: "shop@kubernetesingressnginx", Rule: rule, Using: on, TLS: &api.TLS{Options: "a-io"}}
+	}
+	const site, deeper = `Host("b.io") && PathPrefix("/")`, `Host("a.io") && (Path("/api") || PathPrefix("/api/"))`
+	for name, tc := range map[string]struct {
+		route, public string
+		table         api.Table
+		// want has the priority, the host that it keeps to, the options that it takes on, and its first exception.
+		want string
+	}{
+		"the root, beside a site":     {"/", "", listener(`Host("*")`, 9, site), `0 HostRegexp("^b\\.io$")`},
+		"and beside a path":           {"/", "", listener(`Host("*")`, 9, deeper), `0 HostRegexp("^a\\.io$")`},
+		"and a path of any host":      {"/", "", listener(`Host("*")`, 9, `Path("/up")`), `0 Path("/up")`},
+		"with a public URL":           {"/", "hub.io", listener(`Host("*")`, 9, site), "0 hub.io"},
+		"whose root is a child's":     {"/", "b.io", listener(`Host("*")`, 9, site), "8 b.io listener@kubernetesgateway"},
+		"below a wildcard":            {"/user/ada", "hub.example.org", listener(`Host("**.example.org")`, 20, site), "23 hub.example.org"},
+		"a host, above a deeper path": {"a.io/", "", listener(`Host("*")`, 9, deeper), `0 listener@kubernetesgateway Path("/api")`},
+		"a host that no child has":    {"c.io/", "", listener(`Host("*") && !(Host("**.example.org"))`, 36, deeper), "50"},
+		"below a shallower path":      {"a.io/shop/v2", "", api.Table{nginx("/shop")}, "56 a-io@kubernetesingressnginx"},
+		"but not the same one":        {"a.io/shop", "", api.Table{nginx("/shop")}, "0 a-io@kubernetesingressnginx"},
+		"a negated host":              {"a.io/", "", api.Table{{Rule: `!Host("a.io") && Path("/x")`, Using: on, TLS: &api.TLS{Options: "strict"}}}, "0"},
+	} {
+		host, path, _ := strings.Cut(tc.route, "/")
+		rev := &record.Revision{Route: route.Route{Protocol: route.HTTP, Host: host, Path: "/" + path}}
+		config := &Config{Class: &probe.Class{}, EntryPoints: on}
+		if tc.public != "" {
+			config.PublicURL = &url.URL{Scheme: "https", Host: tc.public}
+		}
+		s := surroundings{approach: approach{entryPoints: setups{"websecure": {tls: &api.TLS{}}}, config: config}, http: tc.table}
+		s.fitIn(rev, config, func(string) bool { return true })
+		err := s.fit(rev, config, tc.table)
+		got := strings.Join(strings.Fields(fmt.Sprintln(rev.Priority, rev.Hostname, rev.HostOptions, append(rev.Except, "")[0])), " ")
+		if got != tc.want || err != nil {
+			t.Errorf("%s: got %s (%v), want %s", name, got, err, tc.want)
+		}
+	}
+}
