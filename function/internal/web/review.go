@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -33,20 +34,46 @@ type accountToken struct {
 	text string
 	// claimed is that account, as namespace/name.
 	claimed string
-	signed  *jose.JSONWebSignature
+	// algorithm and keyID are as its header has them.
+	algorithm, keyID string
 }
 
 func parseAccountToken(text string) (t accountToken, ok bool) {
 	if len(text) > maxToken {
 		return t, false
 	}
-	signed, err := jose.ParseSignedCompact(text, []jose.SignatureAlgorithm{jose.RS256, jose.ES256, jose.ES384, jose.ES512})
+	// Which algorithms count is for the API server to say.
+	var header struct{ Alg, Kid string }
 	var claims struct{ Sub string }
-	if err != nil || json.Unmarshal(signed.UnsafePayloadWithoutVerification(), &claims) != nil {
+	decodes := func(part string, into any) bool {
+		data, err := base64.RawURLEncoding.DecodeString(part)
+		return err == nil && json.Unmarshal(data, into) == nil
+	}
+	if parts := strings.Split(text, "."); len(parts) != 3 || !decodes(parts[0], &header) || !decodes(parts[1], &claims) {
 		return t, false
 	}
 	account, ok := strings.CutPrefix(claims.Sub, "system:serviceaccount:")
-	return accountToken{text, strings.Replace(account, ":", "/", 1), signed}, ok
+	return accountToken{text, strings.Replace(account, ":", "/", 1), header.Alg, header.Kid}, ok
+}
+
+// keySet is the cluster's keys. Each is kept as it came, since it may be of a type that cannot be read here.
+type keySet struct{ Keys []json.RawMessage }
+
+// mayHaveSigned reports whether one of the keys has signed a token, or is the one that it names and cannot be used here.
+func (s *keySet) mayHaveSigned(t accountToken) bool {
+	signed, unreadable := jose.ParseSignedCompact(t.text, []jose.SignatureAlgorithm{jose.SignatureAlgorithm(t.algorithm)})
+	return slices.ContainsFunc(s.Keys, func(text json.RawMessage) bool {
+		var key jose.JSONWebKey
+		if key.UnmarshalJSON(text) != nil {
+			var named struct{ Kid string }
+			return json.Unmarshal(text, &named) == nil && named.Kid == t.keyID
+		}
+		if unreadable != nil {
+			return false
+		}
+		_, err := signed.Verify(key)
+		return err == nil
+	})
 }
 
 // review is the API server's word on a token: its account, or else what it has against it.
@@ -67,7 +94,7 @@ type reviewer struct {
 	strangers queue
 
 	// keys are the cluster's, as they were last read, and keysErr is how that went, while it is recent.
-	keys    atomic.Pointer[jose.JSONWebKeySet]
+	keys    atomic.Pointer[keySet]
 	keysErr fair.Cache[struct{}, struct{ error }]
 }
 
@@ -116,18 +143,13 @@ func (r *reviewer) review(ctx context.Context, t accountToken, named bool) (revi
 }
 
 func (r *reviewer) checkSignature(ctx context.Context, t accountToken) error {
-	signed := func() bool {
-		return slices.ContainsFunc(cmp.Or(r.keys.Load(), &jose.JSONWebKeySet{}).Keys, func(key jose.JSONWebKey) bool {
-			_, err := t.signed.Verify(key)
-			return err == nil
-		})
-	}
+	signed := func() bool { return cmp.Or(r.keys.Load(), &keySet{}).mayHaveSigned(t) }
 	known := r.keys.Load()
 	if signed() {
 		return nil
 	}
 	last, err := r.keysErr.Load(ctx, "read the cluster's keys", struct{}{}, keysFresh, func(ctx context.Context) (struct{ error }, error) {
-		var set jose.JSONWebKeySet
+		var set keySet
 		err := r.kube.SigningKeys(ctx, &set)
 		if err == nil {
 			r.keys.Store(&set)

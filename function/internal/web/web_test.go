@@ -3,6 +3,7 @@ package web
 import (
 	"bufio"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"net"
 	"net/http"
@@ -73,12 +74,23 @@ func TestUnfinishedHeadersMakeRoomForARequest(t *testing.T) {
 	}
 }
 
+func TestTokenOfAnAlgorithmThatIsNotKnownHere(t *testing.T) {
+	encode := base64.RawURLEncoding.EncodeToString
+	keys := &keySet{[]json.RawMessage{[]byte(`{"kty":"AKP","alg":"ML-DSA-87","kid":"new","pub":"AAAA"}`)}}
+	for keyID, want := range map[string]bool{"new": true, "other": false} {
+		text := encode([]byte(`{"alg":"ML-DSA-87","kid":"`+keyID+`"}`)) + "." + encode([]byte(`{"sub":"system:serviceaccount:a:b"}`)) + "." + encode(make([]byte, 4627))
+		if token, ok := parseAccountToken(text); !ok || token.claimed != "a/b" || keys.mayHaveSigned(token) != want {
+			t.Errorf("with the key %s, a token claims %q, and is worth a review past the ration: %t", keyID, token.claimed, !want)
+		}
+	}
+}
+
 func FuzzAccountToken(f *testing.F) {
 	encode := base64.RawURLEncoding.EncodeToString
 	f.Add(encode([]byte(`{"alg":"RS256"}`)) + "." + encode([]byte(`{"sub":"system:serviceaccount:a:b"}`)) + ".AAAA")
 	f.Add("a.b.c")
 	f.Fuzz(func(t *testing.T, text string) {
-		if token, ok := parseAccountToken(text); ok && (len(text) > maxToken || strings.Count(text, ".") != 2 || token.signed == nil) {
+		if _, ok := parseAccountToken(text); ok && (len(text) > maxToken || strings.Count(text, ".") != 2) {
 			t.Fatalf("%q would be worth a review", text)
 		}
 	})
