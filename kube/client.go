@@ -61,6 +61,7 @@ func groupPath(apiVersion string) string {
 type Client struct {
 	// Readings are those that its users share.
 	Readings *fair.Readings
+	config   *rest.Config
 	rest     *rest.RESTClient
 	kinds    *fair.Cache[string, metav1.APIResource]
 	// ahead is nil unless ReadingAhead has set it.
@@ -78,7 +79,7 @@ func NewClient(config *rest.Config) (*Client, error) {
 	config.WarningHandler = rest.NoWarnings{} // every use of Endpoints draws one
 	config.DisableCompression = true
 	client, err := rest.UnversionedRESTClientFor(config)
-	return &Client{Readings: new(fair.Readings), rest: client, kinds: new(fair.Cache[string, metav1.APIResource])}, err
+	return &Client{Readings: new(fair.Readings), config: config, rest: client, kinds: new(fair.Cache[string, metav1.APIResource])}, err
 }
 
 func (c *Client) request(verb string, res Resource, namespace, name string) *rest.Request {

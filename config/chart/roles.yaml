@@ -7,6 +7,9 @@ routes:
   - {apiGroups: [traefik.io], resources: [middlewares, serverstransports, traefikservices], verbs: [get, list, create, delete]}
   - {apiGroups: [""], resources: [services, endpoints], verbs: [get, list, create, delete]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list, create, delete]}
+  # OpenShift asks for these too, where an address is one of the cluster's own.
+  - {apiGroups: [""], resources: [endpoints/restricted], verbs: [create]}
+  - {apiGroups: [discovery.k8s.io], resources: [endpointslices/restricted], verbs: [create]}
   # To learn whose address a target is, and to label that pod. templates/pod-label.yaml allows no other patch.
   - {apiGroups: [""], resources: [pods], verbs: [get, list, patch]}
   # The records of a class with a Gateway.

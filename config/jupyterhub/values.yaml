@@ -39,6 +39,9 @@ proxy:
         - to:
             - namespaceSelector:
                 matchLabels: {kubernetes.io/metadata.name: traefik}
-# On the same Traefik, an Ingress would take the requests back to that proxy.
+# On the same Traefik, an Ingress or an HTTPRoute would take the requests back to that proxy.
 ingress:
+  enabled: false
+# A chart before 4.3 refuses this key: delete it there.
+httpRoute:
   enabled: false

@@ -96,5 +96,7 @@ func TestEveryRightIsUsed(t *testing.T) {
 	for _, r := range []obj{to("/c", a.url), {"protocol": "passthrough", "host": "b.example", "target": secure.ip + ":8443"}} {
 		onGateway.deleteID(onGateway.add(r).ID).want(http.StatusNoContent)
 	}
-	equal(t, "the rights granted against those used", cmp.Diff(granted(t), used(proxy.take())), "")
+	equal(t, "the rights granted against those used", cmp.Diff(slices.DeleteFunc(granted(t), onlyOpenShiftAsks), used(proxy.take())), "")
 }
+
+func onlyOpenShiftAsks(right string) bool { return strings.Contains(right, "/restricted ") }

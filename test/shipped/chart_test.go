@@ -288,11 +288,14 @@ func TestChartWithPatterns(t *testing.T) {
 				t.Errorf("%s is in a pattern", key)
 			}
 		}
-		watchesAll := len(at(all["ApiServerSource liveroute/dask"], "spec", "namespaceSelector").(obj)) == 0
+		source, watchesAll := all["Deployment liveroute/liveroute-source"]
+		if _, restarts := all["ApiServerSource liveroute/dask"]; restarts == watchesAll {
+			t.Errorf("%s has an ApiServerSource: %t", values, restarts)
+		}
 		if slices.Sort(everywhere); strings.Join(everywhere, " ") != want || watchesAll != strings.Contains(want, "watch") {
 			t.Errorf("%s binds %v in all namespaces, and watches all: %t", values, everywhere, watchesAll)
 		}
-		if selected := fmt.Sprint(at(all["ApiServerSource liveroute/records"], "spec", "resources")); watchesAll && !strings.Contains(selected, "tenant:default") {
+		if selected := fmt.Sprint(source); watchesAll && !strings.Contains(selected, `tenant":"default"`) {
 			t.Errorf("the Broker would get other tenants' records: %s", selected)
 		}
 	}

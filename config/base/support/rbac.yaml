@@ -75,6 +75,18 @@ rules:
   - apiGroups:
     - ""
     resources:
+    - endpoints/restricted
+    verbs:
+    - create
+  - apiGroups:
+    - discovery.k8s.io
+    resources:
+    - endpointslices/restricted
+    verbs:
+    - create
+  - apiGroups:
+    - ""
+    resources:
     - pods
     verbs:
     - get

@@ -31,7 +31,6 @@ spec:
                 requests: {cpu: 10m, memory: 32Mi}
                 limits: {memory: 128Mi}
               securityContext:
-                runAsUser: 65532
                 runAsNonRoot: true
                 readOnlyRootFilesystem: true
                 allowPrivilegeEscalation: false

@@ -5,9 +5,7 @@
 {{- if $settings.traefikAPI }}{{ $_ := unset $settings "traefikService" }}{{ end }}
 {{- with $settings.eventExtensions }}{{ $_ := set $settings "eventExtensions" (toJson (dict "extensions" .)) }}{{ end }}
 {{- if .Values.eventing.enabled }}
-  {{- /* A SinkBinding would add the sink only to a second revision, and the first would add routes without an event. */}}
-  {{- $ingress := .Values.eventing.ingress | default (printf "http://broker-ingress.knative-eventing.svc.%s" .Values.clusterDomain) }}
-  {{- $_ := set $settings "sink" (printf "%s/%s/liveroute" (trimSuffix "/" $ingress) $namespace) }}
+  {{- $_ := set $settings "sink" (include "liveroute.brokerURL" .) }}
   {{- if not (hasKey $settings "allowSlowSink") }}{{ $_ := set $settings "allowSlowSink" true }}{{ end }}
   {{- if .Values.eventing.oidc }}
     {{- $accounts := $settings.serviceAccounts | default list }}

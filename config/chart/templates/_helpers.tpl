@@ -12,6 +12,18 @@
 http://liveroute.{{ .Release.Namespace }}.svc.{{ .Values.clusterDomain }}
 {{- end }}
 
+{{/* A SinkBinding would add the sink only to a second revision, and the first would add routes without an event. */}}
+{{- define "liveroute.brokerURL" -}}
+{{ .Values.eventing.ingress | default (printf "http://broker-ingress.knative-eventing.svc.%s" .Values.clusterDomain) | trimSuffix "/" }}/{{ .Release.Namespace }}/liveroute
+{{- end }}
+
+{{- define "liveroute.oidcVolume" -}}
+- name: oidc
+  projected:
+    sources:
+      - serviceAccountToken: {path: token, expirationSeconds: 3600, audience: eventing.knative.dev/broker/{{ .Release.Namespace }}/liveroute}
+{{- end }}
+
 {{- define "liveroute.secret" -}}
 {{ .Values.existingSecret | default "liveroute" | quote }}
 {{- end }}
@@ -47,7 +59,7 @@ http://liveroute.{{ .Release.Namespace }}.svc.{{ .Values.clusterDomain }}
 {{ include "liveroute.named" (include "liveroute.tenants" . | fromJson).default.namespaces }}
 {{- end }}
 
-{{/* Text if the tenant default has a pattern. A source cannot select by one, so it then watches every namespace. */}}
+{{/* Text if the tenant default has a pattern. No watch can select by one, so every namespace is then watched. */}}
 {{- define "liveroute.watchesAll" -}}
 {{ if contains "*" (join "," (include "liveroute.tenants" . | fromJson).default.namespaces) }}yes{{ end }}
 {{- end }}
@@ -101,7 +113,6 @@ resources:
   requests: {cpu: 10m, memory: 32Mi}
   limits: {memory: 128Mi}
 securityContext:
-  runAsUser: 65532
   {{- include "liveroute.securityContext" . | nindent 2 }}
 {{- end }}
 

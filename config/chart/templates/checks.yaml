@@ -38,3 +38,20 @@
 {{- if and (kindIs "float64" .Values.image.tag) (gt (float64 .Values.image.tag) 1e15) }}
   {{- fail "put image.tag in quotes, since YAML reads it as a number" }}
 {{- end }}
+{{- /* Without this, Helm would only say that a RoleBinding's namespace is missing. */}}
+{{- $edge := splitList "/" (.Values.settings.traefikService | default "") | first }}
+{{- if and $edge (not (or .Values.settings.gateway .Values.settings.traefikAPI)) (ne $edge .Release.Namespace) (not (lookup "v1" "Namespace" "" $edge)) }}
+  {{- range (lookup "v1" "Service" "" "").items }}
+    {{- if and (eq (dig "metadata" "labels" "app.kubernetes.io/name" "" .) "traefik") (contains `"name":"web"` (toJson .spec.ports)) }}
+      {{- $args := list }}
+      {{- range (lookup "v1" "Pod" .metadata.namespace "").items }}
+        {{- if eq (dig "metadata" "labels" "app.kubernetes.io/name" "" .) "traefik" }}{{ $args = (first .spec.containers).args | default list }}{{ end }}
+      {{- end }}
+      {{- $args = join " " $args | lower }}
+      {{- $values := printf "traefikService: %s/%s" .metadata.namespace .metadata.name }}
+      {{- if not (contains "--api.insecure=true" $args) }}{{ $values = print $values ", confirm: traffic" }}{{ end }}
+      {{- if contains "--entrypoints.web.http.redirections." $args }}{{ $values = print $values ", entryPoints: [websecure]" }}{{ end }}
+      {{- fail (printf "there is no namespace %s; for the Traefik of this cluster, use the chart values `settings: {%s}`" $edge $values) }}
+    {{- end }}
+  {{- end }}
+{{- end }}

@@ -72,8 +72,5 @@ spec:
         - {name: tokens, secret: {secretName: {{ include "liveroute.secret" . }}}}
         {{- end }}
         {{- if $oidc }}
-        - name: oidc
-          projected:
-            sources:
-              - serviceAccountToken: {path: token, expirationSeconds: 3600, audience: eventing.knative.dev/broker/{{ .Release.Namespace }}/liveroute}
+        {{- include "liveroute.oidcVolume" . | nindent 8 }}
         {{- end }}

@@ -49,8 +49,12 @@ spec:
   to:
     - ref: {apiVersion: eventing.knative.dev/v1, kind: Broker, name: liveroute}
   from:
+    {{- if include "liveroute.watchesAll" . }}
+    - sub: system:serviceaccount:{{ $namespace }}:liveroute-source
+    {{- else }}
     {{- range $name, $_ := include "liveroute.sources" . | fromYaml }}
     - ref: {apiVersion: sources.knative.dev/v1, kind: ApiServerSource, name: {{ $name }}}
+    {{- end }}
     {{- end }}
   filters:
     - prefix: {type: dev.knative.apiserver.}

@@ -106,7 +106,7 @@ The exit code is 1 for a refusal, 2 for a wrong command, and 3 for an outage.`,
 	flags.IntVar(&c.retries, "retries", 2, "how often to retry during an outage")
 	flags.DurationVar(&c.timeout, "timeout", 0, "how long the command may take, such as 30s (default no limit)")
 	_ = root.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
-	root.AddCommand(c.add(), c.get(), c.list(), c.delete(), c.apply(), c.claim(), c.sweep(), c.doctor(), c.version(), serveCommand(), listenCommand())
+	root.AddCommand(c.add(), c.get(), c.list(), c.delete(), c.apply(), c.claim(), c.sweep(), c.doctor(), c.version(), serveCommand(), listenCommand(), sourceCommand())
 	return root
 }
 
