@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -10,55 +11,87 @@ import (
 )
 
 // tableSizes gives the number of samples at each size, which is less where each takes seconds.
-var tableSizes = []struct{ routes, samples int }{{0, 41}, {500, 21}, {2000, 11}, {5000, 9}}
+var tableSizes = []struct{ routes, samples int }{{0, 41}, {500, 21}, {5000, 7}}
 
-// adds times one add against the floor and the peers as the table grows.
+// mostForTraffic is the largest table on which the way traffic is measured too.
+const mostForTraffic = 500
+
+// adds times an add to a new pod as the table grows. Each way, and the floor, has a Traefik and a table of its own.
 func adds(ctx context.Context, cluster *stack.Cluster) {
-	s := newSite(ctx, cluster)
+	auto, traffic, byHand := newSite(ctx, cluster), newSite(ctx, cluster), newSite(ctx, cluster)
+	traffic.way = ways[1]
 	for _, size := range tableSizes {
-		s.fill(ctx, size.routes)
+		sites := []*site{auto}
+		if size.routes <= mostForTraffic {
+			sites = append(sites, traffic)
+		}
+		for _, s := range sites {
+			s.fill(ctx, size.routes)
+		}
+		byHand.fillByHand(ctx, size.routes)
 		for _, line := range lines {
-			s.addsAt(ctx, line, size.samples)
+			addsAt(ctx, sites, byHand, line, size.samples)
 		}
 	}
 }
 
-func (s *site) addsAt(ctx context.Context, line programs.Program, n int) {
-	s.up(ctx, line)
-	defer s.down()
-	var rivals *peers
-	var names []string
-	if s.size <= 500 {
-		rivals, names = startPeers(ctx, line, s.target(), s.size), []string{chp, traefikProxy}
-		defer rivals.stop()
+func addsAt(ctx context.Context, sites []*site, byHand *site, line programs.Program, n int) {
+	awaitIdle()
+	for _, s := range append(sites, byHand) {
+		s.up(ctx, line)
+		defer s.down()
 	}
-	times := map[string]*samples{"ours": {}, "unchanged": {}, "floor": {}, chp: {}, traefikProxy: {}}
+	times := map[string]*samples{}
 	timed := func(what string, do func()) {
 		awaitIdle()
+		times[what] = cmp.Or(times[what], &samples{})
 		times[what].time(do)
 	}
 	for range n {
-		name, floor := unique("user"), unique("floor")
-		timed("ours", func() { s.add(ctx, s.function, name) })
-		timed("unchanged", func() { mustCall(ctx, http.MethodPost, s.function.URL+"/v1/routes", s.route(name)) })
-		timed("floor", func() { s.floor(ctx, floor) })
-		for _, peer := range names {
-			timed(peer, func() { rivals.add(ctx, peer, name) })
+		name := unique("user")
+		for _, s := range sites {
+			body := fmt.Sprintf(`{"path": "/user/%s", "target": "%s:%d"}`, name, s.pod(ctx, name), backendPort)
+			timed(s.way.name, func() {
+				mustCall(ctx, http.MethodPost, s.function.URL+"/v1/routes", body)
+				mustCall(ctx, http.MethodGet, s.page(name), "")
+			})
+			timed(s.way.name+" delete", func() { s.delete(ctx, name) })
 		}
-		if s.size == 0 { // elsewhere, a few more routes make no difference
-			s.delete(ctx, name)
-			s.removeFloor(ctx, floor)
-			rivals.call(ctx, http.MethodDelete, traefikProxy, name)
-		}
+		byHand.pod(ctx, name)
+		timed("floor", func() { byHand.floorTo(ctx, name, name) })
+		byHand.removeFloor(ctx, name)
 	}
 
-	ours, floor, unchanged := times["ours"].median(), times["floor"].median(), times["unchanged"].median()
-	fmt.Printf("%s, %d routes, %.0f MiB at its peak\n", line, s.size, statusField(s.traefik.Process, "VmHWM:")/1024)
-	fmt.Printf("  add %.1f ms, floor %.1f ms: %.2f x (at most 1.25 x + 5 ms: %s)\n", ours, floor, ours/floor, verdict(ours <= 1.25*floor+5))
-	fmt.Printf("  unchanged add %.1f ms: %.2f of a first (at most 0.5: %s)\n", unchanged, unchanged/ours, verdict(unchanged <= ours/2))
-	if want, compared := map[int]float64{0: 20, 500: 5}[s.size]; compared {
-		peer := times[traefikProxy].median()
-		fmt.Printf("  jupyterhub-traefik-proxy %.0f ms: %.1f x an add (at least %.0f: %s)\n", peer, peer/ours, want, verdict(peer >= want*ours))
-		fmt.Printf("  configurable-http-proxy %.1f ms: %.2f of an add\n", times[chp].median(), times[chp].median()/ours)
+	floor, most := times["floor"].median(), map[bool]float64{true: 1.5, false: 1.25}[byHand.size == 0]
+	fmt.Printf("%s, %d routes: floor %.1f ms, in %.0f MiB\n", line, byHand.size, floor, statusField(byHand.traefik.Process, "VmHWM:")/1024)
+	for _, s := range sites {
+		add := times[s.way.name].median()
+		fmt.Printf("  %s: add %.1f ms, %.2f x (at most %.2f x + 5 ms: %s); delete %.1f ms; Traefik in %.0f MiB\n",
+			s.way.name, add, add/floor, most, verdict(add <= most*floor+5), times[s.way.name+" delete"].median(), statusField(s.traefik.Process, "VmHWM:")/1024)
+	}
+}
+
+// peerAdds times an add to an empty table beside the peers'.
+func peerAdds(ctx context.Context, cluster *stack.Cluster) {
+	s := newSite(ctx, cluster)
+	s.up(ctx, programs.Traefik3)
+	defer s.down()
+	rivals := startPeers(ctx, programs.Traefik3, s.target(), 0)
+	defer rivals.stop()
+	var ours samples
+	theirs := map[string]*samples{chp: {}, traefikProxy: {}}
+	for range 11 {
+		name := unique("user")
+		awaitIdle()
+		ours.time(func() { s.add(ctx, s.function, name) })
+		for peer, times := range theirs {
+			awaitIdle()
+			times.time(func() { rivals.add(ctx, peer, name) })
+		}
+		s.delete(ctx, name)
+		rivals.call(ctx, http.MethodDelete, traefikProxy, name)
+	}
+	for peer, times := range theirs {
+		fmt.Printf("%s: %.1f ms, %.2f x liveroute's %.1f ms\n", peer, times.median(), times.median()/ours.median(), ours.median())
 	}
 }

@@ -4,41 +4,45 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
-	"slices"
 	"strings"
 	"sync/atomic"
 
-	"github.com/liveroute/liveroute/test/programs"
 	"github.com/liveroute/liveroute/test/sandbox"
 	"github.com/liveroute/liveroute/test/stack"
 )
 
-// applies times `liveroute apply` of 1,000 routes, each to a pod of its own, in turns with the floor.
+// applies times `liveroute apply` of 1,000 routes, each to a pod or a plain address of its own, in turns with the floor.
 func applies(ctx context.Context, cluster *stack.Cluster) {
-	for _, line := range lines {
-		appliesOn(ctx, cluster, line)
-	}
-}
-
-func appliesOn(ctx context.Context, cluster *stack.Cluster, line programs.Program) {
 	const n = 1000
-	var ours, floor, deletes samples
-	for _, isOurs := range slices.Repeat([]bool{true, false, false, true}, 2) {
-		s := newSite(ctx, cluster)
-		ips := s.pods(ctx, n)
-		s.up(ctx, line)
-		what, times, run := "floor", &floor, func() { s.floorOfMany(ctx, ips) }
-		if isOurs {
-			what, times, run = "apply", &ours, func() { s.withFile(ctx, "apply", "ready", ips) }
+	for _, line := range lines {
+		for _, toPods := range []bool{false, true} {
+			var ours, floor samples
+			turns := []bool{true, false, false, true}
+			if toPods { // whose time hardly varies
+				turns = turns[:2]
+			}
+			for _, isOurs := range turns {
+				s := newSite(ctx, cluster)
+				s.targetCIDRs = "0.0.0.0/0"
+				ips := make([]string, n)
+				each(ips, 16, func(i int, _ string) {
+					if ips[i] = sandbox.NewIP(); toPods {
+						ips[i] = s.pod(ctx, fmt.Sprint("u", i))
+					}
+				})
+				s.up(ctx, line)
+				if isOurs {
+					s.timeWithCosts("apply", &ours, func() { s.apply(ctx, ips) })
+				} else {
+					s.timeWithCosts("floor", &floor, func() { s.floorOfMany(ctx, ips, toPods) })
+				}
+				s.down()
+			}
+			ratio := ours.median() / floor.median()
+			fmt.Printf("%s, apply of %d routes to %s: %.1f s, floor %.1f s: %.2f x (at most 1.25: %s)\n",
+				line, n, map[bool]string{false: "addresses", true: "pods"}[toPods], ours.median()/1000, floor.median()/1000, ratio, verdict(ratio <= 1.25))
 		}
-		s.timeWithCosts(what, times, run)
-		if isOurs && deletes == nil {
-			s.timeWithCosts("delete", &deletes, func() { s.withFile(ctx, "delete", "deleted", ips) })
-		}
-		s.down()
 	}
-	ratio := ours.median() / floor.median()
-	fmt.Printf("%s, apply of %d routes: %.1f s, floor %.1f s: %.2f x (at most 1.5: %s)\n", line, n, ours.median()/1000, floor.median()/1000, ratio, verdict(ratio <= 1.5))
 }
 
 // timeWithCosts takes a sample on an idle stack, and prints who spent the time.
@@ -50,32 +54,28 @@ func (s *site) timeWithCosts(what string, times *samples, run func()) {
 		what, (*times)[len(*times)-1]/1000, cpu(s.traefik.Process), cpu(s.cluster.APIServer)-before, cpu(s.function.Process))
 }
 
-// pods makes n more pods, and returns their addresses.
-func (s *site) pods(ctx context.Context, n int) []string {
-	ips := make([]string, n)
-	each(ips, 16, func(i int, _ string) {
-		ips[i] = sandbox.NewIP()
-		must(s.cluster.CreatePod(ctx, s.ns, fmt.Sprint("user-", i), nil, ips[i]))
-	})
-	return ips
-}
-
-// withFile runs a command on a file with a route to each address. Its output must have a word for each.
-func (s *site) withFile(ctx context.Context, command, word string, ips []string) {
+// apply applies a file with a route to each address.
+func (s *site) apply(ctx context.Context, ips []string) {
 	var file strings.Builder
 	for i, ip := range ips {
 		fmt.Fprintf(&file, "- {path: /user/u%d, target: '%s:%d'}\n", i, ip, backendPort)
 	}
-	cmd := exec.CommandContext(ctx, stack.Binary(), command, "-f", "-", "--url", s.function.URL, "--token", token)
+	cmd := exec.CommandContext(ctx, stack.Binary(), "apply", "-f", "-", "--url", s.function.URL, "--token", token)
 	cmd.Stdin = strings.NewReader(file.String())
-	if done := strings.Count(must(stack.Output(cmd)), word); done != len(ips) {
-		check(fmt.Errorf("only %d routes are %s", done, word))
+	if done := strings.Count(must(stack.Output(cmd)), "ready"); done != len(ips) {
+		check(fmt.Errorf("only %d routes are ready", done))
 	}
 }
 
 // floorOfMany writes all objects by hand, and only then waits for each route's first proxied byte.
-func (s *site) floorOfMany(ctx context.Context, ips []string) {
-	each(ips, 10, func(i int, ip string) { s.writeByHand(ctx, fmt.Sprint("u", i), ip) })
+func (s *site) floorOfMany(ctx context.Context, ips []string, toPods bool) {
+	each(ips, 10, func(i int, ip string) {
+		if name := fmt.Sprint("u", i); toPods {
+			s.writeByHand(ctx, name, name, selectorByHand)
+		} else {
+			s.writeByHand(ctx, name, ip, addressByHand...)
+		}
+	})
 	awaitPage(ctx, s.page(fmt.Sprint("u", len(ips)-1)))
 	each(ips, 10, func(i int, _ string) { awaitPage(ctx, s.page(fmt.Sprint("u", i))) })
 }

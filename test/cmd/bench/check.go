@@ -14,7 +14,7 @@ import (
 func checks(ctx context.Context, cluster *stack.Cluster) {
 	for _, w := range ways {
 		s := newSite(ctx, cluster)
-		s.way, s.timeout = w, ""
+		s.way = w
 		paths := s.fill(ctx, 2000)
 		for _, line := range lines {
 			for _, scheme := range []string{"http", "https"} {

@@ -2,12 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/probe"
 	"github.com/liveroute/liveroute/kube/record"
 	"github.com/liveroute/liveroute/kube/traefik"
 )
@@ -25,7 +27,7 @@ func (s *site) fill(ctx context.Context, n int) []string {
 func (s *site) writer(ctx context.Context) func(namespace string) string {
 	client, _, err := kube.Connect(s.kubeconfig)
 	check(err)
-	config := &traefik.Config{EntryPoints: []string{"web"}}
+	config := &traefik.Config{Class: &probe.Class{}, EntryPoints: []string{"web"}}
 	renderer := &record.Renderer{Output: config, Labels: must(labels.ConvertSelectorToLabelsMap(s.labels))}
 	store := &record.Store{
 		Client: client, Renderers: map[string]*record.Renderer{"default": renderer},
@@ -36,7 +38,7 @@ func (s *site) writer(ctx context.Context) func(namespace string) string {
 		ref, path := pod.Pod, fmt.Sprint("/user/old-", serial.Add(1))
 		r := must(route.Route{Host: s.host, Path: path, Data: s.data, Target: fmt.Sprintf("http://%s:%d", pod.IP(), backendPort)}.Normalize(route.Defaults{Namespace: namespace, Class: "default"}))
 		want := record.Revision{
-			Route: r, Origin: route.OriginAPI, Owner: ref.Owner(), TrialRules: s.way.kit,
+			Route: r, Origin: route.OriginAPI, Owner: ref.Owner(), TrialRules: s.way.trials,
 			Backends: []record.Backend{{PodIP: pod.IP(), Port: backendPort, Scheme: "http", Weight: 1, Pod: &ref}},
 		}
 		want.VetFor(config.EntryPoints, config.TLS)
@@ -46,10 +48,12 @@ func (s *site) writer(ctx context.Context) func(namespace string) string {
 		if s.forHub {
 			want.Origin, want.Source = route.OriginJupyterHub, path
 		}
-		empty := (&record.Record{Namespace: namespace, ID: r.Identity().ID(), Tenant: "default"}).For(renderer)
+		empty := (&record.Record{Namespace: namespace, ID: r.Identity().ID(), Tenant: "default", Unannounced: s.crashed}).For(renderer)
 		rev, _ := empty.Next(&want, record.ReuseNothing)
 		saved := must(store.Save(ctx, empty.With(rev, nil)))
-		check(store.Build(ctx, saved.Children(rev)))
+		if !s.crashed {
+			check(errors.Join(store.Build(ctx, saved.Children(rev)), store.Provide(ctx, saved, rev)))
+		}
 		return path
 	}
 }

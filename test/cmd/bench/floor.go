@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
-	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,10 +21,12 @@ var (
 		"rules": [{"matches": [{"path": {"value": "/user/%[1]s"}}], "backendRefs": [{"name": "%[1]s", "port": %[4]d}]}]}}`}
 )
 
-// floorObjects are the least that serves a route on both Traefik lines, in the order that is quickest.
-func (s *site) floorObjects() []byHand { return append([]byHand{s.record}, childrenByHand...) }
+// selectorByHand takes the pod's name, which is its label app, in place of the IP.
+var selectorByHand = byHand{"/api/v1/namespaces/%s/services", `{"metadata": {"name": "%[1]s", "ownerReferences": [%[2]s]},
+	"spec": {"clusterIP": "None", "selector": {"app": "%[3]s"}, "ports": [{"name": "http", "port": %[4]d}]}}`}
 
-var childrenByHand = []byHand{
+// addressByHand is the least that leads to a plain address on both Traefik lines, in the order that is quickest.
+var addressByHand = []byHand{
 	{"/api/v1/namespaces/%s/endpoints", `{"metadata": {"name": "%[1]s", "ownerReferences": [%[2]s],
 		"labels": {"endpointslice.kubernetes.io/skip-mirror": "true"}},
 		"subsets": [{"addresses": [{"ip": "%[3]s"}], "ports": [{"name": "http", "port": %[4]d}]}]}`},
@@ -37,28 +37,24 @@ var childrenByHand = []byHand{
 		"spec": {"clusterIP": "None", "ports": [{"name": "http", "port": %[4]d}]}}`},
 }
 
-// floor writes a route's four objects by hand, and waits for the first proxied byte.
-func (s *site) floor(ctx context.Context, name string) {
-	s.writeByHand(ctx, name, s.ip)
+// floor writes a route to the pod backend by hand, and waits for the first proxied byte.
+func (s *site) floor(ctx context.Context, name string) { s.floorTo(ctx, name, "backend") }
+
+func (s *site) floorTo(ctx context.Context, name, pod string) {
+	s.writeByHand(ctx, name, pod, selectorByHand)
 	awaitPage(ctx, s.page(name))
 }
 
-// carefulFloor is floor with the reads that any true answer needs: which pod has the address,
-// and whether the route and that pod are still the same once Traefik serves it.
-func (s *site) carefulFloor(ctx context.Context, name string) {
-	pods := "/api/v1/namespaces/" + s.ns + "/pods"
-	must(s.rest.Get().AbsPath(pods).Param("fieldSelector", "status.podIP="+s.ip).DoRaw(ctx))
-	s.floor(ctx, name)
-	var wg sync.WaitGroup
-	wg.Go(func() { must(s.rest.Get().AbsPath(pods, "backend").DoRaw(ctx)) })
-	must(s.rest.Get().AbsPath(fmt.Sprintf(s.record.path, s.ns), name).DoRaw(ctx))
-	wg.Wait()
+// fillByHand is fill for the floor's routes.
+func (s *site) fillByHand(ctx context.Context, n int) {
+	inFlight(n-s.size, 16, func() { s.writeByHand(ctx, unique("old"), "backend", selectorByHand) })
+	s.size = n
 }
 
-func (s *site) writeByHand(ctx context.Context, name, ip string) {
+func (s *site) writeByHand(ctx context.Context, name, to string, children ...byHand) {
 	var owner string
-	for _, object := range s.floorObjects() {
-		body := fmt.Appendf(nil, object.body, name, owner, ip, backendPort)
+	for _, object := range append([]byHand{s.record}, children...) {
+		body := fmt.Appendf(nil, object.body, name, owner, to, backendPort)
 		answer := must(s.rest.Post().AbsPath(fmt.Sprintf(object.path, s.ns)).
 			SetHeader("Content-Type", "application/json").Body(body).DoRaw(ctx))
 		if owner == "" {
@@ -70,8 +66,7 @@ func (s *site) writeByHand(ctx context.Context, name, ip string) {
 }
 
 func (s *site) removeFloor(ctx context.Context, name string) {
-	for _, object := range slices.Backward(s.floorObjects()) {
-		// Deleting the Service takes its Endpoints too.
+	for _, object := range []byHand{selectorByHand, s.record} {
 		if err := s.rest.Delete().AbsPath(fmt.Sprintf(object.path, s.ns), name).Do(ctx).Error(); !apierrors.IsNotFound(err) {
 			check(err)
 		}

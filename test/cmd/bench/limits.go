@@ -35,7 +35,7 @@ type load struct {
 // limits puts each load on a new function under a memory cap: with a table that is all data, and again with ten times the routes.
 func limits(ctx context.Context, cluster *stack.Cluster) {
 	s := newSite(ctx, cluster)
-	s.forHub, s.host = true, "hub.example"
+	s.forHub, s.host, s.timeout = true, "hub.example", "4m"
 	must(cluster.Kubectl(ctx, "", "create", "clusterrolebinding", s.ns, "--clusterrole=system:auth-delegator", "--serviceaccount="+s.ns+":liveroute"))
 	var heavy []string
 	for _, size := range []int{2000, 20_000} {

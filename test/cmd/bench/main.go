@@ -27,11 +27,11 @@ type part struct {
 }
 
 var parts = []part{
-	{"pods", podRoutes, false},
 	{"add", adds, false},
-	{"confirm", confirms, false},
+	{"peers", peerAdds, false},
 	{"gateway", gateways, false},
-	{"burst", bursts, false},
+	{"crash", crashes, true},
+	{"hub", hubListing, true},
 	{"apply", applies, false},
 	{"limits", limits, true},
 	{"fair", fairness, true},
@@ -67,7 +67,7 @@ func main() {
 		fmt.Printf("%d cores, %s/%s. Times are medians.\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
 		for _, p := range chosen {
 			// A cluster of its own, so that no part pays for another's objects.
-			options := stack.Options{DefaultRate: p.name == "pods"}
+			options := stack.Options{DefaultRate: p.name == "apply"}
 			if p.newEtcd {
 				options.Etcd = newEtcd
 			}

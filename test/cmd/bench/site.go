@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
@@ -14,6 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/liveroute/liveroute/kube/record"
 	"github.com/liveroute/liveroute/test/programs"
 	"github.com/liveroute/liveroute/test/sandbox"
 	"github.com/liveroute/liveroute/test/stack"
@@ -23,6 +25,20 @@ const (
 	token       = "bench"
 	backendPort = 8888
 )
+
+// way is one value of LIVEROUTE_CONFIRM, with what it writes into each route.
+type way struct {
+	name   string
+	trials record.TrialRules
+}
+
+var ways = []way{{"auto", record.Badge}, {"traffic", record.AllTrials}}
+
+func portOf(address string) string {
+	_, port, err := net.SplitHostPort(address)
+	check(err)
+	return port
+}
 
 var serial atomic.Int32
 
@@ -35,11 +51,14 @@ type site struct {
 	ip         string
 	kubeconfig string
 	// rest has the function's own account, so that the floor meets the same authorization and fairness.
-	rest    rest.Interface
-	size    int // as filled
-	labels  string
-	way     way
+	rest                rest.Interface
+	size                int // as filled
+	labels, targetCIDRs string
+	way                 way
+	// timeout is empty for the default.
 	timeout string
+	// crashed has the routes written as an instance leaves them that is killed after their records.
+	crashed bool
 	// record is the floor's first object.
 	record byHand
 	// forHub has the routes written as a Hub's.
@@ -57,7 +76,7 @@ func newSite(ctx context.Context, cluster *stack.Cluster) *site {
 }
 
 func siteIn(ctx context.Context, cluster *stack.Cluster, namespace string) *site {
-	s := &site{cluster: cluster, ns: namespace, ip: sandbox.NewIP(), way: ways[0], timeout: "4m", record: ingressRouteByHand}
+	s := &site{cluster: cluster, ns: namespace, way: ways[0], record: ingressRouteByHand}
 	check(cluster.CreateNamespace(ctx, s.ns))
 	check(cluster.Grant(ctx, s.ns, s.ns, "liveroute-notes", "liveroute-claims", "liveroute-routes"))
 	check(cluster.GrantEverywhere(ctx, s.ns, "liveroute-neighbours"))
@@ -65,8 +84,15 @@ func siteIn(ctx context.Context, cluster *stack.Cluster, namespace string) *site
 	config := must(clientcmd.BuildConfigFromFlags("", s.kubeconfig))
 	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
 	s.rest = must(kubernetes.NewForConfig(config)).RESTClient()
-	must(cluster.CreatePod(ctx, s.ns, "backend", nil, s.ip))
+	s.ip = s.pod(ctx, "backend")
 	return s
+}
+
+// pod makes one that has its name as the label app, and returns its address.
+func (s *site) pod(ctx context.Context, name string) string {
+	ip := sandbox.NewIP()
+	must(s.cluster.CreatePod(ctx, s.ns, name, map[string]string{"app": name}, ip))
+	return ip
 }
 
 func (s *site) target() string { return fmt.Sprintf("http://%s:%d", s.ip, backendPort) }
@@ -74,7 +100,7 @@ func (s *site) target() string { return fmt.Sprintf("http://%s:%d", s.ip, backen
 func (s *site) settings() map[string]string {
 	return map[string]string{
 		"KUBECONFIG": s.kubeconfig, "LIVEROUTE_TOKEN": token, "LIVEROUTE_TIMEOUT": s.timeout, "LIVEROUTE_TRAEFIK_API": s.traefik.API,
-		"LIVEROUTE_LABELS": s.labels, "LIVEROUTE_CONFIRM": s.way.name, "LIVEROUTE_ENTRYPOINT_PORTS": "web=" + portOf(s.traefik.Web),
+		"LIVEROUTE_LABELS": s.labels, "LIVEROUTE_TARGET_CIDRS": s.targetCIDRs, "LIVEROUTE_CONFIRM": s.way.name, "LIVEROUTE_ENTRYPOINT_PORTS": "web=" + portOf(s.traefik.Web),
 	}
 }
 

@@ -15,6 +15,7 @@ func splits(ctx context.Context, cluster *stack.Cluster) {
 	const routes = 5000
 	whole := newSite(ctx, cluster)
 	must(cluster.Kubectl(ctx, "", "-n", whole.ns, "label", "tlsstores.traefik.io", "default", "half=a"))
+	whole.timeout = "4m"
 	half := *whole
 	half.labels = "half=a"
 	half.fill(ctx, routes/2)
