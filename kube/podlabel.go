@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"strconv"
@@ -20,6 +21,9 @@ const PodLabel = Prefix + "pod"
 // Labelled reports whether the pod's PodLabel is its own uid.
 func (p *PodState) Labelled() bool { return p.Labels[PodLabel] == string(p.UID) }
 
+// ErrMayNotLabel is in the error of a label that the API server has forbidden.
+var ErrMayNotLabel = errors.New("a route to a pod needs the right to patch pods")
+
 // LabelPods gives pods their PodLabel. It never touches a later pod of the same name.
 func (c *Client) LabelPods(ctx context.Context, namespace string, pods []Pod) error {
 	return fair.Each(ctx, pods, func(ctx context.Context, _ int, pod Pod) error {
@@ -27,8 +31,7 @@ func (c *Client) LabelPods(ctx context.Context, namespace string, pods []Pod) er
 		req := c.request("PATCH", Pods, namespace, pod.Name).SetHeader("Content-Type", "application/merge-patch+json")
 		err := do(ctx, req, "label pod "+pod.Name, patch, nil)
 		if apierrors.IsForbidden(err) {
-			return fmt.Errorf("%w; a route to a pod needs the right to patch pods in namespace %s, which the "+
-				"ClusterRole liveroute-routes gives, and no webhook may add to that patch", err, namespace)
+			return fmt.Errorf("%w; %w in namespace %s, which the ClusterRole liveroute-routes gives, and no webhook may add to that patch", err, ErrMayNotLabel, namespace)
 		}
 		return err
 	})

@@ -3,6 +3,7 @@ package routing
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -29,7 +30,7 @@ func (s *Service) writeAdmitted(ctx context.Context, j *job, before *record.Reco
 	defer s.timeWrite(j)()
 	takeBack := func(ctx context.Context, why error) {
 		// After a passing fault an equal request may have joined in, and announced the route.
-		if kube.IsConflict(why) || route.AsProblem(why).Lasting() {
+		if kube.IsConflict(why) || route.AsProblem(why).Lasting() || errors.Is(why, kube.ErrMayNotLabel) {
 			s.takeBack(ctx, j, before)
 		}
 	}
@@ -42,13 +43,13 @@ func (s *Service) writeAdmitted(ctx context.Context, j *job, before *record.Reco
 // guards returns what must hold of an add besides its own record.
 func (s *Service) guards(j *job, before *record.Record) []kube.Guard {
 	t, r := j.req.Tenant, j.revision.Route
-	// This comes before the record, so that an add which may not label its pod leaves nothing behind.
-	label := kube.Guard{Before: func(ctx context.Context) error { return s.Store.LabelPods(ctx, r.Namespace, j.unlabelled) }}
+	label := func(ctx context.Context) error { return s.Store.LabelPods(ctx, r.Namespace, j.unlabelled) }
 	if before.Phase().Routed() {
-		return []kube.Guard{s.quotaGuard(j, before), label, {Before: func(ctx context.Context) error { return s.Claims.Hold(ctx, t, r) }}}
+		return []kube.Guard{s.quotaGuard(j, before), {Before: label}, {Before: func(ctx context.Context) error { return s.Claims.Hold(ctx, t, r) }}}
 	}
 	return []kube.Guard{
-		s.quotaGuard(j, before), label,
+		// A new route leads nowhere before it has its children, so its record need not wait for the labels.
+		s.quotaGuard(j, before), kube.Meanwhile(label),
 		// These two look for a route that was created at the same time.
 		{After: func(ctx context.Context) error { return s.checkClashes(ctx, t, j.revision) }},
 		{After: func(ctx context.Context) error { return s.checkOnlyCopy(ctx, t, j.record) }},
