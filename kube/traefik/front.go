@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -46,7 +47,7 @@ func frontOf(service *corev1.Service, replica probe.Replica, known setups) front
 	}
 	f.outside = service.Spec.Type == corev1.ServiceTypeLoadBalancer || len(f.addresses) > len(service.Spec.ClusterIPs)
 	for key := range service.Annotations {
-		f.mayEndTLS = f.mayEndTLS || aboutTLS.MatchString(key)
+		f.mayEndTLS = f.mayEndTLS || (aboutTLS.MatchString(key) && !strings.Contains(key, "serving-cert")) // OpenShift's is for the pods
 	}
 	for _, port := range service.Spec.Ports {
 		if number := replica.Ports[port.Name]; number != 0 && port.Protocol != corev1.ProtocolUDP {
@@ -62,7 +63,9 @@ func frontOf(service *corev1.Service, replica probe.Replica, known setups) front
 }
 
 // endsTLS reports whether the load balancer is sure to, since it sends both usual ports to one entry point.
-func (f front) endsTLS() bool { return f.mayEndTLS && f.leadsTo[80] == f.leadsTo[443] }
+func (f front) endsTLS() bool {
+	return f.mayEndTLS && f.leadsTo[443] != "" && f.leadsTo[80] == f.leadsTo[443]
+}
 
 func portOf(client probe.Client) int {
 	if number, err := strconv.Atoi(client.Port); err == nil {
@@ -112,6 +115,8 @@ func (f front) arrival(client probe.Client, serving []probe.Port) (at []probe.Po
 	behind := slices.IndexFunc(serving, func(p probe.Port) bool { return p.Name == name })
 	at = slices.DeleteFunc(slices.Clone(serving), func(p probe.Port) bool { return p.TLS != client.HTTPS })
 	switch seen := leads && (f.outside || slices.Contains(f.addresses, client.Host)); {
+	case !leads && f.outside && slices.Contains(f.addresses, client.Host):
+		return nil, false, fmt.Errorf("is behind a load balancer that has no port %d", number)
 	case seen && behind < 0:
 		return nil, false, fmt.Errorf("gets the requests for port %d on entry point %q, which does not serve the route", number, name)
 	case seen && client.HTTPS && !serving[behind].TLS && f.mayEndTLS:

@@ -40,6 +40,7 @@ func TestWhereAURLLeads(t *testing.T) {
 		"and a name that DNS lacks":      {chart, "web", "https://unknown.example", setup{}, "{entryPoints: [web, websecure]}"},
 		"which may be a trusted proxy's": {chart, "web", "https://unknown.example", setup{trustsOthers: true}, "https://unknown.example, with a warning"},
 		"another proxy's name":           {chart, "web", "https://proxy.example", setup{}, "https://proxy.example, with a warning"},
+		"a port that it has closed":      {front{leadsTo: map[int]string{443: "websecure"}, addresses: chart.addresses, outside: true}, "web", "http://192.0.2.1", setup{}, "{entryPoints: [web, websecure]}"},
 		"no load balancer":               {inside, "web", "https://unknown.example", setup{}, "https://unknown.example, with a warning"},
 		"http, where only HTTPS is":      {chart, "websecure", "http://direct.example", setup{}, "https://direct.example"},
 	} {

@@ -18,25 +18,40 @@ func sharesHost(n *api.Router, host string) bool {
 	return n.Names(host) && (!n.IsParent || slices.Contains(n.Values("Host"), host))
 }
 
+// generatedOptions returns the full name of the TLS options that a router's provider has made for it, or nothing.
+func generatedOptions(n *api.Router) string {
+	_, provider, _ := strings.Cut(n.Name, "@")
+	if n.TLS == nil || optionsOf(n.TLS) == "default" || (provider != "kubernetesgateway" && provider != "kubernetesingressnginx") {
+		return ""
+	}
+	if name, from, _ := strings.Cut(n.TLS.Options, "@"); from == "" || from == provider {
+		return name + "@" + provider
+	}
+	return ""
+}
+
 // fitIn notes the host that a revision keeps to, and the options that it takes on. isOpen tells whether an entry point's default
 // options let a client in without a certificate. Otherwise they are the operator's choice, as any other is, and must stay.
 func (s surroundings) fitIn(rev *record.Revision, config *Config, isOpen func(entryPoint string) bool) {
+	hadOptions := rev.HostOptions != ""
 	rev.Hostname, rev.HostOptions = "", ""
 	host := cmp.Or(rev.Route.Host, config.publicHost())
 	if rev.Route.Protocol != route.HTTP || host == "" {
 		return
 	}
+	// Options would take it off a plain entry point, which a neighbour that came later must not.
+	staysPlain := rev.Vetted && !hadOptions && slices.ContainsFunc(config.entryPointsOf(rev), func(name string) bool { return s.tlsOn(name, rev, config) == nil })
 	fits := false
 	for _, n := range s.http.Where(func(n *api.Router) bool { return !n.Ours() && n.Uses(config.EntryPoints) }) {
 		// A route without a host must outrank such a parent, and would then take the hosts of all its later children.
-		fits = fits || (n.IsParent && n.MayTake(host, ""))
-		if n.TLS == nil || optionsOf(n.TLS) == "default" || !n.IsGenerated() || !sharesHost(n, host) {
+		fits = fits || (n.IsParent && n.IsGenerated() && n.Takes(host, rev.Route.Page()))
+		options := generatedOptions(n)
+		if options == "" || staysPlain || !sharesHost(n, host) {
 			continue
 		}
 		for _, name := range config.EntryPoints {
-			if own := s.tlsOn(name, rev, config); own != nil && optionsOf(own) == "default" && n.Uses([]string{name}) && isOpen(name) {
-				options, _, _ := strings.Cut(n.TLS.Options, "@")
-				fits, rev.HostOptions = true, options+n.Name[strings.LastIndex(n.Name, "@"):]
+			if own := s.tlsOn(name, rev, config); own != nil && optionsOf(own) == "default" && n.Uses([]string{name}) && (hadOptions || isOpen(name)) {
+				fits, rev.HostOptions = true, options
 			}
 		}
 	}

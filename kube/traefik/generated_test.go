@@ -33,17 +33,19 @@ func TestAmongGeneratedRouters(t *testing.T) {
 		// want has the priority, the host that it keeps to, the options that it takes on, and its first exception.
 		want string
 	}{
-		"the root, beside a site":     {"/", "", listener(`Host("*")`, 9, site), `0 HostRegexp("^b\\.io$")`},
-		"and beside a path":           {"/", "", listener(`Host("*")`, 9, deeper), `0 HostRegexp("^a\\.io$")`},
-		"and a path of any host":      {"/", "", listener(`Host("*")`, 9, `Path("/up")`), `0 Path("/up")`},
-		"with a public URL":           {"/", "hub.io", listener(`Host("*")`, 9, site), "0 hub.io"},
-		"whose root is a child's":     {"/", "b.io", listener(`Host("*")`, 9, site), "8 b.io listener@kubernetesgateway"},
-		"below a wildcard":            {"/user/ada", "hub.example.org", listener(`Host("**.example.org")`, 20, site), "23 hub.example.org"},
-		"a host, above a deeper path": {"a.io/", "", listener(`Host("*")`, 9, deeper), `0 listener@kubernetesgateway Path("/api")`},
-		"a host that no child has":    {"c.io/", "", listener(`Host("*") && !(Host("**.example.org"))`, 36, deeper), "50"},
-		"below a shallower path":      {"a.io/shop/v2", "", api.Table{nginx("/shop")}, "56 a-io@kubernetesingressnginx"},
-		"but not the same one":        {"a.io/shop", "", api.Table{nginx("/shop")}, "0 a-io@kubernetesingressnginx"},
-		"a negated host":              {"a.io/", "", api.Table{{Rule: `!Host("a.io") && Path("/x")`, Using: on, TLS: &api.TLS{Options: "strict"}}}, "0"},
+		"the root, beside a site":      {"/", "", listener(`Host("*")`, 9, site), `0 HostRegexp("^b\\.io$")`},
+		"and beside a path":            {"/", "", listener(`Host("*")`, 9, deeper), `0 HostRegexp("^a\\.io$")`},
+		"and a path of any host":       {"/", "", listener(`Host("*")`, 9, `Path("/up")`), `0 Path("/up")`},
+		"with a public URL":            {"/", "hub.io", listener(`Host("*")`, 9, site), "0 hub.io"},
+		"whose root is a child's":      {"/", "b.io", listener(`Host("*")`, 9, site), "8 b.io listener@kubernetesgateway"},
+		"below a wildcard":             {"/user/ada", "hub.example.org", listener(`Host("**.example.org")`, 20, site), "23 hub.example.org"},
+		"a host, above a deeper path":  {"a.io/", "", listener(`Host("*")`, 9, deeper), `0 listener@kubernetesgateway Path("/api")`},
+		"a host that no child has":     {"c.io/", "", listener(`Host("*") && !(Host("**.example.org"))`, 36, deeper), "50"},
+		"below a shallower path":       {"a.io/shop/v2", "", api.Table{nginx("/shop")}, "56 a-io@kubernetesingressnginx"},
+		"but not the same one":         {"a.io/shop", "", api.Table{nginx("/shop")}, "0 a-io@kubernetesingressnginx"},
+		"a neighbour of the same path": {"c.io/", "", append(listener(`Host("*") && !(Host("**.example.org"))`, 36, deeper), &api.Router{Rule: `Host("c.io")`, Priority: 40, Using: on}), "0"},
+		"a parent that someone wrote":  {"/", "hub.io", api.Table{{Name: "a@kubernetescrd", Rule: `PathPrefix("/api")`, Using: on, IsParent: true}}, "4"},
+		"a negated host":               {"a.io/", "", api.Table{{Rule: `!Host("a.io") && Path("/x")`, Using: on, TLS: &api.TLS{Options: "strict"}}}, "0"},
 	} {
 		host, path, _ := strings.Cut(tc.route, "/")
 		rev := &record.Revision{Route: route.Route{Protocol: route.HTTP, Host: host, Path: "/" + path}}
@@ -57,6 +59,14 @@ func TestAmongGeneratedRouters(t *testing.T) {
 		got := strings.Join(strings.Fields(fmt.Sprintln(rev.Priority, rev.Hostname, rev.HostOptions, append(rev.Except, "")[0])), " ")
 		if got != tc.want || err != nil {
 			t.Errorf("%s: got %s (%v), want %s", name, got, err, tc.want)
+		}
+	}
+}
+
+func TestOnlyAProvidersOwnOptionsAreTakenOn(t *testing.T) {
+	for router, options := range map[string]string{"a@kubernetes": "team-mutual@kubernetescrd", "b@kubernetes": "mutual", "c@kubernetesingressnginx": "mutual@file"} {
+		if got := generatedOptions(&api.Router{Name: router, TLS: &api.TLS{Options: options}}); got != "" {
+			t.Errorf("%s with %s: got %s", router, options, got)
 		}
 	}
 }

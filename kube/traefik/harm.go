@@ -39,8 +39,14 @@ func (s surroundings) fit(rev *record.Revision, config *Config, rankAmong api.Ta
 		}
 	}
 	ranking := rank(rev, others)
-	if len(ranking.except) > mostExceptions {
+	switch {
+	case len(ranking.except) <= mostExceptions:
+	case rev.Vetted:
+		ranking.priority, ranking.except = rev.Priority, rev.Except
+	case rev.Route.Host == "":
 		ranking.except, placement = nil, probe.Placement{Harm: errTooManySites}
+	default:
+		ranking.except, placement = nil, probe.Placement{Harm: route.Conflict.Errorf("this route would outrank the routers of too many paths below it; give it a deeper path")}
 	}
 	rev.Priority, rev.Except, rev.Unranked = ranking.priority, ranking.except, false
 	return probe.Place(rev, placement)

@@ -65,7 +65,7 @@ func rank(rev *record.Revision, others neighbours) ranking {
 		}
 	}
 	unlifted := priority
-	priority = max(priority, lift(r, host, others.Table))
+	priority = max(priority, lift(r, host, unlifted, others.Table))
 	for _, n := range taking(others.Table, host) {
 		// Under a parent, the router for this very path comes first, as it would without one.
 		if n.IsChild && n.OwnRank > rootPriority && depthBelow(n, host, r) == 0 && (!serving || rev.Priority == int(n.Rank())-1) {
@@ -113,20 +113,22 @@ func rank(rev *record.Revision, others neighbours) ranking {
 }
 
 // lift returns the priority that a route needs to pass the routers whose rank is only the length of a rule that Traefik has
-// written: a parent, and one for a shallower path of the route's host. It keeps the order of liveroute's own routes.
-func lift(r route.Route, host string, others api.Table) (priority int) {
+// written: a parent, and one for a shallower path of the route's host. It keeps the order of liveroute's own routes,
+// and passes no other router that takes the route's requests.
+func lift(r route.Route, host string, unlifted int, others api.Table) (priority int) {
 	for _, n := range others {
-		if n.IsChild || !n.IsGenerated() || n.Rank() > int64(len(n.Rule)) {
-			continue
-		}
-		takes, above := n.Takes(cmp.Or(host, unknownHost), r.Page()), int(n.Rank())+1+len(route.Segments(r.Path))
+		takes := slices.ContainsFunc(probe.Pages(r), func(page string) bool { return n.Takes(cmp.Or(host, unknownHost), page) })
+		byLength, above := n.IsGenerated() && n.Rank() <= int64(len(n.Rule)), int(n.Rank())+1+len(route.Segments(r.Path))
 		switch {
-		case n.IsParent && r.Host == "" && takes:
+		case n.IsChild:
+		case byLength && n.IsParent && r.Host == "" && takes:
 			priority = max(priority, above)
-		case n.IsParent && r.Host != "" && (takes || n.Takes(unknownHost, "/")):
+		case byLength && n.IsParent && r.Host != "" && (takes || n.Takes(unknownHost, "/")):
 			priority = max(priority, above+route.MaxSegments+1) // and so above every route without a host
-		case takes && n.Names(r.Host) && depthBelow(n, host, r) > 0:
+		case byLength && takes && n.Names(r.Host) && depthBelow(n, host, r) > 0:
 			priority = max(priority, int(n.Rank())+depthBelow(n, host, r))
+		case takes && n.Rank() >= int64(unlifted):
+			return 0
 		}
 	}
 	return priority

@@ -108,8 +108,8 @@ func TestWhatIsReadyIsNotCollected(t *testing.T) {
 				e.awaitCollector()
 				equal(e, "revision after "+name, e.get(id).want(http.StatusOK).result().Status.Revision, ready.Status.Revision)
 				e.wantServed("/a", "a")
-		// It has a badge of its own if Traefik still had the route before it.
-		e.eventually(func() error { return is("objects", strings.TrimSuffix(e.kinds(), " Middleware"), oneRoute) })
+				// It has a badge of its own if Traefik still had the route before it.
+				e.eventually(func() error { return is("objects", strings.TrimSuffix(e.kinds(), " Middleware"), oneRoute) })
 			}
 		}
 	})

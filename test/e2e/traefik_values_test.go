@@ -114,3 +114,17 @@ func TestCurrentFieldsAreUsedWhereTheyWork(t *testing.T) {
 		equal(t, "a sweep's work", len(f.sweep().Repaired), 0)
 	}
 }
+
+func TestChartNamesTheValuesForATraefikElsewhere(t *testing.T) {
+	t.Parallel()
+	e := bareEnv(t, traefik3, setup{alone: true})
+	e.apply(`{apiVersion: v1, kind: Service, metadata: {name: edge, labels: {app.kubernetes.io/name: traefik}}, spec: {ports: [{name: web, port: 80}]}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: edge, labels: {app.kubernetes.io/name: traefik}},
+ spec: {containers: [{name: traefik, image: none, args: ["--entryPoints.web.http.redirections.entryPoint.to=:443"]}]}}`)
+	cmd := must(stack.Command(t.Context(), programs.Helm, "install", "liveroute", "config/chart", "--dry-run=server", "--kubeconfig", e.cluster.Kubeconfig,
+		"--set", "image.repository=registry.example/liveroute,image.tag=1"))(t)
+	cmd.Dir = stack.Root()
+	_, err := stack.Output(cmd)
+	contains(t, fmt.Sprint(err), "settings: {traefikService: "+e.ns+"/edge, confirm: traffic, entryPoints: [websecure]}")
+}
