@@ -80,7 +80,7 @@ func TestRunInvitesCommandsThatWork(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	wantText(t, p.Log(), `"path": "/user/ada"`, `IngressRoute +lr-\w+ +Pod +jupyter-ada`, `Endpoints +\S+ +IngressRoute`, `EndpointSlice +\S+ +Service`, `Middleware +\S+ +IngressRoute`, "type: route.ready", "200 Hello")
+	wantText(t, p.Log(), `"path": "/user/ada"`, `IngressRoute +lr-\w+ +Pod +jupyter-ada`, `Endpoints +\S+ +IngressRoute`, `EndpointSlice +\S+ +Service`, `Middleware +liveroute-depth-2`, "type: route.ready", "200 Hello")
 
 	run := func(text, from, until string) string {
 		_, commands, _ := strings.Cut(text, from)
