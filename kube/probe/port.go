@@ -96,7 +96,8 @@ func (v *Visit) get(ctx context.Context, target string) (Answer, error) {
 	if err != nil {
 		return Answer{}, err
 	}
-	if req.Host = cmp.Or(host, req.Host); net.ParseIP(host) != nil && net.ParseIP(host).To4() == nil {
+	host = cmp.Or(host, req.URL.Hostname()) // without the pod's port, which no client names and a redirect would correct
+	if req.Host = host; net.ParseIP(host) != nil && net.ParseIP(host).To4() == nil {
 		req.Host = "[" + host + "]"
 	}
 	req.Header.Set("User-Agent", "liveroute-probe")

@@ -115,7 +115,7 @@ func (f front) arrival(client probe.Client, serving []probe.Port) (at []probe.Po
 	behind := slices.IndexFunc(serving, func(p probe.Port) bool { return p.Name == name })
 	at = slices.DeleteFunc(slices.Clone(serving), func(p probe.Port) bool { return p.TLS != client.HTTPS })
 	switch seen := leads && (f.outside || slices.Contains(f.addresses, client.Host)); {
-	case !leads && f.outside && slices.Contains(f.addresses, client.Host):
+	case !leads && len(f.leadsTo) > 0 && f.outside && slices.Contains(f.addresses, client.Host):
 		return nil, false, fmt.Errorf("is behind a load balancer that has no port %d", number)
 	case seen && behind < 0:
 		return nil, false, fmt.Errorf("gets the requests for port %d on entry point %q, which does not serve the route", number, name)
