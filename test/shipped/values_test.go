@@ -56,6 +56,10 @@ func TestTraefikValuesAllowLongUploads(t *testing.T) {
 
 func TestHubRecipesAgree(t *testing.T) {
 	plain, nested := values[obj](t, "config/jupyterhub/values.yaml"), values[obj](t, "config/jupyterhub/values-daskhub.yaml")
+	if at(plain, "httpRoute", "enabled") != false {
+		t.Error("the chart's HTTPRoute would take the requests back to its own proxy")
+	}
+	delete(plain, "httpRoute") // which the older chart inside daskhub refuses
 	if diff := cmp.Diff(any(plain), nested["jupyterhub"]); diff != "" {
 		t.Errorf("- Zero to JupyterHub, + daskhub:\n%s", diff)
 	}
