@@ -74,7 +74,7 @@ func (p *byTraffic) examine(ctx context.Context, x questions, r probe.Replica, c
 	isSentinel := record.IsSentinel(x.rec.ID)
 	if x.Route.Protocol != route.HTTP {
 		if !isSentinel {
-			err = p.approachByName(ctx, r).checkConnections(x.Route, client, ports)
+			err = p.approachByName(ctx, r).checkURLPort(x.Route, client, ports)
 		}
 		for i := 0; err == nil && i < len(ports); i++ {
 			seen.HungUp, err = x.passthrough().Examine(ctx, ports[i], probe.AnswerTime)

@@ -209,8 +209,8 @@ func (a approach) reachOf(r route.Route, serving []probe.Port) record.Reach {
 	return record.Reach{}
 }
 
-// checkConnections is visits for a passthrough or tcp route, of which it only judges the URL's port.
-func (a approach) checkConnections(r route.Route, client probe.Client, ports []probe.Port) error {
+// checkURLPort is visits for a passthrough or tcp route, of which it only judges the URL's port.
+func (a approach) checkURLPort(r route.Route, client probe.Client, ports []probe.Port) error {
 	serving := slices.Clone(ports)
 	for i := range serving {
 		serving[i].TLS = true

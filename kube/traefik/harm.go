@@ -30,14 +30,10 @@ func (s surroundings) fit(rev *record.Revision, config *Config, rankAmong api.Ta
 	if placement.Only != nil {
 		entryPoints = placement.Only
 	}
-	others := neighbours{publicHost: config.publicHost()}
-	for _, r := range rankAmong {
-		if r.Uses(entryPoints) && r.Ours() {
-			others.ours = append(others.ours, r)
-		} else if r.Uses(entryPoints) {
-			others.Table = append(others.Table, r)
-		}
+	on := func(ours bool) api.Table {
+		return rankAmong.Where(func(r *api.Router) bool { return r.Ours() == ours && r.Uses(entryPoints) })
 	}
+	others := neighbours{Table: on(false), publicHost: config.publicHost(), ours: func() api.Table { return on(true) }}
 	ranking := rank(rev, others)
 	switch {
 	case len(ranking.except) <= mostExceptions:

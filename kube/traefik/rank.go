@@ -29,8 +29,8 @@ type neighbours struct {
 	api.Table
 	// publicHost is the host of the class's public URL, if it has one.
 	publicHost string
-	// ours are liveroute's own there.
-	ours api.Table
+	// ours returns liveroute's own there, which may be thousands and seldom matter.
+	ours func() api.Table
 }
 
 // ranking is how a revision stands among its neighbours.
@@ -83,7 +83,7 @@ func rank(rev *record.Revision, others neighbours) ranking {
 	}
 	outranked := between(math.MinInt, priority)
 	if r.Host == "" && priority > usual { // these are lifted too, but only by the next sweep
-		outranked = append(outranked, others.ours.Where(func(n *api.Router) bool { return n.HasHost() && n.Rank() <= int64(priority) })...)
+		outranked = append(outranked, others.ours().Where(func(n *api.Router) bool { return n.HasHost() && n.Rank() <= int64(priority) })...)
 	}
 	for _, n := range outranked {
 		var except []string

@@ -112,7 +112,7 @@ func (c *replicaCheck) visits(ours api.Table) ([]*probe.Visit, route.Warnings, e
 	if c.questions.Route.Protocol == "" { // someone else's route has no URL of our making
 		return visits, nil, nil
 	}
-	return visits, nil, c.approach.checkConnections(c.questions.Route, c.client, ports)
+	return visits, nil, c.approach.checkURLPort(c.questions.Route, c.client, ports)
 }
 
 var errNoBadge = errors.New("has a router that was not written to be told by traffic")
