@@ -68,17 +68,22 @@ func TestDeleteWaitsForAReplicaThatNeverSawTheRoute(t *testing.T) {
 		valve, impatient := e.addLaggingReplica(), e.impatient(vars{"LIVEROUTE_TIMEOUT": "1500ms"})
 		e.pod("a")
 		e.service("a")
-		open := valve.shut("ingressroutes")
-		impatient.allStall(stall{route: to("/unseen", "svc/a:80")})
-		for range 2 { // the second finds only the marker
-			impatient.untilStalled(func() response { return impatient.deletePath("/unseen") }, "has read the delete").
-				refused(route.NotConfirmed, podName(e.traefiks[1]), "has read the delete")
-		}
-		open()
-		e.deletePath("/unseen").want(http.StatusNoContent)
-		e.wantServed("/unseen", "")
-		e.eventually(func() error { e.sweep(); return e.strays() })
+		e.deleteWaitsFor(valve, impatient, "svc/a:80")
 	})
+}
+
+// deleteWaitsFor checks that the second replica, which never saw a route, has not confirmed its delete.
+func (e *env) deleteWaitsFor(valve *valve, impatient *function, target string) {
+	open := valve.shut("ingressroutes")
+	impatient.allStall(stall{route: to("/unseen", target)})
+	for range 2 { // the second finds only the marker
+		impatient.untilStalled(func() response { return impatient.deletePath("/unseen") }, "has read the delete").
+			refused(route.NotConfirmed, podName(e.traefiks[1]), "has read the delete")
+	}
+	open()
+	e.deletePath("/unseen").want(http.StatusNoContent)
+	e.wantServed("/unseen", "")
+	e.eventually(func() error { e.sweep(); return e.strays() })
 }
 
 func TestRoutesShareTheirBadge(t *testing.T) {

@@ -136,15 +136,7 @@ func TestTrafficSeesAWatchLag(t *testing.T) {
 		impatient.allStall(stall{web, []string{"not behind Service former"}}, stall{db, []string{"not the backend"}})
 		open()
 
-		// A replica that never saw a route has not confirmed its delete.
-		open = valve.shut("ingressroutes")
-		impatient.allStall(stall{route: to("/unseen", a.url)})
-		impatient.untilStalled(func() response { return impatient.deletePath("/unseen") }, "has read the delete").
-			refused(route.NotConfirmed, podName(e.traefiks[1]), "has read the delete")
-		open()
-		e.deletePath("/unseen").want(http.StatusNoContent)
-		e.wantServed("/unseen", "")
-		e.eventually(func() error { e.sweep(); return e.strays() })
+		e.deleteWaitsFor(valve, impatient, a.url)
 	})
 }
 
