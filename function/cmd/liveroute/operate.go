@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/client"
-	"github.com/liveroute/liveroute/kube/record"
 )
 
 // without refuses shared flags that would not narrow a command as they seem to.
@@ -71,42 +69,6 @@ func (c *cli) claim() *cobra.Command {
 		return c.printRoutes(map[string]any{"claims": claims}, hosts, rows)
 	})
 	return cmd
-}
-
-func (c *cli) sweep() *cobra.Command {
-	var afterUpgrade bool
-	cmd := &cobra.Command{
-		Use: "sweep", Short: "Repair or remove routes that have drifted", Args: tenantWide,
-		RunE: c.calling(func(cmd *cobra.Command, api *client.Client, _ []string) error {
-			r, err := api.Sweep(cmd.Context())
-			for until := time.Now().Add(upgradeTime); afterUpgrade && err == nil && !upgraded(r) && time.Now().Before(until); {
-				time.Sleep(time.Second)
-				r, err = api.Sweep(cmd.Context())
-			}
-			if err != nil {
-				return err
-			}
-			if afterUpgrade && r.Format < record.Format {
-				return route.Unavailable.Errorf("an older version of the function still answers; run this again once the new one is ready")
-			}
-			if warn(r.Warnings); !r.Complete {
-				err = route.Unavailable.Errorf("the sweep did not get through everything; run it again")
-			}
-			return cmp.Or(c.print(r, [][]any{
-				{"CHECKED", "REPAIRED", "REMOVED", "ORPHANS", "MARKERS", "CLAIMS"},
-				{r.Checked, len(r.Repaired), len(r.Removed), r.Orphans, r.Markers, r.Claims},
-			}), err)
-		}),
-	}
-	cmd.Flags().BoolVar(&afterUpgrade, "after-upgrade", false, "repeat, for up to 10 minutes, until this version of the function finds nothing more to repair")
-	return cmd
-}
-
-const upgradeTime = 10 * time.Minute
-
-// upgraded is false while Knative still sends requests to the revision before, or a sweep finds something to change.
-func upgraded(r route.SweepReport) bool {
-	return r.Complete && len(r.Repaired) == 0 && r.Format >= record.Format
 }
 
 func (c *cli) doctor() *cobra.Command {
