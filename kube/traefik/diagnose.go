@@ -85,7 +85,7 @@ func (d diagnosis) checkReplica(ctx context.Context, p *byAPI, r probe.Replica) 
 	if hasCRDs := d.CheckCRDs(ctx, fixCRDs, apiVersion, kinds...); !d.checkEntryPoints(a) || !hasCRDs {
 		return false
 	}
-	if address, err := entryPoints[d.EntryPoints[0]].AddressOn(r); err == nil {
+	if address, err := entryPoints[d.EntryPoints[0]].AddressOn(r, d.EntryPointPorts[d.EntryPoints[0]]); err == nil {
 		d.checkDefaultCertificate(ctx, address)
 	}
 	return true

@@ -35,6 +35,7 @@ func TestWhereAURLLeads(t *testing.T) {
 		"nothing but that":               {chart, "web", "", setup{upgrades: true}, "{entryPoints: [websecure]}"},
 		"a load balancer's other port":   {unusual, "websecure", "", setup{}, "https://a.example:4443"},
 		"a load balancer that ends TLS":  {offloading, "web", "", setup{upgrades: true, trustsOthers: true}, "https://a.example"},
+		"whose plain port is not used":   {offloading, "web", "", setup{}, "https://a.example"},
 		"an entry point that it lacks":   {offloading, "websecure", "", setup{}, "{entryPoints: [websecure, web]}"},
 		"https, on another entry point":  {chart, "web", "https://direct.example", setup{trustsOthers: true}, "{entryPoints: [web, websecure]}"},
 		"and a name that DNS lacks":      {chart, "web", "https://unknown.example", setup{}, "{entryPoints: [web, websecure]}"},

@@ -32,25 +32,25 @@ func generatedOptions(n *api.Router) string {
 
 // fitIn notes the host that a revision keeps to, and the options that it takes on. isOpen tells whether an entry point's default
 // options let a client in without a certificate. Otherwise they are the operator's choice, as any other is, and must stay.
-func (s surroundings) fitIn(rev *record.Revision, config *Config, isOpen func(entryPoint string) bool) {
+func (s surroundings) fitIn(rev *record.Revision, isOpen func(entryPoint string) bool) {
 	hadOptions := rev.HostOptions != ""
 	rev.Hostname, rev.HostOptions = "", ""
-	host := cmp.Or(rev.Route.Host, config.publicHost())
+	host := cmp.Or(rev.Route.Host, s.config.publicHost())
 	if rev.Route.Protocol != route.HTTP || host == "" {
 		return
 	}
 	// Options would take it off a plain entry point, which a neighbour that came later must not.
-	staysPlain := rev.Vetted && !hadOptions && slices.ContainsFunc(config.entryPointsOf(rev), func(name string) bool { return s.tlsOn(name, rev, config) == nil })
+	staysPlain := rev.Vetted && !hadOptions && slices.ContainsFunc(s.config.entryPointsOf(rev), func(name string) bool { return s.tlsOn(name, rev) == nil })
 	fits := false
-	for _, n := range s.http.Where(func(n *api.Router) bool { return !n.Ours() && n.Uses(config.EntryPoints) }) {
+	for _, n := range s.http.Where(func(n *api.Router) bool { return n.Uses(s.config.EntryPoints) }) {
 		// A route without a host must outrank such a parent, and would then take the hosts of all its later children.
 		fits = fits || (n.IsParent && n.IsGenerated() && n.Takes(host, rev.Route.Page()))
 		options := generatedOptions(n)
 		if options == "" || staysPlain || !sharesHost(n, host) {
 			continue
 		}
-		for _, name := range config.EntryPoints {
-			if own := s.tlsOn(name, rev, config); own != nil && optionsOf(own) == "default" && n.Uses([]string{name}) && (hadOptions || isOpen(name)) {
+		for _, name := range s.config.EntryPoints {
+			if own := s.tlsOn(name, rev); own != nil && optionsOf(own) == "default" && n.Uses([]string{name}) && (hadOptions || isOpen(name)) {
 				fits, rev.HostOptions = true, options
 			}
 		}

@@ -54,8 +54,8 @@ func TestAmongGeneratedRouters(t *testing.T) {
 			config.PublicURL = &url.URL{Scheme: "https", Host: tc.public}
 		}
 		s := surroundings{approach: approach{entryPoints: setups{"websecure": {tls: &api.TLS{}}}, config: config}, http: tc.table}
-		s.fitIn(rev, config, func(string) bool { return true })
-		err := s.fit(rev, config, tc.table)
+		s.fitIn(rev, func(string) bool { return true })
+		err := s.fit(rev, tc.table)
 		got := strings.Join(strings.Fields(fmt.Sprintln(rev.Priority, rev.Hostname, rev.HostOptions, append(rev.Except, "")[0])), " ")
 		if got != tc.want || err != nil {
 			t.Errorf("%s: got %s (%v), want %s", name, got, err, tc.want)
@@ -68,5 +68,43 @@ func TestOnlyAProvidersOwnOptionsAreTakenOn(t *testing.T) {
 		if got := generatedOptions(&api.Router{Name: router, TLS: &api.TLS{Options: options}}); got != "" {
 			t.Errorf("%s with %s: got %s", router, options, got)
 		}
+	}
+}
+
+func TestALaterNeighbourTakesNoRouteOffAnEntryPoint(t *testing.T) {
+	config := &Config{Class: &probe.Class{}, EntryPoints: []string{"web", "websecure"}}
+	s := surroundings{approach: approach{entryPoints: setups{"websecure": {tls: &api.TLS{}}}, config: config}}
+	s.sortOut(api.Table{{Name: "shop@kubernetesingressnginx", Rule: `Host("a.io") && Path("/shop")`, Using: []string{"websecure"}, TLS: &api.TLS{Options: "a-io"}}})
+	const theirs = "a-io@kubernetesingressnginx"
+	for name, tc := range map[string]struct {
+		rev  record.Revision
+		open bool
+		want string
+	}{
+		"a new route":                        {record.Revision{}, true, theirs},
+		"under the operator's own options":   {record.Revision{}, false, ""},
+		"one that came first":                {record.Revision{Vetted: true}, true, ""},
+		"one that has them, without a probe": {record.Revision{Vetted: true, HostOptions: theirs}, false, theirs},
+	} {
+		tc.rev.Route = route.Route{Protocol: route.HTTP, Host: "a.io", Path: "/app"}
+		if s.fitIn(&tc.rev, func(string) bool { return tc.open }); tc.rev.HostOptions != tc.want {
+			t.Errorf("%s: got %q, want %q", name, tc.rev.HostOptions, tc.want)
+		}
+	}
+}
+
+func TestTooManyExceptions(t *testing.T) {
+	config := &Config{Class: &probe.Class{}, EntryPoints: []string{"web"}}
+	s := surroundings{approach: approach{config: config}}
+	for i := range mostExceptions {
+		s.http = append(s.http, &api.Router{Rule: fmt.Sprintf(`Host("%d.io")`, i), Priority: 5, Using: config.EntryPoints})
+	}
+	r := route.Route{Protocol: route.HTTP, Path: "/app"}
+	if err := s.fit(&record.Revision{Route: r}, s.http); !route.Is(err, route.Conflict) {
+		t.Errorf("a new route: got %v", err)
+	}
+	vetted := &record.Revision{Route: r, ID: "r1", Vetted: true, Except: []string{`HostRegexp("^0\\.io$")`}}
+	if err := s.fit(vetted, s.http); err != nil || vetted.Harm != "" || len(vetted.Except) != 1 {
+		t.Errorf("one that came first: got %v, %q and %d exceptions", err, vetted.Harm, len(vetted.Except))
 	}
 }

@@ -18,23 +18,35 @@ type surroundings struct {
 	// replica is the one that was asked, if its API was.
 	replica probe.Replica
 	approach
-	http, tcp     api.Table
+	// http has the neighbours' HTTP routers. ours, which may be thousands and seldom matter, has the rest.
+	http, ours, tcp api.Table
+	// byRoute has those of ours, by their route's id.
+	byRoute       map[string]api.Table
 	serviceUnread bool
 	// countsNegated is set if Traefik gives a router's TLS options also to a host that its rule excludes.
 	countsNegated bool
 }
 
-// fit keeps a revision to the entry points on which it harms nobody, and ranks it among some routers there.
-func (s surroundings) fit(rev *record.Revision, config *Config, rankAmong api.Table) error {
-	placement, entryPoints := s.place(rev, config), config.EntryPoints
+// sortOut takes all HTTP routers, so that no route of a batch has to pass over liveroute's others.
+func (s *surroundings) sortOut(all api.Table) {
+	s.byRoute = map[string]api.Table{}
+	for _, r := range all {
+		if r.Ours() {
+			s.ours, s.byRoute[r.ID()] = append(s.ours, r), append(s.byRoute[r.ID()], r)
+		} else {
+			s.http = append(s.http, r)
+		}
+	}
+}
+
+// fit keeps a revision to the entry points on which it harms nobody, and ranks it among some neighbours there.
+func (s surroundings) fit(rev *record.Revision, rankAmong api.Table) error {
+	placement, entryPoints := s.place(rev), s.config.EntryPoints
 	if placement.Only != nil {
 		entryPoints = placement.Only
 	}
-	on := func(ours bool) api.Table {
-		return rankAmong.Where(func(r *api.Router) bool { return r.Ours() == ours && r.Uses(entryPoints) })
-	}
-	others := neighbours{Table: on(false), publicHost: config.publicHost(), ours: func() api.Table { return on(true) }}
-	ranking := rank(rev, others)
+	there := func(r *api.Router) bool { return r.Uses(entryPoints) }
+	ranking := rank(rev, neighbours{rankAmong.Where(there), s.config.publicHost(), func() api.Table { return s.ours.Where(there) }})
 	switch {
 	case len(ranking.except) <= mostExceptions:
 	case rev.Vetted:
@@ -52,15 +64,15 @@ var errTooManySites = route.Conflict.Errorf("a route without a host would outran
 
 // place leaves a redirect its entry point, and finds the harm that a revision would do on each of the others.
 // A neighbour that comes after a revision was vetted cannot take it off the proxy.
-func (s surroundings) place(rev *record.Revision, config *Config) (p probe.Placement) {
+func (s surroundings) place(rev *record.Revision) (p probe.Placement) {
 	var redirect error
-	all := config.entryPointsFor(rev.Route.Identity())
+	all := s.config.entryPointsFor(rev.Route.Identity())
 	for _, name := range all {
-		if err := s.redirectOn(name, rev, config); err != nil {
+		if err := s.redirectOn(name, rev); err != nil {
 			redirect = err
-		} else if rev.HostOptions != "" && config.TLS == nil && s.entryPoints[name].tls == nil {
+		} else if rev.HostOptions != "" && s.config.TLS == nil && s.entryPoints[name].tls == nil {
 			continue // its own TLS would turn a plain entry point into another
-		} else if err := s.harmOn(name, rev, config); err != nil {
+		} else if err := s.harmOn(name, rev); err != nil {
 			p.Harm = err
 		} else {
 			p.Only = append(p.Only, name)
@@ -78,7 +90,7 @@ func (s surroundings) place(rev *record.Revision, config *Config) (p probe.Place
 // serving returns the entry points on which a client can meet a revision that has been fitted.
 func (s surroundings) serving(rev *record.Revision) (ports []probe.Port) {
 	for _, name := range s.config.entryPointsOf(rev) {
-		tls := s.tlsOn(name, rev, s.config)
+		tls := s.tlsOn(name, rev)
 		if rev.Route.Protocol != route.HTTP {
 			ports = append(ports, probe.Port{Name: name, TLS: true})
 		} else if !s.entryPoints[name].turnsAway(tls != nil, s.mayOffload()) {
@@ -89,8 +101,8 @@ func (s surroundings) serving(rev *record.Revision) (ports []probe.Port) {
 }
 
 // tlsOn returns the TLS that an HTTP route's router has on an entry point, or nil.
-func (s surroundings) tlsOn(entryPoint string, rev *record.Revision, config *Config) *api.TLS {
-	own := config.tlsFor(rev)
+func (s surroundings) tlsOn(entryPoint string, rev *record.Revision) *api.TLS {
+	own := s.config.tlsFor(rev)
 	switch {
 	case own == nil:
 		return s.entryPoints[entryPoint].tls
@@ -114,13 +126,13 @@ func optionsOf(tls *api.TLS) string {
 }
 
 // needsTCP reports whether a TCP router could lose connections to a revision.
-func (s surroundings) needsTCP(rev *record.Revision, config *Config) bool {
+func (s surroundings) needsTCP(rev *record.Revision) bool {
 	return rev.Route.Protocol != route.HTTP ||
-		slices.ContainsFunc(config.EntryPoints, func(name string) bool { return s.tlsOn(name, rev, config) != nil })
+		slices.ContainsFunc(s.config.EntryPoints, func(name string) bool { return s.tlsOn(name, rev) != nil })
 }
 
 // redirectOn returns the refusal of a route whose requests an entry point redirects, whatever the priority of that.
-func (s surroundings) redirectOn(entryPoint string, rev *record.Revision, config *Config) error {
+func (s surroundings) redirectOn(entryPoint string, rev *record.Revision) error {
 	r := rev.Route
 	if r.Protocol != route.HTTP {
 		return nil
@@ -128,7 +140,7 @@ func (s surroundings) redirectOn(entryPoint string, rev *record.Revision, config
 	if s.entryPoints[entryPoint].redirectsTo != "" {
 		return route.Conflict.Errorf("Traefik only redirects on entry point %q; %s", entryPoint, s.adviceWithout(entryPoint))
 	}
-	if (rev.Vetted && rev.Only == nil) || s.tlsOn(entryPoint, rev, config) != nil {
+	if (rev.Vetted && rev.Only == nil) || s.tlsOn(entryPoint, rev) != nil {
 		return nil
 	}
 	for _, n := range s.http {
@@ -139,7 +151,7 @@ func (s surroundings) redirectOn(entryPoint string, rev *record.Revision, config
 	return nil
 }
 
-func (s surroundings) harmOn(entryPoint string, rev *record.Revision, config *Config) error {
+func (s surroundings) harmOn(entryPoint string, rev *record.Revision) error {
 	r, on := rev.Route, []string{entryPoint}
 	r.Host = cmp.Or(r.Host, rev.Hostname)
 	if r.Protocol != route.HTTP {
@@ -148,7 +160,7 @@ func (s surroundings) harmOn(entryPoint string, rev *record.Revision, config *Co
 		}
 		return checkConnections(r, s.tcp.On(on, r.Protocol == route.Passthrough).Where(neighbourOf(rev)))
 	}
-	tls := s.tlsOn(entryPoint, rev, config)
+	tls := s.tlsOn(entryPoint, rev)
 	switch {
 	case tls == nil:
 		return nil
@@ -158,14 +170,18 @@ func (s surroundings) harmOn(entryPoint string, rev *record.Revision, config *Co
 	case rev.Vetted:
 		return nil
 	}
-	return s.checkServerName(r.Host, tls, s.http.Terminating(on).Where(neighbourOf(rev)), s.tcp.On(on, true))
+	https := s.http.Terminating(on)
+	if !rev.Served() {
+		https = append(https, s.ours.Terminating(on).Where(neighbourOf(rev))...)
+	}
+	return s.checkServerName(r.Host, tls, https, s.tcp.On(on, true))
 }
 
 // neighbourOf tells which routers a revision must leave as they are. For one that is served, those of liveroute's
 // other routes do not count, since they may be about to take on the same new settings.
 func neighbourOf(rev *record.Revision) func(*api.Router) bool {
 	id := rev.Route.Identity().ID()
-	return func(n *api.Router) bool { return !n.Ours() || (!rev.Served() && !n.IsFor(id)) }
+	return func(n *api.Router) bool { return !n.Ours() || (!rev.Served() && n.ID() != id) }
 }
 
 // checkConnections refuses a passthrough or tcp route that would outrank, or tie with, a TCP router for the very same connections.
@@ -196,8 +212,10 @@ func (s surroundings) checkServerName(host string, tls *api.TLS, https, tcp api.
 	}
 	for _, n := range sharing {
 		if host != "" && optionsOf(n.TLS) != optionsOf(tls) {
+			// Traefik renames a router while it is in such a conflict, and a withdrawn route's cause must not change with that.
+			_, name, _ := strings.Cut(n.Name, "-conflicted-")
 			return route.Conflict.Errorf("the router %q has other TLS options for host %s, and Traefik would drop both for its default; "+
-				"choose another host, or have the operator set LIVEROUTE_TLS_OPTIONS", n.Name, host)
+				"choose another host, or have the operator set LIVEROUTE_TLS_OPTIONS", cmp.Or(name, n.Name), host)
 		}
 	}
 	return nil

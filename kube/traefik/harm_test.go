@@ -19,6 +19,8 @@ func TestPlace(t *testing.T) {
 	withTLS := setups{"websecure": {tls: plainTLS}}
 	demanding := api.Table{{Rule: "Host(`a.io`)", Using: secure, TLS: strict}}
 	passthrough := api.Table{{Rule: "HostSNI(`a.io`)", Using: secure, TLS: plainTLS}}
+	renamed := api.Table{{Name: "websecure-conflicted-bank@file", Rule: "Host(`a.io`)", Using: secure, TLS: strict}}
+	anyDepth := api.Table{{Rule: "HostSNI(`**.a.io`)", Using: secure, TLS: plainTLS}}
 	redirect := api.Table{{Rule: "Host(`a.io`)", Priority: 1, Using: web, Service: "noop@internal"}}
 	ownRoute := func(path string) api.Table {
 		id := route.Identity{Protocol: route.HTTP, Host: "a.io", Path: path}.ID()
@@ -38,6 +40,9 @@ func TestPlace(t *testing.T) {
 	}{
 		"no neighbour":                  {host: "a.io", around: traefik{entryPoints: withTLS}},
 		"a host's other options":        {host: "a.io", around: traefik{entryPoints: withTLS, http: demanding}, only: "web", harm: "other TLS options"},
+		"a router that 3.8.3 renamed":   {host: "a.io", id: "r1", around: traefik{entryPoints: withTLS, http: renamed}, only: "web", harm: `router "bank@file" has`},
+		"passthrough below a domain":    {host: "x.y.a.io", around: traefik{entryPoints: withTLS, tcp: anyDepth}, only: "web", harm: "all connections"},
+		"and beside that domain":        {host: "a.io", around: traefik{entryPoints: withTLS, tcp: anyDepth}},
 		"the same options":              {host: "a.io", around: traefik{entryPoints: setups{"websecure": {tls: strict}}, http: demanding}},
 		"another host's options":        {host: "b.io", around: traefik{entryPoints: withTLS, http: demanding}},
 		"a liveroute route's options":   {host: "a.io", around: traefik{entryPoints: withTLS, http: ownRoute("/admin")}, only: "web", harm: "other TLS options"},
@@ -53,9 +58,10 @@ func TestPlace(t *testing.T) {
 		"a redirect for another's host": {host: "b.io", around: traefik{entryPoints: withTLS, http: redirect}},
 	} {
 		rev := &record.Revision{Route: route.Route{Protocol: route.HTTP, Namespace: "ours", Host: tc.host, Path: "/docs"}, ID: tc.id, Vetted: tc.vetted}
-		around := surroundings{http: tc.around.http, tcp: tc.around.tcp}
+		around := surroundings{tcp: tc.around.tcp}
+		around.sortOut(tc.around.http)
 		around.entryPoints, around.config = tc.around.entryPoints, &Config{Class: &probe.Class{}, EntryPoints: []string{"web", "websecure"}}
-		p := around.place(rev, around.config)
+		p := around.place(rev)
 		if strings.Join(p.Only, " ") != tc.only || (p.Harm == nil) != (tc.harm == "") || !strings.Contains(fmt.Sprint(p.Harm), tc.harm) {
 			t.Errorf("%s: got %v and %v, want %q and %q", name, p.Only, p.Harm, tc.only, tc.harm)
 		}

@@ -14,7 +14,7 @@ import (
 func (p *byAPI) checkLeftBehind(rev *record.Revision, s surroundings) error {
 	id := rev.Route.Identity()
 	own := id.ID()
-	copies := slices.Concat(s.http, s.tcp).Where(func(router *api.Router) bool { return router.IsFor(own) })
+	copies := slices.Concat(s.byRoute[own], s.tcp.Where(func(router *api.Router) bool { return router.ID() == own }))
 	if left := leftBehind(copies, p.Config).First(); left != nil && left.Uses(p.entryPointsFor(id)) {
 		return route.Conflict.Errorf("Traefik has this route already, as the router %q, from a namespace that liveroute no longer uses "+
 			"or from another installation; delete lr-%s there", left.Name, own)

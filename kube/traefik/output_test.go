@@ -75,11 +75,12 @@ func TestEntryPointsTLSHolds(t *testing.T) {
 		for host, want := range map[string]string{"a.example": tc.want, "": map[bool]string{true: tc.want, false: refused}[tc.hostless == ""]} {
 			r, got := route.Route{Protocol: route.HTTP, Host: host, Path: "/"}, refused
 			rev := &record.Revision{Route: r, EntryPointTLS: tc.entryPoints, Backends: []record.Backend{{Service: "web"}}}
-			config, around := &Config{EntryPoints: []string{"websecure"}, TLS: &tc.class}, surroundings{}
+			config := &Config{EntryPoints: []string{"websecure"}, TLS: &tc.class}
+			around := surroundings{approach: approach{config: config}}
 			if tc.entryPoints != nil && tc.entryPoints.Options != nil {
 				around.entryPoints = map[string]setup{"websecure": {tls: &api.TLS{Options: tc.entryPoints.Options[0]}}}
 			}
-			if checkTLSOptions(&tc.class, tc.entryPoints) == nil && around.place(rev, config).Harm == nil {
+			if checkTLSOptions(&tc.class, tc.entryPoints) == nil && around.place(rev).Harm == nil {
 				got = tlsOf(config, &record.Record{ID: r.Identity().ID(), Active: rev})
 			}
 			if got != want {

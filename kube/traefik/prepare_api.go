@@ -55,7 +55,7 @@ func (p *byAPI) Prepare(ctx context.Context, _ int) probe.Preparer {
 			rev.TrialRules = record.NoTrials
 		}
 		around, err := surroundings()
-		if err == nil && !rev.Vetted && around.needsTCP(rev, p.Config) {
+		if err == nil && !rev.Vetted && around.needsTCP(rev) {
 			around.tcp, err = tcp()
 		}
 		switch {
@@ -64,8 +64,8 @@ func (p *byAPI) Prepare(ctx context.Context, _ int) probe.Preparer {
 		case err != nil:
 			return probe.HarmUnknown(p.withAdvice(ctx, err))
 		}
-		around.fitIn(rev, p.Config, func(entryPoint string) bool { return isOpen()[entryPoint] })
-		if err := around.fit(rev, p.Config, around.http); err != nil {
+		around.fitIn(rev, func(entryPoint string) bool { return isOpen()[entryPoint] })
+		if err := around.fit(rev, around.http); err != nil {
 			return err
 		}
 		if !around.serviceUnread || rev.ID == "" {
@@ -74,8 +74,7 @@ func (p *byAPI) Prepare(ctx context.Context, _ int) probe.Preparer {
 		if rev.ID != "" {
 			return nil
 		}
-		id := rev.Route.Identity().ID()
-		rev.SharesNothing = slices.ContainsFunc(around.http, func(r *api.Router) bool { return r.IsFor(id) })
+		rev.SharesNothing = around.byRoute[rev.Route.Identity().ID()] != nil
 		return cmp.Or(around.checkProbe(rev), p.checkLeftBehind(rev, around), p.checkMembers(ctx, rev, around.replica))
 	})
 }
@@ -95,7 +94,7 @@ func (p *byAPI) openEntryPoints(ctx context.Context, r probe.Replica) map[string
 	open := map[string]bool{}
 	entryPoints, _ := p.api.EntryPoints(ctx, r)
 	for _, name := range p.EntryPoints {
-		if address, err := entryPoints[name].AddressOn(r); err == nil {
+		if address, err := entryPoints[name].AddressOn(r, p.EntryPointPorts[name]); err == nil {
 			_, err = (&probe.Visit{Port: probe.Port{Address: address, TLS: true}, Host: unknownHost}).Ask(ctx, probe.Prefix+query(anyone))
 			open[name] = err == nil
 		}
@@ -111,15 +110,16 @@ func (p *byAPI) surroundings(ctx context.Context) (surroundings, error) {
 	read := func(ctx context.Context, r probe.Replica) (surroundings, error) {
 		s := surroundings{replica: r}
 		var reads errgroup.Group
-		reads.Go(func() (err error) {
-			s.http, err = p.api.Table(ctx, r, false, nil)
+		reads.Go(func() error {
+			all, err := p.api.Table(ctx, r, false, nil)
+			s.sortOut(all)
 			return err
 		})
 		entryPoints, err := p.api.EntryPoints(ctx, r)
 		var unread error
 		s.approach, unread = p.approachTo(ctx, r, setupsOf(entryPoints))
 		s.serviceUnread, err = unread != nil, cmp.Or(reads.Wait(), err)
-		if slices.ContainsFunc(s.http, func(n *api.Router) bool { return n.TLS != nil && !n.Ours() && strings.Contains(n.Rule, "!") }) {
+		if slices.ContainsFunc(s.http, func(n *api.Router) bool { return n.TLS != nil && strings.Contains(n.Rule, "!") }) {
 			v, _ := p.api.Version(ctx, r)
 			s.countsNegated = v != nil && v.LessThan(version.MustParseGeneric("3.7.13"))
 		}

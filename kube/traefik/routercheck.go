@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
-	"strconv"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/version"
@@ -91,13 +89,9 @@ func (c *replicaCheck) visits(ours api.Table) ([]*probe.Visit, route.Warnings, e
 			if !c.want.tcp && e.turnsAway(router.TLS != nil, c.client.HTTPS) {
 				continue
 			}
-			address, err := c.entryPoints[name].AddressOn(c.replica)
+			address, err := c.entryPoints[name].AddressOn(c.replica, c.EntryPointPorts[name])
 			if err != nil {
 				return nil, nil, err
-			}
-			if port := c.EntryPointPorts[name]; port != 0 {
-				host, _, _ := net.SplitHostPort(address)
-				address = net.JoinHostPort(host, strconv.Itoa(port))
 			}
 			ports, c.questions.gate = append(ports, probe.Port{Name: name, Address: address, TLS: router.TLS != nil}), cmp.Or(c.questions.gate, e.gate())
 		}

@@ -28,15 +28,16 @@ func (p *byTraffic) vet(ctx context.Context, rev *record.Revision, objects objec
 		})
 	} else {
 		if ports, s.approach, err = p.askEntryPoints(ctx); err == nil {
-			s.http, err = objects.http()
-			s.http = s.http.Where(func(n *api.Router) bool { return !s.isAnothersRedirect(ctx, n, rev, ports) })
+			var all api.Table
+			all, err = objects.http()
+			s.sortOut(all.Where(func(n *api.Router) bool { return !s.isAnothersRedirect(ctx, n, rev, ports) }))
 		}
 	}
-	if err == nil && s.needsTCP(rev, p.Config) {
+	if err == nil && s.needsTCP(rev) {
 		s.tcp, err = objects.tcp()
 	}
 	// While a revision is served, it may be what keeps a TCP router from answering.
-	if err == nil && !rev.Served() && s.place(rev, p.Config).Harm != nil && p.isFree(ctx, rev, s.tcp) {
+	if err == nil && !rev.Served() && s.place(rev).Harm != nil && p.isFree(ctx, rev, s.tcp) {
 		s.tcp = nil
 	}
 	if err == nil && ports != nil {
@@ -48,7 +49,7 @@ func (p *byTraffic) vet(ctx context.Context, rev *record.Revision, objects objec
 	if err != nil {
 		return probe.HarmUnknown(err)
 	}
-	if err := s.fit(rev, p.Config, p.outranked(ctx, rev, s.http, ports)); err != nil {
+	if err := s.fit(rev, p.outranked(ctx, rev, s.http, ports)); err != nil {
 		return err
 	}
 	rev.Reach = s.reachOf(rev.Route, s.serving(rev))
@@ -185,12 +186,12 @@ func setupOf(ctx context.Context, port probe.Port) (setup, error) {
 func (p *byTraffic) learnTLS(ctx context.Context, rev *record.Revision, s *surroundings, ports []probe.Port) error {
 	r, config := rev.Route, p.Config
 	for _, port := range ports {
-		if port.TLS = true; r.Host == "" || s.tlsOn(port.Name, rev, config) == nil {
+		if port.TLS = true; r.Host == "" || s.tlsOn(port.Name, rev) == nil {
 			continue
 		}
 		// This shows a demand that comes from no object in the cluster.
 		switch _, err := (&probe.Visit{Port: port, Host: r.Host}).Ask(ctx, r.Page()+query(anyone)); {
-		case errors.Is(err, probe.ErrSilent) && !rev.Vetted && s.place(rev, config).Harm == nil:
+		case errors.Is(err, probe.ErrSilent) && !rev.Vetted && s.place(rev).Harm == nil:
 			return fmt.Errorf("a replica %w for host %s", err, r.Host)
 		case errors.Is(err, probe.ErrClientCertificate):
 			demand := &api.Router{Name: "that demands a client certificate", Rule: hostRule("Host", r.Host), Using: []string{port.Name}, TLS: demandsCertificate}
@@ -199,7 +200,7 @@ func (p *byTraffic) learnTLS(ctx context.Context, rev *record.Revision, s *surro
 	}
 	unsure := slices.ContainsFunc(ports, func(port probe.Port) bool { return s.entryPoints[port.Name].tls == mayServeTLS })
 	urlIsGiven := config.impliedURL().Scheme == "https"
-	if !unsure || config.tlsFor(rev) != nil || (r.Host != "" && urlIsGiven && s.place(rev, config).Harm == nil) {
+	if !unsure || config.tlsFor(rev) != nil || (r.Host != "" && urlIsGiven && s.place(rev).Harm == nil) {
 		return nil
 	}
 	serving, err := p.servingPorts(ctx, r)

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/liveroute/liveroute/test/stack"
@@ -77,6 +78,11 @@ func TestBelowAnIngressNGINXPath(t *testing.T) {
 	}
 	e.wantOverTLS("shop.example.org", "/shop/secure", "v2")
 	e.wantOverTLS("shop.example.org", "/shop", "theirs")
+}
+
+// listenersAreRouters reports whether Traefik has made a parent router of a Gateway's listener.
+func (e *env) listenersAreRouters() bool {
+	return strings.Contains(must(stack.Fetch(e.Context(), "http://"+e.traefiks[0].API+"/api/http/routers", ""))(e).Body, `"parentRefs"`)
 }
 
 func (e *env) siteSecret(host string) {

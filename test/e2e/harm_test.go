@@ -163,7 +163,10 @@ func TestRouteWithoutAHostLeavesSitesTheirPaths(t *testing.T) {
 		ours := e.pod("ours")
 		e.moveIn(ingressRoute("low", "Host(`low.example`)", 10), ingressRoute("lowest", "Host(`lowest.example`)", 1), e.site("site", "site.io"),
 			ingressRoute("pattern", "HostRegexp(`{app:[a-z]+}.apps.io`) || HostRegexp(`^(www|[a-z]{2,9})\\.apps\\.io$`)", 10))
-		sites := bystanders{"http://shop.apps.io/login": "200 theirs", "http://low.example/login": "200 theirs", "http://lowest.example/login": "200 theirs", "http://site.io/login": "200 theirs"}
+		sites := bystanders{"http://shop.apps.io/login": "200 theirs", "http://low.example/login": "200 theirs", "http://site.io/login": "200 theirs"}
+		if !e.listenersAreRouters() { // or that would shadow it already
+			sites["http://lowest.example/login"] = "200 theirs"
+		}
 
 		// Where the neighbours cannot be seen, nothing is written.
 		e.startFunction(vars{"LIVEROUTE_TRAEFIK_API_PORT": "1"}).post(to("/login", ours.url)).refused(route.Unavailable, "nothing was written")

@@ -142,7 +142,7 @@ func TestUpgradeDuringAnAdd(t *testing.T) {
 	<-reached
 	e.publishReplicas(e.traefiks...)
 	release()
-	answer().refused(route.NotConfirmed, "runs Traefik "+traefik3.Version)
+	answer().refused(route.NotConfirmed, "runs Traefik 3.")
 	equal(e, "events", len(e.sink.Events()), 0)
 
 	e.add(request)

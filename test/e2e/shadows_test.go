@@ -118,7 +118,12 @@ func TestNewRouteLeavesNeighboursAlone(t *testing.T) {
 		e.theirs()
 		ours, _ := e.tlsPod("ours", "ours")
 		e.moveIn(e.site("their-site", "example.com"), ingressRoute("fallback", "PathPrefix(`/`)", 1))
-		for _, f := range []*function{e.startFunction(byTraffic), e.function} {
+		functions := []*function{e.startFunction(byTraffic), e.function}
+		if e.listenersAreRouters() { // which traffic cannot see, and so cannot pass
+			functions[0].post(to("/", ours.url)).refused(route.NotConfirmed, "answers 404")
+			functions = functions[1:]
+		}
+		for _, f := range functions {
 			f.add(to("/", ours.url))
 			e.wantServed("example.com/", "theirs")
 			e.wantServed("other.example/", "ours")

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/liveroute/liveroute/kube/probe"
@@ -111,8 +112,8 @@ func (all EntryPoints) TLS(names []string) *record.EntryPointTLS {
 	return &found
 }
 
-// AddressOn returns the host:port of the entry point on one replica.
-func (e EntryPoint) AddressOn(r probe.Replica) (string, error) {
+// AddressOn returns the host:port of the entry point on one replica. mapped, if set, takes the place of its own port.
+func (e EntryPoint) AddressOn(r probe.Replica, mapped int) (string, error) {
 	address, _, _ := strings.Cut(e.Address, "/")
 	ip, port, err := net.SplitHostPort(address)
 	if err != nil {
@@ -120,6 +121,9 @@ func (e EntryPoint) AddressOn(r probe.Replica) (string, error) {
 	}
 	if ip == "" || net.ParseIP(ip).IsUnspecified() {
 		ip = r.IP
+	}
+	if mapped != 0 {
+		port = strconv.Itoa(mapped)
 	}
 	return net.JoinHostPort(ip, port), nil
 }

@@ -84,8 +84,12 @@ func (r *Router) scanned() *Router {
 // Ours reports whether liveroute wrote the router.
 func (r *Router) Ours() bool { return r.scanned().mark != "" }
 
-// IsFor reports whether liveroute wrote the router for a route, be it for its traffic or for a trial.
-func (r *Router) IsFor(id string) bool { return strings.Contains(r.scanned().mark, "/"+id+" ") }
+// ID returns that of the route for which liveroute wrote the router, be it for its traffic or for a trial.
+func (r *Router) ID() string {
+	_, rest, _ := strings.Cut(strings.TrimPrefix(r.scanned().mark, MarkStart), "/")
+	id, _, _ := strings.Cut(rest, " ")
+	return id
+}
 
 // Internal reports whether the router is Traefik's own, such as an entry point's redirect.
 func (r *Router) Internal() bool { return strings.HasSuffix(r.Name, "@internal") }
