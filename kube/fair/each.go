@@ -26,3 +26,18 @@ func All[T any](ctx context.Context, items []T, do func(context.Context, T)) {
 		return nil
 	})
 }
+
+// Gather is Each for sources of many values. It visits one value at a time, while the sources read a few ahead.
+func Gather[S, T any](ctx context.Context, sources []S, visit func(T), read func(_ context.Context, _ int, _ S, found func(T)) error) (err error) {
+	values := make(chan T, 128)
+	go func() {
+		defer close(values)
+		err = Each(ctx, sources, func(ctx context.Context, i int, source S) error {
+			return read(ctx, i, source, func(value T) { values <- value })
+		})
+	}()
+	for value := range values {
+		visit(value)
+	}
+	return err
+}

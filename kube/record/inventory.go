@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"sync"
 
+	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/liveroute/liveroute/kube"
@@ -26,26 +26,25 @@ func (st *Store) Inventory(ctx context.Context, namespace string) (Inventory, er
 
 // EachChild is Inventory with no more in memory than visit keeps. It visits one child at a time, with its route's id.
 func (st *Store) EachChild(ctx context.Context, namespace string, visit func(id string, child Child)) error {
-	var mu sync.Mutex // guards visit
 	outputs := map[kube.Resource]*Kinds{}
 	for _, output := range st.KindsIn(namespace) {
 		for _, kind := range output.allChildren() {
 			outputs[kind] = output
 		}
 	}
-	return fair.Each(ctx, slices.Collect(maps.Keys(outputs)), func(ctx context.Context, _ int, res kube.Resource) error {
+	withID := func(child Child) { visit(child.Object.GetLabels()[IDLabel], child) }
+	return fair.Gather(ctx, slices.Collect(maps.Keys(outputs)), withID, func(ctx context.Context, _ int, res kube.Resource, found func(Child)) error {
 		return st.eachChildOfKind(ctx, outputs[res], res, namespace, func(object metav1.Object) {
 			object.SetManagedFields(nil) // half its size, and of no use here
-			mu.Lock()
-			defer mu.Unlock()
-			visit(object.GetLabels()[IDLabel], Child{ChildRef: ChildRef{res.Kind, object.GetName()}, Object: object})
+			found(Child{ChildRef: ChildRef{res.Kind, object.GetName()}, Object: object})
 		})
 	})
 }
 
 func (st *Store) eachChildOfKind(ctx context.Context, output *Kinds, res kube.Resource, namespace string, visit func(metav1.Object)) error {
 	if _, list := newChild(res); list != nil {
-		return st.ScanBuiltIn(ctx, list, res, namespace, kube.Query{Labels: managed}, visit)
+		// Kubernetes copies our labels to the slices that it makes, which are its own affair.
+		return st.ScanBuiltIn(ctx, list, res, namespace, kube.Query{Labels: managed + "," + discoveryv1.LabelManagedBy + "!=endpointslice-controller.k8s.io"}, visit)
 	}
 	return output.unlessMissing(kube.Scan(ctx, st.Client, res, namespace, kube.Query{Labels: managed + ",!" + TenantLabel}, func(object *custom[json.RawMessage]) {
 		visit(object)

@@ -62,7 +62,7 @@ func (r *Renderer) keys() metadataKeys {
 }
 
 // writtenByUs asks the API server's own account of who set each key, for a
-// record that does not list those of its class.
+// record of an earlier format, which may not list those of its class.
 func (s *stored) writtenByUs() (keys metadataKeys) {
 	for _, entry := range s.ManagedFields {
 		var fields struct {

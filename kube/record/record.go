@@ -193,7 +193,7 @@ func (st *Store) record(s *stored) (*Record, error) {
 		return nil, route.Conflict.Errorf("%s/%s has a damaged %s annotation; delete the object and add the route again", s.Namespace, s.Name, Annotation)
 	}
 	s.fromClass = r.FromClass
-	if s.fromClass.Labels == nil && s.fromClass.Annotations == nil {
+	if r.Format < 4 && s.fromClass.Labels == nil && s.fromClass.Annotations == nil {
 		s.fromClass = s.writtenByUs()
 	}
 	s.ManagedFields, s.version = nil, s.versionOf(&s.ObjectMeta)

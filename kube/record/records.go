@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -91,17 +90,11 @@ func (st *Store) Records(ctx context.Context, namespace string, sel Selection) (
 
 // EachRecord is Records with no more in memory than visit keeps. It visits one record at a time.
 func (st *Store) EachRecord(ctx context.Context, namespace string, sel Selection, visit func(*Record)) ([]Unreadable, error) {
-	var mu sync.Mutex // guards visit
 	kinds := st.Kinds(namespace, sel)
 	unreadable := make([][]Unreadable, len(kinds))
-	err := fair.Each(ctx, kinds, func(ctx context.Context, i int, kind kube.Resource) error {
+	err := fair.Gather(ctx, kinds, visit, func(ctx context.Context, i int, kind kube.Resource, found func(*Record)) error {
 		return kube.EachPage(func(from string) (string, error) {
-			page := Page{Kind: kind, Namespace: namespace, From: from}
-			next, more, err := st.readPage(ctx, page, sel, func(r *Record) {
-				mu.Lock()
-				defer mu.Unlock()
-				visit(r)
-			})
+			next, more, err := st.readPage(ctx, Page{Kind: kind, Namespace: namespace, From: from}, sel, found)
 			unreadable[i] = append(unreadable[i], more...)
 			return next, err
 		})

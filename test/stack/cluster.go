@@ -117,7 +117,7 @@ func (c *Cluster) startEtcd(ctx context.Context, client, peer string) (err error
 
 func (c *Cluster) startControllers(ctx context.Context, flags ...string) (err error) {
 	if !c.options.DefaultRate {
-		flags = append(flags, "--kube-api-qps=200", "--kube-api-burst=200")
+		flags = append(flags, "--kube-api-qps=1000", "--kube-api-burst=1000")
 	}
 	c.Controllers, err = StartProgram(ctx, programs.ControllerManager, nil, append(flags, "--kubeconfig="+c.Kubeconfig, "--leader-elect=false", "--secure-port=0")...)
 	return err

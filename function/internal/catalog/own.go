@@ -165,7 +165,7 @@ func (c *Catalog) withAllChildren(ctx context.Context, scope string, routes []*r
 	if len(routes) == 0 {
 		return nil, nil
 	}
-	byPlace, found := map[[2]string]*record.Record{}, map[*record.Record]int{}
+	byPlace, found, whole := map[[2]string]*record.Record{}, map[*record.Record]int{}, map[*record.Record]bool{}
 	for _, rec := range routes {
 		byPlace[[2]string{rec.Namespace, rec.ID}] = rec
 	}
@@ -174,11 +174,13 @@ func (c *Catalog) withAllChildren(ctx context.Context, scope string, routes []*r
 		if rec == nil {
 			return
 		}
-		for _, want := range rec.Children(rec.Active) {
+		children := rec.Children(rec.Active)
+		for _, want := range children {
 			if want.ChildRef == have.ChildRef && want.Health(have.Object) == record.Intact {
 				found[rec]++
 			}
 		}
+		whole[rec] = found[rec] == len(children)
 	})
-	return slices.DeleteFunc(routes, func(rec *record.Record) bool { return found[rec] != len(rec.Children(rec.Active)) }), err
+	return slices.DeleteFunc(routes, func(rec *record.Record) bool { return !whole[rec] && len(rec.Children(rec.Active)) > 0 }), err
 }

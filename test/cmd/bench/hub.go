@@ -17,26 +17,25 @@ import (
 func hubListing(ctx context.Context, cluster *stack.Cluster) {
 	s := newSite(ctx, cluster)
 	s.forHub, s.data = true, []byte(`{"user":"someone","server_name":""}`)
-	for _, size := range []int{5000, 20_000} {
-		s.fill(ctx, size)
-		var times, peaks samples
-		listed := size
-		for range 5 {
-			awaitIdle()
-			f := must(stack.StartFunction(ctx, map[string]string{
-				"KUBECONFIG": s.kubeconfig, "LIVEROUTE_TOKEN": token, "LIVEROUTE_TRAEFIK_API": "127.0.0.1:1", "GOMEMLIMIT": fmt.Sprint(memoryCap / 2),
-			}))
-			times.time(func() {
-				_, answer := call(ctx, http.MethodGet, f.URL+"/api/routes", "")
-				listed = min(listed, strings.Count(answer, `"target"`))
-			})
-			peaks = append(peaks, statusField(f.Process, "VmHWM:")/1024)
-			fmt.Printf("  %.0f ms; processor time of the function %s\n", times[len(times)-1], cpu(f.Process))
-			f.Kill()
-		}
-		fmt.Printf("the Hub's listing of %d routes: %.0f ms, %.0f MiB (whole each time, and under %d MiB: %s)\n",
-			size, times.median(), peaks.median(), mostMiB, verdict(listed == size && peaks.median() < mostMiB))
+	const size = 20_000
+	s.fill(ctx, size)
+	var times, peaks samples
+	listed := size
+	for range 5 {
+		awaitIdle()
+		f := must(stack.StartFunction(ctx, map[string]string{
+			"KUBECONFIG": s.kubeconfig, "LIVEROUTE_TOKEN": token, "LIVEROUTE_TRAEFIK_API": "127.0.0.1:1", "GOMEMLIMIT": fmt.Sprint(memoryCap / 2),
+		}))
+		times.time(func() {
+			_, answer := call(ctx, http.MethodGet, f.URL+"/api/routes", "")
+			listed = min(listed, strings.Count(answer, `"target"`))
+		})
+		peaks = append(peaks, statusField(f.Process, "VmHWM:")/1024)
+		fmt.Printf("  %.0f ms; processor time of the function %s\n", times[len(times)-1], cpu(f.Process))
+		f.Kill()
 	}
+	fmt.Printf("the Hub's listing of %d routes: %.0f ms, %.0f MiB (whole each time, and under %d MiB: %s)\n",
+		size, times.median(), peaks.median(), mostMiB, verdict(listed == size && peaks.median() < mostMiB))
 }
 
 // activities times listings with and without activity. Every route has had a request since the listing before, through each of two replicas.
