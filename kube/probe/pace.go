@@ -34,7 +34,7 @@ func (p *Prober) join(ctx context.Context) (_ pace, leave func()) {
 	c, start := stored.(*crowd), time.Now()
 	c.add(1)
 	return pace{c, start, func() time.Duration {
-		share := max(time.Since(start), time.Duration(p.lastWait.Load())) / 12
+		share := max(time.Since(start), time.Duration(p.lastWait.Load())) / 16
 		return min(max(share, time.Millisecond), p.LongestPause)
 	}}, func() { c.add(-1) }
 }
