@@ -6,7 +6,7 @@ DIST ?= dist
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 BINDIR ?= $(or $(shell go env GOBIN),$(shell go env GOPATH)/bin)
 
-.PHONY: help run demo test test-cluster acceptance lint soak fuzz bench bench-cluster baseline generate install image dist
+.PHONY: help run demo test test-unit test-cluster acceptance lint soak fuzz bench bench-cluster baseline generate install image dist
 
 run: ## Start a local stack, make a route, and stay up
 	@$(STACK) run
@@ -14,9 +14,11 @@ run: ## Start a local stack, make a route, and stay up
 demo: ## The same, and exit
 	@$(STACK) demo
 
-test: lint ## Lint, and run every test
-	go test -race ./...
+test: lint test-unit ## Lint, and run every test
 	go -C test test -count=1 -timeout=40m -parallel=4 ./...
+
+test-unit: ## Run the tests that need no other program
+	go test -race ./...
 
 test-cluster: ## Start a real node in private namespaces, and run the acceptance suite on it. It needs root
 	@$(NODE) make acceptance

@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 			err := release.Prebuild(ctx)
 			_, crdErr := stack.GatewayCRDs(ctx)
 			_, servingErr := serving.CRDs(ctx)
-			_, raceErr := stack.Go(ctx, stack.Root(), "build", "-race", "-o", raceBinary(), "./function/cmd/liveroute")
+			_, raceErr := stack.Go(ctx, stack.Root(), "build", "-race", "-ldflags=-w", "-o", raceBinary(), "./function/cmd/liveroute")
 			return nil, errors.Join(crdErr, err, raceErr, servingErr, buildScaffold(ctx))
 		},
 	}

@@ -41,7 +41,7 @@ func buildScaffold(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	build := exec.CommandContext(ctx, "go", "build", "-race", "-buildvcs=false", "-o", "f")
+	build := exec.CommandContext(ctx, "go", "build", "-race", "-ldflags=-w", "-buildvcs=false", "-o", "f")
 	build.Dir, build.Env = dir, os.Environ()
 	for _, v := range f.Build.BuildEnvs {
 		build.Env = append(build.Env, v.Name+"="+v.Value)

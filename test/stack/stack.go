@@ -75,7 +75,7 @@ func (p Plan) prepare(ctx context.Context, dir string) ([]*os.File, error) {
 	if err := programs.FromEnvironment().Ensure(ctx, p.Programs...); err != nil {
 		return nil, err
 	}
-	if _, err := Go(ctx, Root(), "build", "-o", Binary(), "./function/cmd/liveroute"); err != nil || p.Prepare == nil {
+	if _, err := Go(ctx, Root(), "build", "-ldflags=-w", "-o", Binary(), "./function/cmd/liveroute"); err != nil || p.Prepare == nil {
 		return nil, err
 	}
 	return p.Prepare(ctx)
