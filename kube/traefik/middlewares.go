@@ -66,8 +66,7 @@ func middlewaresOf(rec *record.Record, r *record.Revision) []middleware {
 	var headers dynamic.Headers
 	if hasBadge(r) && r.Route.Protocol == route.HTTP {
 		steps = append(steps, middleware{role: badgeRole, spec: traefikv1.MiddlewareSpec{RedirectRegex: &dynamic.RedirectRegex{
-			// Traefik compiles this for every router at every change, which takes half the time with the flag m.
-			Regex:       `(?m)^[^?]*\?` + parameter + `=[\w-]+$`,
+			Regex:       badgeRegex(r),
 			Replacement: badgeLocation(badgeOf(r)),
 		}}})
 	}
@@ -94,6 +93,16 @@ func middlewaresOf(rec *record.Record, r *record.Revision) []middleware {
 		steps = append(steps, middleware{role: "headers", spec: traefikv1.MiddlewareSpec{Headers: &headers}})
 	}
 	return append(steps, podTies(r)...)
+}
+
+// badgeRegex is compiled for every router at each of Traefik's changes, which takes half the time with the
+// flag m. A route's own badge goes without it, since those that are stored would count as altered.
+func badgeRegex(r *record.Revision) string {
+	regex := `^[^?]*\?` + parameter + `=[\w-]+$`
+	if sharesBadge(r) {
+		return "(?m)" + regex
+	}
+	return regex
 }
 
 // podTies do nothing but go with a pod that is one of several, and so take the rules that lead to it out of

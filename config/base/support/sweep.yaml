@@ -11,7 +11,8 @@ spec:
   jobTemplate:
     spec:
       backoffLimit: 2
-      activeDeadlineSeconds: 600
+      # The command repeats a sweep for 10 minutes, and only then says what is left.
+      activeDeadlineSeconds: 720
       # The retries outlast a first install, in which the function may come after the Job.
       template:
         spec:

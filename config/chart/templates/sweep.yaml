@@ -13,7 +13,8 @@ spec:
   jobTemplate:
     spec:
       backoffLimit: 2
-      activeDeadlineSeconds: 600
+      # The command repeats a sweep for 10 minutes, and only then says what is left.
+      activeDeadlineSeconds: 720
       # The retries outlast a first install, in which the function may come after the Job.
       {{- include "liveroute.sweepPod" (dict "args" (list "sweep" "--retries=20") "Values" .Values "Release" .Release) | nindent 6 }}
 ---

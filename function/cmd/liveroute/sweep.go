@@ -19,13 +19,13 @@ func (c *cli) sweep() *cobra.Command {
 		Use: "sweep", Short: "Repair or remove routes that have drifted", Args: tenantWide,
 		RunE: c.calling(func(cmd *cobra.Command, api *client.Client, _ []string) error {
 			r, err := sweepThrough(cmd.Context(), api, afterUpgrade)
-			if err != nil {
+			if r.Repaired == nil { // no sweep got to its end
 				return err
 			}
-			if afterUpgrade && r.Format < record.Format {
+			if err == nil && afterUpgrade && r.Format < record.Format {
 				return route.Unavailable.Errorf("an older version of the function still answers; run this again once the new one is ready")
 			}
-			if warn(r.Warnings); !r.Complete {
+			if warn(r.Warnings); err == nil && !r.Complete {
 				err = route.Unavailable.Errorf("the sweep did not get through everything; run it again")
 			}
 			return cmp.Or(c.print(r, [][]any{

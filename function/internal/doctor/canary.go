@@ -36,7 +36,11 @@ func (v *visit) canary(ctx context.Context, c *settings.Class, advice probe.Advi
 	var deleteErr error
 	canary.Delete = took(func() { _, deleteErr = v.Routing.DeleteRoute(ctx, req, r) })
 	if err = cmp.Or(err, deleteErr); err != nil {
-		v.Fail("canary", advice.Unserved, "class %s: %v", c.Name, err)
+		fix := advice.Unserved
+		if route.AsProblem(err).Lasting() { // it was refused, and never got to the proxy
+			fix = "Do as the refusal says."
+		}
+		v.Fail("canary", fix, "class %s: %v", c.Name, err)
 		return route.Canary{}
 	}
 	noteEvidence(v.Diagnosis, advice, &canary, out)

@@ -168,7 +168,7 @@ metadata:
     uid: ""
 spec:
   redirectRegex:
-    regex: (?m)^[^?]*\?liveroute-probe=[\w-]+$
+    regex: ^[^?]*\?liveroute-probe=[\w-]+$
     replacement: /.liveroute/h278017f65eb4f2bd741170b/one
 ---
 apiVersion: traefik.io/v1alpha1

@@ -111,7 +111,7 @@ metadata:
     uid: ""
 spec:
   redirectRegex:
-    regex: (?m)^[^?]*\?liveroute-probe=[\w-]+$
+    regex: ^[^?]*\?liveroute-probe=[\w-]+$
     replacement: /.liveroute/h547ae0235d4c07246a90a24/two
 ---
 apiVersion: traefik.io/v1alpha1
@@ -155,7 +155,7 @@ metadata:
     uid: ""
 spec:
   redirectRegex:
-    regex: (?m)^[^?]*\?liveroute-probe=[\w-]+$
+    regex: ^[^?]*\?liveroute-probe=[\w-]+$
     replacement: /.liveroute/h547ae0235d4c07246a90a24/one
 ---
 apiVersion: traefik.io/v1alpha1

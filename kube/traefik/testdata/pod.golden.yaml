@@ -64,7 +64,7 @@ metadata:
     uid: ""
 spec:
   redirectRegex:
-    regex: (?m)^[^?]*\?liveroute-probe=[\w-]+$
+    regex: ^[^?]*\?liveroute-probe=[\w-]+$
     replacement: /.liveroute/h0241448d1c2eb978bda6206/one
 ---
 apiVersion: traefik.io/v1alpha1

@@ -78,7 +78,7 @@ metadata:
     uid: ""
 spec:
   redirectRegex:
-    regex: (?m)^[^?]*\?liveroute-probe=[\w-]+$
+    regex: ^[^?]*\?liveroute-probe=[\w-]+$
     replacement: /.liveroute/hb01bba93cddc12027222ded/one
 ---
 apiVersion: traefik.io/v1alpha1

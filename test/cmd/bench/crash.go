@@ -12,7 +12,7 @@ import (
 )
 
 // jobDeadline is that of the sweep's Job.
-const jobDeadline = 10 * time.Minute
+const jobDeadline = 12 * time.Minute
 
 // crashes times the sweep's Job among 5,000 routes, after an instance was killed in a batch of 500.
 func crashes(ctx context.Context, cluster *stack.Cluster) {
