@@ -22,7 +22,10 @@ func TestSweepFollowsTheSettings(t *testing.T) {
 	e.function = with(`labels: {public: "yes"}, annotations: {dns: public}, publicURL: "http://old.example"`, "targetCIDRs: "+outside.ip)
 	strip := func(r obj) obj { r["stripPrefix"] = true; return r }
 	listed, unlisted := e.add(strip(to("/a", e.pod("a").url))).ID, e.add(strip(to("/outside", outside.url))).ID
-	e.editRecord(unlisted, func(record obj) { delete(record, "fromClass") }) // as format 1 was first written
+	e.editRecord(unlisted, func(record obj) { // as format 1 was first written
+		delete(record, "fromClass")
+		record["format"] = 1
+	})
 	e.patch(ingressRoutes, "lr-"+listed, obj{"metadata": obj{"labels": obj{"team": "x"}, "annotations": obj{"note": "y"}}})
 	e.driverService("a", `{liveroute.dev/ports: upload}`)
 	e.serviceEvent("a")
