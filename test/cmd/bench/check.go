@@ -12,14 +12,11 @@ import (
 
 // checks times a listing that gives each of 2,000 routes its state, on two replicas, beside one that gives none.
 func checks(ctx context.Context, cluster *stack.Cluster) {
-	for _, w := range ways {
-		s := newSite(ctx, cluster)
-		s.way = w
-		paths := s.fill(ctx, 2000)
-		for _, line := range lines {
-			for _, scheme := range []string{"http", "https"} {
-				s.checksOn(ctx, line, scheme, paths[len(paths)-1])
-			}
+	s := newSite(ctx, cluster)
+	paths := s.fill(ctx, 2000)
+	for _, line := range lines {
+		for _, scheme := range []string{"http", "https"} {
+			s.checksOn(ctx, line, scheme, paths[len(paths)-1])
 		}
 	}
 }

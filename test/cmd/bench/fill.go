@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"k8s.io/apimachinery/pkg/labels"
-
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/probe"
@@ -15,7 +13,7 @@ import (
 )
 
 // fill writes routes as the function does, but without a Traefik to wait for,
-// until the site has n. They bear its labels, or a sweep would find them drifted. It returns the new paths.
+// until the site has n. It returns the new paths.
 func (s *site) fill(ctx context.Context, n int) []string {
 	write, paths := s.writer(ctx), make([]string, n-s.size)
 	each(paths, 16, func(i int, _ string) { paths[i] = write(s.ns) })
@@ -28,7 +26,7 @@ func (s *site) writer(ctx context.Context) func(namespace string) string {
 	client, _, err := kube.Connect(s.kubeconfig)
 	check(err)
 	config := &traefik.Config{Class: &probe.Class{}, EntryPoints: []string{"web"}}
-	renderer := &record.Renderer{Output: config, Labels: must(labels.ConvertSelectorToLabelsMap(s.labels))}
+	renderer := &record.Renderer{Output: config}
 	store := &record.Store{
 		Client: client, Renderers: map[string]*record.Renderer{"default": renderer},
 		KindsIn: func(string) []*record.Kinds { return []*record.Kinds{config.Kinds()} },

@@ -35,12 +35,10 @@ var parts = []part{
 	{"apply", applies, false},
 	{"limits", limits, true},
 	{"fair", fairness, true},
-	{"read", reads, false},
-	{"read-new-etcd", reads, true},
+	{"read", reads, true},
 	{"check", checks, true},
 	{"activity", activities, true},
 	{"patterns", patterns, true},
-	{"split", splits, false},
 	{"cold", coldStart, false},
 }
 

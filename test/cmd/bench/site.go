@@ -51,10 +51,10 @@ type site struct {
 	ip         string
 	kubeconfig string
 	// rest has the function's own account, so that the floor meets the same authorization and fairness.
-	rest                rest.Interface
-	size                int // as filled
-	labels, targetCIDRs string
-	way                 way
+	rest        rest.Interface
+	size        int // as filled
+	targetCIDRs string
+	way         way
 	// timeout is empty for the default.
 	timeout string
 	// crashed has the routes written as an instance leaves them that is killed after their records.
@@ -100,7 +100,7 @@ func (s *site) target() string { return fmt.Sprintf("http://%s:%d", s.ip, backen
 func (s *site) settings() map[string]string {
 	return map[string]string{
 		"KUBECONFIG": s.kubeconfig, "LIVEROUTE_TOKEN": token, "LIVEROUTE_TIMEOUT": s.timeout, "LIVEROUTE_TRAEFIK_API": s.traefik.API,
-		"LIVEROUTE_LABELS": s.labels, "LIVEROUTE_TARGET_CIDRS": s.targetCIDRs, "LIVEROUTE_CONFIRM": s.way.name, "LIVEROUTE_ENTRYPOINT_PORTS": "web=" + portOf(s.traefik.Web),
+		"LIVEROUTE_TARGET_CIDRS": s.targetCIDRs, "LIVEROUTE_CONFIRM": s.way.name, "LIVEROUTE_ENTRYPOINT_PORTS": "web=" + portOf(s.traefik.Web),
 	}
 }
 
