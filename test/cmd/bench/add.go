@@ -47,6 +47,7 @@ func addsAt(ctx context.Context, sites []*site, byHand *site, line programs.Prog
 		times[what] = cmp.Or(times[what], &samples{})
 		times[what].time(do)
 	}
+	auto, store := sites[0], sites[0].store()
 	for range n {
 		name := unique("user")
 		for _, s := range sites {
@@ -60,10 +61,21 @@ func addsAt(ctx context.Context, sites []*site, byHand *site, line programs.Prog
 		byHand.pod(ctx, name)
 		timed("floor", func() { byHand.floorTo(ctx, name, name) })
 		byHand.removeFloor(ctx, name)
+
+		name = unique("user")
+		auto.pod(ctx, name)
+		pod := must(store.Pod(ctx, auto.ns, name))
+		timed("unchecked", func() {
+			auto.writeUnchecked(ctx, store, pod, "/user/"+name)
+			awaitPage(ctx, auto.page(name))
+		})
+		auto.delete(ctx, name)
 	}
 
 	floor, most := times["floor"].median(), map[bool]float64{true: 1.5, false: 1.25}[byHand.size == 0]
 	fmt.Printf("%s, %d routes: floor %.1f ms, in %.0f MiB\n", line, byHand.size, floor, statusField(byHand.traefik.Process, "VmHWM:")/1024)
+	unchecked := times["unchecked"].median()
+	fmt.Printf("  auto's writes alone: %.1f ms, %.2f x\n", unchecked, unchecked/floor)
 	for _, s := range sites {
 		add := times[s.way.name].median()
 		fmt.Printf("  %s: add %.1f ms, %.2f x (at most %.2f x + 5 ms: %s); delete %.1f ms; Traefik in %.0f MiB\n",

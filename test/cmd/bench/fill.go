@@ -2,8 +2,8 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/kube"
@@ -23,35 +23,49 @@ func (s *site) fill(ctx context.Context, n int) []string {
 
 // writer returns the function that writes one more route in a namespace, to the pod backend there, and returns its path.
 func (s *site) writer(ctx context.Context) func(namespace string) string {
-	client, _, err := kube.Connect(s.kubeconfig)
-	check(err)
-	config := &traefik.Config{Class: &probe.Class{}, EntryPoints: []string{"web"}}
-	renderer := &record.Renderer{Output: config}
-	store := &record.Store{
-		Client: client, Renderers: map[string]*record.Renderer{"default": renderer},
-		KindsIn: func(string) []*record.Kinds { return []*record.Kinds{config.Kinds()} },
-	}
+	store := s.store()
 	return func(namespace string) string {
-		pod := must(client.Pod(ctx, namespace, "backend"))
-		ref, path := pod.Pod, fmt.Sprint("/user/old-", serial.Add(1))
-		r := must(route.Route{Host: s.host, Path: path, Data: s.data, Target: fmt.Sprintf("http://%s:%d", pod.IP(), backendPort)}.Normalize(route.Defaults{Namespace: namespace, Class: "default"}))
-		want := record.Revision{
-			Route: r, Origin: route.OriginAPI, Owner: ref.Owner(), TrialRules: s.way.trials,
-			Backends: []record.Backend{{PodIP: pod.IP(), Port: backendPort, Scheme: "http", Weight: 1, Pod: &ref}},
-		}
-		want.VetFor(config.EntryPoints, config.TLS)
-		if want.Vetted = true; !pod.Labelled() {
-			check(client.LabelPods(ctx, namespace, []kube.Pod{ref}))
-		}
-		if s.forHub {
-			want.Origin, want.Source = route.OriginJupyterHub, path
-		}
-		empty := (&record.Record{Namespace: namespace, ID: r.Identity().ID(), Tenant: "default", Unannounced: s.crashed}).For(renderer)
-		rev, _ := empty.Next(&want, record.ReuseNothing)
-		saved := must(store.Save(ctx, empty.With(rev, nil)))
-		if !s.crashed {
-			check(errors.Join(store.Build(ctx, saved.Children(rev)), store.Provide(ctx, saved, rev)))
+		path := fmt.Sprint("/user/old-", serial.Add(1))
+		if saved := s.writeUnchecked(ctx, store, must(store.Pod(ctx, namespace, "backend")), path); !s.crashed {
+			check(store.Provide(ctx, saved, saved.Active))
 		}
 		return path
 	}
+}
+
+var benchOutput = &traefik.Config{Class: &probe.Class{}, EntryPoints: []string{"web"}}
+
+func (s *site) store() *record.Store {
+	client, _, err := kube.Connect(s.kubeconfig)
+	check(err)
+	return &record.Store{
+		Client: client, Renderers: map[string]*record.Renderer{"default": {Output: benchOutput}},
+		KindsIn: func(string) []*record.Kinds { return []*record.Kinds{benchOutput.Kinds()} },
+	}
+}
+
+// writeUnchecked makes the writes of an add, as early as each can be made, and none of its reads.
+func (s *site) writeUnchecked(ctx context.Context, store *record.Store, pod *kube.PodState, path string) *record.Record {
+	var labelling sync.WaitGroup
+	defer labelling.Wait()
+	ref := pod.Pod
+	if !pod.Labelled() {
+		labelling.Go(func() { check(store.LabelPods(ctx, pod.Namespace, []kube.Pod{ref})) })
+	}
+	r := must(route.Route{Host: s.host, Path: path, Data: s.data, Target: fmt.Sprintf("http://%s:%d", pod.IP(), backendPort)}.Normalize(route.Defaults{Namespace: pod.Namespace, Class: "default"}))
+	want := record.Revision{
+		Route: r, Origin: route.OriginAPI, Owner: ref.Owner(), TrialRules: s.way.trials,
+		Backends: []record.Backend{{PodIP: pod.IP(), Port: backendPort, Scheme: "http", Weight: 1, Pod: &ref}},
+	}
+	want.VetFor(benchOutput.EntryPoints, benchOutput.TLS)
+	if want.Vetted = true; s.forHub {
+		want.Origin, want.Source = route.OriginJupyterHub, path
+	}
+	empty := (&record.Record{Namespace: pod.Namespace, ID: r.Identity().ID(), Tenant: "default", Unannounced: s.crashed}).For(store.Renderers["default"])
+	rev, _ := empty.Next(&want, record.ReuseNothing)
+	saved := must(store.Save(ctx, empty.With(rev, nil)))
+	if !s.crashed {
+		check(store.Build(ctx, saved.Children(rev)))
+	}
+	return saved
 }
