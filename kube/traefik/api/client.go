@@ -3,7 +3,6 @@ package api
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	jsoniter "github.com/json-iterator/go"
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/liveroute/liveroute/kube/fair"
@@ -56,6 +56,9 @@ type answer struct {
 	body   []byte
 }
 
+// decode takes less than half the time of encoding/json, and each add waits for it to read a whole table.
+var decode = jsoniter.ConfigCompatibleWithStandardLibrary.Unmarshal
+
 // get decodes the answer to a call into v, and returns its headers.
 func (c *Client) get(ctx context.Context, r probe.Replica, path string, v any) (http.Header, error) {
 	var a *answer
@@ -70,9 +73,9 @@ func (c *Client) get(ctx context.Context, r probe.Replica, path string, v any) (
 	switch {
 	case err != nil:
 		return nil, probe.Unreachable(err)
-	case a.status == http.StatusOK && json.Unmarshal(a.body, v) == nil:
+	case a.status == http.StatusOK && decode(a.body, v) == nil:
 		return a.header, nil
-	case a.status == http.StatusNotFound && json.Unmarshal(a.body, &refusal) == nil && strings.Contains(refusal.Message, " not found"):
+	case a.status == http.StatusNotFound && decode(a.body, &refusal) == nil && strings.Contains(refusal.Message, " not found"):
 		return nil, errAbsent
 	default:
 		return nil, oddAnswer(fmt.Sprint(a.status, " ", http.StatusText(a.status)))
