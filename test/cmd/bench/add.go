@@ -11,7 +11,7 @@ import (
 )
 
 // tableSizes gives the number of samples at each size, which is less where each takes seconds.
-var tableSizes = []struct{ routes, samples int }{{0, 41}, {500, 21}, {5000, 7}}
+var tableSizes = []struct{ routes, samples int }{{0, 61}, {500, 41}, {5000, 7}}
 
 // mostForTraffic is the largest table on which the way traffic is measured too.
 const mostForTraffic = 500
