@@ -37,16 +37,21 @@ func (c *Client) LabelPods(ctx context.Context, namespace string, pods []Pod) er
 	})
 }
 
-// ServersOfPod returns the host:port of each address of a pod, and whether the pod is Ready.
+// ServersOfPod reads a pod for its Servers.
 // It does not read the Service's endpoints, which would also vouch for a pod that has copied the label.
 func (c *Client) ServersOfPod(ctx context.Context, namespace string, ref Pod, port int) (Servers, error) {
 	pod, err := c.Pod(ctx, namespace, ref.Name)
 	if !ref.Runs(pod) {
 		return nil, err
 	}
+	return pod.Servers(port), nil
+}
+
+// Servers returns the host:port of each of the pod's addresses, and whether it is Ready.
+func (p *PodState) Servers(port int) Servers {
 	servers := Servers{}
-	for _, ip := range pod.IPs {
-		servers[net.JoinHostPort(ip, strconv.Itoa(port))] = pod.Ready && !pod.Terminating
+	for _, ip := range p.IPs {
+		servers[net.JoinHostPort(ip, strconv.Itoa(port))] = p.Ready && !p.Terminating
 	}
-	return servers, nil
+	return servers
 }

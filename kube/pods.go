@@ -88,8 +88,11 @@ func (p *PodState) Holds(ip string) bool {
 	return p != nil && !p.Finished && !p.HostNetwork && slices.Contains(p.IPs, ip)
 }
 
-// Runs reports whether now, which may be nil, is this very pod and has not finished.
-func (p Pod) Runs(now *PodState) bool { return now != nil && now.Pod == p && !now.Finished }
+// Is reports whether now, which may be nil, is this very pod.
+func (p Pod) Is(now *PodState) bool { return now != nil && now.Pod == p }
+
+// Runs reports whether now is this very pod and has not finished.
+func (p Pod) Runs(now *PodState) bool { return p.Is(now) && !now.Finished }
 
 // Owner returns a reference to the pod.
 func (p Pod) Owner() *metav1.OwnerReference {

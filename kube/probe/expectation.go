@@ -1,9 +1,11 @@
 package probe
 
 import (
+	"slices"
 	"time"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/record"
 )
 
@@ -19,6 +21,22 @@ type Serves struct {
 	Patience time.Duration
 	// Asked, if set, is when the request for the revision arrived. What a replica has said since then may count.
 	Asked time.Time
+	// Pods are the revision's, as they were read since then.
+	Pods []*kube.PodState
+}
+
+// podsFresh is how long those Pods stand in for a new reading.
+const podsFresh = roundTime / 2
+
+// KnownServers returns a backend's, if it is a pod that has only just been read.
+func (e Serves) KnownServers(b record.Backend) kube.Servers {
+	if !b.SelectsPod() || time.Since(e.Asked) > podsFresh {
+		return nil
+	}
+	if i := slices.IndexFunc(e.Pods, b.Pod.Runs); i >= 0 {
+		return e.Pods[i].Servers(b.Port)
+	}
+	return nil
 }
 
 // Staged reports whether the revision is yet to get the traffic.

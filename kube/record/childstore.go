@@ -42,22 +42,32 @@ func (st *Store) Inspect(ctx context.Context, children []Child) (Health, error) 
 // Build creates those of the children that are missing. The passive ones come first, and the others together. A proxy
 // applies those as soon as it sees them, so it would spend a rebuild, or a throttle period, on half a route.
 func (st *Store) Build(ctx context.Context, children []Child) error {
-	for _, passive := range []bool{true, false} {
-		err := fair.Each(ctx, children, func(ctx context.Context, _ int, child Child) error {
-			if child.passive != passive {
-				return nil
-			}
-			err := st.CreateChild(ctx, child.resource, child.Object)
-			if apierrors.IsAlreadyExists(err) {
-				return nil
-			}
-			return err
-		})
-		if err != nil {
-			return err
+	passive, others := SplitPassive(children)
+	if err := st.buildTogether(ctx, passive); err != nil {
+		return err
+	}
+	return st.buildTogether(ctx, others)
+}
+
+// SplitPassive tells the children that have no effect by themselves from the others.
+func SplitPassive(children []Child) (passive, others []Child) {
+	for _, child := range children {
+		if child.passive {
+			passive = append(passive, child)
+		} else {
+			others = append(others, child)
 		}
 	}
-	return nil
+	return passive, others
+}
+
+func (st *Store) buildTogether(ctx context.Context, children []Child) error {
+	return fair.Each(ctx, children, func(ctx context.Context, _ int, child Child) error {
+		if err := st.CreateChild(ctx, child.resource, child.Object); !apierrors.IsAlreadyExists(err) {
+			return err
+		}
+		return nil
+	})
 }
 
 // Prune deletes children, which the collector would be slow to do. It spares

@@ -54,7 +54,7 @@ func (p *byAPI) Checks(confirmation *probe.Confirmation) func(probe.Expectation,
 		switch e := expectation.(type) {
 		case probe.Serves:
 			check.questions = newQuestions(confirmation, memory, p.Config, e.Record, e.Revision)
-			check.want, check.client, check.pages, check.asked = p.wantedRouter(e.Record, e.Revision), e.Client, probe.Pages(e.Revision.Route), e.Asked
+			check.want, check.client, check.pages, check.request = p.wantedRouter(e.Record, e.Revision), e.Client, probe.Pages(e.Revision.Route), e
 		case probe.ServesForeign:
 			theirs := e.Detail.(foreign)
 			check.questions = newQuestions(confirmation, memory, &Config{}, theirs.record, theirs.record.Active)

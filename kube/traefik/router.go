@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/liveroute/liveroute/events/route"
@@ -116,7 +114,6 @@ func (c *replicaCheck) findRouter(ctx context.Context, thorough bool) (api.Table
 	case found == nil && thorough:
 		return nil, c.explainAbsence(ctx)
 	case found == nil:
-		c.compareAhead(ctx)
 		return nil, errNoRouter
 	}
 	if err := c.want.compare(found); err != nil {
@@ -130,13 +127,6 @@ func (c *replicaCheck) findRouter(ctx context.Context, thorough bool) (api.Table
 		err = errors.New("has other TLS settings on its entry points than this route assumes; add the route again")
 	}
 	return found, err
-}
-
-// compareAhead uses a single wait to compare the one server that a pod is about to be.
-func (c *replicaCheck) compareAhead(ctx context.Context) {
-	if b := c.questions.Backends[0]; c.questions.Size == 1 && !c.questions.Once && b.PodIP != "" && b.Scheme != "" {
-		_ = c.checkServers(ctx, b, []string{b.Scheme + "://" + net.JoinHostPort(b.PodIP, strconv.Itoa(b.Port))})
-	}
 }
 
 // explainAbsence guesses why: Traefik drops a route that it cannot resolve, with only a log line.
@@ -198,6 +188,9 @@ func (c *replicaCheck) checkServers(ctx context.Context, b record.Backend, have 
 	}
 	if b.IP+b.External != "" { // which takes no call
 		return compare()
+	}
+	if compareServers(x.rec, b, have, c.request.KnownServers(b)) == nil {
+		return nil
 	}
 	return x.memory.Recall(fmt.Sprint(x.rec.ServiceName(b), b.ServicePort(), b.Scheme, slices.Sorted(slices.Values(have))), compare)
 }

@@ -27,8 +27,8 @@ type routerCheck struct {
 	questions questions
 	client    probe.Client
 	pages     []string
-	// asked is when the route was asked for, if that is known.
-	asked time.Time
+	// request is empty for someone else's route.
+	request probe.Serves
 }
 
 func (c routerCheck) begin(r probe.Replica) probe.Poll {
@@ -136,7 +136,7 @@ func (c *replicaCheck) checkHTTP(ctx context.Context, ours api.Table, visits []*
 		// For that, the table which was read to rank the route will do.
 		router := ours.On([]string{v.Name}, v.TLS).First()
 		table, err := c.source.table(ctx, false, func(last api.Reading) bool {
-			justRead := !c.asked.IsZero() && !last.Began.Before(c.asked) && time.Since(last.Began) <= time.Second
+			justRead := !c.request.Asked.IsZero() && !last.Began.Before(c.request.Asked) && time.Since(last.Began) <= time.Second
 			return (fault == nil && justRead && c.rival(last.Table, router, v) == nil) || c.hasOurs(last)
 		})
 		if err != nil {

@@ -60,7 +60,7 @@ func (c *adding) write(ctx context.Context, budget *memoryBudget) (*job, error) 
 		return nil, err
 	}
 	j := c.newAddJob(c.req, p)
-	j.arrived, j.warning, j.unlabelled = c.prepared.order.arrived, inputWarning(c.in), c.prepared.unlabelled
+	j.arrived, j.warning, j.pods = c.prepared.order.arrived, inputWarning(c.in), c.prepared.pods
 	j.quiet = c.req.OnlyNews && !p.changes() && !p.record.Unannounced
 	if err := c.writeAdmitted(ctx, j, before); err != nil {
 		return nil, err
@@ -133,7 +133,7 @@ func (s *Service) prepareAdd(ctx context.Context, req Request, in route.Route) (
 		a.want.Origin, a.want.Source = rec.Active.Origin, rec.Active.Source
 	}
 	if err == nil {
-		a.unlabelled, err = resolver.Unlabelled(a.want), resolver.CheckIntendedPods(ctx, asked, a.want, rec)
+		a.pods, err = resolver.Pods(a.want), resolver.CheckIntendedPods(ctx, asked, a.want, rec)
 	}
 	if err == nil && matching(rec, a.want) == nil {
 		err = s.checkClashes(ctx, req.Tenant, a.want)

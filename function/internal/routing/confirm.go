@@ -127,7 +127,7 @@ func (j *job) expectation() probe.Expectation {
 		last := cmp.Or(j.record.Deleted, &record.Deletion{Last: j.result}).Last
 		return probe.Lacks{Tenant: j.req.Tenant.Name, Record: j.record, Last: last, CannotReturn: j.cannotReturn || j.quiet}
 	}
-	serves := probe.Serves{Record: j.record, Revision: j.revision, Asked: j.arrived}
+	serves := probe.Serves{Record: j.record, Revision: j.revision, Asked: j.arrived, Pods: j.pods}
 	if !j.req.allowBlocked {
 		serves.Patience = blockedPatience
 	}

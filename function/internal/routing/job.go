@@ -23,10 +23,9 @@ import (
 type job struct {
 	plan
 	req Request
-	// unlabelled are the pods that the revision cannot select yet.
-	unlabelled []kube.Pod
-	// arrived is when a request's add did.
+	// arrived is when a request's add did, and pods are those that it selects, as they were read then.
 	arrived time.Time
+	pods    []*kube.PodState
 	// warning, if set, is about how the request spelled its route.
 	warning string
 	// confirmers are the classes whose replicas must confirm it.
@@ -38,6 +37,8 @@ type job struct {
 	// foreign is set if liveroute did not write the route.
 	foreign bool
 
+	// passiveWritten is set once the revision's passive children may exist.
+	passiveWritten bool
 	// pending is set if the job is not waited for, and says why.
 	pending error
 	report  probe.Report

@@ -12,8 +12,8 @@ type addRequest struct {
 	Request
 	want  *record.Revision // not yet named
 	order order
-	// unlabelled are the pods that it cannot select yet.
-	unlabelled []kube.Pod
+	// pods are those that it selects.
+	pods []*kube.PodState
 	// wroteOrJoined is set once the request has had its way with the record. From then
 	// on it may follow an equal revision, but not write over another.
 	wroteOrJoined bool

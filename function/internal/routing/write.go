@@ -43,18 +43,27 @@ func (s *Service) writeAdmitted(ctx context.Context, j *job, before *record.Reco
 // guards returns what must hold of an add besides its own record.
 func (s *Service) guards(j *job, before *record.Record) []kube.Guard {
 	t, r := j.req.Tenant, j.revision.Route
-	label := func(ctx context.Context) error { return s.Store.LabelPods(ctx, r.Namespace, j.unlabelled) }
+	label := func(ctx context.Context) error { return s.Store.LabelPods(ctx, r.Namespace, unlabelled(j.pods)) }
 	if before.Phase().Routed() {
 		return []kube.Guard{s.quotaGuard(j, before), {Before: label}, {Before: func(ctx context.Context) error { return s.Claims.Hold(ctx, t, r) }}}
 	}
 	return []kube.Guard{
-		// A new route leads nowhere before it has its children, so its record need not wait for the labels.
-		s.quotaGuard(j, before), kube.Meanwhile(label),
+		// A new route leads nowhere before it has its Service, so nothing else need wait for the labels.
+		s.quotaGuard(j, before), kube.Meanwhile(label), {After: func(ctx context.Context) error { return s.writePassive(ctx, j) }},
 		// These two look for a route that was created at the same time.
 		{After: func(ctx context.Context) error { return s.checkClashes(ctx, t, j.revision) }},
 		{After: func(ctx context.Context) error { return s.checkOnlyCopy(ctx, t, j.record) }},
 		s.Claims.Guard(t, r),
 	}
+}
+
+func unlabelled(pods []*kube.PodState) (refs []kube.Pod) {
+	for _, pod := range pods {
+		if !pod.Labelled() {
+			refs = append(refs, pod.Pod)
+		}
+	}
+	return refs
 }
 
 func (s *Service) timeWrite(j *job) (stop func()) {
@@ -71,6 +80,12 @@ func (s *Service) writeRecord(ctx context.Context, j *job) error {
 	return s.save(ctx, j, j.record)
 }
 
+func (s *Service) writePassive(ctx context.Context, j *job) error {
+	passive, _ := record.SplitPassive(j.record.Children(j.revision))
+	j.passiveWritten = true
+	return s.Store.Build(ctx, passive)
+}
+
 func (s *Service) writeChildren(ctx context.Context, j *job) error {
 	var writes errgroup.Group
 	if j.revision != nil && j.revision.Shared != "" {
@@ -78,7 +93,11 @@ func (s *Service) writeChildren(ctx context.Context, j *job) error {
 	}
 	err := s.Store.Prune(ctx, j.record.Namespace, j.discard)
 	if err == nil && j.build {
-		err = s.Store.Build(ctx, j.record.Children(j.revision))
+		children := j.record.Children(j.revision)
+		if j.passiveWritten {
+			_, children = record.SplitPassive(children)
+		}
+		err = s.Store.Build(ctx, children)
 	}
 	return cmp.Or(err, writes.Wait())
 }
@@ -110,9 +129,12 @@ func (s *Service) checkOnlyCopy(ctx context.Context, t *settings.Tenant, rec *re
 
 var errSecondCopy = fmt.Errorf("the route is in another namespace too: %w", kube.ErrConflict)
 
-// takeBack undoes the write of a revision that has no children yet.
+// takeBack undoes the write of a revision that has at most its passive children.
 // If that fails, the sweep finds the route on another's host, or in two namespaces.
 func (s *Service) takeBack(ctx context.Context, j *job, before *record.Record) {
+	if j.passiveWritten {
+		defer s.discardOvertaken(ctx, j)
+	}
 	if before.Phase() == record.Absent {
 		_ = s.Store.Erase(ctx, j.record)
 		return

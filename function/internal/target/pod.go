@@ -37,11 +37,11 @@ func (r *Resolver) found(b record.Backend) foundPod {
 	return pod.(foundPod)
 }
 
-// Unlabelled returns the pods that a resolved revision cannot select yet.
-func (r *Resolver) Unlabelled(rev *record.Revision) (pods []kube.Pod) {
+// Pods returns those of a resolved revision, each once, as they were read.
+func (r *Resolver) Pods(rev *record.Revision) (pods []*kube.PodState) {
 	for _, b := range rev.PodBackends() {
-		if !r.found(b).Labelled() && !slices.Contains(pods, *b.Pod) {
-			pods = append(pods, *b.Pod)
+		if !slices.ContainsFunc(pods, b.Pod.Is) {
+			pods = append(pods, r.found(b).PodState)
 		}
 	}
 	return pods
