@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/liveroute/liveroute/kube/fair"
 )
 
@@ -20,19 +18,6 @@ type Guard struct {
 	After func(context.Context) error
 	// Release ends what a Before that passed has begun. Its error is why nothing was written, or nil.
 	Release func(context.Context, error)
-}
-
-// Meanwhile returns the guard that does something while the write is made. If that fails, so does the write.
-func Meanwhile(do func(context.Context) error) Guard {
-	var work errgroup.Group
-	return Guard{
-		Before: func(ctx context.Context) error {
-			work.Go(func() error { return do(ctx) })
-			return nil
-		},
-		After:   func(context.Context) error { return work.Wait() },
-		Release: func(context.Context, error) { _ = work.Wait() },
-	}
 }
 
 // takeBackTime is the least that undoing a write gets.

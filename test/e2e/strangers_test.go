@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -178,7 +179,19 @@ func TestTheRightToLabelPods(t *testing.T) {
 	})
 	f.add(to("/b", b.url))
 	written := e.versions()
-	f.post(to("/c", e.pod("c").url)).refused(route.Unavailable, "patch pods", "liveroute-routes")
+	c := e.pod("c")
+	f.post(to("/c", c.url)).refused(route.Unavailable, "patch pods", "liveroute-routes")
+	equal(t, "objects", e.versions(), written)
+
+	// A child that is refused too must not hide that.
+	proxy.set(func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+		if r.Method == http.MethodPatch || strings.HasSuffix(r.URL.Path, "/endpoints") {
+			w.WriteHeader(http.StatusForbidden)
+		} else {
+			forward.ServeHTTP(w, r)
+		}
+	})
+	f.post(to("/c", c.url)).refused(route.Unavailable, "patch pods", "liveroute-routes")
 	equal(t, "objects", e.versions(), written)
 }
 

@@ -65,6 +65,9 @@ func (c *adding) write(ctx context.Context, budget *memoryBudget) (*job, error) 
 	if err := c.writeAdmitted(ctx, j, before); err != nil {
 		return nil, err
 	}
+	if c.first != c.Service {
+		j.pods = nil // a batch may have read them long before
+	}
 	if !c.prepared.wroteOrJoined {
 		c.prepared.wroteOrJoined, c.out.Existed, c.out.Action = true, before.Phase().Routed(), p.action(before)
 	}

@@ -37,7 +37,7 @@ type job struct {
 	// foreign is set if liveroute did not write the route.
 	foreign bool
 
-	// passiveWritten is set once the revision's passive children may exist.
+	// passiveWritten is set once the revision's passive children exist.
 	passiveWritten bool
 	// pending is set if the job is not waited for, and says why.
 	pending error

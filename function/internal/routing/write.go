@@ -47,9 +47,22 @@ func (s *Service) guards(j *job, before *record.Record) []kube.Guard {
 	if before.Phase().Routed() {
 		return []kube.Guard{s.quotaGuard(j, before), {Before: label}, {Before: func(ctx context.Context) error { return s.Claims.Hold(ctx, t, r) }}}
 	}
+	// A new route leads nowhere before it has its Service, so nothing else need wait for the labels.
+	var labelling errgroup.Group
 	return []kube.Guard{
-		// A new route leads nowhere before it has its Service, so nothing else need wait for the labels.
-		s.quotaGuard(j, before), kube.Meanwhile(label), {After: func(ctx context.Context) error { return s.writePassive(ctx, j) }},
+		{After: func(ctx context.Context) error { // the last to run, so that a child exists only once all rules are kept
+			passive, _ := record.SplitPassive(j.record.Children(j.revision))
+			j.passiveWritten = s.Store.Build(ctx, passive) == nil // or else they are tried again with the others
+			return labelling.Wait()
+		}},
+		s.quotaGuard(j, before),
+		{
+			Before: func(ctx context.Context) error {
+				labelling.Go(func() error { return label(ctx) })
+				return nil
+			},
+			Release: func(context.Context, error) { _ = labelling.Wait() },
+		},
 		// These two look for a route that was created at the same time.
 		{After: func(ctx context.Context) error { return s.checkClashes(ctx, t, j.revision) }},
 		{After: func(ctx context.Context) error { return s.checkOnlyCopy(ctx, t, j.record) }},
@@ -78,12 +91,6 @@ func (s *Service) writeRecord(ctx context.Context, j *job) error {
 		return nil
 	}
 	return s.save(ctx, j, j.record)
-}
-
-func (s *Service) writePassive(ctx context.Context, j *job) error {
-	passive, _ := record.SplitPassive(j.record.Children(j.revision))
-	j.passiveWritten = true
-	return s.Store.Build(ctx, passive)
 }
 
 func (s *Service) writeChildren(ctx context.Context, j *job) error {
@@ -132,9 +139,7 @@ var errSecondCopy = fmt.Errorf("the route is in another namespace too: %w", kube
 // takeBack undoes the write of a revision that has at most its passive children.
 // If that fails, the sweep finds the route on another's host, or in two namespaces.
 func (s *Service) takeBack(ctx context.Context, j *job, before *record.Record) {
-	if j.passiveWritten {
-		defer s.discardOvertaken(ctx, j)
-	}
+	defer s.discardOvertaken(ctx, j)
 	if before.Phase() == record.Absent {
 		_ = s.Store.Erase(ctx, j.record)
 		return
