@@ -37,7 +37,7 @@ type Revision struct {
 	Middlewares string `json:"middlewares,omitempty"`
 	// Shared ends the names of the objects that it shares with other records. It is never that of the revision before.
 	Shared string `json:"shared,omitempty"`
-	// SharesNothing is set on a wanted revision if the proxy still has a former record's, whose Shared is not known.
+	// SharesNothing is set on a wanted revision that needs objects of its own, as when the proxy still has a former record's, whose Shared is not known.
 	SharesNothing bool `json:"-"`
 
 	// The rest is what a proxy has noted when it prepared the revision.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -109,9 +110,15 @@ func TestOneTenantCannotHoldEverySlot(t *testing.T) {
 
 // The first writer counts again only after an equal request has made the route ready, and a rival has filled the quota.
 func TestARouteThatWasAnnouncedIsNotTakenBack(t *testing.T) {
+	t.Run("to a pod", func(t *testing.T) { announcedIsNotTakenBack(t, "pod/a:"+strconv.Itoa(backendPort)) })
+	t.Run("to a Service", func(t *testing.T) { announcedIsNotTakenBack(t, "http://a") })
+}
+
+func announcedIsNotTakenBack(t *testing.T, target string) {
 	e := onTraefik3(t, setup{replicas: 1, roles: tenantRoles})
 	a, _ := e.twoTeams("host: a.example, maxRoutes: 2", "")
 	pod := a.pod("a")
+	a.service("a")
 	a.add(to("/first", pod.url))
 	slow, proxy := e.proxied(nil)
 	var written atomic.Bool
@@ -121,9 +128,9 @@ func TestARouteThatWasAnnouncedIsNotTakenBack(t *testing.T) {
 		}
 		return written.Swap(written.Load() || isWrite(r)) && !isWrite(r)
 	})
-	answer := inBackground(func() response { return slow.as(a.token).post(to("/joined", pod.url)) })
+	answer := inBackground(func() response { return slow.as(a.token).post(to("/joined", target)) })
 	<-reached
-	a.add(to("/joined", pod.url))
+	a.add(to("/joined", target))
 	unlimited := strings.Replace(string(must(os.ReadFile(e.setup.vars["LIVEROUTE_CONFIG"]))(t)), "maxRoutes: 2", "", 1)
 	e.startFunction(vars{"LIVEROUTE_CONFIG": e.file(unlimited)}).as(a.token).add(to("/rival", pod.url))
 	release()

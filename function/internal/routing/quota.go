@@ -128,6 +128,11 @@ func (s *Service) admitGrowth(ctx context.Context, l *ledger, req Request, befor
 	return g, err
 }
 
+// needsChildToBeCounted reports whether a new route would otherwise have no child, whose absence shows that its second count is still to come.
+func needsChildToBeCounted(req Request, want *record.Revision) bool {
+	return req.Tenant.MaxRoutes > 0 && !slices.ContainsFunc(want.AllBackends(), func(b record.Backend) bool { return b.Service == "" })
+}
+
 var errQuotaRace = fmt.Errorf("another add has used up the quota: %w", kube.ErrConflict)
 
 // quotaGuard counts a tenant's routes before a job's write and, if that makes them grow, again after it.
