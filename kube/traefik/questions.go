@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/kube/probe"
@@ -74,15 +73,7 @@ func (q questions) loaded(ctx context.Context, v *probe.Visit) error {
 
 // reached passes if the request for the route's URL meets the revision.
 func (q questions) reached(ctx context.Context, v *probe.Visit) error {
-	pages, second := probe.Pages(q.Route), *v
-	var secondErr error
-	var wg sync.WaitGroup
-	if len(pages) > 1 {
-		wg.Go(func() { secondErr = q.badge(ctx, &second, anyone, pages[1]) })
-	}
-	err := q.badge(ctx, v, anyone, pages[0])
-	wg.Wait()
-	return cmp.Or(err, secondErr)
+	return q.badge(ctx, v, anyone, probe.Pages(q.Route)...)
 }
 
 // warnings tells of a certificate that a visit met, and that is not the one which the class names.
@@ -155,18 +146,23 @@ func (q questions) judgeProbe(answer probe.Answer) error {
 
 const dropTheProbe = "leave the route's probe out, and give its pod a readiness probe"
 
-// badge asks what this revision's badge must answer on a path.
-func (q questions) badge(ctx context.Context, v *probe.Visit, key, path string) error {
-	target := path + query(key)
-	answer, err := v.Ask(ctx, target)
-	id, revision := readBadge(answer)
-	switch {
-	case err != nil || badgeLocation(id, revision) == badgeLocation(badgeOf(q.Revision)):
-		return err
-	case answer.Status == http.StatusBadRequest && answer.Header.Get("Content-Type") == "" && deniedEscape(path, nil) != "":
-		return refusesEscape(v.Name, deniedEscape(path, nil))
+// badge asks what this revision's badge must answer, on each of some paths.
+func (q questions) badge(ctx context.Context, v *probe.Visit, key string, paths ...string) error {
+	for _, path := range paths {
+		target := path + query(key)
+		answer, err := v.Ask(ctx, target)
+		id, revision := readBadge(answer)
+		switch {
+		case err != nil:
+			return err
+		case badgeLocation(id, revision) == badgeLocation(badgeOf(q.Revision)):
+		case answer.Status == http.StatusBadRequest && answer.Header.Get("Content-Type") == "" && deniedEscape(path, nil) != "":
+			return refusesEscape(v.Name, deniedEscape(path, nil))
+		default:
+			return probe.Astray{Answer: answer, Port: v.Port, Target: target, Route: routeOfShape(q.Route.Class, id, v.Host, path)}
+		}
 	}
-	return probe.Astray{Answer: answer, Port: v.Port, Target: target, Route: routeOfShape(q.Route.Class, id, v.Host, path)}
+	return nil
 }
 
 // escapeSettings holds the setting by which an entry point allows each escape that a route's path can have.
