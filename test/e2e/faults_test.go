@@ -234,6 +234,7 @@ func TestNewerFormatIsLeftAlone(t *testing.T) {
 	id := e.add(to("/a", a.url)).ID
 	e.editRecord(id, func(record obj) { record["format"], record["active"], record["stamp"] = 5, []int{1}, 7 })
 	e.remove(services, e.child(services, id)) // which a sweep would repair
+	e.awaitKinds("IngressRoute")              // Kubernetes deletes the Endpoints in its own time
 	before := e.versions()
 	for _, r := range []response{e.post(to("/a", e.pod("b").url)), e.deletePath("/a"), e.get(id), e.send(events.TypeDelete, obj{"id": id})} {
 		r.refused(route.Conflict, "format 5", "newer liveroute")
