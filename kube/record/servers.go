@@ -62,7 +62,7 @@ func (st *Store) CheckEndpoints(ctx context.Context, r *Record, rev *Revision) e
 // PodFault says why a backend does not lead to its pod, or is nil. pod is what bears that pod's name now.
 func PodFault(b Backend, pod *kube.PodState) error {
 	switch {
-	case pod == nil || pod.Pod != *b.Pod:
+	case !b.Pod.Is(pod):
 		return fmt.Errorf("its pod %s is gone", b.Pod.Name)
 	case pod.Finished:
 		return fmt.Errorf("its pod %s has finished", b.Pod.Name)
