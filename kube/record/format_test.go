@@ -18,6 +18,7 @@ import (
 // addedFields says of each field that the released program does not know why it is safe beside
 // that program. The key is the Go type and the JSON name, and covers all below it.
 var addedFields = map[string]string{
+	"record.Record.provisional":   "it is of format 4",
 	"record.Revision.hostname":    "it is of format 4",
 	"record.Revision.vettedFor":   "it is of format 4",
 	"record.Revision.vetted":      "it is of format 4",

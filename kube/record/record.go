@@ -3,6 +3,7 @@
 package record
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"slices"
@@ -51,6 +52,8 @@ type Record struct {
 	Deleted *Deletion `json:"deleted,omitempty"`
 	// Unannounced is set while the sink is owed the route's route.ready.
 	Unannounced bool `json:"unannounced,omitempty"`
+	// Provisional is set while the last write may yet be taken back, over a rule that spans records. Nothing is announced meanwhile.
+	Provisional bool `json:"provisional,omitempty"`
 	// FromClass tells the class's labels and annotations from those that others added.
 	FromClass metadataKeys `json:"fromClass,omitzero"`
 
@@ -150,12 +153,24 @@ func (r *Record) Revisions() []*Revision {
 // Children that are no longer needed are retired.
 func (r *Record) With(active, staged *Revision) *Record {
 	next := *r
-	next.Active, next.Staged, next.Retired, next.Deleted = active, staged, nil, nil
+	next.Active, next.Staged, next.Retired, next.Deleted, next.Provisional = active, staged, nil, nil, false
 	needed := next.ChildRefs()
 	next.Retired = slices.DeleteFunc(r.ChildRefs(), func(ref ChildRef) bool { return slices.Contains(needed, ref) })
 	// Many changes in a row that all fail must not outgrow the annotation. The sweep finds the rest.
 	next.Retired = next.Retired[:min(len(next.Retired), 5*route.MaxDestinations)]
 	return &next
+}
+
+// MayLose reports whether a revision, which may be nil, can still be taken back.
+func (r *Record) MayLose(rev *Revision) bool {
+	return r.Provisional && rev != nil && cmp.Or(r.Staged, r.Active).Is(rev)
+}
+
+// Final returns the record as one that is no longer provisional.
+func (r *Record) Final() *Record {
+	final := *r
+	final.Provisional = false
+	return &final
 }
 
 // IDOf returns the id of the route that an object of this name would hold.

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
 )
 
@@ -108,32 +109,80 @@ func TestOneTenantCannotHoldEverySlot(t *testing.T) {
 	f.as("broom").call(http.MethodPost, "/v1/sweep?x=1", nil).refused(route.Invalid) // which it had to be let in for
 }
 
-// The first writer counts again only after an equal request has made the route ready, and a rival has filled the quota.
-func TestARouteThatWasAnnouncedIsNotTakenBack(t *testing.T) {
-	t.Run("to a pod", func(t *testing.T) { announcedIsNotTakenBack(t, "pod/a:"+strconv.Itoa(backendPort)) })
-	t.Run("to a Service", func(t *testing.T) { announcedIsNotTakenBack(t, "http://a") })
+// provisionalAdd is an add that has written the last route of a quota, and is held before it counts again.
+type provisionalAdd struct {
+	team
+	route   obj
+	writer  *function
+	release func()
+	answer  func() response
+	// addRival adds a route that has not seen this one, and so goes past the quota.
+	addRival func()
 }
 
-func announcedIsNotTakenBack(t *testing.T, target string) {
-	e := onTraefik3(t, setup{replicas: 1, roles: tenantRoles})
-	a, _ := e.twoTeams("host: a.example, maxRoutes: 2", "")
-	pod := a.pod("a")
-	a.service("a")
-	a.add(to("/first", pod.url))
-	slow, proxy := e.proxied(nil)
-	var written atomic.Bool
-	reached, release := proxy.hold(func(r *http.Request) bool {
-		if !strings.HasSuffix(r.URL.Path, "/ingressroutes") {
-			return false
-		}
-		return written.Swap(written.Load() || isWrite(r)) && !isWrite(r)
+// eachProvisionalAdd runs a test for a route with children, and for one that serves as soon as its record is written.
+func eachProvisionalAdd(t *testing.T, test func(provisionalAdd)) {
+	for name, target := range map[string]string{"to a pod": "pod/a:" + strconv.Itoa(backendPort), "to a Service": "http://a"} {
+		t.Run(name, func(t *testing.T) {
+			e := onTraefik3(t, setup{replicas: 1, roles: tenantRoles})
+			a, _ := e.twoTeams("host: a.example, maxRoutes: 2", "")
+			a.pod("a")
+			a.service("a")
+			a.add(to("/first", target))
+			slow, proxy := e.proxied(nil)
+			var written atomic.Bool
+			reached, release := proxy.hold(func(r *http.Request) bool {
+				return strings.HasSuffix(r.URL.Path, "/ingressroutes") && written.Swap(written.Load() || isWrite(r)) && !isWrite(r)
+			})
+			add := provisionalAdd{team: a, route: to("/last", target), writer: slow, release: release}
+			add.answer = inBackground(func() response { return slow.as(a.token).post(add.route) })
+			<-reached
+			add.addRival = func() {
+				unlimited := strings.Replace(string(must(os.ReadFile(e.setup.vars["LIVEROUTE_CONFIG"]))(t)), "maxRoutes: 2", "", 1)
+				e.startFunction(vars{"LIVEROUTE_CONFIG": e.file(unlimited)}).as(a.token).add(to("/rival", target))
+			}
+			test(add)
+		})
+	}
+}
+
+func TestARouteThatWasAnnouncedIsNotTakenBack(t *testing.T) {
+	eachProvisionalAdd(t, func(a provisionalAdd) {
+		a.add(a.route)
+		a.addRival()
+		a.release()
+		a.answer().want(http.StatusOK)
+		a.wantServed("a.example/last", "a")
 	})
-	answer := inBackground(func() response { return slow.as(a.token).post(to("/joined", target)) })
-	<-reached
-	a.add(to("/joined", target))
-	unlimited := strings.Replace(string(must(os.ReadFile(e.setup.vars["LIVEROUTE_CONFIG"]))(t)), "maxRoutes: 2", "", 1)
-	e.startFunction(vars{"LIVEROUTE_CONFIG": e.file(unlimited)}).as(a.token).add(to("/rival", pod.url))
-	release()
-	answer().want(http.StatusOK)
-	a.wantServed("a.example/joined", "a")
+}
+
+func TestAnEqualRequestDoesNotSlipPastAQuota(t *testing.T) {
+	eachProvisionalAdd(t, func(a provisionalAdd) {
+		a.addRival()
+		a.post(a.route).refused(route.Forbidden, "maxRoutes")
+		a.post(to("/last", "http://a/other")).refused(route.Forbidden, "maxRoutes")
+		a.release()
+		a.answer().refused(route.Forbidden, "maxRoutes")
+		equal(a.T, "routes", a.paths(), "a.example/first a.example/rival")
+		a.wantFacts(events.TypeReady, 2)
+	})
+}
+
+func TestAWriterGoesOnAfterAnotherHasMadeItsRouteFinal(t *testing.T) {
+	eachProvisionalAdd(t, func(a provisionalAdd) {
+		a.post(a.route).want(http.StatusOK)
+		a.release()
+		a.answer().want(http.StatusCreated)
+		equal(a.T, "repairs", len(a.sweep().Repaired), 0)
+	})
+}
+
+func TestASweepFinishesAProvisionalRoute(t *testing.T) {
+	eachProvisionalAdd(t, func(a provisionalAdd) {
+		a.writer.process.Kill()
+		equal(a.T, "repairs", len(a.sweep().Repaired), 1)
+		a.wantFacts(events.TypeReady, 2)
+		a.wantServed("a.example/last", "a")
+		equal(a.T, "repairs of the next sweep", len(a.sweep().Repaired), 0)
+	})
 }

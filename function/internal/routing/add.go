@@ -131,7 +131,6 @@ func (s *Service) prepareAdd(ctx context.Context, req Request, in route.Route) (
 	case resolveErr != nil:
 		err = resolveErr
 	case !rec.Phase().Routed():
-		a.want.SharesNothing = a.want.SharesNothing || needsChildToBeCounted(req, a.want)
 		err = s.checkRivals(ctx, req.Tenant, r)
 	case req.keepOriginIfUnchanged && reflect.DeepEqual(rec.Active.Route, r):
 		a.want.Origin, a.want.Source = rec.Active.Origin, rec.Active.Source

@@ -67,10 +67,10 @@ func (s *Service) confirm(ctx context.Context, limit fair.Limit, jobs []*job) {
 	})
 }
 
-// readAgain returns a job's record as it is now, and stops the job if a newer request has undone its work.
+// readAgain returns a job's record as it is now, and stops the job if a newer request has undone its work, or it could still be taken back.
 func (s *Service) readAgain(ctx context.Context, j *job) *record.Record {
 	now, err := s.Store.Load(ctx, j.record.Namespace, j.record.ID)
-	if err == nil && probe.Overtaken(j.expectation(), now) {
+	if err == nil && (probe.Overtaken(j.expectation(), now) || now.MayLose(j.revision)) {
 		j.err = kube.ErrConflict
 	}
 	j.err = cmp.Or(j.err, err)

@@ -78,6 +78,9 @@ func planAdd(a addRequest, seen observation) (plan, error) {
 	if p.save && !mayWrite {
 		return plan{}, superseded()
 	}
+	if rec.Provisional { // by this write, its first writer can no longer take it back
+		p.record, p.save = p.record.Final(), true
+	}
 	if !mayWrite {
 		return p, nil
 	}

@@ -80,6 +80,9 @@ func summary(p plan, err error) string {
 	if p.save && p.record.Unannounced {
 		words = append(words, "owed")
 	}
+	if p.record != nil && p.record.Provisional {
+		words = append(words, "provisional")
+	}
 	return strings.Join(words, ", ")
 }
 
@@ -110,6 +113,10 @@ func TestPlanAddInEveryPhase(t *testing.T) {
 			[5]string{fresh, "as is", "active a, discard b", fresh, fresh}},
 		"after its turn, it may only follow": {"b", func(a *addRequest, _ *observation) { a.wroteOrJoined = true },
 			[5]string{lost, lost, "as is", lost, lost}},
+		"a provisional record is made final": {"a", func(_ *addRequest, seen *observation) { seen.record.Provisional = true },
+			[5]string{fresh, "active a", "active a, discard b", fresh, fresh}},
+		"also by one that may only follow": {"b", func(a *addRequest, seen *observation) { a.wroteOrJoined, seen.record.Provisional = true, true },
+			[5]string{lost, lost, "staging a b", lost, lost}},
 		"children that are yet to be written": {"a", func(_ *addRequest, seen *observation) { seen.active = record.Incomplete },
 			[5]string{fresh, "as is, build", "active a, discard b, build", fresh, fresh}},
 		"children that were edited": {"a", func(_ *addRequest, seen *observation) { seen.active = record.Altered },

@@ -2,6 +2,7 @@ package routing
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -103,34 +104,43 @@ func (l *ledger) strike(g *growth) {
 	delete(l.coming, g)
 }
 
-// admitGrowth refuses a plan that would take a tenant past a quota. It returns the growth that it entered in the ledger, or nil if no quota cares.
-func (s *Service) admitGrowth(ctx context.Context, l *ledger, req Request, before *record.Record, p plan) (*growth, error) {
+// growthOf returns what a request adds by turning one record into another, or nil if no quota cares.
+func (s *Service) growthOf(req Request, before, after *record.Record) *growth {
 	t := req.Tenant
 	if req.beyondQuota || t.MaxRoutes+t.MaxServices == 0 {
-		return nil, nil
+		return nil
 	}
-	// A revision without its children may be one whose writer has not counted again, or could not.
-	counted := before
-	if p.build && before.Active.Is(p.revision) {
-		counted = &record.Record{}
-	} else if p.build && before.Staged.Is(p.revision) {
-		counted = before.With(before.Active, nil)
-	}
-	g := &growth{id: p.record.ID, services: s.servicesOf(p.record), newRoute: !counted.Phase().Routed()}
-	g.moreServices = g.services > s.servicesOf(counted)
+	g := &growth{id: after.ID, services: s.servicesOf(after), newRoute: !before.Phase().Routed()}
+	g.moreServices = g.services > s.servicesOf(before)
 	if (!g.newRoute || t.MaxRoutes == 0) && (!g.moreServices || t.MaxServices == 0) {
+		return nil
+	}
+	return g
+}
+
+// admitGrowth refuses a plan that would take a tenant past a quota. It returns the growth that it entered in the ledger, or nil if no quota cares.
+func (s *Service) admitGrowth(ctx context.Context, l *ledger, req Request, before *record.Record, p plan) (*growth, error) {
+	g := s.growthOf(req, before, p.record)
+	if g == nil {
 		return nil, nil
 	}
-	stored, err := s.usage(ctx, t)
+	stored, err := s.usage(ctx, req.Tenant)
 	if err == nil {
-		err = l.enter(t, stored, g)
+		err = l.enter(req.Tenant, stored, g)
 	}
 	return g, err
 }
 
-// needsChildToBeCounted reports whether a new route would otherwise have no child, whose absence shows that its second count is still to come.
-func needsChildToBeCounted(req Request, want *record.Revision) bool {
-	return req.Tenant.MaxRoutes > 0 && !slices.ContainsFunc(want.AllBackends(), func(b record.Backend) bool { return b.Service == "" })
+// countAgain refuses a growth that is already stored. g may be nil.
+func (s *Service) countAgain(ctx context.Context, t *settings.Tenant, g *growth) error {
+	if g == nil {
+		return nil
+	}
+	stored, err := s.usage(ctx, t)
+	if err != nil {
+		return err
+	}
+	return g.exceeds(t, stored)
 }
 
 var errQuotaRace = fmt.Errorf("another add has used up the quota: %w", kube.ErrConflict)
@@ -140,20 +150,15 @@ func (s *Service) quotaGuard(j *job, before *record.Record) kube.Guard {
 	var g *growth
 	return kube.Guard{
 		Before: func(ctx context.Context) (err error) {
-			if g, err = s.admitGrowth(ctx, s.ledger, j.req, before, j.plan); g != nil && !j.save {
-				// By this write, the revision's first writer can no longer take it back.
-				joined := *j.record
-				joined.Unannounced, j.record, j.save = true, &joined, true
+			if g, err = s.admitGrowth(ctx, s.ledger, j.req, before, j.plan); g != nil {
+				j.record.Provisional = true
 			}
 			return err
 		},
 		After: func(ctx context.Context) error {
-			if g == nil {
-				return nil
-			}
-			stored, err := s.usage(ctx, j.req.Tenant)
-			if err == nil && g.exceeds(j.req.Tenant, stored) != nil {
-				err = errQuotaRace
+			err := s.countAgain(ctx, j.req.Tenant, g)
+			if errors.As(err, new(quotaError)) { // the other may give way too
+				return errQuotaRace
 			}
 			return err
 		},

@@ -100,7 +100,7 @@ func (s *Service) writeRepair(ctx context.Context, req Request, r Repair) (*job,
 		return j, s.write(ctx, j)
 	}
 	seen, err := s.observe(ctx, rec, want)
-	if err == nil && seen.active == record.Incomplete { // its writer may have died before it could give way
+	if err == nil && (seen.active == record.Incomplete || rec.MayLose(rec.Active)) { // its writer may have died before it could give way
 		err = s.checkOnlyCopy(ctx, req.Tenant, rec)
 	}
 	if errors.Is(err, errSecondCopy) {

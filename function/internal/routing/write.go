@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/claims"
 	"github.com/liveroute/liveroute/function/internal/metrics"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
@@ -29,13 +30,19 @@ func (s *Service) write(ctx context.Context, j *job) error {
 func (s *Service) writeAdmitted(ctx context.Context, j *job, before *record.Record) error {
 	defer s.timeWrite(j)()
 	takeBack := func(ctx context.Context, why error) {
-		// After a passing fault an equal request may have joined in, and announced the route.
-		if kube.IsConflict(why) || route.AsProblem(why).Lasting() || errors.Is(why, kube.ErrMayNotLabel) {
+		// After a passing fault, an equal request may have announced a route that is not provisional.
+		if j.record.Provisional || kube.IsConflict(why) || route.AsProblem(why).Lasting() || errors.Is(why, kube.ErrMayNotLabel) {
 			s.takeBack(ctx, j, before)
 		}
 	}
 	if err := kube.Guarded(ctx, func() error { return s.writeRecord(ctx, j) }, takeBack, s.guards(j, before)...); err != nil {
 		return err
+	}
+	if j.record.Provisional {
+		// Whoever got in between has made it final, or the job finds that out before it announces.
+		if err := s.save(ctx, j, j.record.Final()); err != nil && !kube.IsConflict(err) {
+			return err
+		}
 	}
 	return s.writeChildren(ctx, j)
 }
@@ -45,8 +52,14 @@ func (s *Service) guards(j *job, before *record.Record) []kube.Guard {
 	t, r := j.req.Tenant, j.revision.Route
 	label := func(ctx context.Context) error { return s.Store.LabelPods(ctx, r.Namespace, unlabelled(j.pods)) }
 	if before.Phase().Routed() {
-		return []kube.Guard{s.quotaGuard(j, before), {Before: label}, {Before: func(ctx context.Context) error { return s.Claims.Hold(ctx, t, r) }}}
+		return []kube.Guard{
+			{Before: func(ctx context.Context) error { return s.checkProvisional(ctx, j.req, before) }},
+			s.quotaGuard(j, before),
+			{Before: label},
+			{Before: func(ctx context.Context) error { return s.Claims.Hold(ctx, t, r) }},
+		}
 	}
+	j.record.Provisional = len(t.Places()) > 1 || claims.Needed(s.Settings, t, r) || s.Settings.Classes[r.Class].Renderer.Clash(j.revision) != nil
 	// A new route leads nowhere before it has its Service, so nothing else need wait for the labels.
 	var labelling errgroup.Group
 	return []kube.Guard{
@@ -68,6 +81,17 @@ func (s *Service) guards(j *job, before *record.Record) []kube.Guard {
 		{After: func(ctx context.Context) error { return s.checkOnlyCopy(ctx, t, j.record) }},
 		s.Claims.Guard(t, r),
 	}
+}
+
+// checkProvisional takes the second look that a record's writer has yet to take.
+func (s *Service) checkProvisional(ctx context.Context, req Request, rec *record.Record) error {
+	switch t := req.Tenant; {
+	case rec.MayLose(rec.Staged):
+		return s.countAgain(ctx, t, s.growthOf(req, rec.With(rec.Active, nil), rec))
+	case rec.MayLose(rec.Active):
+		return cmp.Or(s.checkOnlyCopy(ctx, t, rec), s.checkClashes(ctx, t, rec.Active), s.countAgain(ctx, t, s.growthOf(req, &record.Record{}, rec)))
+	}
+	return nil
 }
 
 func unlabelled(pods []*kube.PodState) (refs []kube.Pod) {

@@ -145,6 +145,7 @@ func TestPlanInEveryPhase(t *testing.T) {
 		"an hour on":            {func(s *snapshot, _ *record.Record) { s.at = now.Add(time.Hour) }, [4]string{"", "to c", "remove", "erase"}},
 		"drifted":               {owner(&anchor, nil), [4]string{"to ab", "to c", "remove", ""}},
 		"owes its event":        {func(_ *snapshot, rec *record.Record) { rec.Unannounced = true }, [4]string{"to ab", "to c", "remove", ""}},
+		"is provisional":        {func(_ *snapshot, rec *record.Record) { rec.Provisional = true }, [4]string{"to ab", "to c", "remove", ""}},
 		"has retired children":  {func(_ *snapshot, rec *record.Record) { rec.Retired = []record.ChildRef{{}} }, [4]string{"to ab", "to c", "remove", ""}},
 		"one pod is gone":       {gone("a"), [4]string{"to b now or to b", "to c now or to b", "remove", ""}},
 		"both pods are gone":    {gone("ab"), [4]string{"remove now", "to c now or remove", "remove", ""}},
