@@ -18,17 +18,18 @@ import (
 // addedFields says of each field that the released program does not know why it is safe beside
 // that program. The key is the Go type and the JSON name, and covers all below it.
 var addedFields = map[string]string{
-	"record.Record.provisional":   "it is of format 4",
-	"record.Revision.hostname":    "it is of format 4",
-	"record.Revision.vettedFor":   "it is of format 4",
-	"record.Revision.vetted":      "it is of format 4",
-	"record.Revision.only":        "it is of format 4",
-	"record.Revision.harm":        "it is of format 4",
-	"record.Revision.hostOptions": "it is of format 4",
-	"record.Revision.reach":       "it is of format 4",
-	"record.Revision.shared":      "it is of format 4",
-	"record.Backend.podIP":        "it is of format 4",
-	"route.Status.pods":           "it is of format 4",
+	"record.Record.provisional":      "it is of format 4",
+	"record.Revision.hostname":       "it is of format 4",
+	"record.Revision.vettedFor":      "it is of format 4",
+	"record.Revision.vetted":         "it is of format 4",
+	"record.Revision.only":           "it is of format 4",
+	"record.Revision.harm":           "it is of format 4",
+	"record.Revision.hostOptions":    "it is of format 4",
+	"record.Revision.reach":          "it is of format 4",
+	"record.Revision.shared":         "it is of format 4",
+	"record.Backend.sharedTransport": "it is of format 4",
+	"record.Backend.podIP":           "it is of format 4",
+	"route.Status.pods":              "it is of format 4",
 }
 
 const newFieldAdvice = `%s is stored, but the released program does not know it.

@@ -2,14 +2,11 @@ package record
 
 import (
 	"crypto/rand"
-	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
-
-	"github.com/liveroute/liveroute/kube"
 )
 
 func nonce(length int) string { return strings.ToLower(rand.Text()[:length]) }
@@ -55,16 +52,15 @@ func (r *Record) Next(want *Revision, reuse Reuse) (next *Revision, staged bool)
 	if !slices.ContainsFunc(children, func(c CustomChild) bool { return strings.Contains(c.Name, next.Middlewares) }) {
 		next.Middlewares = ""
 	}
-	if !slices.ContainsFunc(children, func(c CustomChild) bool { return c.Shared }) {
+	if !slices.ContainsFunc(children, func(c CustomChild) bool { return c.Shared && strings.HasSuffix(c.Name, next.Shared) }) {
 		next.Shared = ""
 	}
 	return next, staged || next.Middlewares+next.Shared != ""
 }
 
 // nextShared takes turns between two sets of shared objects, so that a request can tell a revision from the one before.
-// A proxy may select objects by the class's labels, so other labels need other sets.
 func (r *Record) nextShared(want *Revision) string {
-	class := kube.Digest(fmt.Sprint(r.renderer.Labels, r.renderer.Annotations))[:6]
+	class := r.renderer.Digest()
 	switch {
 	case r.Active == nil && (r.Deleted != nil || want.SharesNothing || IsSentinel(r.ID)):
 		return ""

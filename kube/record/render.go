@@ -2,6 +2,7 @@ package record
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"github.com/liveroute/liveroute/events/route"
@@ -19,6 +20,9 @@ func (r Renderer) With(output Output) *Renderer {
 	r.Output = output
 	return &r
 }
+
+// Digest is part of the names of shared objects. A proxy may select objects by the class's labels, so other labels need other objects.
+func (r Renderer) Digest() string { return kube.Digest(fmt.Sprint(r.Labels, r.Annotations))[:6] }
 
 // For returns the record as one that a class renders. One that is read from the cluster has its own class's renderer already.
 func (r *Record) For(renderer *Renderer) *Record {

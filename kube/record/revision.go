@@ -131,7 +131,9 @@ type Backend struct {
 	ServerName string `json:"serverName,omitempty"`
 	// RootCAs names CA in the field of that name, in place of the deprecated rootCAsSecrets.
 	RootCAs bool `json:"rootCAs,omitempty"`
-	Weight  int  `json:"weight,omitempty"`
+	// SharedTransport, if set, names a transport that other records of the namespace use too.
+	SharedTransport string `json:"sharedTransport,omitempty"`
+	Weight          int    `json:"weight,omitempty"`
 	// Pod is the one that its Service selects. Before format 4, it is the one that held IP.
 	Pod *kube.Pod `json:"pod,omitempty"`
 	// PodIP is the address that Pod had when it was chosen. Nothing is sent there on the strength of that.

@@ -19,9 +19,6 @@ const sharedLabel = kube.Prefix + "shared"
 
 // shared returns the shared objects that one of the record's revisions needs.
 func (r *Record) shared(rev *Revision) (all []Child) {
-	if rev.Shared == "" {
-		return nil
-	}
 	for _, child := range r.renderer.Children(r, rev) {
 		if child.Shared {
 			meta := r.meta(child.Name)

@@ -34,6 +34,17 @@ func serverName(b record.Backend, target string) string {
 	return t.Name
 }
 
+// fitDialing has Traefik dial pods by the transport oneTry. An https backend may need Traefik's default transport to be
+// verified, and a Service that is one of several destinations may be a member of other routes too.
+func fitDialing(rev *record.Revision, config *Config) {
+	rev.ChangeBackends(func(b *record.Backend, _ string) {
+		toPods := b.IP+b.External == "" && !b.ClusterIP
+		if b.SharedTransport = ""; toPods && rev.Route.Protocol == route.HTTP && b.Scheme != "https" && (b.Service == "" || len(rev.Backends) == 1) {
+			b.SharedTransport = "liveroute-" + config.Digest + "-pods"
+		}
+	})
+}
+
 // fitErrorPage spares the error page a Service of its own, and leaves to the client a 503 that can only be a server's.
 // Traefik answers 503 itself for a Service without endpoints.
 func fitErrorPage(rev *record.Revision) {

@@ -1,6 +1,8 @@
 package traefik
 
 import (
+	"slices"
+
 	"github.com/traefik/traefik/v3/pkg/config/dynamic"
 	traefikv1 "github.com/traefik/traefik/v3/pkg/provider/kubernetes/crd/traefikio/v1alpha1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -25,7 +27,19 @@ func (*Config) Children(r *record.Record, rev *record.Revision) (all []record.Cu
 			all = append(all, record.CustomChild{Kind: ServersTransports, Name: r.ChildName(b), Spec: transport(b), Passive: true})
 		}
 	}
+	backends := rev.AllBackends()
+	if i := slices.IndexFunc(backends, func(b record.Backend) bool { return b.SharedTransport != "" }); i >= 0 {
+		all = append(all, record.CustomChild{Kind: ServersTransports, Name: backends[i].SharedTransport, Spec: oneTry(), Shared: true})
+	}
 	return all
+}
+
+// oneTry is a transport that gives up before the kernel asks for a connection again, which it first does after a second.
+// If the pod has gone, the next one with its address would answer that, and get the request.
+func oneTry() traefikv1.ServersTransportSpec {
+	spec := dialingFor("800ms")
+	spec.MaxIdleConnsPerHost = 200 // as in Traefik's default transport
+	return spec
 }
 
 func transport(b record.Backend) traefikv1.ServersTransportSpec {
@@ -47,10 +61,11 @@ func deadEndName(r *record.Record, rev *record.Revision) string {
 }
 
 // deadEnd is a transport whose time to connect is over before it has sent anything.
-func deadEnd() traefikv1.ServersTransportSpec {
-	instant := intstr.FromString("1ns")
-	spec := traefikv1.ServersTransportSpec{ForwardingTimeouts: &traefikv1.ForwardingTimeouts{DialTimeout: &instant}}
-	return spec
+func deadEnd() traefikv1.ServersTransportSpec { return dialingFor("1ns") }
+
+func dialingFor(duration string) traefikv1.ServersTransportSpec {
+	timeout := intstr.FromString(duration)
+	return traefikv1.ServersTransportSpec{ForwardingTimeouts: &traefikv1.ForwardingTimeouts{DialTimeout: &timeout}}
 }
 
 // hasSplit reports whether a TraefikService chooses among the revision's destinations. Only that can remember a client's choice.

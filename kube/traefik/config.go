@@ -36,6 +36,8 @@ type Config struct {
 	IngressClass           string
 	// BackendCA names the Secret that verifies https backends, and BackendClient the one that they are shown.
 	BackendCA, BackendClient string
+	// Digest is that of the class's record.Renderer.
+	Digest string
 
 	// Others are the other classes, whose proxies may read this one's objects too.
 	Others []*Config

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/record"
 	"github.com/liveroute/liveroute/kube/traefik/api"
 )
@@ -99,4 +100,29 @@ func tlsOf(config *Config, rec *record.Record) string {
 	}
 	text, _ = json.Marshal(parsed.TLS)
 	return string(text)
+}
+
+func TestWhichBackendsGetOneTry(t *testing.T) {
+	pod := record.Backend{Pod: &kube.Pod{Name: "a"}, Scheme: "http"}
+	for name, tc := range map[string]struct {
+		protocol route.Protocol
+		backends []record.Backend
+		want     bool
+	}{
+		"a pod":                     {route.HTTP, []record.Backend{pod}, true},
+		"one of several pods":       {route.HTTP, []record.Backend{pod, pod}, true},
+		"a selector":                {route.HTTP, []record.Backend{{Selector: map[string]string{"app": "a"}, Scheme: "h2c"}}, true},
+		"a Service":                 {route.HTTP, []record.Backend{{Service: "a"}}, true},
+		"one of several, a Service": {route.HTTP, []record.Backend{{Service: "a", SharedTransport: "stale"}, pod}, false},
+		"a cluster IP":              {route.HTTP, []record.Backend{{Service: "a", ClusterIP: true}}, false},
+		"an address":                {route.HTTP, []record.Backend{{IP: "192.0.2.1"}}, false},
+		"an outside name":           {route.HTTP, []record.Backend{{External: "a.example"}}, false},
+		"https":                     {route.HTTP, []record.Backend{{Pod: pod.Pod, Scheme: "https"}}, false},
+		"tcp":                       {route.TCP, []record.Backend{{Pod: pod.Pod}}, false},
+	} {
+		rev := &record.Revision{Route: route.Route{Protocol: tc.protocol}, Backends: tc.backends}
+		if fitDialing(rev, new(Config)); (rev.Backends[0].SharedTransport != "") != tc.want {
+			t.Errorf("%s has the transport %q", name, rev.Backends[0].SharedTransport)
+		}
+	}
 }

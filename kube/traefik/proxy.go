@@ -120,6 +120,7 @@ func (p *proxy) preparer(fit func(*record.Revision) error) probe.Preparer {
 		return probe.Vet(rev, func(rev *record.Revision) error {
 			rev.IndexRedirect = rev.Route.Index
 			fitBackendTLS(rev, p.Config)
+			fitDialing(rev, p.Config)
 			fitErrorPage(rev)
 			return fit(rev)
 		}, p.entryPointsFor(rev.Route.Identity()), p.TLS)

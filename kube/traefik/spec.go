@@ -107,6 +107,8 @@ func reference(r *record.Record, b record.Backend) traefikv1.Service {
 		Port:     b.ServicePort(),
 		Scheme:   b.Scheme,
 		NativeLB: &b.ClusterIP,
+
+		ServersTransport: b.SharedTransport,
 	}
 	if b.HasTransport() {
 		spec.ServersTransport = r.ChildName(b)

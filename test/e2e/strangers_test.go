@@ -3,10 +3,13 @@ package e2e
 import (
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -82,6 +85,53 @@ func TestRouteEndsWithItsPod(t *testing.T) {
 	t.Parallel()
 	t.Run("IngressRoutes", func(t *testing.T) { onBothLines(t, setup{replicas: 1}, endsWithItsPod) })
 	t.Run("Gateway", func(t *testing.T) { endsWithItsPod(onGateway(t, setup{replicas: 1})) })
+}
+
+// silence leaves requests for a connection to a backend's address unanswered, as when no pod has it, until the listener accepts.
+func (e *env) silence(b backend) net.Listener {
+	_ = b.server.Close()
+	listener := must(stack.Listen(b.server.Address))(e)
+	e.ok(must(listener.(syscall.Conn).SyscallConn())(e).Control(func(fd uintptr) { e.ok(syscall.Listen(int(fd), 0)) })) // room for one
+	filler := must(new(net.Dialer).DialContext(e.Context(), "tcp", b.server.Address))(e)
+	e.Cleanup(func() { _, _ = filler.Close(), listener.Close() })
+	return listener
+}
+
+// Traefik hears of a pod's end a moment late, and a kernel goes on asking for a connection that nobody answers.
+func TestARequestDoesNotWaitForThePodsSuccessor(t *testing.T) {
+	onBothLines(t, setup{replicas: 1}, func(e *env) {
+		ada := e.pod("ada")
+		e.pod("hub")
+		e.service("ada")
+		routes := []obj{
+			to("/pod", ada.url), to("/service", "http://ada"),
+			{"path": "/selector", "destinations": []obj{{"selector": obj{"app": "ada"}, "port": backendPort}}},
+			{"path": "/page", "target": "pod/hub:9", "errorPage": obj{"target": ada.url}},
+		}
+		for _, r := range routes {
+			e.add(r)
+		}
+		listener := e.silence(ada)
+		pages := make(chan stack.Page, len(routes))
+		for _, r := range routes {
+			go func() {
+				page, _ := stack.Fetch(e.Context(), fmt.Sprint("http://", e.traefiks[0].Web, r["path"]), "")
+				pages <- page
+			}()
+		}
+		// Requests that are answered by then cannot reach anyone. The others get their chance.
+		for end := time.Now().Add(5 * time.Second); len(pages) < len(routes) && time.Now().Before(end); {
+			time.Sleep(50 * time.Millisecond)
+		}
+		e.deletePod("ada")
+		e.awaitNoEndpoint(ada.ip)
+		go func() { _ = (&http.Server{Handler: echo("stranger"), ReadHeaderTimeout: time.Minute}).Serve(listener) }()
+		for range routes {
+			if page := <-pages; page.Status < 500 || strings.Contains(page.Body, "stranger") {
+				e.Errorf("a request for a pod that has gone got %s", page)
+			}
+		}
+	})
 }
 
 func TestTheRestOfARouteOutlastsOnePod(t *testing.T) {

@@ -119,7 +119,7 @@ func (s *Service) writeRecord(ctx context.Context, j *job) error {
 
 func (s *Service) writeChildren(ctx context.Context, j *job) error {
 	var writes errgroup.Group
-	if j.revision != nil && j.revision.Shared != "" {
+	if j.revision != nil {
 		writes.Go(func() error { return s.Store.Provide(ctx, j.record, j.revision) })
 	}
 	err := s.Store.Prune(ctx, j.record.Namespace, j.discard)

@@ -72,6 +72,7 @@ func (c *Class) readService(s source, variable, field string) {
 
 func readTraefik(s source, class *Class) *traefik.Config {
 	c := &traefik.Config{Class: &class.Class, APIPort: 8080, EntryPoints: []string{"web"}, PassthroughEntryPoints: []string{"websecure"}}
+	c.Digest = class.Renderer.Digest()
 	class.readService(s, "LIVEROUTE_TRAEFIK_SERVICE", "traefikService")
 	read(s, "LIVEROUTE_TRAEFIK_API_PORT", "traefikAPIPort", &c.APIPort, parsePort)
 	read(s, "LIVEROUTE_TRAEFIK_API", "traefikAPI", &c.APIs, listOf(parseAPI))

@@ -2,7 +2,7 @@ apiVersion: traefik.io/v1alpha1
 kind: IngressRoute
 metadata:
   annotations:
-    liveroute.dev/record: '{"format":4,"tenant":"default","stamp":"0001-01-01T00:00:00Z","active":{"id":"one","route":{"path":"/user/ada","protocol":"http","target":"10.0.0.7:8888","namespace":"team","class":"default","errorPage":{"target":"http://10.0.0.2:8081","path":"/hub/error/503"},"data":{"user":"ada"}},"origin":"jupyterhub","source":"/user/ada","owner":{"apiVersion":"v1","kind":"Pod","name":"ada","uid":"ada-uid"},"backends":[{"suffix":"ada","port":8888,"scheme":"http","weight":1,"pod":{"name":"ada","uid":"ada-uid"},"podIP":"10.0.0.7"}],"errorPage":{"suffix":"hub","port":8081,"scheme":"http","pod":{"name":"hub","uid":"hub-uid"},"podIP":"10.0.0.2"},"middlewares":"steps","kit":"badge","vetted":true,"passes503":true}}'
+    liveroute.dev/record: '{"format":4,"tenant":"default","stamp":"0001-01-01T00:00:00Z","active":{"id":"one","route":{"path":"/user/ada","protocol":"http","target":"10.0.0.7:8888","namespace":"team","class":"default","errorPage":{"target":"http://10.0.0.2:8081","path":"/hub/error/503"},"data":{"user":"ada"}},"origin":"jupyterhub","source":"/user/ada","owner":{"apiVersion":"v1","kind":"Pod","name":"ada","uid":"ada-uid"},"backends":[{"suffix":"ada","port":8888,"scheme":"http","sharedTransport":"for-pods","weight":1,"pod":{"name":"ada","uid":"ada-uid"},"podIP":"10.0.0.7"}],"errorPage":{"suffix":"hub","port":8081,"scheme":"http","sharedTransport":"for-pods","pod":{"name":"hub","uid":"hub-uid"},"podIP":"10.0.0.2"},"middlewares":"steps","kit":"badge","vetted":true,"passes503":true}}'
   labels:
     app.kubernetes.io/managed-by: liveroute
     liveroute.dev/claim: 02b67399c7e0b1eccd80e028
@@ -34,6 +34,7 @@ spec:
       nativeLB: false
       port: 8888
       scheme: http
+      serversTransport: for-pods
       weight: 1
   - kind: Rule
     match: Path("/user/ada") || PathPrefix("/user/ada/") /* liveroute default/h0241448d1c2eb978bda6206
@@ -46,6 +47,7 @@ spec:
       nativeLB: false
       port: 8888
       scheme: http
+      serversTransport: for-pods
       weight: 1
 ---
 apiVersion: traefik.io/v1alpha1
@@ -89,11 +91,26 @@ spec:
       nativeLB: false
       port: 8081
       scheme: http
+      serversTransport: for-pods
     status:
     - "502"
     - "504"
     statusRewrites:
       502-504: 503
+---
+apiVersion: traefik.io/v1alpha1
+kind: ServersTransport
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: liveroute
+    liveroute.dev/shared: ServersTransport
+    liveroute.dev/tenant: ""
+  name: for-pods
+  namespace: team
+spec:
+  forwardingTimeouts:
+    dialTimeout: 800ms
+  maxIdleConnsPerHost: 200
 ---
 apiVersion: v1
 kind: Endpoints

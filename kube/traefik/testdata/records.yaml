@@ -7,8 +7,8 @@ pod:
       source: /user/ada
       route: {protocol: http, class: default, namespace: team, path: /user/ada, target: "10.0.0.7:8888", errorPage: {target: "http://10.0.0.2:8081", path: /hub/error/503}, data: {user: ada}}
       owner: {apiVersion: v1, kind: Pod, name: ada, uid: ada-uid}
-      backends: [{suffix: ada, port: 8888, scheme: http, weight: 1, pod: {name: ada, uid: ada-uid}, podIP: 10.0.0.7}]
-      errorPage: {suffix: hub, port: 8081, scheme: http, pod: {name: hub, uid: hub-uid}, podIP: 10.0.0.2}
+      backends: [{suffix: ada, port: 8888, scheme: http, weight: 1, pod: {name: ada, uid: ada-uid}, podIP: 10.0.0.7, sharedTransport: for-pods}]
+      errorPage: {suffix: hub, port: 8081, scheme: http, pod: {name: hub, uid: hub-uid}, podIP: 10.0.0.2, sharedTransport: for-pods}
       middlewares: steps
       kit: badge
       passes503: true
