@@ -80,7 +80,7 @@ func (p *Prober) States(ctx context.Context, routes []*record.Record) ([]Report,
 	reports := p.confirm(ctx, c, expectations)
 	for i, rec := range routes {
 		// The replicas cannot see these faults.
-		if fault := cmp.Or(rec.Active.Withdrawal(), podFaults[i]); fault != nil {
+		if fault := cmp.Or(rec.Fault(), podFaults[i]); fault != nil {
 			reports[i] = Report{Replicas: route.Replicas{Total: reports[i].Total}, Detail: fault.Error(), LostPod: podFaults[i] != nil}
 		}
 	}

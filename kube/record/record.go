@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -164,6 +165,14 @@ func (r *Record) With(active, staged *Revision) *Record {
 // MayLose reports whether a revision, which may be nil, can still be taken back.
 func (r *Record) MayLose(rev *Revision) bool {
 	return r.Provisional && rev != nil && cmp.Or(r.Staged, r.Active).Is(rev)
+}
+
+// Fault says what keeps the active revision from being ready, whatever the proxy does with it, or is nil.
+func (r *Record) Fault() error {
+	if r.MayLose(r.Active) {
+		return errors.New("its add has yet to be checked against the routes that were added at the same time")
+	}
+	return r.Active.Withdrawal()
 }
 
 // Final returns the record as one that is no longer provisional.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -32,8 +33,9 @@ func (r *Record) shared(rev *Revision) (all []Child) {
 	return all
 }
 
+// isMetBy leaves an object of the class's earlier labels as it is, since to replace it would interrupt the routes that still use it.
 func (c Child) isMetBy(have *custom[json.RawMessage]) bool {
-	return covers(have, c.Object) && c.hasEffectOf(have)
+	return (covers(have, c.Object) || !strings.Contains(c.Name, c.record.renderer.Digest())) && c.hasEffectOf(have)
 }
 
 // Provide writes the shared objects that a revision needs, if they are missing or were changed.

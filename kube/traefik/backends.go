@@ -38,7 +38,7 @@ func serverName(b record.Backend, target string) string {
 // verified, and a Service that is one of several destinations may be a member of other routes too.
 func fitDialing(rev *record.Revision, config *Config) {
 	rev.ChangeBackends(func(b *record.Backend, _ string) {
-		toPods := b.IP+b.External == "" && !b.ClusterIP
+		toPods := b.Pod != nil || (b.IP+b.External == "" && !b.ClusterIP)
 		if b.SharedTransport = ""; toPods && rev.Route.Protocol == route.HTTP && b.Scheme != "https" && (b.Service == "" || len(rev.Backends) == 1) {
 			b.SharedTransport = "liveroute-" + config.Digest + "-pods"
 		}

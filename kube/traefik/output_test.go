@@ -111,6 +111,7 @@ func TestWhichBackendsGetOneTry(t *testing.T) {
 	}{
 		"a pod":                     {route.HTTP, []record.Backend{pod}, true},
 		"one of several pods":       {route.HTTP, []record.Backend{pod, pod}, true},
+		"a pod of format 3":         {route.HTTP, []record.Backend{{Pod: pod.Pod, IP: "192.0.2.1"}}, true},
 		"a selector":                {route.HTTP, []record.Backend{{Selector: map[string]string{"app": "a"}, Scheme: "h2c"}}, true},
 		"a Service":                 {route.HTTP, []record.Backend{{Service: "a"}}, true},
 		"one of several, a Service": {route.HTTP, []record.Backend{{Service: "a", SharedTransport: "stale"}, pod}, false},

@@ -177,9 +177,21 @@ func TestAWriterGoesOnAfterAnotherHasMadeItsRouteFinal(t *testing.T) {
 	})
 }
 
+func TestASweepTakesBackAProvisionalRoutePastAQuota(t *testing.T) {
+	eachProvisionalAdd(t, func(a provisionalAdd) {
+		a.addRival()
+		a.sweep()
+		equal(a.T, "routes", a.paths(), "a.example/first a.example/rival")
+		a.release()
+		a.answer().refused(route.Forbidden, "maxRoutes")
+		a.wantFacts(events.TypeReady, 2)
+	})
+}
+
 func TestASweepFinishesAProvisionalRoute(t *testing.T) {
 	eachProvisionalAdd(t, func(a provisionalAdd) {
 		a.writer.process.Kill()
+		a.pending(idOf("a.example", "/last"), "has yet to be checked")
 		equal(a.T, "repairs", len(a.sweep().Repaired), 1)
 		a.wantFacts(events.TypeReady, 2)
 		a.wantServed("a.example/last", "a")

@@ -104,10 +104,9 @@ func (l *ledger) strike(g *growth) {
 	delete(l.coming, g)
 }
 
-// growthOf returns what a request adds by turning one record into another, or nil if no quota cares.
-func (s *Service) growthOf(req Request, before, after *record.Record) *growth {
-	t := req.Tenant
-	if req.beyondQuota || t.MaxRoutes+t.MaxServices == 0 {
+// growthOf returns what a tenant gains by turning one record into another, or nil if no quota cares.
+func (s *Service) growthOf(t *settings.Tenant, before, after *record.Record) *growth {
+	if t.MaxRoutes+t.MaxServices == 0 {
 		return nil
 	}
 	g := &growth{id: after.ID, services: s.servicesOf(after), newRoute: !before.Phase().Routed()}
@@ -120,8 +119,8 @@ func (s *Service) growthOf(req Request, before, after *record.Record) *growth {
 
 // admitGrowth refuses a plan that would take a tenant past a quota. It returns the growth that it entered in the ledger, or nil if no quota cares.
 func (s *Service) admitGrowth(ctx context.Context, l *ledger, req Request, before *record.Record, p plan) (*growth, error) {
-	g := s.growthOf(req, before, p.record)
-	if g == nil {
+	g := s.growthOf(req.Tenant, before, p.record)
+	if g == nil || req.beyondQuota {
 		return nil, nil
 	}
 	stored, err := s.usage(ctx, req.Tenant)

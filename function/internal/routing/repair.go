@@ -99,8 +99,11 @@ func (s *Service) writeRepair(ctx context.Context, req Request, r Repair) (*job,
 		j.cannotReturn = r.LeadsNowhere
 		return j, s.write(ctx, j)
 	}
+	if err := s.checkProvisional(ctx, req.Tenant, rec); err != nil {
+		return nil, err
+	}
 	seen, err := s.observe(ctx, rec, want)
-	if err == nil && (seen.active == record.Incomplete || rec.MayLose(rec.Active)) { // its writer may have died before it could give way
+	if err == nil && seen.active == record.Incomplete { // its writer may have died before it could give way
 		err = s.checkOnlyCopy(ctx, req.Tenant, rec)
 	}
 	if errors.Is(err, errSecondCopy) {

@@ -31,7 +31,7 @@ func (s *Service) writeAdmitted(ctx context.Context, j *job, before *record.Reco
 	defer s.timeWrite(j)()
 	takeBack := func(ctx context.Context, why error) {
 		// After a passing fault, an equal request may have announced a route that is not provisional.
-		if j.record.Provisional || kube.IsConflict(why) || route.AsProblem(why).Lasting() || errors.Is(why, kube.ErrMayNotLabel) {
+		if j.record.Provisional || isRefusal(why) || errors.Is(why, kube.ErrMayNotLabel) {
 			s.takeBack(ctx, j, before)
 		}
 	}
@@ -53,7 +53,7 @@ func (s *Service) guards(j *job, before *record.Record) []kube.Guard {
 	label := func(ctx context.Context) error { return s.Store.LabelPods(ctx, r.Namespace, unlabelled(j.pods)) }
 	if before.Phase().Routed() {
 		return []kube.Guard{
-			{Before: func(ctx context.Context) error { return s.checkProvisional(ctx, j.req, before) }},
+			{Before: func(ctx context.Context) error { return s.checkProvisional(ctx, t, before) }},
 			s.quotaGuard(j, before),
 			{Before: label},
 			{Before: func(ctx context.Context) error { return s.Claims.Hold(ctx, t, r) }},
@@ -83,15 +83,26 @@ func (s *Service) guards(j *job, before *record.Record) []kube.Guard {
 	}
 }
 
-// checkProvisional takes the second look that a record's writer has yet to take.
-func (s *Service) checkProvisional(ctx context.Context, req Request, rec *record.Record) error {
-	switch t := req.Tenant; {
+// checkProvisional takes the second look that a record's writer has yet to take. If that write has to give way, it is taken back, and the error is a conflict.
+func (s *Service) checkProvisional(ctx context.Context, t *settings.Tenant, rec *record.Record) (err error) {
+	switch {
 	case rec.MayLose(rec.Staged):
-		return s.countAgain(ctx, t, s.growthOf(req, rec.With(rec.Active, nil), rec))
+		before := rec.With(rec.Active, nil)
+		if err = s.countAgain(ctx, t, s.growthOf(t, before, rec)); isRefusal(err) {
+			_, err = s.Store.Save(ctx, before)
+			return cmp.Or(err, kube.ErrConflict)
+		}
 	case rec.MayLose(rec.Active):
-		return cmp.Or(s.checkOnlyCopy(ctx, t, rec), s.checkClashes(ctx, t, rec.Active), s.countAgain(ctx, t, s.growthOf(req, &record.Record{}, rec)))
+		if err = cmp.Or(s.checkOnlyCopy(ctx, t, rec), s.checkClashes(ctx, t, rec.Active), s.countAgain(ctx, t, s.growthOf(t, &record.Record{}, rec))); isRefusal(err) {
+			return cmp.Or(s.Store.Erase(ctx, rec), kube.ErrConflict)
+		}
 	}
-	return nil
+	return err
+}
+
+// isRefusal tells a rule's verdict from a passing fault.
+func isRefusal(err error) bool {
+	return err != nil && (kube.IsConflict(err) || route.AsProblem(err).Lasting())
 }
 
 func unlabelled(pods []*kube.PodState) (refs []kube.Pod) {
