@@ -54,7 +54,7 @@ func ExampleClient_PreviewAdd() {
 		log.Fatal(err)
 	}
 	fmt.Println("it would", preview.Action, len(preview.Objects), "objects")
-	// Output: it would create 4 objects
+	// Output: it would create 5 objects
 }
 
 func ExampleClient_Batch() {

@@ -168,10 +168,10 @@ func TestDryRun(t *testing.T) {
 		preview(a.token, body).want(http.StatusOK).decode(&p)
 		return fmt.Sprint(p.Action, " ", len(p.Objects))
 	}
-	equal(t, "a new route", action(r), "create 4")
+	equal(t, "a new route", action(r), "create 5")
 	id := a.add(r).ID
-	equal(t, "the same", action(r), "none 4")
-	equal(t, "a change", action(at("a.example", "/", other.url+"/v2")), "replace 5")
+	equal(t, "the same", action(r), "none 5")
+	equal(t, "a change", action(at("a.example", "/", other.url+"/v2")), "replace 6")
 	preview(b.token, at("a.example", "/x", b.pod("b").url)).refused(route.Conflict)
 	contains(t, string(watched.as(a.token).call(http.MethodDelete, "/v1/routes/"+id+"?dryRun=true", nil).want(http.StatusOK).body), `"action":"delete"`)
 	watched.as(a.token).call(http.MethodPost, "/v1/routes?dry_run=true", r).refused(route.Invalid, "dryRun")
