@@ -40,10 +40,13 @@ func fitDialing(rev *record.Revision, config *Config) {
 	rev.ChangeBackends(func(b *record.Backend, _ string) {
 		toPods := b.Pod != nil || (b.IP+b.External == "" && !b.ClusterIP)
 		if b.SharedTransport = ""; toPods && rev.Route.Protocol == route.HTTP && b.Scheme != "https" && (b.Service == "" || len(rev.Backends) == 1) {
-			b.SharedTransport = "liveroute-" + config.Digest + "-pods"
+			b.SharedTransport = PodTransport(config.Digest)
 		}
 	})
 }
+
+// PodTransport names that transport, for a class with a digest.
+func PodTransport(digest string) string { return "liveroute-" + digest + "-pods" }
 
 // fitErrorPage spares the error page a Service of its own, and leaves to the client a 503 that can only be a server's.
 // Traefik answers 503 itself for a Service without endpoints.

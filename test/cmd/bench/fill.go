@@ -55,7 +55,7 @@ func (s *site) writeUnchecked(ctx context.Context, store *record.Store, pod *kub
 	r := must(route.Route{Host: s.host, Path: path, Data: s.data, Target: fmt.Sprintf("http://%s:%d", pod.IP(), backendPort)}.Normalize(route.Defaults{Namespace: pod.Namespace, Class: "default"}))
 	want := record.Revision{
 		Route: r, Origin: route.OriginAPI, Owner: ref.Owner(), TrialRules: s.way.trials,
-		Backends: []record.Backend{{PodIP: pod.IP(), Port: backendPort, Scheme: "http", Weight: 1, Pod: &ref}},
+		Backends: []record.Backend{{PodIP: pod.IP(), Port: backendPort, Scheme: "http", Weight: 1, Pod: &ref, SharedTransport: traefik.PodTransport(record.Renderer{}.Digest())}},
 	}
 	want.VetFor(benchOutput.EntryPoints, benchOutput.TLS)
 	if want.Vetted = true; s.forHub {
