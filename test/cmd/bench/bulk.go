@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -17,7 +18,7 @@ func applies(ctx context.Context, cluster *stack.Cluster) {
 	for _, line := range lines {
 		for _, toPods := range []bool{false, true} {
 			var ours, floor samples
-			turns := []bool{true, false, false, true}
+			turns := slices.Repeat([]bool{true, false, false, true}, 3)
 			if toPods { // whose time hardly varies
 				turns = turns[:2]
 			}
