@@ -34,3 +34,8 @@ var ErrConflict = errors.New("another writer came first")
 func IsConflict(err error) bool {
 	return errors.Is(err, ErrConflict) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)
 }
+
+// IsRefusal tells a verdict, which a conflict is too, from a passing fault.
+func IsRefusal(err error) bool {
+	return err != nil && (IsConflict(err) || route.AsProblem(err).Lasting())
+}

@@ -51,7 +51,7 @@ func (reg *Registry) Guard(t *settings.Tenant, r route.Route) kube.Guard {
 		},
 		Release: func(ctx context.Context, unwritten error) {
 			// After any other error the write may yet arrive, so the ticket has to run out.
-			if ticket != "" && (unwritten == nil || kube.IsConflict(unwritten) || route.AsProblem(unwritten).Lasting()) {
+			if ticket != "" && (unwritten == nil || kube.IsRefusal(unwritten)) {
 				reg.returnTicket(ctx, t, record.ClaimOf(r.Identity()), ticket, unwritten == nil)
 			}
 		},

@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/claims"
 	"github.com/liveroute/liveroute/function/internal/metrics"
 	"github.com/liveroute/liveroute/function/internal/settings"
@@ -31,7 +30,7 @@ func (s *Service) writeAdmitted(ctx context.Context, j *job, before *record.Reco
 	defer s.timeWrite(j)()
 	takeBack := func(ctx context.Context, why error) {
 		// After a passing fault, an equal request may have announced a route that is not provisional.
-		if j.record.Provisional || isRefusal(why) || errors.Is(why, kube.ErrMayNotLabel) {
+		if j.record.Provisional || kube.IsRefusal(why) || errors.Is(why, kube.ErrMayNotLabel) {
 			s.takeBack(ctx, j, before)
 		}
 	}
@@ -88,21 +87,16 @@ func (s *Service) checkProvisional(ctx context.Context, t *settings.Tenant, rec 
 	switch {
 	case rec.MayLose(rec.Staged):
 		before := rec.With(rec.Active, nil)
-		if err = s.countAgain(ctx, t, s.growthOf(t, before, rec)); isRefusal(err) {
+		if err = s.countAgain(ctx, t, s.growthOf(t, before, rec)); kube.IsRefusal(err) {
 			_, err = s.Store.Save(ctx, before)
 			return cmp.Or(err, kube.ErrConflict)
 		}
 	case rec.MayLose(rec.Active):
-		if err = cmp.Or(s.checkOnlyCopy(ctx, t, rec), s.checkClashes(ctx, t, rec.Active), s.countAgain(ctx, t, s.growthOf(t, &record.Record{}, rec))); isRefusal(err) {
+		if err = cmp.Or(s.checkOnlyCopy(ctx, t, rec), s.checkClashes(ctx, t, rec.Active), s.countAgain(ctx, t, s.growthOf(t, &record.Record{}, rec))); kube.IsRefusal(err) {
 			return cmp.Or(s.Store.Erase(ctx, rec), kube.ErrConflict)
 		}
 	}
 	return err
-}
-
-// isRefusal tells a rule's verdict from a passing fault.
-func isRefusal(err error) bool {
-	return err != nil && (kube.IsConflict(err) || route.AsProblem(err).Lasting())
 }
 
 func unlabelled(pods []*kube.PodState) (refs []kube.Pod) {
