@@ -62,7 +62,7 @@ func (st *Store) Provide(ctx context.Context, r *Record, rev *Revision) error {
 	})
 }
 
-// ProvideAll is Provide for the routes of a namespace or, without one, of all. While nothing is amiss, it makes one call.
+// ProvideAll is Provide for the routes of a namespace or, without one, of all. While nothing is amiss, it makes one call for each kind.
 func (st *Store) ProvideAll(ctx context.Context, namespace string, records []*Record) error {
 	wanted, kinds := map[[2]string]Child{}, map[kube.Resource]bool{}
 	for _, r := range records {
