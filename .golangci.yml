@@ -73,7 +73,7 @@ linters:
           deny:
             - {pkg: github.com/liveroute/liveroute/function, desc: imports run one way}
         middle:
-          files: ["**/internal/routing/*.go", "**/internal/catalog/*.go", "**/internal/target/*.go", "**/internal/claims/*.go", "**/internal/sweep/*.go", "**/internal/activity/*.go", "**/internal/notes/*.go"]
+          files: ["**/internal/routing/*.go", "**/internal/catalog/*.go", "**/internal/target/*.go", "**/internal/claims/*.go", "**/internal/sweep/*.go", "**/internal/activity/*.go", "**/internal/notes/*.go", "**/internal/journal/*.go"]
           list-mode: lax
           deny:
             - {pkg: github.com/liveroute/liveroute/function, desc: the middle knows no front door}
@@ -81,6 +81,7 @@ linters:
             - github.com/liveroute/liveroute/function/internal/activity
             - github.com/liveroute/liveroute/function/internal/catalog
             - github.com/liveroute/liveroute/function/internal/claims
+            - github.com/liveroute/liveroute/function/internal/journal
             - github.com/liveroute/liveroute/function/internal/metrics
             - github.com/liveroute/liveroute/function/internal/notes
             - github.com/liveroute/liveroute/function/internal/routing

@@ -35,6 +35,7 @@ const (
 // The types of the events that liveroute emits.
 const (
 	TypeReady   = "route.ready"
+	TypeLost    = "route.lost"
 	TypeDeleted = "route.deleted"
 	TypeFailed  = "route.failed"
 )
@@ -61,11 +62,13 @@ type Cause struct {
 	CorrelationID string
 	TraceParent   string
 	TraceState    string
+	// Change is the caller, and the time of its request.
+	Change route.Change
 
 	spelling spelling
 }
 
-// CauseOf returns the cause that a request is. Its event may be nil.
+// CauseOf returns the cause that a request is, but for its Change. Its event may be nil.
 func CauseOf(header http.Header, e *event.Event) Cause {
 	c := Cause{TraceParent: header.Get(TraceParent), TraceState: header.Get(TraceState)}
 	if e == nil {
@@ -98,6 +101,12 @@ func (c Cause) TraceID() string {
 	return ""
 }
 
+// TimeOf returns an event's time or else, since a broker may deliver it much later, when it reached one. That may be zero.
+func TimeOf(e event.Event) time.Time {
+	arrival, _ := types.ToTime(e.Extensions()["knativearrivaltime"])
+	return cmp.Or(e.Time(), arrival)
+}
+
 // Extension returns an event's extension attribute as text, or nothing.
 func Extension(e event.Event, name string) string {
 	text, _ := types.Format(e.Extensions()[name])
@@ -111,9 +120,9 @@ type Author struct {
 	Overrides map[string]string
 }
 
-// Outcome returns a route.ready or route.deleted.
-func (a Author) Outcome(eventType, tenant string, result route.Result, cause Cause) event.Event {
-	return a.event(eventType, cmp.Or(cause.Key, result.Status.Revision, rand.Text()), tenant, result, cause, result)
+// Outcome returns a route.ready, route.lost or route.deleted. One of another turn has another id.
+func (a Author) Outcome(eventType, tenant string, result route.Result, cause Cause, turn int) event.Event {
+	return a.event(eventType, fmt.Sprint(cmp.Or(cause.Key, result.Status.Revision, rand.Text()), " ", turn), tenant, result, cause, result)
 }
 
 // Failure returns the route.failed for a refused request. about holds what is known of its route.

@@ -17,7 +17,7 @@ func TestHeadersArePercentEncoded(t *testing.T) {
 		if err != nil || e.ID() != want {
 			t.Fatalf("%s: got %v, %v", sent, e, err)
 		}
-		header, err := Header(Author{Source: "/s"}.Outcome(TypeReady, "t", route.Result{}, CauseOf(nil, e)))
+		header, err := Header(Author{Source: "/s"}.Outcome(TypeReady, "t", route.Result{}, CauseOf(nil, e), 0))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -46,7 +46,7 @@ func FuzzRead(f *testing.F) {
 			}
 			return
 		}
-		if _, err := Header(Author{Source: "/s"}.Outcome(TypeReady, "t", route.Result{}, CauseOf(header, e))); err != nil {
+		if _, err := Header(Author{Source: "/s"}.Outcome(TypeReady, "t", route.Result{}, CauseOf(header, e), 0)); err != nil {
 			t.Fatalf("the outcome cannot be sent: %v", err)
 		}
 	})
@@ -77,7 +77,7 @@ func TestOutcomesSpellAttributesAsTheRequestDid(t *testing.T) {
 			t.Fatal(err)
 		}
 		cause := CauseOf(header, request)
-		got, err := cause.Header(Author{Source: "/f"}.Outcome(TypeReady, "default", route.Result{}, cause))
+		got, err := cause.Header(Author{Source: "/f"}.Outcome(TypeReady, "default", route.Result{}, cause, 0))
 		if err != nil || got.Get("Ce-Correlationid") != tc.want {
 			t.Errorf("%q came back as %q, want %q (%v)", tc.sent, got.Get("Ce-Correlationid"), tc.want, err)
 		}
@@ -119,7 +119,7 @@ func TestOnlyARepeatGetsTheSameOutcomeID(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return Author{Source: "/s"}.Outcome(TypeReady, "t", route.Result{}, CauseOf(nil, e)).ID()
+		return Author{Source: "/s"}.Outcome(TypeReady, "t", route.Result{}, CauseOf(nil, e), 0).ID()
 	}
 	if first := idFor(`{"target":"a"}`); first != idFor(`{ "target": "a" }`) || first == idFor(`{"target":"b"}`) {
 		t.Error("the id must follow the data, but not its white space")

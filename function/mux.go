@@ -26,11 +26,12 @@ import (
 
 // newMux leads each request to its front door.
 func newMux(client *kube.Client, s *settings.Settings, log *zap.Logger) http.Handler {
-	m := metrics.New()
-	gate := web.NewGate(client, s, log, m)
 	store := s.Connect(client)
+	known := catalog.New(store, s)
+	m := metrics.New(known.Census)
+	gate := web.NewGate(client, s, log, m)
 	registry, held, echoes := &claims.Registry{Store: store, Settings: s}, notes.Held{Kube: client, Namespace: s.Namespace}, new(web.Echoes)
-	routes := routing.New(catalog.New(store, s), registry, m)
+	routes := routing.New(known, registry, m)
 
 	lifecycleDoor := lifecycle.New(routes)
 	hubDoor := hub.Door{Routing: routes, Store: store, Held: held}

@@ -16,20 +16,35 @@ func (c *Client) SigningKeys(ctx context.Context, out any) error {
 	return do(ctx, c.rest.Get().AbsPath("/openid/v1/jwks"), "read the cluster's keys", nil, out)
 }
 
-// ReviewToken returns the namespace/name of the ServiceAccount to which a token
-// was issued for an audience, or else what the API server has against it, if it says.
-func (c *Client) ReviewToken(ctx context.Context, token, audience string) (account, objection string, err error) {
+// Review is the API server's word on a token.
+type Review struct {
+	// Account is the namespace/name of its ServiceAccount. Without one, Objection may say why the token is refused.
+	Account, Objection string
+	// Details tell the token from the account's others: the pod that it is for, and its id in the audit log.
+	Details string
+}
+
+// AccountPrefix begins the user name of each ServiceAccount.
+const AccountPrefix = "system:serviceaccount:"
+
+// ReviewToken asks whether a token was issued to a ServiceAccount, for an audience.
+func (c *Client) ReviewToken(ctx context.Context, token, audience string) (Review, error) {
 	review := authenticationv1.TokenReview{
 		TypeMeta: TokenReviews.TypeMeta(),
 		Spec:     authenticationv1.TokenReviewSpec{Token: token, Audiences: []string{audience}},
 	}
 	if err := c.Create(ctx, TokenReviews, "", review, &review); err != nil {
-		return "", "", err
+		return Review{}, err
 	}
-	account, ok := strings.CutPrefix(review.Status.User.Username, "system:serviceaccount:")
+	user := review.Status.User
+	account, ok := strings.CutPrefix(user.Username, AccountPrefix)
 	// An authenticator that knows no audiences vouches for the token without naming ours.
 	if !ok || !review.Status.Authenticated || !slices.Contains(review.Status.Audiences, audience) {
-		return "", review.Status.Error, nil
+		return Review{Objection: review.Status.Error}, nil
 	}
-	return strings.Replace(account, ":", "/", 1), "", nil
+	details := user.Extra["authentication.kubernetes.io/credential-id"]
+	for _, pod := range user.Extra["authentication.kubernetes.io/pod-name"] {
+		details = append(details, "pod="+pod)
+	}
+	return Review{Account: strings.Replace(account, ":", "/", 1), Details: strings.Join(details, " ")}, nil
 }

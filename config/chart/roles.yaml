@@ -12,6 +12,8 @@ routes:
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices/restricted], verbs: [create]}
   # To learn whose address a target is, and to label that pod. templates/pod-label.yaml allows no other patch.
   - {apiGroups: [""], resources: [pods], verbs: [get, list, patch]}
+  # To tell of a lost route, and of a refusal whose text a Hub hides.
+  - {apiGroups: [""], resources: [events], verbs: [create]}
   # The records of a class with a Gateway.
   - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes, tlsroutes], verbs: [get, list, create, update, delete]}
 # In the namespace of Traefik, or of a Gateway and its pods: the replicas, the load balancer's address, the listeners.
@@ -27,7 +29,7 @@ neighbours:
 # For doctor to check the function's own Knative Service.
 self:
   - {apiGroups: [serving.knative.dev], resources: [services], resourceNames: [liveroute], verbs: [get]}
-# For routes' activity, and a Hub's held routes.
+# For the journal of events, routes' activity, and a Hub's held routes.
 notes:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, create, update]}
 # To check the tokens of people and of Triggers.
@@ -40,9 +42,6 @@ claims:
 eventing:
   - {apiGroups: [eventing.knative.dev], resources: [triggers], verbs: [list]}
   - {apiGroups: [sources.knative.dev], resources: [apiserversources], verbs: [list]}
-# The Hub hides a refusal's text, so it is left as a Kubernetes Event.
-warn:
-  - {apiGroups: [""], resources: [events], verbs: [create]}
 # An event only names a cluster; the function reads it.
 dask:
   - {apiGroups: [gateway.dask.org], resources: [daskclusters], verbs: [get, list]}

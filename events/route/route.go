@@ -144,6 +144,11 @@ type Status struct {
 	Owner string `json:"owner,omitempty"`
 	// LastActivity is when liveroute last saw that the backend had answered a request. Only reading and listing give it.
 	LastActivity time.Time `json:"lastActivity,omitzero"`
+	// LostAt is when a sweep found that the route, which had been ready, is not.
+	LostAt time.Time `json:"lostAt,omitzero"`
+	Change
+	// Reason is why the route was deleted.
+	Reason Ending `json:"reason,omitempty"`
 }
 
 // Replicas counts the Traefik replicas that confirmed a route.

@@ -34,6 +34,10 @@ func (p *proxy) Checks(shared *probe.Confirmation) func(probe.Expectation, *prob
 			if e.IsDelete() {
 				return c.lacks(e)
 			}
+		case probe.ServesObject:
+			return c.servesObject(e)
+		case probe.LacksObject: // of which nothing is known any more, so that only a sentinel can tell
+			return c.lacks(probe.Lacks{Record: &record.Record{Namespace: e.Namespace, ID: record.NewSentinelID(route.HTTP)}})
 		}
 		return probe.Failing(probe.Hopeless(probe.ErrNoEvidence))
 	}
@@ -95,7 +99,7 @@ func (p *proxy) listenersFor(ctx context.Context, e probe.Serves) (State, []List
 	r := e.Revision.Route
 	listeners := keepTo(e.Revision.Only, state.arrivals(r, e.Client))
 	if len(listeners) == 0 {
-		err = noListener{r.Protocol, r.Namespace, e.Client.Host}
+		err = probe.Refuted(noListener{r.Protocol, r.Namespace, e.Client.Host})
 	}
 	return state, listeners, err
 }

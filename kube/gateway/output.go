@@ -28,7 +28,10 @@ func (g Ref) String() string { return g.Namespace + "/" + g.Name }
 // every field that the CRDs have a default for, so that what is stored equals what it renders.
 type Config struct {
 	*probe.Class
+	// Gateway is empty for a class that only confirms other people's routes, on whichever Gateways they name.
 	Gateway Ref
+	// OthersSeeRivals is set if such a class has a better way to find what shadows them.
+	OthersSeeRivals bool
 }
 
 // The kinds of Gateway API's that liveroute reads or writes.

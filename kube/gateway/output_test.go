@@ -20,7 +20,7 @@ import (
 
 var (
 	edgeName = Ref{Namespace: "state", Name: "public"}
-	renderer = &Config{new(probe.Class), edgeName}
+	renderer = &Config{Class: new(probe.Class), Gateway: edgeName}
 	aPod     = record.Backend{IP: "192.0.2.7", Port: 8888, Scheme: "http", Weight: 1}
 )
 

@@ -36,8 +36,8 @@ func (q questions) http(ctx context.Context, l Listener, thorough bool) error {
 		err = elsewhere.trials(ctx)
 	}
 	if astray := (probe.Astray{}); errors.As(err, &astray) {
-		return fmt.Errorf("does not show this revision on %s, and answers %d; if that lasts, see the log of the Gateway's controller. "+
-			"The listener must not demand a login", astray.Port, astray.Status)
+		return probe.Refuted(fmt.Errorf("does not show this revision on %s, and answers %d; if that lasts, see the log of the Gateway's controller. "+
+			"The listener must not demand a login", astray.Port, astray.Status))
 	}
 	if err != nil || q.rec.Staged.Is(q.rev) {
 		return err
@@ -105,7 +105,9 @@ func (q questions) trial(ctx context.Context, t trialRule) error {
 func (q questions) ask(ctx context.Context, path string) (probe.Answer, error) {
 	answer, err := q.visit.AskWithin(ctx, probe.BackendTime, path)
 	if errors.Is(err, probe.ErrSilent) {
-		err = fmt.Errorf("%w, or whose backend does not", err)
+		if err = fmt.Errorf("%w, or whose backend does not", err); q.rev.Route.Probe != nil && q.visit.PortAnswers(ctx) {
+			err = probe.Refuted(err)
+		}
 	}
 	if err == nil && answer.Header.Get(probe.RevisionHeader) != q.rev.Tag() {
 		err = probe.Astray{Answer: answer, Port: q.visit.Port, Target: path, Route: answer.Header.Get(probe.RevisionHeader)}
@@ -144,7 +146,7 @@ func (q questions) checkServed(ctx context.Context, through probe.Answer, path s
 		if through.Status == http.StatusServiceUnavailable && asked > 0 && refused == asked {
 			return probe.Blocked(errors.New("has the route, but answers 503 as it would without a server, and the backend does not take connections yet"))
 		}
-		return fmt.Errorf("has the route, but answers %d as it would without its Service or servers", through.Status)
+		return probe.Refuted(fmt.Errorf("has the route, but answers %d as it would without its Service or servers", through.Status))
 	})
 }
 

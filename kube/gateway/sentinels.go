@@ -15,12 +15,13 @@ import (
 // purpose is what one sentinel shows on a listener: that a replica has read all that a namespace has of one kind.
 type purpose struct {
 	namespace, listener string
-	kind                kube.Resource
+	// after is that kind, or a route that someone else wrote.
+	after any
 }
 
 // sentinel returns the confirmation's sentinel for a purpose. The first to need it writes it.
 // Its host is below parent, if that is given.
-func (c *check) sentinel(ctx context.Context, namespace, parent string, l Listener, kind kube.Resource, b record.Backend) (*record.Record, error) {
+func (c *check) sentinel(ctx context.Context, namespace, parent string, l Listener, after any, b record.Backend) (*record.Record, error) {
 	r := route.Route{Namespace: namespace, Protocol: route.HTTP}
 	if l.Protocol == gatewayv1.TLSProtocolType {
 		r.Protocol = route.Passthrough
@@ -32,7 +33,7 @@ func (c *check) sentinel(ctx context.Context, namespace, parent string, l Listen
 	onListener := *c.Config
 	onListener.Gateway.Listener = string(l.Name)
 	renderer := c.Store.Renderers[c.Name].With(&onListener)
-	return c.Sentinel(ctx, purpose{namespace, string(l.Name), kind}, renderer, record.Revision{Route: r, Backends: []record.Backend{b}})
+	return c.Sentinel(ctx, purpose{namespace, string(l.Name), after}, renderer, record.Revision{Route: r, Backends: []record.Backend{b}})
 }
 
 // shows asks a replica for an HTTP sentinel.

@@ -85,11 +85,11 @@ func (c *check) explain(ctx context.Context, e probe.Serves, fault error) error 
 	}
 	switch {
 	case status.refusal != nil:
-		return probe.Hopeless(withCondition(status.refusal))
+		return probe.Hopeless(probe.Refuted(withCondition(status.refusal)))
 	case status.accepted && isNoListener(fault):
 		return probe.Hopeless(fault)
 	case vacant != nil:
-		return fmt.Errorf("has no server: %w", vacant)
+		return probe.Refuted(fmt.Errorf("has no server: %w", vacant))
 	case status.badReference == nil:
 		return fault
 	// A Service is written after its record, and during a change the condition may be about the other revision.

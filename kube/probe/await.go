@@ -170,6 +170,7 @@ func (l loop) round(ctx context.Context, replicas []Replica, due []*waiting) {
 				return l.repeat(ctx, w, r, limited(w.check(r), slots[i]), len(due), began.Add(roundTime))
 			})
 			outcome.Unfinished = !outcome.Passed() && ctx.Err() != nil
+			outcome.Refuted = outcome.Refuted && !outcome.Unfinished
 			if w.verdict, w.by = outcome, nil; l.isVerdict(w, outcome, began) {
 				w.by = names(replicas)
 			}

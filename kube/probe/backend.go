@@ -35,9 +35,9 @@ func PathOf(r route.Route) string {
 func Judge(answer Answer, tag string) error {
 	switch {
 	case answer.Header.Get(RevisionHeader) != tag:
-		return fmt.Errorf("answered the probe with %d from another router, or from a middleware before the backend", answer.Status)
+		return Refuted(fmt.Errorf("answered the probe with %d from another router, or from a middleware before the backend", answer.Status))
 	case answer.Status >= http.StatusInternalServerError: // the proxy's own errors carry the header too
-		return fmt.Errorf("answered the probe with %d: the backend is not up", answer.Status)
+		return Refuted(fmt.Errorf("answered the probe with %d: the backend is not up", answer.Status))
 	}
 	return nil
 }

@@ -16,7 +16,7 @@ import (
 // to an address that a pod has handed on. showsNew asks it for a sentinel with a new slice, for one of the route's servers.
 func WithCurrentServers(ctx context.Context, store *record.Store, m *Memory, e Serves, examine func() (Seen, error), showsNew func(record.Backend) (Seen, error)) (Seen, error) {
 	seen, err := examine()
-	if err != nil || e.Staged() || seen.HungUp { // a route that reaches nobody reaches no stranger
+	if err != nil || e.Staged() || e.ReadOnly || seen.HungUp { // a route that reaches nobody reaches no stranger
 		return seen, err
 	}
 	server, err := Reread(m, "a server", func() (*record.Backend, error) { return findChangingServer(ctx, store, e) })
@@ -48,7 +48,7 @@ func findChangingServer(ctx context.Context, store *record.Store, e Serves) (*re
 			return nil, err
 		}
 		if servers.Ready() == 0 {
-			return nil, errors.New("has a server that its Service no longer has")
+			return nil, Refuted(errors.New("has a server that its Service no longer has"))
 		}
 		if servers[net.JoinHostPort(b.Address(), strconv.Itoa(b.Port))] {
 			continue

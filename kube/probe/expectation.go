@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"encoding/json"
 	"slices"
 	"time"
 
@@ -9,7 +10,7 @@ import (
 	"github.com/liveroute/liveroute/kube/record"
 )
 
-// Expectation is one of Serves, Holds, Lacks, ServesForeign and LacksForeign.
+// Expectation is one of Serves, Holds, Lacks, ServesForeign, ServesObject and LacksObject.
 type Expectation interface{ expectation() }
 
 // Serves expects a revision to have its route's traffic or, if it is staged, to be able to take it.
@@ -23,6 +24,8 @@ type Serves struct {
 	Asked time.Time
 	// Pods are the revision's, as they were read since then.
 	Pods []*kube.PodState
+	// ReadOnly does without a sentinel, so passing shows only that nothing speaks against the revision.
+	ReadOnly bool
 }
 
 // podsFresh is how long those Pods stand in for a new reading.
@@ -84,14 +87,28 @@ type ServesForeign struct {
 	Page string
 }
 
-// LacksForeign expects no route from an object that someone else wrote.
-type LacksForeign ObjectName
+// ServesObject expects all the rules of an object that someone else wrote to be served as they are now, with their endpoints, and none shadowed.
+type ServesObject struct {
+	Kind kube.Resource
+	// Object is as it was read before the wait began.
+	Object   json.RawMessage
+	Patience time.Duration
+}
+
+// LacksObject expects no route from such an object. Without a name, it expects that of all that a namespace no longer has.
+type LacksObject struct {
+	Kind            kube.Resource
+	Namespace, Name string
+	// CannotReturn is as in Lacks.
+	CannotReturn bool
+}
 
 func (Serves) expectation()        {}
 func (Holds) expectation()         {}
 func (Lacks) expectation()         {}
 func (ServesForeign) expectation() {}
-func (LacksForeign) expectation()  {}
+func (ServesObject) expectation()  {}
+func (LacksObject) expectation()   {}
 
 // recordOf returns the record that an expectation rests on, or nil.
 func recordOf(expectation Expectation) *record.Record {

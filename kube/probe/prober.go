@@ -60,17 +60,20 @@ func (p *Prober) AwaitCheck(ctx context.Context, check func(*Confirmation) Check
 	return w.report
 }
 
-// IsMet reports whether every replica says at once that it meets an expectation.
-func (p *Prober) IsMet(ctx context.Context, e Expectation) bool {
-	return p.confirm(ctx, &Confirmation{Store: p.Store, Once: true}, []Expectation{e})[0].Passed()
+// Look returns what the replicas say of each expectation at once.
+func (p *Prober) Look(ctx context.Context, expectations ...Expectation) []Report {
+	return p.confirm(ctx, &Confirmation{Store: p.Store, Once: true}, expectations)
 }
 
-// States returns whether each of some routes is ready now. The report on one that ctx left no time for is Unfinished.
-func (p *Prober) States(ctx context.Context, routes []*record.Record) ([]Report, error) {
+// IsMet is Look for one expectation.
+func (p *Prober) IsMet(ctx context.Context, e Expectation) bool { return p.Look(ctx, e)[0].Passed() }
+
+// States returns whether each of some routes is ready now. The report on one that ctx left no time for is Unfinished. readOnly is as in Serves.
+func (p *Prober) States(ctx context.Context, routes []*record.Record, readOnly bool) ([]Report, error) {
 	c := &Confirmation{Store: p.Store.ReadingAhead(routes), Once: true}
 	expectations, podFaults := make([]Expectation, len(routes)), make([]error, len(routes))
 	err := fair.Each(ctx, routes, func(ctx context.Context, i int, rec *record.Record) (err error) {
-		expectations[i] = Serves{Record: rec, Revision: rec.Active, Client: p.Client(ctx, rec.Active)}
+		expectations[i] = Serves{Record: rec, Revision: rec.Active, Client: p.Client(ctx, rec.Active), ReadOnly: readOnly}
 		podFaults[i], err = c.Store.FindPodFault(ctx, rec.Active, record.PodFault)
 		return err
 	})
@@ -78,13 +81,16 @@ func (p *Prober) States(ctx context.Context, routes []*record.Record) ([]Report,
 		return nil, err
 	}
 	reports := p.confirm(ctx, c, expectations)
-	for i, rec := range routes {
-		// The replicas cannot see these faults.
-		if fault := cmp.Or(rec.Fault(), podFaults[i]); fault != nil {
-			reports[i] = Report{Replicas: route.Replicas{Total: reports[i].Total}, Detail: fault.Error(), LostPod: podFaults[i] != nil}
+	return reports, fair.Each(ctx, routes, func(ctx context.Context, i int, rec *record.Record) error {
+		fault := cmp.Or(rec.Fault(), podFaults[i]) // the replicas cannot see these
+		if r := reports[i]; fault == nil && !r.Passed() && !r.Refuted && !r.Unfinished {
+			fault = c.Store.CheckEndpoints(ctx, rec, rec.Active)
 		}
-	}
-	return reports, nil
+		if fault != nil {
+			reports[i] = Report{Replicas: route.Replicas{Total: reports[i].Total}, Detail: fault.Error(), Refuted: true, LostPod: podFaults[i] != nil}
+		}
+		return nil
+	})
 }
 
 func (p *Prober) confirm(ctx context.Context, c *Confirmation, expectations []Expectation) []Report {
@@ -98,6 +104,9 @@ func (p *Prober) confirm(ctx context.Context, c *Confirmation, expectations []Ex
 		serves, is := expectation.(Serves)
 		probed := is && serves.Revision.Route.Probe != nil
 		w.check, w.patience = checkOf(expectation, &w.memory), serves.Patience
+		if object, is := expectation.(ServesObject); is {
+			w.patience = object.Patience
+		}
 		all[i], byProbe[probed] = w, append(byProbe[probed], w)
 	}
 	fair.All(ctx, slices.Collect(maps.Values(byProbe)), func(ctx context.Context, group []*waiting) { p.wait(ctx, c.Once, group) })

@@ -22,7 +22,7 @@ type Proxy interface {
 	// BaseURL returns the URL, but for a route's own host and path, at which the outside reaches it.
 	// The address may be missing. known is false if something could not be read just now.
 	BaseURL(ctx context.Context, r route.Route) (base url.URL, known bool)
-	// Foreign reads a route that someone else wrote, or returns nil if there is no such object.
+	// Foreign reads the first route of an object that someone else wrote, or returns nil if there is no such object.
 	Foreign(ctx context.Context, object ObjectName) (*Foreign, error)
 	// Diagnose notes what would keep a tenant's routes from being confirmed, and reports whether one is worth a try.
 	Diagnose(ctx context.Context, d *Diagnosis, t Tenant) (_ Advice, ok bool)

@@ -34,6 +34,22 @@ type blocked struct{ error }
 // IsBlocked reports whether a fault was marked by Blocked.
 func IsBlocked(err error) bool { return errors.As(err, new(blocked)) || errors.As(err, new(unfit)) }
 
+// Refuted marks a fault that a client meets too, as a blocked one is. Any other may only show that the replica could not be asked.
+func Refuted(err error) error {
+	if err == nil {
+		return nil
+	}
+	return refuted{err}
+}
+
+type refuted struct{ error }
+
+func (r refuted) Unwrap() error { return r.error }
+
+func isRefuted(err error) bool {
+	return IsBlocked(err) || errors.As(err, new(refuted)) || errors.As(err, new(Astray))
+}
+
 // Hopeless marks a fault that no waiting will mend, such as a proxy's refusal of the route.
 func Hopeless(err error) error { return hopeless{err} }
 
@@ -62,6 +78,8 @@ type Report struct {
 	Detail string
 	// Blocked is set if some did not pass, and each of those is blocked.
 	Blocked bool
+	// Refuted is set if a client may not arrive, by the word of a replica or of the API server.
+	Refuted bool
 	// LostPod is set if the route does not lead to one of its pods.
 	LostPod bool
 	// Unfinished is set if the time ran out before there was a verdict.
@@ -72,6 +90,9 @@ type Report struct {
 
 // Passed reports whether there are replicas and all of them passed.
 func (r Report) Passed() bool { return r.Total > 0 && r.Confirmed == r.Total }
+
+// Unfit reports whether the fault is one that Unfit has marked.
+func (r Report) Unfit() bool { return r.Blocked && r.hopeless }
 
 // Ask puts one question to some replicas at once, and sums up their answers.
 func (p *Prober) Ask(replicas []Replica, question func(int, Replica) (Seen, error)) Report {
@@ -88,6 +109,7 @@ func (p *Prober) Ask(replicas []Replica, question func(int, Replica) (Seen, erro
 		if report.Seen = report.And(seen[i]); err != nil {
 			faults = append(faults, fmt.Sprintf("%s replica %s %v", p.Program, replicas[i], err))
 			report.Blocked, report.hopeless = report.Blocked && IsBlocked(err), report.hopeless || isHopeless(err)
+			report.Refuted = report.Refuted || isRefuted(err)
 			report.awaitsSentinel = report.awaitsSentinel && errors.As(err, new(awaitsSentinel))
 		}
 	}

@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"fmt"
@@ -45,6 +46,12 @@ func (v *Visit) AskWithin(ctx context.Context, limit time.Duration, target strin
 		v.shown = answer.TLS.PeerCertificates[0]
 	}
 	return answer, nil
+}
+
+// PortAnswers reports whether the port answers for a host that no route has, so that a silence is not the proxy's.
+func (v *Visit) PortAnswers(ctx context.Context) bool {
+	_, err := (&Visit{Port: v.Port, Host: ServerName("unknown"), ServerName: cmp.Or(v.ServerName, v.Host)}).Ask(ctx, Prefix)
+	return err == nil
 }
 
 // Astray is the fault of a question that something else than the revision answered.

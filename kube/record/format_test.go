@@ -29,6 +29,13 @@ var addedFields = map[string]string{
 	"record.Revision.shared":         "it is of format 4",
 	"record.Backend.sharedTransport": "it is of format 4",
 	"record.Backend.podIP":           "it is of format 4",
+	"record.Revision.change":         "it is of format 4",
+	"route.Status.lostAt":            "it is of format 4",
+	"route.Status.reason":            "it is of format 4",
+	"route.Change.changedBy":         "it is of format 4",
+	"route.Change.changedAt":         "it is of format 4",
+	"route.Change.credential":        "it is of format 4",
+	"route.Change.claimedSource":     "it is of format 4",
 	"route.Status.pods":              "it is of format 4",
 }
 

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/liveroute/liveroute/events/route"
 )
 
 func nonce(length int) string { return strings.ToLower(rand.Text()[:length]) }
@@ -40,6 +42,7 @@ func (r *Record) Next(want *Revision, reuse Reuse) (next *Revision, staged bool)
 		prev = nil
 	}
 	next = want.unnamed()
+	next.Change = want.Change
 	staged = next.nameBackends(prev)
 	if prev != nil && reuse == ReuseAll && !staged {
 		next.ID, next.Middlewares, next.Shared = prev.Tag()+"-"+nonce(10), prev.Middlewares, prev.Shared
@@ -108,10 +111,10 @@ func (b Backend) hasChildrenOf(other Backend) bool {
 	return reflect.DeepEqual(b, other)
 }
 
-// unnamed returns a copy of the revision without its random names.
+// unnamed returns a copy of the revision without its random names, and without who asked for it.
 func (r *Revision) unnamed() *Revision {
 	c := *r
-	c.ID, c.Middlewares, c.Shared, c.SharesNothing = "", "", "", false
+	c.ID, c.Middlewares, c.Shared, c.SharesNothing, c.Change = "", "", "", false, route.Change{}
 	c.ChangeBackends(func(b *Backend, _ string) { b.Suffix = "" })
 	return &c
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/liveroute/liveroute/events/route"
@@ -51,7 +52,7 @@ type Record struct {
 	Retired []ChildRef `json:"retired,omitempty"`
 	// Deleted is set on a marker.
 	Deleted *Deletion `json:"deleted,omitempty"`
-	// Unannounced is set while the sink is owed the route's route.ready.
+	// Unannounced is only read. In the formats before 4, it is set while the sink is owed the route's route.ready.
 	Unannounced bool `json:"unannounced,omitempty"`
 	// Provisional is set while the last write may yet be taken back, over a rule that spans records. Nothing is announced meanwhile.
 	Provisional bool `json:"provisional,omitempty"`
@@ -130,6 +131,11 @@ func (r *Record) Exists() bool { return r.stored != nil }
 
 // Created returns when the record's object was made, to the second. It must exist.
 func (r *Record) Created() time.Time { return r.stored.CreationTimestamp.Time }
+
+// Reference names the record's object, which must exist.
+func (r *Record) Reference() corev1.ObjectReference {
+	return corev1.ObjectReference{APIVersion: r.stored.kind.APIVersion, Kind: r.stored.kind.Kind, Namespace: r.Namespace, Name: r.Name(), UID: r.stored.UID}
+}
 
 // Terminating reports whether the record's deletion has begun.
 func (r *Record) Terminating() bool { return r.stored != nil && r.stored.DeletionTimestamp != nil }

@@ -40,7 +40,7 @@ func (r *Record) object() (*stored, error) {
 		return nil, errDataDropped
 	}
 	next := *r
-	next.Format, next.FromClass = Format, r.renderer.keys()
+	next.Format, next.FromClass, next.Unannounced = Format, r.renderer.keys(), false
 	annotation, err := route.Marshal(&next)
 	if err != nil {
 		return nil, err

@@ -30,6 +30,7 @@ type Revision struct {
 	// Source is what the front door knows the route by.
 	Source    string                 `json:"source,omitempty"`
 	Owner     *metav1.OwnerReference `json:"owner,omitempty"`
+	Change    route.Change           `json:"change,omitzero"`
 	Dialect   string                 `json:"dialect,omitempty"`
 	Backends  []Backend              `json:"backends"`
 	ErrorPage *Backend               `json:"errorPage,omitempty"`
@@ -181,6 +182,14 @@ func (r *Revision) Same(other *Revision) bool {
 
 // Is reports whether r exists and is the very revision that other is.
 func (r *Revision) Is(other *Revision) bool { return r != nil && r.ID == other.ID }
+
+// NamedOwner returns the object that the revision dies with, as a route would name it, or nil.
+func (r *Revision) NamedOwner() *route.Owner {
+	if r.Owner == nil {
+		return nil
+	}
+	return &route.Owner{APIVersion: r.Owner.APIVersion, Kind: r.Owner.Kind, Name: r.Owner.Name, UID: string(r.Owner.UID)}
+}
 
 // PodBackends returns those of the backends, the error page's too, that lead to one pod.
 func (r *Revision) PodBackends() []Backend {

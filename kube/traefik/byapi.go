@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -63,8 +62,10 @@ func (p *byAPI) Checks(confirmation *probe.Confirmation) func(probe.Expectation,
 			return p.holds(e.Record)
 		case probe.Lacks:
 			return p.lacks(confirmation, memory, e)
-		case probe.LacksForeign:
-			return p.lacksForeign(e)
+		case probe.ServesObject:
+			return p.servesObject(confirmation, memory, e)
+		case probe.LacksObject:
+			return p.lacksObject(confirmation, memory, e)
 		}
 		return check.begin
 	}
@@ -135,18 +136,4 @@ func (p *byAPI) sentinelFor(ctx context.Context, confirmation *probe.Confirmatio
 		return nil, nil
 	}
 	return x.rec, err
-}
-
-func (p *byAPI) lacksForeign(e probe.LacksForeign) probe.Check {
-	tcp := e.Protocol != route.HTTP
-	return probe.Polling(func(ctx context.Context, r probe.Replica, _ bool) (probe.Seen, error) {
-		// The last word of the name is the same under every naming.
-		found, err := p.api.Search(ctx, r, tcp, e.Name[strings.LastIndexAny(e.Name, "-.")+1:])
-		if slices.ContainsFunc(found, func(have *api.Router) bool {
-			return strings.Contains(have.Name, plainName(tcp, e.Namespace+"-"+e.Name)+"-") || strings.Contains(have.Name, e.Namespace+"_"+e.Name+"_")
-		}) {
-			err = errStillHas
-		}
-		return probe.Seen{By: route.ByAPI}, err
-	})
 }

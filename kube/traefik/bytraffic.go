@@ -34,8 +34,10 @@ func (p *byTraffic) Checks(confirmation *probe.Confirmation) func(probe.Expectat
 			if e.IsDelete() { // all deletes are written by now, so one sentinel serves a namespace's
 				return p.caughtUp(confirmation, memory, probe.ObjectName{Namespace: e.Record.Namespace, Protocol: route.ProtocolOf(e.Record.ID)}, e.Last.Host)
 			}
-		case probe.LacksForeign:
-			return p.caughtUp(confirmation, memory, probe.ObjectName(e), "")
+		case probe.ServesObject:
+			return probe.Failing(probe.Unfit(fmt.Errorf("can show someone else's route only by its API; turn that on, and %s", p.spell(value{"confirm", "LIVEROUTE_CONFIRM", "auto"}))))
+		case probe.LacksObject:
+			return p.caughtUp(confirmation, memory, probe.ObjectName{Protocol: protocolOf(e.Kind), Namespace: e.Namespace, Name: e.Name}, "")
 		}
 		return probe.Failing(probe.ErrNoEvidence)
 	}
@@ -57,7 +59,7 @@ func (p *byTraffic) serves(x questions, e probe.Serves) probe.Check {
 		}
 		if err != nil && thorough && !probe.IsBlocked(err) {
 			if vacant := x.checkEndpoints(ctx); vacant != nil {
-				err = fmt.Errorf("has no server: %w", vacant)
+				err = probe.Refuted(fmt.Errorf("has no server: %w", vacant))
 			}
 		}
 		return seen, err
@@ -187,7 +189,7 @@ func (p *byTraffic) withAdvice(err error) error {
 	case errors.Is(err, probe.ErrIndistinct):
 		return fmt.Errorf("%w; if that lasts, check %s, or %s", err, watchesUs, orAuto)
 	case isAstray && (astray.Route != "" || astray.Status == http.StatusNotFound || astray.Status < http.StatusMultipleChoices):
-		return fmt.Errorf("does not show this revision on %s, and answers %d; if that lasts, check %s, and see its log", astray.Port, astray.Status, watchesUs)
+		return probe.Refuted(fmt.Errorf("does not show this revision on %s, and answers %d; if that lasts, check %s, and see its log", astray.Port, astray.Status, watchesUs))
 	case isAstray:
 		return fmt.Errorf("does not show this revision, but %w. If that entry point demands a login, or has another middleware that answers so, "+
 			"traffic cannot show the route; %s. If not, check %s", astray, orAuto, watchesUs)

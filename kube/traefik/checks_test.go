@@ -181,8 +181,8 @@ func reportsOn(t *testing.T, byTraffic, probed bool, change func(*replica)) map[
 	store := storeFor(config)
 	store.Client = &kube.Client{} // a route to a plain address needs no API server
 	prober := New(store, config)
-	one, err := prober.States(t.Context(), []*record.Record{rec})
-	many, listErr := prober.States(t.Context(), slices.Repeat([]*record.Record{rec}, 2*kube.FewReads))
+	one, err := prober.States(t.Context(), []*record.Record{rec}, false)
+	many, listErr := prober.States(t.Context(), slices.Repeat([]*record.Record{rec}, 2*kube.FewReads), false)
 	if err != nil || listErr != nil {
 		t.Fatal(err, listErr)
 	}

@@ -105,6 +105,9 @@ func (q questions) probe(ctx context.Context, v *probe.Visit) error {
 		return probe.AskEachServer(ctx, q.Store, q.memory, q.rec, to, func(ctx context.Context) error {
 			own := *v
 			answer, err := own.AskWithin(ctx, probe.BackendTime, target)
+			if errors.Is(err, probe.ErrSilent) && own.PortAnswers(ctx) {
+				err = probe.Refuted(err)
+			}
 			if err != nil {
 				return fmt.Errorf("failed the probe: it %w", err)
 			}

@@ -38,7 +38,7 @@ func (q questions) servers(ctx context.Context, v *probe.Visit) (unnamed error) 
 				return fmt.Errorf("answers %d in place of a 504 that names its server, as a middleware of %s would", answer.Status, v.Port)
 			}
 			if server == "" {
-				return fmt.Errorf("has no ready server for Service %s", q.rec.ServiceName(b))
+				return probe.Refuted(fmt.Errorf("has no ready server for Service %s", q.rec.ServiceName(b)))
 			}
 			// A Service of ours for one address never has another.
 			if b.IP+b.External != "" || slices.Contains(picked, server) {

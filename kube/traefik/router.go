@@ -10,6 +10,7 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/probe"
 	"github.com/liveroute/liveroute/kube/record"
 	"github.com/liveroute/liveroute/kube/traefik/api"
 )
@@ -80,7 +81,7 @@ func (c *replicaCheck) checkSetup(ctx context.Context) (api.EntryPoints, error) 
 	c.approach, _ = c.approachTo(ctx, c.replica, setupsOf(entryPoints))
 	for _, name := range c.want.entryPoints {
 		if _, ok := entryPoints[name]; !ok {
-			return nil, fmt.Errorf("has no entry point %q; %s", name, c.adviceOnEntryPoints())
+			return nil, probe.Refuted(fmt.Errorf("has no entry point %q; %s", name, c.adviceOnEntryPoints()))
 		}
 	}
 	if c.want.dialect == plainDialect {
@@ -103,7 +104,7 @@ func (c *replicaCheck) adviceOnEntryPoints() string {
 	return c.approach.advice()
 }
 
-var errNoRouter = errors.New("does not have this revision of the router")
+var errNoRouter = probe.Refuted(errors.New("does not have this revision of the router"))
 
 // findRouter returns the wanted router, or one for each entry point, if the replica has it with all its servers.
 func (c *replicaCheck) findRouter(ctx context.Context, thorough bool) (api.Table, error) {
@@ -117,7 +118,7 @@ func (c *replicaCheck) findRouter(ctx context.Context, thorough bool) (api.Table
 		return nil, errNoRouter
 	}
 	if err := c.want.compare(found); err != nil {
-		return nil, err
+		return nil, probe.Refuted(err)
 	}
 	if err := c.checkService(ctx, found[0].Service); err != nil || !terminatesTLS(c.questions.config, c.questions.Route) {
 		return found, err
@@ -151,7 +152,7 @@ func (c *replicaCheck) checkService(ctx context.Context, name string) error {
 	case len(backends) == 1:
 		return c.checkServers(ctx, backends[0], have.Servers)
 	case !slices.EqualFunc(have.Weights, backends, func(weight int, b record.Backend) bool { return weight == b.Weight }):
-		return errors.New("does not have all destinations with their weights")
+		return probe.Refuted(errors.New("does not have all destinations with their weights"))
 	}
 	for i, b := range backends {
 		member, err := c.workingService(ctx, have.Members[i])
@@ -171,7 +172,7 @@ func (c *replicaCheck) workingService(ctx context.Context, name string) (api.Ser
 	}
 	s, err := c.source.service(ctx, c.want.tcp, name)
 	if err == nil && !s.Works {
-		err = errors.New("has the router without a working service")
+		err = probe.Refuted(errors.New("has the router without a working service"))
 	}
 	return s, err
 }
@@ -184,7 +185,7 @@ func (c *replicaCheck) checkServers(ctx context.Context, b record.Backend, have 
 		if err != nil {
 			return err
 		}
-		return compareServers(x.rec, b, have, allowed)
+		return probe.Refuted(compareServers(x.rec, b, have, allowed))
 	}
 	if b.IP+b.External != "" { // which takes no call
 		return compare()

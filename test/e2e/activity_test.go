@@ -17,7 +17,7 @@ import (
 
 // metered is for a test of activity. Without an entry point of their own, the metrics are on the API's.
 func metered(s setup) setup {
-	s.traefik, s.roles = append(s.traefik, "--metrics.prometheus=true"), append(s.roles, "liveroute-warn", "liveroute-notes")
+	s.traefik = append(s.traefik, "--metrics.prometheus=true")
 	s.vars = vars{"LIVEROUTE_TRAEFIK_METRICS_PORT": "8080"}.and(s.vars)
 	return s
 }
@@ -148,7 +148,7 @@ func TestActivity(t *testing.T) {
 		moves("after a sweep", e.function, false)
 
 		notes := func() string {
-			return fmt.Sprint(must(e.cluster.Client.CoordinationV1().Leases(e.ns).List(e.Context(), metav1.ListOptions{}))(e).Items)
+			return fmt.Sprint(must(e.cluster.Client.CoordinationV1().Leases(e.ns).List(e.Context(), metav1.ListOptions{LabelSelector: "liveroute.dev/notes=activity"}))(e).Items)
 		}
 		contains(e, notes(), probed.ID)
 		e.deleteID(probed.ID).want(http.StatusNoContent)
@@ -175,5 +175,5 @@ func TestActivityThatCannotBeKept(t *testing.T) {
 	e.remove(roleBindings, "liveroute-notes-"+e.ns)
 	e.awaitRight(e.ns, "list", "leases.coordination.k8s.io", false)
 	equal(t, "keys without the right", e.chpKeys(), "/user/ada")
-	contains(t, e.diagnosis(), "warning rights", "liveroute-notes")
+	contains(t, e.diagnosis(), "error rights", "liveroute-notes")
 }

@@ -147,7 +147,7 @@ func TestAChangeOfDataIsOneWrite(t *testing.T) {
 		proxy.take()
 		r["data"] = 2
 		second := f.add(r)
-		equal(e, "writes", countWrites(proxy.take()), 1)
+		equal(e, "writes", countWrites(withoutJournal(proxy.take())), 1)
 		equal(e, "whether the revision is new", second.Status.Revision != first.Status.Revision, true)
 		equal(e, "the data", string(f.get(first.ID).result().Data), "2")
 		equal(e, "what a sweep repairs", len(f.sweep().Repaired), 0)

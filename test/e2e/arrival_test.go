@@ -55,7 +55,7 @@ func TestWhatTraefikMakesOfAService(t *testing.T) {
 }
 
 func TestEscapeThatAnEntryPointDenies(t *testing.T) {
-	e := onTraefik3(t, setup{replicas: 1, roles: hubRoles, traefik: []string{"--entrypoints.web.http.encodedcharacters.allowencodedbackslash=false"}})
+	e := onTraefik3(t, setup{replicas: 1, traefik: []string{"--entrypoints.web.http.encodedcharacters.allowencodedbackslash=false"}})
 	a := e.pod("a")
 	for way, settings := range ways {
 		f := e.startFunction(settings)

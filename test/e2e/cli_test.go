@@ -116,7 +116,7 @@ func TestApply(t *testing.T) {
 
 // A real Hub's table moves from a real configurable-http-proxy, and the Hub then finds nothing to mend.
 func TestMovingAHubsTable(t *testing.T) {
-	e := onTraefik3(t, setup{roles: hubRoles})
+	e := onTraefik3(t, setup{})
 	h, proxyIP := e.newHub(), sandbox.NewIP()
 	viaOld := *e
 	viaOld.traefiks = []*stack.Traefik{{Web: proxyIP + ":8000"}}

@@ -67,7 +67,7 @@ func checkContract(t *testing.T, req *http.Request, r response) {
 
 var eventSchemas = sync.OnceValue(func() map[string]*jsonschema.Schema {
 	schemas, compiler := map[string]*jsonschema.Schema{}, jsonschema.NewCompiler()
-	for _, name := range []string{events.TypeAdd, events.TypeDelete, events.TypeReady, events.TypeDeleted, events.TypeFailed} {
+	for _, name := range []string{events.TypeAdd, events.TypeDelete, events.TypeReady, events.TypeLost, events.TypeDeleted, events.TypeFailed} {
 		schemas[name] = compiler.MustCompile(filepath.Join(stack.Root(), "events/schema.json") + "#/$defs/" + name)
 	}
 	return schemas

@@ -112,7 +112,7 @@ func bareEnv(t *testing.T, line programs.Program, s setup) *env {
 
 func (e *env) grant(namespace string) {
 	// The API server sees bindings in order, so waiting for the last is enough.
-	e.ok(e.cluster.Grant(e.Context(), namespace, e.ns, slices.Concat(e.setup.roles, []string{"liveroute-routes"})...))
+	e.ok(e.cluster.Grant(e.Context(), namespace, e.ns, slices.Concat(e.setup.roles, []string{"liveroute-notes", "liveroute-routes"})...))
 	e.awaitRight(namespace, "create", "services", true)
 }
 

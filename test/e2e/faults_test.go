@@ -206,7 +206,7 @@ func TestDeletedChildIsNotConfirmedFromMemory(t *testing.T) {
 }
 
 func TestSinkHangs(t *testing.T) {
-	e := onTraefik3(t, setup{replicas: 1, roles: hubRoles})
+	e := onTraefik3(t, setup{replicas: 1})
 	a, impatient := e.pod("a"), e.impatient(vars{"LIVEROUTE_TIMEOUT": "7s"}) // time to get as far as the sink
 	hang := http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
@@ -229,7 +229,7 @@ func TestSinkHangs(t *testing.T) {
 }
 
 func TestNewerFormatIsLeftAlone(t *testing.T) {
-	e := onTraefik3(t, setup{replicas: 1, roles: hubRoles})
+	e := onTraefik3(t, setup{replicas: 1})
 	a := e.pod("a")
 	id := e.add(to("/a", a.url)).ID
 	e.editRecord(id, func(record obj) { record["format"], record["active"], record["stamp"] = 5, []int{1}, 7 })

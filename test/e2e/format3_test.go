@@ -26,7 +26,7 @@ func (e *env) format3(names ...string) (released, map[string]backend) {
 
 var (
 	format3Pods    = []string{"hub", "ada", "named", "left", "right", "db", "gone"}
-	format3Harm    = setup{replicas: 1, traefik: slices.Concat(tlsOnWebsecure, lowRedirect), vars: onBothEntryPoints, roles: hubRoles}
+	format3Harm    = setup{replicas: 1, traefik: slices.Concat(tlsOnWebsecure, lowRedirect), vars: onBothEntryPoints}
 	format3Gateway = setup{replicas: 1, vars: vars{"LIVEROUTE_PUBLIC_URL": "https://hub.example"}}
 )
 
@@ -80,11 +80,11 @@ func TestFirstSweepMovesRoutesToTheirPods(t *testing.T) {
 		}
 	}
 	t.Parallel()
-	t.Run("auto", func(t *testing.T) { onBothLines(t, setup{roles: hubRoles}, test("format-3/auto.jsonl")) })
+	t.Run("auto", func(t *testing.T) { onBothLines(t, setup{}, test("format-3/auto.jsonl")) })
 	t.Run("traffic", func(t *testing.T) {
-		test("format-3/traffic.jsonl")(onTraefik3(t, setup{roles: hubRoles, vars: byTraffic}))
+		test("format-3/traffic.jsonl")(onTraefik3(t, setup{vars: byTraffic}))
 	})
-	t.Run("Gateway", func(t *testing.T) { test("format-3/gateway.jsonl")(onGateway(t, setup{roles: hubRoles})) })
+	t.Run("Gateway", func(t *testing.T) { test("format-3/gateway.jsonl")(onGateway(t, setup{})) })
 }
 
 func TestSweepMendsTheHarmThatTheReleaseDid(t *testing.T) {

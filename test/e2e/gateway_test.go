@@ -21,7 +21,7 @@ func TestStockJupyterHubBehindAGateway(t *testing.T) {
 	t.Parallel()
 	c := must(startCluster(t.Context(), stack.Options{WithoutTraefikCRDs: true}, must(stack.GatewayCRDs(t.Context()))(t)...))(t)
 	t.Cleanup(c.Stop)
-	e := newEnv(t, traefik3, setup{cluster: c, gateway: true, replicas: 1, roles: hubRoles})
+	e := newEnv(t, traefik3, setup{cluster: c, gateway: true, replicas: 1})
 	h := e.newHub().start(stockProxy(e.function))
 	const ada = "ada+lab@example.org"
 	browser := h.logIn(ada)
@@ -273,13 +273,13 @@ func TestADeleteByIDSparesAnObjectThatWasLeftBehind(t *testing.T) {
 	id := withMoved("traefikService: " + e.ns + "/traefik").add(r).ID
 
 	f := withMoved(fmt.Sprintf("gateway: %[1]s/edge, gatewayService: %[1]s/traefik", e.ns))
-	f.send(events.TypeDelete, obj{"id": id}).event(events.TypeDeleted)
+	f.send(events.TypeDelete, obj{"id": id}).refused(route.Conflict, "no longer writes IngressRoutes")
 	f.send(events.TypeAdd, r, "Ce-Time", before).refused(route.Superseded)
 	e.wantServed("/x", "a")
 }
 
 func TestGivingAClassAGateway(t *testing.T) {
-	e := onGateway(t, setup{replicas: 1, roles: hubRoles})
+	e := onGateway(t, setup{replicas: 1})
 	viaGateway := e.gatewayOnAnotherPort()
 	before := e.startFunction(vars{"LIVEROUTE_GATEWAY": "", "LIVEROUTE_GATEWAY_SERVICE": ""})
 	hub, ada := e.pod("hub"), e.pod("ada")
@@ -290,9 +290,14 @@ func TestGivingAClassAGateway(t *testing.T) {
 	addAll(before)
 	stop := e.steadyTraffic("/user/ada/lab", "ada")
 	equal(t, "the Hub's routes", e.chpKeys(), "")
-	equal(t, "a sweep's work", fmt.Sprint(e.sweep()), fmt.Sprint(sweepReport{Complete: true}))
+	report, told := e.sweep(), len(e.sink.Events())
+	contains(t, fmt.Sprint(report.Warnings), `"/user/ada"`, `"/"`, "no longer writes IngressRoutes")
+	report.Warnings = nil
+	equal(t, "a sweep's work", fmt.Sprint(report), fmt.Sprint(sweepReport{Complete: true}))
+	e.deletePath("/user/ada").refused(route.Conflict, "goes on serving")
+	equal(t, "events", len(e.sink.Events()), told)
 	addAll(e.function)
-	contains(t, e.diagnosis(), "warning left-behind", "no longer writes IngressRoutes, but 2 of them remain")
+	contains(t, e.diagnosis(), "warning left-behind", "2 routes", "no longer writes IngressRoutes")
 	stop()
 
 	stop = viaGateway.steadyTraffic("/user/ada/lab", "ada")

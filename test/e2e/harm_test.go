@@ -148,10 +148,10 @@ func TestRedirectKeepsItsRequests(t *testing.T) {
 	}
 	t.Parallel()
 	t.Run("the entry point's", func(t *testing.T) {
-		onBothLines(t, setup{replicas: 1, traefik: slices.Concat(tlsOnWebsecure, lowRedirect), vars: onBothEntryPoints, roles: hubRoles}, test)
+		onBothLines(t, setup{replicas: 1, traefik: slices.Concat(tlsOnWebsecure, lowRedirect), vars: onBothEntryPoints}, test)
 	})
 	t.Run("a router's", func(t *testing.T) {
-		e := onTraefik3(t, setup{replicas: 1, traefik: tlsOnWebsecure, vars: onBothEntryPoints, roles: hubRoles})
+		e := onTraefik3(t, setup{replicas: 1, traefik: tlsOnWebsecure, vars: onBothEntryPoints})
 		e.apply(redirectingRouter, `PathPrefix("/")`)
 		test(e)
 	})

@@ -13,7 +13,7 @@ import (
 )
 
 func TestHeldRoutes(t *testing.T) {
-	e := onTraefik3(t, setup{replicas: 1, roles: []string{"liveroute-warn", "liveroute-notes"}, vars: vars{"LIVEROUTE_HUB_ON_REFUSAL": "hold", "LIVEROUTE_TARGET_DOMAINS": "allowed.example"}})
+	e := onTraefik3(t, setup{replicas: 1, vars: vars{"LIVEROUTE_HUB_ON_REFUSAL": "hold", "LIVEROUTE_TARGET_DOMAINS": "allowed.example"}})
 	a := e.pod("a")
 	service := func(name, target string) response {
 		return e.chp(http.MethodPost, "/services/"+name, obj{"target": target, "service": name, "jupyterhub": true})

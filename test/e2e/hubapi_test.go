@@ -35,7 +35,7 @@ func (f *function) chpKeys(query ...string) string {
 }
 
 func TestHubAPI(t *testing.T) {
-	onBothLines(t, setup{race: true, roles: hubRoles}, func(e *env) {
+	onBothLines(t, setup{race: true}, func(e *env) {
 		a := e.pod("a")
 		e.add(to("/theirs", a.url))
 		for _, key := range []string{"/", "/user/%7Eada", "/user/~ada/", "/user/j%C3%B6rg%20b", "/user/ada/GPU%20", "/user/ada/GPU"} {
@@ -85,7 +85,7 @@ func (e *env) warnings() string {
 }
 
 func TestHubsTemper(t *testing.T) {
-	e := onTraefik3(t, setup{roles: hubRoles})
+	e := onTraefik3(t, setup{})
 	a := e.pod("a")
 	ready := func() int { return len(e.sink.Events(events.TypeReady)) }
 
@@ -138,7 +138,7 @@ func TestHubsTemper(t *testing.T) {
 }
 
 func TestErrorPageFollowsTheHub(t *testing.T) {
-	onBothLines(t, setup{replicas: 1, roles: hubRoles}, func(e *env) {
+	onBothLines(t, setup{replicas: 1}, func(e *env) {
 		dead, addHub := e.pod("dead"), func(target string) {
 			e.chp(http.MethodPost, "/jupyter", obj{"target": target, "hub": true, "jupyterhub": true}).want(http.StatusCreated)
 		}

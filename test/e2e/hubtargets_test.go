@@ -36,7 +36,7 @@ func (e *env) serverPod(name string) backend {
 }
 
 func TestAServersOwn503(t *testing.T) {
-	onBothLines(t, setup{replicas: 1, roles: hubRoles, traefik: []string{"--providers.kubernetescrd.allowemptyservices=true"}}, func(e *env) {
+	onBothLines(t, setup{replicas: 1, traefik: []string{"--providers.kubernetescrd.allowemptyservices=true"}}, func(e *env) {
 		hub, ada := e.pod("hub"), e.serverPod("ada")
 		e.service("shared", func(s *corev1.Service) { s.Spec.Selector["app"] = "ada" })
 		e.chpAddHub(hub.url).want(http.StatusCreated)
@@ -68,7 +68,7 @@ func TestAServersOwn503(t *testing.T) {
 }
 
 func TestHubsRouteDiesWithWhatItNames(t *testing.T) {
-	e := onTraefik3(t, setup{replicas: 1, roles: hubRoles})
+	e := onTraefik3(t, setup{replicas: 1})
 	e.pod("jupyter-ada")
 	e.pod("bob")
 	e.service("bob")

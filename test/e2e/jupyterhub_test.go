@@ -13,10 +13,8 @@ import (
 	"github.com/liveroute/liveroute/test/stack"
 )
 
-var hubRoles = []string{"liveroute-warn"}
-
 func TestStockJupyterHub(t *testing.T) {
-	onBothLines(t, setup{roles: hubRoles}, func(e *env) {
+	onBothLines(t, setup{}, func(e *env) {
 		e.add(to("/not-the-hubs", e.pod("other").url))
 		h := e.newHub().start(stockProxy(e.function), obj{"Proxy.extra_routes": obj{"/extra/": e.pod("extra").url}})
 		e.wantServed("/extra/x", "extra")
@@ -112,7 +110,7 @@ func TestJupyterHubSeesActivity(t *testing.T) {
 }
 
 func TestJupyterHubWithInternalSSL(t *testing.T) {
-	e := onTraefik3(t, setup{replicas: 1, roles: hubRoles, vars: vars{"LIVEROUTE_BACKEND_CA_SECRET": "hub-ssl", "LIVEROUTE_BACKEND_CLIENT_SECRET": "hub-ssl"}})
+	e := onTraefik3(t, setup{replicas: 1, vars: vars{"LIVEROUTE_BACKEND_CA_SECRET": "hub-ssl", "LIVEROUTE_BACKEND_CLIENT_SECRET": "hub-ssl"}})
 	h := e.newHub()
 	generate := h.command(stockProxy(e.function), obj{
 		"JupyterHub.internal_ssl": true, "JupyterHub.internal_certs_location": filepath.Join(h.dir, "internal-ssl"),
@@ -135,7 +133,7 @@ func TestJupyterHubWithInternalSSL(t *testing.T) {
 }
 
 func TestJupyterHubWithHostRouting(t *testing.T) {
-	e := onTraefik3(t, setup{roles: hubRoles, vars: vars{"LIVEROUTE_HUB_HOST_ROUTING": "true"}})
+	e := onTraefik3(t, setup{vars: vars{"LIVEROUTE_HUB_HOST_ROUTING": "true"}})
 	h := e.newHub()
 	h.host = "hub.example"
 	h.start(stockProxy(e.function), obj{"JupyterHub.subdomain_host": "http://hub.example"})

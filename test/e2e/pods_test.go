@@ -66,7 +66,7 @@ func (e *env) watchedPods() string {
 }
 
 func TestAddressOfAnotherUsersPodIsRefused(t *testing.T) {
-	e := onTraefik3(t, setup{replicas: 1, roles: hubRoles})
+	e := onTraefik3(t, setup{replicas: 1})
 
 	// Her event is delivered again, after her pod and its route have gone.
 	ada := e.pod("ada")
@@ -140,7 +140,7 @@ func TestPodEvents(t *testing.T) {
 	t.Parallel()
 	for way, settings := range map[string]vars{"auto": nil, "traffic": byTraffic} {
 		t.Run(way, func(t *testing.T) {
-			e := onTraefik3(t, setup{replicas: 1, vars: settings, roles: []string{"liveroute-warn"}})
+			e := onTraefik3(t, setup{replicas: 1, vars: settings})
 			tell := func(pod string) { e.Helper(); e.podEvent(e.ns, pod).want(http.StatusNoContent) }
 			e.pod("idle")
 			ada, named, left, right, hub := e.pod("ada"), e.pod("named"), e.pod("left"), e.pod("right"), e.pod("hub")

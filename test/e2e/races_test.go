@@ -77,7 +77,7 @@ func TestSlowWriterNeverUndoesANewerOne(t *testing.T) {
 	<-reached
 	e.add(to("/x", a.url))
 	release()
-	older().want(http.StatusOK)
+	older().refused(route.Superseded) // and its route.ready does not follow the newer one
 	e.wantServed("/x", "a")
 	equal(t, "objects", e.kinds(), oneRoute)
 }

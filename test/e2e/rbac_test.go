@@ -68,7 +68,7 @@ func used(calls []*http.Request) []string {
 }
 
 func TestEveryRightIsUsed(t *testing.T) {
-	e := onGateway(t, setup{replicas: 1, roles: []string{"liveroute-warn", "liveroute-dask", "liveroute-annotate", "liveroute-claims", "liveroute-notes", "liveroute-eventing"}})
+	e := onGateway(t, setup{replicas: 1, roles: []string{"liveroute-dask", "liveroute-annotate", "liveroute-claims", "liveroute-eventing"}})
 	e.allowTokenReview()
 	token := e.accountToken("trigger", "liveroute")
 	f, proxy := e.proxied(vars{"LIVEROUTE_GATEWAY": "", "LIVEROUTE_GATEWAY_SERVICE": "", "K_SERVICE": "liveroute", "LIVEROUTE_CONFIG": e.file("{}"), "LIVEROUTE_SERVICE_ACCOUNTS": e.ns + "/trigger", "LIVEROUTE_BACKEND_CA_SECRET": "default-certificate", "LIVEROUTE_HUB_ON_REFUSAL": "hold"})

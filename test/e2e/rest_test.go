@@ -27,7 +27,8 @@ func TestLifeOfARoute(t *testing.T) {
 			Status: route.Status{
 				URL: "https://hub.example.org/user/j%C3%B6rg%20b", Revision: result.Status.Revision, Origin: route.OriginAPI,
 				State: route.Ready, Replicas: &route.Replicas{Confirmed: 2, Total: 2}, ConfirmedBy: route.ByAPI | route.ByTraffic,
-				Pods: []route.Pod{{Name: "a", UID: string(e.object(pods, "a").GetUID()), IP: a.ip}},
+				Pods:   []route.Pod{{Name: "a", UID: string(e.object(pods, "a").GetUID()), IP: a.ip}},
+				Change: route.Change{ChangedBy: "token:default", ChangedAt: result.Status.ChangedAt},
 			},
 		}
 		equal(e, "result", cmp.Diff(want, result), "")
@@ -39,7 +40,7 @@ func TestLifeOfARoute(t *testing.T) {
 			equal(e, "an unchanged add", cmp.Diff(want, fresh.post(again).want(http.StatusOK).result()), "")
 		}
 		fresh.call(http.MethodPost, "/", body).want(http.StatusOK)
-		equal(e, "writes", countWrites(proxy.take()), 0)
+		equal(e, "writes", countWrites(withoutJournal(proxy.take())), 0)
 		equal(e, "versions", e.versions(), before)
 		for _, ready := range e.sink.Events() {
 			equal(e, "event id", ready.ID(), e.sink.Events(events.TypeReady)[0].ID())

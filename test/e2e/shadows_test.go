@@ -56,7 +56,7 @@ func (f *function) allStall(cases ...stall) {
 }
 
 func TestShadowedRouteIsNotReady(t *testing.T) {
-	onBothLines(t, setup{replicas: 1, neighbours: true, roles: hubRoles, vars: vars{"LIVEROUTE_PUBLIC_URL": "http://hub.example"}}, func(e *env) {
+	onBothLines(t, setup{replicas: 1, neighbours: true, vars: vars{"LIVEROUTE_PUBLIC_URL": "http://hub.example"}}, func(e *env) {
 		e.theirs()
 		ada, _ := e.tlsPod("ada", "ada")
 		users := ingressRoute("all-users", "PathPrefix(`/user`)", 0)

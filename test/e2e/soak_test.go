@@ -40,7 +40,7 @@ const (
 )
 
 // tally is what a soak did and found.
-type tally struct{ operations, readies, batched, unsure, faults, handedOn, falseReadies, lostChanges, orphans, looks, strangers, harms int }
+type tally struct{ operations, readies, batched, unsure, faults, handedOn, falseReadies, lostChanges, orphans, looks, strangers, harms, redelivered, lastEvents, falseEvents int }
 
 // soak has three instances take concurrent requests for the routes of a world.
 type soak struct {
@@ -58,6 +58,10 @@ type soak struct {
 	// lag is the time that a replica which nothing holds back is given to follow Kubernetes.
 	lag time.Duration
 	tally
+
+	// delivered are events that have had their outcome, and that a broker may deliver again.
+	deliveredMu sync.Mutex
+	delivered   []func(context.Context, int) response
 }
 
 var soakSetup = setup{
@@ -112,6 +116,9 @@ func (s *soak) operate(rng *rand.Rand, h *history, hangUps bool) {
 	if rng.IntN(25) == 0 {
 		s.intrude(ctx, rng, f)
 	}
+	if rng.IntN(6) == 0 {
+		s.redeliver(ctx, rng)
+	}
 	c := call{route: slot.name, write: true}
 	method, url, body, eventType := http.MethodGet, "/v1/routes/"+slot.identity.ID(), obj(nil), ""
 	switch kind := rng.IntN(10); {
@@ -128,9 +135,18 @@ func (s *soak) operate(rng *rand.Rand, h *history, hangUps bool) {
 		method, url = http.MethodPost, "/"
 		headers = []string{"Ce-Specversion", "1.0", "Ce-Id", uniqueName("request"), "Ce-Source", "/soak", "Ce-Type", eventType}
 	}
-	c.start = time.Now()
+	timed := headers != nil && rng.IntN(4) > 0
+	if c.start = time.Now(); timed {
+		headers = append(headers, "Ce-Time", stamp())
+	}
 	r := f.callUntil(ctx, method, url, body, headers...)
-	c.end = time.Now()
+	if c.end = time.Now(); timed && r.status == http.StatusOK {
+		s.deliveredMu.Lock()
+		s.delivered = append(s.delivered, func(ctx context.Context, instance int) response {
+			return s.instances[instance].Load().as(slot.team.name).callUntil(ctx, method, url, body, headers...)
+		})
+		s.deliveredMu.Unlock()
+	}
 	s.note(h, c, answerIn(r))
 }
 
@@ -258,6 +274,7 @@ func (s *soak) round(number uint64, faults bool) {
 	s.proxy.take()
 	s.operations += soakRound
 	s.awaitNoStranger(h)
+	s.checkLastEvents(number)
 	s.settle(number, h)
 	stopWatching()
 	h.handovers, s.handovers = s.handovers, nil
@@ -346,8 +363,9 @@ func (s *soak) judge(number uint64, h *history) {
 
 func (s *soak) print(confirm string) {
 	fmt.Printf("%s, %s, seed %d: %d operations (%d ready, of them %d in batches, and %d failed or superseded) under %d faults and %d reused addresses: %d false readies, %d lost changes, %d orphans; "+
-		"in %d looks, %d strangers and %d harmed neighbours\n",
-		s.line, confirm, s.seed, s.operations, s.readies, s.batched, s.unsure, s.faults, s.handedOn, s.falseReadies, s.lostChanges, s.orphans, s.looks, s.strangers, s.harms)
+		"in %d looks, %d strangers and %d harmed neighbours; with %d redelivered events, %d of %d last events were false\n",
+		s.line, confirm, s.seed, s.operations, s.readies, s.batched, s.unsure, s.faults, s.handedOn, s.falseReadies, s.lostChanges, s.orphans, s.looks, s.strangers, s.harms,
+		s.redelivered, s.falseEvents, s.lastEvents)
 }
 
 func (s *soak) run(confirm string, operations int) {
@@ -359,7 +377,7 @@ func (s *soak) run(confirm string, operations int) {
 			s.print(confirm)
 		}
 	}
-	if s.print(confirm); s.falseReadies+s.lostChanges+s.orphans+s.strangers+s.harms > 0 || s.readies < s.operations/20 {
+	if s.print(confirm); s.falseReadies+s.lostChanges+s.orphans+s.strangers+s.harms+s.falseEvents > 0 || s.readies < s.operations/20 {
 		s.Fail()
 	}
 }

@@ -135,7 +135,7 @@ func TestARequestDoesNotWaitForThePodsSuccessor(t *testing.T) {
 }
 
 func TestTheRestOfARouteOutlastsOnePod(t *testing.T) {
-	onEveryTraefik(t, setup{replicas: 1, roles: hubRoles}, func(e *env) {
+	onEveryTraefik(t, setup{replicas: 1}, func(e *env) {
 		left, right, hub, live, dead := e.pod("left"), e.pod("right"), e.pod("hub"), e.pod("live"), e.pod("dead")
 		e.add(split("/app", left.url, right.url))
 		e.chp(http.MethodPost, "/hub", obj{"target": hub.url, "hub": true, "jupyterhub": true}).want(http.StatusCreated)
@@ -158,7 +158,7 @@ func TestTheRestOfARouteOutlastsOnePod(t *testing.T) {
 }
 
 func TestPodThatIsNotReady(t *testing.T) {
-	onBothLines(t, setup{replicas: 1, roles: hubRoles}, func(e *env) {
+	onBothLines(t, setup{replicas: 1}, func(e *env) {
 		hub, ada, late := e.pod("hub"), e.pod("ada"), e.pod("late")
 		e.setPodReady("hub", false)
 		e.setPodReady("late", false)
@@ -246,7 +246,7 @@ func TestTheRightToLabelPods(t *testing.T) {
 }
 
 func TestExportKeepsEachRoutesPod(t *testing.T) {
-	e := onTraefik3(t, setup{replicas: 1, roles: hubRoles})
+	e := onTraefik3(t, setup{replicas: 1})
 	job, ada := e.pod("job"), e.pod("ada")
 	e.add(to("/job", job.url))
 	e.chpAdd("/user/ada+b", ada.url).want(http.StatusCreated)
@@ -269,7 +269,7 @@ func TestExportKeepsEachRoutesPod(t *testing.T) {
 }
 
 func TestKubeSpawnersRouteLeadsOnlyToItsServer(t *testing.T) {
-	e := onTraefik3(t, setup{replicas: 1, roles: append([]string{"liveroute-notes"}, hubRoles...)})
+	e := onTraefik3(t, setup{replicas: 1})
 	label := func(pod string, labels obj) { e.patch(pods, pod, obj{"metadata": obj{"labels": labels}}) }
 	held := func(key, target string) {
 		t.Helper()

@@ -61,9 +61,9 @@ func TestSubscriberThatHoldsTheBrokerFailsNoRequest(t *testing.T) {
 			contains(t, fmt.Sprint(e.add(to("/http", a.url)).Status.Warnings), "one of its subscribers may be down")
 		},
 		func() { e.send(events.TypeAdd, to("/event", a.url)).want(http.StatusOK).event(events.TypeReady) },
-		// No record owes these, so only their sender can repeat them.
+		// Only its sender can repeat a refusal.
 		func() { e.send(events.TypeAdd, obj{}).refused(route.Unavailable, "sink") },
-		func() { e.send(events.TypeDelete, obj{"path": "/absent"}).refused(route.Unavailable, "sink") },
+		func() { e.send(events.TypeDelete, obj{"path": "/absent"}).event(events.TypeDeleted) },
 		func() { e.deletePath("/old").want(http.StatusNoContent) },
 		func() {
 			e.eventually(func() error { return is("has a URL", e.serviceEvent("a")["liveroute.dev/url-upload"] != "", true) })
@@ -75,7 +75,7 @@ func TestSubscriberThatHoldsTheBrokerFailsNoRequest(t *testing.T) {
 	e.function = healthy
 	e.sweepUntilComplete()
 	e.wantFacts(events.TypeReady, 4)
-	e.wantFacts(events.TypeDeleted, 1)
+	e.wantFacts(events.TypeDeleted, 2)
 }
 
 func TestServiceGetsItsURLWhileTheSinkIsDown(t *testing.T) {

@@ -20,7 +20,7 @@ type team struct {
 	home string
 }
 
-var tenantRoles = []string{"liveroute-claims", "liveroute-warn", "liveroute-dask", "liveroute-annotate"}
+var tenantRoles = []string{"liveroute-claims", "liveroute-dask", "liveroute-annotate"}
 
 // inNamespace returns the env for one more namespace, in which the function has its rights.
 func (e *env) inNamespace() *env {

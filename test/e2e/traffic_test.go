@@ -23,7 +23,7 @@ var chartDefaults = []string{
 }
 
 func TestTrafficAtTheChartsDefaults(t *testing.T) {
-	onBothLines(t, setup{race: true, traefik: chartDefaults, vars: byTraffic, roles: hubRoles}, func(e *env) {
+	onBothLines(t, setup{race: true, traefik: chartDefaults, vars: byTraffic}, func(e *env) {
 		e.remove(stack.TraefikResource("tlsstores"), "default") // so that each reload has a new certificate
 		hub, a, b := e.pod("hub"), e.pod("a"), e.pod("b")
 		first, _ := e.tlsPod("first", "first")
@@ -90,7 +90,7 @@ func (e *env) overTLS(host string) string {
 }
 
 func TestStockJupyterHubWithoutTheAPI(t *testing.T) {
-	e := onTraefik3(t, setup{replicas: 1, traefik: chartDefaults, vars: byTraffic, roles: hubRoles})
+	e := onTraefik3(t, setup{replicas: 1, traefik: chartDefaults, vars: byTraffic})
 	h := e.newHub().start(stockProxy(e.function))
 	server := h.spawn("ada", "")
 	e.wantJupyter(server)

@@ -89,7 +89,7 @@ func TestPolicyRefusesAChild(t *testing.T) {
 }
 
 func TestHubDeletesItsUnfinishedChange(t *testing.T) {
-	e := onTraefik3(t, setup{roles: hubRoles})
+	e := onTraefik3(t, setup{})
 	e.add(to("/x", e.pod("old").url))
 	thaw := e.freeze(e.traefiks[1])
 	e.chpAdd("/x", e.pod("new").url).refused(route.NotConfirmed)

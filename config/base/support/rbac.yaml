@@ -93,6 +93,12 @@ rules:
     - list
     - patch
   - apiGroups:
+    - ""
+    resources:
+    - events
+    verbs:
+    - create
+  - apiGroups:
     - gateway.networking.k8s.io
     resources:
     - httproutes

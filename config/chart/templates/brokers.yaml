@@ -60,6 +60,7 @@ spec:
   "route.request.add" "Asks for a route to be added or replaced."
   "route.request.delete" "Asks for a route to be deleted."
   "route.ready" "Every replica of the proxy serves the route."
+  "route.lost" "A route that was ready is not."
   "route.deleted" "No replica of the proxy serves the route."
   "route.failed" "A request was refused for good." }}
 ---

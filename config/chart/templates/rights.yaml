@@ -19,7 +19,6 @@
 {{- if $readsNeighbours }}{{ $_ := set $bound "neighbours" list }}{{ end }}
 {{- if include "liveroute.config" . }}{{ $_ := set $bound "claims" $own }}{{ end }}
 {{- if .Values.eventing.enabled }}{{ $_ := merge $bound (dict "eventing" $own "watch-records" $watched) }}{{ end }}
-{{- if or .Values.jupyterhub.enabled .Values.jupyterhub.broker }}{{ $_ := set $bound "warn" $routed }}{{ end }}
 {{- if .Values.dask.enabled }}{{ $_ := merge $bound (dict "dask" $watched "watch-dask" $watched) }}{{ end }}
 {{- if .Values.services.enabled }}{{ $_ := merge $bound (dict "annotate" $watched "watch-services" $watched) }}{{ end }}
 

@@ -24,6 +24,17 @@ spec:
 apiVersion: eventing.knative.dev/v1beta2
 kind: EventType
 metadata:
+  name: route.lost
+  namespace: "liveroute"
+spec:
+  type: route.lost
+  description: A route that was ready is not.
+  schema: "http://liveroute.liveroute.svc.cluster.local/openapi.json#/components/schemas/route.lost"
+  reference: {apiVersion: eventing.knative.dev/v1, kind: Broker, name: liveroute}
+---
+apiVersion: eventing.knative.dev/v1beta2
+kind: EventType
+metadata:
   name: route.ready
   namespace: "liveroute"
 spec:

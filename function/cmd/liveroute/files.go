@@ -61,15 +61,11 @@ func (f *files) paths() (paths []string, _ error) {
 	return paths, nil
 }
 
-// readFiles returns the routes in the files, or else all their mistakes.
-func (c *cli) readFiles(f *files, read itemReader) (items []item, _ error) {
+// each reads each file.
+func (f *files) each(read func(path string, content []byte) error) error {
 	paths, err := f.paths()
-	if err != nil {
-		return nil, err
-	}
-	var mistakes []error
-	for _, path := range paths {
-		var content []byte
+	for i := 0; i < len(paths) && err == nil; i++ {
+		path, content := paths[i], []byte(nil)
 		if path == "-" {
 			path = "stdin"
 			content, err = io.ReadAll(os.Stdin)
@@ -77,12 +73,24 @@ func (c *cli) readFiles(f *files, read itemReader) (items []item, _ error) {
 			content, err = os.ReadFile(path) //nolint:gosec // the user names it
 		}
 		if err != nil {
-			return nil, usageError{err}
+			return usageError{err}
 		}
+		err = read(path, content)
+	}
+	return err
+}
+
+// readFiles returns the routes in the files, or else all their mistakes.
+func (c *cli) readFiles(f *files, read itemReader) (items []item, _ error) {
+	var mistakes []error
+	err := f.each(func(path string, content []byte) error {
 		more, wrong := readItems(path, content, read)
 		items, mistakes = append(items, more...), append(mistakes, wrong...)
-	}
+		return nil
+	})
 	switch {
+	case err != nil:
+		return nil, err
 	case len(mistakes) == 1:
 		return nil, route.Invalid.Errorf("%w", mistakes[0])
 	case len(mistakes) > 1:

@@ -104,9 +104,9 @@ The exit code is 1 for a refusal, 2 for a wrong command, and 3 for an outage.`,
 	flags.StringVar(&c.class, "class", "", "the routes' class")
 	flags.VarP(&c.output, "output", "o", strings.Join(formats, ", "))
 	flags.IntVar(&c.retries, "retries", 2, "how often to retry during an outage")
-	flags.DurationVar(&c.timeout, "timeout", 0, "how long the command may take, such as 30s (default no limit)")
+	flags.DurationVar(&c.timeout, "timeout", 0, "how long the command may take, such as 30s (default no limit, but 30s for wait)")
 	_ = root.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
-	root.AddCommand(c.add(), c.get(), c.list(), c.delete(), c.apply(), c.claim(), c.sweep(), c.doctor(), c.version(), serveCommand(), listenCommand(), sourceCommand())
+	root.AddCommand(c.add(), c.get(), c.list(), c.delete(), c.apply(), c.wait(), c.claim(), c.sweep(), c.doctor(), c.version(), serveCommand(), listenCommand(), sourceCommand())
 	return root
 }
 

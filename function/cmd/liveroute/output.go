@@ -125,7 +125,9 @@ func remarks(routes []route.Result) (lines []string) {
 	names := map[string][]string{}
 	for _, r := range routes {
 		causes := r.Status.Warnings
-		if r.Status.State == route.Pending {
+		if !r.Status.LostAt.IsZero() {
+			causes = causes.With("pending, and lost since " + r.Status.LostAt.Format(time.RFC3339) + ": " + r.Status.Detail)
+		} else if r.Status.State == route.Pending {
 			causes = causes.With("pending: " + r.Status.Detail)
 		}
 		for _, cause := range causes {

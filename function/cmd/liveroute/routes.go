@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -100,6 +101,12 @@ func (c *cli) list() *cobra.Command {
 				r.ID, name(r.Route), r.Protocol, targets(r.Route), r.Namespace, r.Class, r.Status.Origin,
 				cell(string(r.Status.State)), cell(r.User()), cell(r.Status.Owner), ago(r.Status.LastActivity),
 			}, cell(r.Status.Revision), cell(r.Status.URL)))
+		}
+		if slices.ContainsFunc(listing.Routes, func(r route.Result) bool { return !r.Status.LostAt.IsZero() }) {
+			rows[0] = append(rows[0], "LOST")
+			for i, r := range listing.Routes {
+				rows[i+1] = append(rows[i+1], ago(r.Status.LostAt))
+			}
 		}
 		return c.printRoutes(listing, listing.Routes, rows)
 	})

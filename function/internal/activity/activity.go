@@ -83,7 +83,7 @@ func (k *Keeper) take(ctx context.Context, samples map[*settings.Tenant]*Sample,
 		if len(metered) == 0 {
 			return
 		}
-		stored, err := notes.Book[note]{Kube: k.Store.Client, Namespace: k.Settings.Namespace, Tenant: t.Name, Topic: "activity"}.Read(ctx)
+		stored, err := notes.Book[note]{Kube: k.Store.Client, Namespace: k.Settings.Namespace, Tenant: t.Name, Topic: "activity", Pages: 8}.Read(ctx)
 		if s.err = err; err != nil {
 			return
 		}

@@ -49,11 +49,11 @@ func (s *Sample) note(ctx context.Context, routes []*record.Record, forgetOthers
 	if s.taking.Wait(); s.notes == nil {
 		return Times{s, s.err}
 	}
-	changes := map[string]*note{}
+	changes := map[string]note{}
 	if forgetOthers {
-		for id, n := range s.notes.All() {
+		for id, n := range s.notes.All {
 			if n.time().Before(s.began) { // a later one may be of a route that is newer than the listing
-				changes[id] = nil
+				changes[id] = note{}
 			}
 		}
 	}
@@ -61,7 +61,7 @@ func (s *Sample) note(ctx context.Context, routes []*record.Record, forgetOthers
 		delete(changes, rec.ID)
 		if r, read := s.readings[rec.Active.Route.Class]; read {
 			if next, moved := s.notes.Get(rec.ID).after(r.marksOf(rec), r.err == nil, r.at); moved {
-				changes[rec.ID] = &next
+				changes[rec.ID] = next
 			}
 		}
 	}

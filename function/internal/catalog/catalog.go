@@ -8,6 +8,7 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/activity"
+	"github.com/liveroute/liveroute/function/internal/journal"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube/probe"
 	"github.com/liveroute/liveroute/kube/record"
@@ -18,13 +19,14 @@ type Catalog struct {
 	Store    *record.Store
 	Settings *settings.Settings
 	Activity *activity.Keeper
+	Journal  journal.Journal
 
 	dataKept *atomic.Int64 // by all Tables
 }
 
 // New returns the catalog of a store's routes.
 func New(store *record.Store, s *settings.Settings) *Catalog {
-	return &Catalog{store, s, &activity.Keeper{Store: store, Settings: s}, new(atomic.Int64)}
+	return &Catalog{store, s, &activity.Keeper{Store: store, Settings: s}, journal.Journal{Kube: store.Client, Namespace: s.Namespace}, new(atomic.Int64)}
 }
 
 // Get returns a tenant's route, with its state as the proxy gives it now.
@@ -42,8 +44,8 @@ func (c *Catalog) Get(ctx context.Context, t *settings.Tenant, id string) (route
 	}
 	result := c.Current(ctx, rec.Record)
 	result.Status.LastActivity = c.lastActivity(ctx, t, rec.Record)
-	states, err := c.states(ctx, []*record.Record{rec.Record})
-	return WithState(result, states[rec.Active.ID]), err
+	states, err := c.statesWithLosses(ctx, t, []*record.Record{rec.Record})
+	return states[rec.Active.ID].of(result), err
 }
 
 func (c *Catalog) lastActivity(ctx context.Context, t *settings.Tenant, rec *record.Record) time.Time {
@@ -52,7 +54,7 @@ func (c *Catalog) lastActivity(ctx context.Context, t *settings.Tenant, rec *rec
 
 // Describe returns a revision's result, without a state.
 func (c *Catalog) Describe(ctx context.Context, rev *record.Revision) (result route.Result, addressKnown bool) {
-	result = route.Result{ID: rev.Route.Identity().ID(), Route: rev.Route, Status: route.Status{Revision: rev.ID, Origin: rev.Origin}}
+	result = route.Result{ID: rev.Route.Identity().ID(), Route: rev.Route, Status: route.Status{Revision: rev.ID, Origin: rev.Origin, Change: rev.Change}}
 	for _, b := range rev.PodBackends() {
 		result.Status.Pods = append(result.Status.Pods, route.Pod{Name: b.Pod.Name, UID: string(b.Pod.UID), IP: b.Address()})
 	}

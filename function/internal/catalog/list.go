@@ -11,7 +11,6 @@ import (
 	"github.com/liveroute/liveroute/function/internal/activity"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube/fair"
-	"github.com/liveroute/liveroute/kube/probe"
 	"github.com/liveroute/liveroute/kube/record"
 )
 
@@ -70,11 +69,11 @@ func (c *Catalog) List(ctx context.Context, t *settings.Tenant, q Query, show fu
 		return cmp.Or(cmp.Compare(a.Class, b.Class), cmp.Compare(a.Host, b.Host), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Port, b.Port))
 	})
 	times := sample.Note(ctx, table.Records)
-	var states map[string]probe.Report
+	var states map[string]State
 	if q.Depth == Checked {
 		asking, cancel := fair.Within(ctx, checkTime)
 		defer cancel()
-		if states, err = c.states(asking, table.Records); err != nil {
+		if states, err = c.statesWithLosses(asking, t, table.Records); err != nil {
 			return rest, err
 		}
 		rest.Warnings = append(rest.Warnings, checkWarnings(states, times.Err)...)
@@ -85,8 +84,8 @@ func (c *Catalog) List(ctx context.Context, t *settings.Tenant, q Query, show fu
 		if owner := rec.Active.Owner; owner != nil && q.Depth == Checked {
 			result.Status.Owner = owner.Kind + "/" + owner.Name
 		}
-		if report, asked := states[rec.Active.ID]; asked && !report.Unfinished { // a route that has changed since was not asked about
-			result = WithState(result, report)
+		if state, asked := states[rec.Active.ID]; asked && !state.Unfinished { // a route that has changed since was not asked about
+			result = state.of(result)
 		}
 		return show(result)
 	})
@@ -95,7 +94,7 @@ func (c *Catalog) List(ctx context.Context, t *settings.Tenant, q Query, show fu
 // checkTime leaves time for the answer.
 func checkTime(left time.Duration) time.Duration { return min(left/2, 10*time.Second) }
 
-func checkWarnings(states map[string]probe.Report, activityErr error) (all []string) {
+func checkWarnings(states map[string]State, activityErr error) (all []string) {
 	if activityErr != nil {
 		all = append(all, "some activity may be missing: "+activityErr.Error())
 	}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/settings"
@@ -16,8 +17,8 @@ import (
 // withoutClass is the report on a route whose proxy cannot be asked.
 var withoutClass = probe.Report{Detail: "its class is no longer configured"}
 
-// states asks each class's prober about its routes, and returns the reports by the id of each revision.
-func (c *Catalog) states(ctx context.Context, routes []*record.Record) (map[string]probe.Report, error) {
+// Reports asks each class's prober about its routes, and returns the reports by the id of each revision. readOnly is as in probe.Serves.
+func (c *Catalog) Reports(ctx context.Context, routes []*record.Record, readOnly bool) (map[string]probe.Report, error) {
 	states, byClass := map[string]probe.Report{}, map[*settings.Class][]*record.Record{}
 	for _, rec := range routes {
 		if class := c.Settings.Classes[rec.Active.Route.Class]; class == nil {
@@ -28,7 +29,7 @@ func (c *Catalog) states(ctx context.Context, routes []*record.Record) (map[stri
 	}
 	var mu sync.Mutex // guards states
 	return states, fair.Each(ctx, slices.Collect(maps.Keys(byClass)), func(ctx context.Context, _ int, class *settings.Class) error {
-		reports, err := class.States(ctx, byClass[class])
+		reports, err := class.States(ctx, byClass[class], readOnly)
 		mu.Lock()
 		defer mu.Unlock()
 		for i, report := range reports {
@@ -42,6 +43,35 @@ func (c *Catalog) states(ctx context.Context, routes []*record.Record) (map[stri
 type State struct {
 	route.Route
 	probe.Report
+	// LostAt is set if it is pending, and a sweep has announced that.
+	LostAt time.Time
+}
+
+func (s State) of(result route.Result) route.Result {
+	result.Status.LostAt = s.LostAt
+	return WithState(result, s.Report)
+}
+
+// statesWithLosses returns the states of some of a tenant's routes, by the id of each revision.
+func (c *Catalog) statesWithLosses(ctx context.Context, t *settings.Tenant, routes []*record.Record) (map[string]State, error) {
+	reports, err := c.Reports(ctx, routes, false)
+	states, pending := map[string]State{}, map[string]string{}
+	for _, rec := range routes {
+		report := reports[rec.Active.ID]
+		if states[rec.Active.ID] = (State{Route: rec.Active.Route, Report: report}); !report.Passed() {
+			pending[rec.ID] = rec.Active.ID
+		}
+	}
+	if len(pending) == 0 || err != nil {
+		return states, err
+	}
+	entries, _ := c.Journal.Read(ctx, t.Name, slices.Collect(maps.Keys(pending))...) // they are pending all the same
+	for id, revision := range pending {
+		state := states[revision]
+		state.LostAt = entries.Get(id).LostAt()
+		states[revision] = state
+	}
+	return states, nil
 }
 
 // States returns those of a tenant's routes in a class.
@@ -55,9 +85,12 @@ func (c *Catalog) States(ctx context.Context, t *settings.Tenant, class string) 
 	if err != nil {
 		return nil, err
 	}
-	reports, err := c.Settings.Classes[class].States(ctx, table.Records)
-	for i, report := range reports {
-		all = append(all, State{table.Records[i].Active.Route, report})
+	states, err := c.statesWithLosses(ctx, t, table.Records)
+	if err != nil {
+		return nil, err
 	}
-	return all, err
+	for _, rec := range table.Records {
+		all = append(all, states[rec.Active.ID])
+	}
+	return all, nil
 }

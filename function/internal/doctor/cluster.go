@@ -12,6 +12,7 @@ import (
 	"knative.dev/serving/pkg/apis/serving"
 	servingv1 "knative.dev/serving/pkg/apis/serving/v1"
 
+	"github.com/liveroute/liveroute/function/internal/notes"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/probe"
@@ -44,6 +45,10 @@ func (v *visit) checkRights(ctx context.Context) bool {
 			need(c.ServiceNamespace, "liveroute-traefik", kube.Rights(kube.EndpointSlices, "list"))
 		}
 	}
+	if denied, _ := v.Store.Denied(ctx, v.tenant.Namespaces[0], kube.Rights(kube.Events, "create")); len(denied) > 0 && ok {
+		v.Warn("rights", "Bring the ClusterRole liveroute-routes up to date.", "the function may not create events, so a lost route leaves none on its owner")
+	}
+	need(v.Settings.Namespace, "liveroute-notes", kube.Rights(notes.Leases, "list", "create", "update"))
 	if v.Settings.Claims {
 		need(v.Settings.Namespace, "liveroute-claims", kube.Rights(record.ConfigMaps, "get", "list", "create", "update", "delete"))
 	}

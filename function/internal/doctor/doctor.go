@@ -57,7 +57,7 @@ func (d Door) Serve(ctx context.Context, call *web.Call) error {
 	for i, name := range slices.Sorted(slices.Values(call.Tenant.Classes)) {
 		wg.Go(func() { canaries[i] = v.checkClass(ctx, d.Settings.Classes[name], hasRights) })
 	}
-	wg.Go(func() { v.checkOtherOutputs(ctx) })
+	wg.Go(func() { v.checkLeftBehind(ctx) })
 	wg.Go(func() { v.checkEvents(ctx) })
 	wg.Go(func() { v.checkHub(ctx) })
 	wg.Go(func() { v.checkActivity(ctx) })

@@ -7,17 +7,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/function/internal/notes"
-	"github.com/liveroute/liveroute/function/internal/target"
-	"github.com/liveroute/liveroute/kube"
-)
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-const fixNotes = "Bind the ClusterRole liveroute-notes to the function's ServiceAccount in its own namespace."
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/target"
+)
 
 // checkHub examines the routes of the tenant's JupyterHub, if it has one.
 func (v *visit) checkHub(ctx context.Context) {
-	heldRoutes, _ := v.Held.List(ctx, v.tenant) // checkActivity says if the notes cannot be kept
+	heldRoutes, _ := v.Held.List(ctx, v.tenant) // checkRights says if the notes cannot be kept
 	for _, r := range heldRoutes {
 		if fix := "Correct its URL in the Hub's settings, or allow it. The Hub adds it again at its next check."; r.Hub {
 			v.Fail("held", fix, "%s", r)
@@ -65,14 +63,12 @@ func misreadsKey(server route.Result, hubs []route.Result, hostRouting bool) boo
 	return strings.Contains(first, ".") && !slices.ContainsFunc(hubs, func(hub route.Result) bool { return route.Under(hub.Path, "/"+first) })
 }
 
-// checkActivity examines what the tenant's activity and held routes need.
+// checkActivity examines what the tenant's activity needs.
 func (v *visit) checkActivity(ctx context.Context) {
-	if len(v.Routing.Catalog.Activity.Metered(v.tenant)) == 0 && !v.tenant.HubHold {
+	if len(v.Routing.Catalog.Activity.Metered(v.tenant)) == 0 {
 		return
 	}
-	if denied, _ := v.Store.Denied(ctx, v.Settings.Namespace, kube.Rights(notes.Leases, "list", "create", "update")); len(denied) > 0 {
-		v.Warn("rights", fixNotes, "in namespace %s, the function may not %s, so it keeps neither activity nor held routes", v.Settings.Namespace, strings.Join(denied, ", "))
-	} else if err := v.Routing.Catalog.Activity.Begin(ctx, v.tenant).Note(ctx, nil).Err; err != nil {
+	if err := v.Routing.Catalog.Activity.Begin(ctx, v.tenant).Note(ctx, nil).Err; err != nil && !apierrors.IsForbidden(err) {
 		v.Warn("activity", "Turn on Traefik's Prometheus metrics, give their port in LIVEROUTE_TRAEFIK_METRICS_PORT, and let the function through any NetworkPolicy.",
 			"routes' activity is missed, so a Hub may cull servers that are in use: %v", err)
 	}

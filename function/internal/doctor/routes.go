@@ -28,9 +28,13 @@ const mostPending = 20
 
 // noteStates names each route that is not ready. Where the class itself does not work, that is only news if its pod is lost.
 func noteStates(d *probe.Diagnosis, class string, advice probe.Advice, classWorks bool, states []catalog.State) {
-	pending, unasked := 0, 0
+	pending, lost, unasked := 0, 0, 0
 	for _, s := range states {
 		switch {
+		case !s.LostAt.IsZero():
+			if lost++; lost <= mostPending {
+				d.Fail("lost", "Mend the cause. The next sweep then announces the route again.", "class %s, route %s: lost since %s: %s", class, s.Identity(), s.LostAt.Format(time.RFC3339), s.Detail)
+			}
 		case s.LostPod:
 			d.Fail("lost-pod", "Run a sweep. With Eventing on, events tidy such routes up within seconds.", "route %s: %s", route.Quote(s.Identity().String()), s.Detail)
 		case !classWorks || s.Path == probe.CanaryPath:
@@ -47,6 +51,9 @@ func noteStates(d *probe.Diagnosis, class string, advice probe.Advice, classWork
 				d.Warn(check, fix, "class %s, route %s: %s", class, s.Identity(), s.Detail)
 			}
 		}
+	}
+	if lost > mostPending {
+		d.Fail("lost", "See liveroute list.", "class %s: %d more routes are lost", class, lost-mostPending)
 	}
 	if pending > mostPending {
 		d.Warn("pending", "See liveroute list.", "class %s: %d more routes are pending", class, pending-mostPending)

@@ -6,6 +6,7 @@ package eventapi
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"maps"
 	"net/http"
 	"strings"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/journal"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/web"
 )
@@ -48,7 +50,10 @@ func (d Door) Serve(ctx context.Context, call *web.Call) error {
 	if err != nil {
 		return d.reject(ctx, call, err)
 	}
+	change := call.Cause.Change
+	change.ClaimedSource = fmt.Sprintf("%.200s", e.Source())
 	call.Cause = events.CauseOf(call.Header, e)
+	call.Cause.Change = change
 	call.Note("event_type", e.Type())
 	call.Note("event_id", e.ID())
 	reply := call.Prefers("reply") // the broker then takes the outcome from the response
@@ -73,7 +78,7 @@ func (d Door) Serve(ctx context.Context, call *web.Call) error {
 	switch e.Type() {
 	case events.TypeAdd, events.TypeInvoke, events.TypeDelete:
 		out, err = d.request(ctx, req, e)
-	case events.TypeReady, events.TypeDeleted, events.TypeFailed:
+	case events.TypeReady, events.TypeLost, events.TypeDeleted, events.TypeFailed:
 		return call.Answer(http.StatusNoContent, nil) // answering our own would make a loop
 	default:
 		return d.reject(ctx, call, route.Invalid.Errorf("unknown event type %s; the known ones are %s, %s, %s and %s*",
@@ -106,9 +111,12 @@ func read(ctx context.Context, call *web.Call) (*event.Event, error) {
 }
 
 func (d Door) request(ctx context.Context, req routing.Request, e *event.Event) (routing.Outcome, error) {
-	req.Policy, req.EventTime = routing.ForEvent, e.Time()
-	if time.Until(req.EventTime) > maxAhead {
+	req.Policy, req.EventTime = routing.ForEvent, events.TimeOf(*e)
+	switch age := time.Since(req.EventTime); {
+	case age < -maxAhead:
 		return routing.Outcome{}, route.Invalid.Errorf("the event's time is more than %s ahead; correct the sender's clock", maxAhead)
+	case age > journal.Memory && !req.EventTime.IsZero():
+		return routing.Outcome{}, route.Invalid.Errorf("the event is too old to be ordered, since newer requests are remembered only for %s; send a new one if it should still apply", journal.Memory)
 	}
 	if e.Type() == events.TypeDelete {
 		ref, err := route.ParseRef(e.Data())

@@ -3,6 +3,7 @@ package hub
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 
 	"github.com/liveroute/liveroute/events/route"
@@ -41,9 +42,6 @@ func (d Door) add(ctx context.Context, call *web.Call, req routing.Request, dryR
 	// Nobody waits for the route of a service, so one that does not go live is held too, and left to the sweep.
 	role := target.RoleOf(r)
 	unhurried := req.Tenant.HubHold && !role.Hub && role.User == ""
-	if unhurried {
-		req.Policy = routing.ForUnwatchedHubRoute
-	}
 	// A Hub exits if a route is refused at its start, which no one user's server may bring about.
 	holdsRefusal := req.Tenant.HubHold || role.User != ""
 	err = d.write(ctx, call, req, r)
@@ -71,6 +69,9 @@ func (d Door) write(ctx context.Context, call *web.Call, req routing.Request, r 
 	}
 	call.NoteRoute(out.Result)
 	call.Note("pending", out.Result.Status.Detail)
+	if status := out.Result.Status; status.State == route.Pending {
+		d.warn(ctx, call, "RoutePending", fmt.Sprintf("JupyterHub's route %s is stored, but not served: %s", route.Quote(req.Source), status.Detail))
+	}
 	if err = despiteSink(call, err); err == nil && out.Action != "none" && target.RoleOf(r).Hub {
 		ctx, cancel := fair.Within(ctx, fair.Share(0.5))
 		defer cancel()

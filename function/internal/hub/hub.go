@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/notes"
@@ -116,7 +118,9 @@ func inHubsTerms(err error) error {
 func (d Door) warn(ctx context.Context, call *web.Call, reason, message string) {
 	ctx, cancel := forWarning(ctx)
 	defer cancel()
-	if err := d.Store.Warn(ctx, call.Tenant.Defaults().Namespace, reason, message); err != nil {
+	namespace := call.Tenant.Defaults().Namespace // since a refused route has no object
+	about := corev1.ObjectReference{APIVersion: "v1", Kind: "Namespace", Name: namespace, Namespace: namespace}
+	if err := d.Store.Warn(ctx, about, reason, message); err != nil {
 		call.Note("unreported", err.Error())
 	}
 }

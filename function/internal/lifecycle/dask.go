@@ -51,12 +51,12 @@ func (c daskCluster) named(namespace, name string) daskCluster {
 	return c
 }
 
-// deletionKey names the cluster's end, or is empty until then. A cluster stops once.
-func (c daskCluster) deletionKey() string {
+// end names the cluster's end, or is empty until then. A cluster stops once.
+func (c daskCluster) end() routing.End {
 	if !c.stopped() {
-		return ""
+		return routing.End{}
 	}
-	return "dask " + c.Metadata.Namespace + "/" + c.Metadata.Name
+	return routing.End{Reason: route.ClusterStopped, Key: "dask " + c.Metadata.Namespace + "/" + c.Metadata.Name}
 }
 
 func (c daskCluster) stopped() bool {
@@ -191,7 +191,7 @@ func (d *Door) confirmControllersRoute(ctx context.Context, req routing.Request,
 }
 
 func (d *Door) daskStopped(ctx context.Context, req routing.Request, c daskCluster, r daskRoute, done *sweep.Changes) error {
-	req.DeletionKey = c.deletionKey()
+	req.End = c.end()
 	described := c.Status.Phase != "" || c.Spec.Username != ""
 	remove := func(defaultHost bool) error {
 		normal, err := r.normal(req.Tenant, defaultHost)
@@ -204,8 +204,9 @@ func (d *Door) daskStopped(ctx context.Context, req routing.Request, c daskClust
 		req.OnlyNews = !described // the event for the record's deletion knows more
 		return remove(true)
 	}
-	gone := probe.LacksForeign(r.objectName())
-	if _, err := d.Routing.Await(ctx, req.Tenant.Defaults().Class, gone); err != nil {
+	class := d.Settings.Classes[req.Tenant.Defaults().Class]
+	gone := probe.LacksObject{Kind: class.Renderer.Kinds().Of(r.Protocol), Namespace: r.Namespace, Name: r.object, CannotReturn: true}
+	if _, err := d.Routing.Await(ctx, class.Name, gone); err != nil {
 		return err
 	}
 	own, err := d.Routing.Catalog.OwnRoute(ctx, req.Requester(), route.Ref{Protocol: r.Protocol, Host: r.Host, Path: r.Path})

@@ -111,7 +111,7 @@ func (d *Door) recordDeleted(ctx context.Context, req routing.Request, s subject
 	}
 	last, err := d.Store.Decode(s.object)
 	if err == nil && last.Phase().Routed() {
-		req.DeletionKey, err = d.DeletionKey(ctx, req, last.Active)
+		req.End, err = d.End(ctx, req, last.Active)
 	}
 	if err != nil {
 		return err
@@ -119,18 +119,18 @@ func (d *Door) recordDeleted(ctx context.Context, req routing.Request, s subject
 	return d.Routing.AnnounceRemoved(ctx, req, last)
 }
 
-// DeletionKey names the end of the object that a revision followed, if that has
+// End names the end of the object that a revision followed, if that has
 // ended. The object's own event then tells of the same fact, under the same id.
-func (d *Door) DeletionKey(ctx context.Context, req routing.Request, rev *record.Revision) (string, error) {
+func (d *Door) End(ctx context.Context, req routing.Request, rev *record.Revision) (routing.End, error) {
 	switch namespace := rev.Route.Namespace; rev.Origin {
 	case route.OriginDask:
 		c, err := d.readDask(ctx, req, daskCluster{}.named(namespace, rev.Source))
-		return c.deletionKey(), err
+		return c.end(), err
 	case route.OriginService:
 		service, err := d.Store.Service(ctx, namespace, rev.Source)
-		return serviceDeletionKey(service, rev.Route), err
+		return serviceEnd(service, rev.Route), err
 	default:
-		return "", nil
+		return routing.End{}, nil
 	}
 }
 
@@ -176,7 +176,7 @@ func (d *Door) add(ctx context.Context, req routing.Request, r route.Route, done
 
 func (d *Door) remove(ctx context.Context, req routing.Request, r route.Route, done *sweep.Changes) error {
 	// Without a key, whoever removed the record has announced that under its revision.
-	req.OnlyNews = req.OnlyNews || req.DeletionKey == ""
+	req.OnlyNews = req.OnlyNews || req.End.Key == ""
 	out, err := d.Routing.DeleteRoute(ctx, req, r)
 	if err == nil && out.Existed {
 		done.Removed = append(done.Removed, out.Result.ID)

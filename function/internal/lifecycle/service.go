@@ -42,12 +42,12 @@ func (s serviceState) wants(r route.Route) bool {
 
 func (w wish) is(r route.Route) bool { return w.Route.Identity() == r.Identity() }
 
-// serviceDeletionKey names the end of the Service that a route was for, or is empty while that lives.
-func serviceDeletionKey(now *corev1.Service, r route.Route) string {
+// serviceEnd names the end of the Service that a route was for, or is empty while that lives.
+func serviceEnd(now *corev1.Service, r route.Route) routing.End {
 	if r.Owner == nil || (now != nil && now.DeletionTimestamp == nil && string(now.UID) == r.Owner.UID) {
-		return ""
+		return routing.End{}
 	}
-	return "service " + r.Owner.UID
+	return routing.End{Reason: route.OwnerDeleted, Key: "service " + r.Owner.UID}
 }
 
 func (d *Door) serviceChanged(ctx context.Context, req routing.Request, s subject) error {
@@ -97,7 +97,7 @@ func (d *Door) followService(ctx context.Context, req routing.Request, last *cor
 			}
 		}
 		for _, r := range slices.DeleteFunc(stale, state.wants) {
-			req.DeletionKey = serviceDeletionKey(service, r)
+			req.End = cmp.Or(serviceEnd(service, r), routing.End{Reason: route.AnnotationChanged})
 			err = cmp.Or(err, d.remove(ctx, req, r, done))
 		}
 		if err != nil || service == nil {

@@ -42,7 +42,7 @@ type Held struct {
 }
 
 func (h Held) read(ctx context.Context, t *settings.Tenant) (*Copy[HeldRoute], error) {
-	return Book[HeldRoute]{Kube: h.Kube, Namespace: h.Namespace, Tenant: t.Name, Topic: "held"}.Read(ctx)
+	return Book[HeldRoute]{Kube: h.Kube, Namespace: h.Namespace, Tenant: t.Name, Topic: "held", Pages: 8}.Read(ctx)
 }
 
 // List returns a tenant's held routes, by key.
@@ -51,7 +51,7 @@ func (h Held) List(ctx context.Context, t *settings.Tenant) ([]HeldRoute, error)
 		return nil, nil
 	}
 	stored, err := h.read(ctx, t)
-	all := slices.SortedFunc(maps.Values(stored.All()), func(a, b HeldRoute) int { return cmp.Compare(a.Key, b.Key) })
+	all := slices.SortedFunc(maps.Values(maps.Collect(stored.All)), func(a, b HeldRoute) int { return cmp.Compare(a.Key, b.Key) })
 	return slices.DeleteFunc(all, func(r HeldRoute) bool { return time.Since(r.At) > heldFor }), err
 }
 
@@ -64,10 +64,10 @@ func (h Held) Note(ctx context.Context, t *settings.Tenant, routes ...HeldRoute)
 	if err != nil {
 		return err
 	}
-	changes := map[string]*HeldRoute{}
-	for id, old := range stored.All() {
+	changes := map[string]HeldRoute{}
+	for id, old := range stored.All {
 		if time.Since(old.At) > heldFor {
-			changes[id] = nil
+			changes[id] = HeldRoute{}
 		}
 	}
 	for _, r := range routes {
@@ -75,9 +75,9 @@ func (h Held) Note(ctx context.Context, t *settings.Tenant, routes ...HeldRoute)
 		r.Key, r.At = fmt.Sprintf("%.200s", r.Key), time.Now().UTC()
 		switch old := stored.Get(id); {
 		case r.Refusal == "" && old.Refusal != "":
-			changes[id] = nil
+			changes[id] = HeldRoute{}
 		case r.Refusal != "" && (r.Refusal != old.Refusal || time.Since(old.At) > renewAfter):
-			changes[id] = &r
+			changes[id] = r
 		}
 	}
 	return stored.Write(ctx, changes)

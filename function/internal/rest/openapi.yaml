@@ -214,6 +214,48 @@ paths:
         "204": {description: The host is not reserved. Also if it was not.}
         4XX: {$ref: "#/components/responses/Refusal"}
         "503": {$ref: "#/components/responses/Fault"}
+  /v1/wait:
+    post:
+      operationId: wait
+      summary: Wait until every replica serves an object that someone else wrote, as it is now, or has dropped it.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [kind]
+              properties:
+                kind: {type: string, description: "IngressRoute, IngressRouteTCP or HTTPRoute, in any of kubectl's spellings."}
+                name: {type: string}
+                selector: {type: string, description: "A label selector, in place of the name."}
+                namespace: {type: string}
+                class: {type: string, description: "By default, the tenant's first that writes this kind."}
+                for: {type: string, description: "ready, the default, or delete."}
+                timeout: {type: string, description: "Such as 10s. The function's own time limit holds too."}
+      responses:
+        "200":
+          description: It has come true.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [objects]
+                properties:
+                  objects:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      required: [kind, namespace, name, replicas]
+                      properties:
+                        kind: {type: string}
+                        namespace: {type: string}
+                        name: {type: string}
+                        replicas: {type: object, properties: {confirmed: {type: integer}, total: {type: integer}}}
+                        warnings: {type: array, items: {type: string}, description: What could not be checked.}
+        4XX: {$ref: "#/components/responses/Refusal"}
+        "503": {$ref: "#/components/responses/Fault"}
   /v1/sweep:
     post:
       operationId: sweep

@@ -43,6 +43,7 @@ func (d Door) Handlers() map[string]web.Handler {
 		"GET /v1/routes/{id}":    d.get,
 		"DELETE /v1/routes/{id}": d.delete,
 		"POST /v1/batch":         d.batch,
+		"POST /v1/wait":          d.wait,
 
 		"GET /v1/claims":           d.listClaims,
 		"PUT /v1/claims/{host}":    d.reserve,

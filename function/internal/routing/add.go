@@ -20,7 +20,19 @@ import (
 // Add makes a route live, replacing any with the same identity, and emits route.ready.
 func (s *Service) Add(ctx context.Context, req Request, in route.Route) (out Outcome, _ error) {
 	err := s.carryOut(ctx, singleLimits, nil, &adding{Service: s, first: s, req: req, in: in, out: &out})[0]
+	s.countAdd(req, out, err)
 	return out, err
+}
+
+// countAdd counts one that has not made its route ready, even where its caller is told of no error.
+func (s *Service) countAdd(req Request, out Outcome, err error) {
+	switch {
+	case req.unlisted || errors.Is(err, errOverBudget):
+	case err != nil:
+		s.Metrics.FailAdd(req.Tenant.Name, string(route.AsProblem(err).Reason))
+	case out.Result.Status.State == route.Pending:
+		s.Metrics.FailAdd(req.Tenant.Name, "Pending")
+	}
 }
 
 // adding is the change that adds a route.
@@ -38,7 +50,11 @@ type adding struct {
 // read returns the record that an attempt starts from.
 func (c *adding) read(ctx context.Context) (*record.Record, error) {
 	if c.prepared != nil {
-		return c.findReplaceable(ctx, c.req, c.prepared.want.Route)
+		rec, err := c.findReplaceable(ctx, c.req, c.prepared.want.Route)
+		if err == nil {
+			err = c.readJournal(ctx, &c.prepared.order, c.req.Tenant, rec.ID)
+		}
+		return rec, err
 	}
 	a, rec, out, err := c.first.prepareAdd(ctx, c.req, c.in)
 	if *c.out = out; err == nil {
@@ -61,7 +77,7 @@ func (c *adding) write(ctx context.Context, budget *memoryBudget) (*job, error) 
 	}
 	j := c.newAddJob(c.req, p)
 	j.arrived, j.warning, j.pods = c.prepared.order.arrived, inputWarning(c.in), c.prepared.pods
-	j.quiet = c.req.OnlyNews && !p.changes() && !p.record.Unannounced
+	j.quiet, j.stamp = c.req.OnlyNews && !p.changes(), c.req.place(c.prepared.order, before, p)
 	if err := c.writeAdmitted(ctx, j, before); err != nil {
 		return nil, err
 	}
@@ -80,7 +96,7 @@ func (c *adding) conclude(j *job) error {
 		out.Result, out.AddressUnknown, out.MissingEvidence, out.Event = j.result, j.addressUnknown, j.report.MissingEvidence, j.event
 		out.NoEndpoints = j.pending != nil
 	}
-	return c.excuseSlowSink(&out.Result, j.err, j.record.Unannounced)
+	return c.excuseSlowSink(&out.Result, j.err, j.journaled)
 }
 
 // inputWarning is the warning that a route's normal form no longer shows, or nothing.
@@ -114,6 +130,9 @@ func (s *Service) prepareAdd(ctx context.Context, req Request, in route.Route) (
 	resolver := target.NewResolver(s.Store, req.forTarget(s.Settings.Classes[r.Class]), r)
 	wg.Go(func() { a.want, resolveErr = resolver.Resolve(ctx) })
 	rec, err := s.findReplaceable(ctx, req, r)
+	if err == nil {
+		err = s.readJournal(ctx, &a.order, req.Tenant, rec.ID)
+	}
 	wg.Wait()
 	if errors.As(err, new(catalog.ElsewhereError)) && req.Tenant.Patterns != nil { // its caller may move the route, which a bad target must not
 		if resolveErr == nil {
@@ -126,7 +145,7 @@ func (s *Service) prepareAdd(ctx context.Context, req Request, in route.Route) (
 	}
 	a.order.firstStamp = rec.Stamp
 	switch {
-	case a.order.tooLateToAdd(rec): // a late event's target is often gone too, which matters less
+	case a.order.overtaken(rec) || (rec.Exists() && a.order.tooLateToAdd(rec)): // a late event's target is often gone too, which matters less
 		err = superseded()
 	case resolveErr != nil:
 		err = resolveErr
@@ -136,6 +155,7 @@ func (s *Service) prepareAdd(ctx context.Context, req Request, in route.Route) (
 		a.want.Origin, a.want.Source = rec.Active.Origin, rec.Active.Source
 	}
 	if err == nil {
+		a.want.Change = req.Cause.Change
 		a.pods, err = resolver.Pods(a.want), resolver.CheckIntendedPods(ctx, asked, a.want, rec)
 	}
 	if err == nil && matching(rec, a.want) == nil {

@@ -38,6 +38,9 @@ func (s *Service) Batch(ctx context.Context, entries []Entry) []route.Answer {
 			limits = singleLimits
 		}
 		for n, err := range s.carryOut(ctx, limits, budget, changes...) {
+			if open[n].Add != nil {
+				s.countAdd(open[n].Request, outcomes[n], err)
+			}
 			open[n].settle(outcomes[n].Action, outcomes[n].Result, err)
 		}
 	})

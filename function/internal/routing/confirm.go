@@ -88,7 +88,7 @@ func (s *Service) checkPods(ctx context.Context, j *job) error {
 
 // await asks each class once for all its jobs, and leaves the answers in their reports.
 func (s *Service) await(ctx context.Context, limit fair.Limit, jobs []*job) {
-	defer s.metrics.Time(metrics.Confirm)()
+	defer s.Metrics.Time(metrics.Confirm)()
 	ctx, stop := fair.Within(ctx, limit)
 	defer stop()
 	byClass := map[*settings.Class][]*job{}
@@ -155,7 +155,7 @@ func unconfirmed(report probe.Report) error {
 
 // Await waits until every replica of a class meets an expectation about something that liveroute did not write.
 func (s *Service) Await(ctx context.Context, class string, expectation probe.Expectation) (probe.Report, error) {
-	defer s.metrics.Time(metrics.Confirm)()
+	defer s.Metrics.Time(metrics.Confirm)()
 	ctx, stop := fair.Within(ctx, untilAnswer)
 	defer stop()
 	report := s.Settings.Classes[class].Await(ctx, expectation)[0]

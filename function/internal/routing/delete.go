@@ -3,9 +3,12 @@ package routing
 import (
 	"cmp"
 	"context"
+	"maps"
 	"time"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/catalog"
+	"github.com/liveroute/liveroute/function/internal/journal"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/fair"
@@ -65,7 +68,8 @@ func (c deleting) write(ctx context.Context, budget *memoryBudget) (*job, error)
 	if err != nil {
 		return nil, err
 	}
-	j := c.newDeleteJob(d.Request, p, d.about)
+	j := c.newDeleteJob(d.Request, p, d.ending(d.about))
+	j.stamp = d.place(d.order, before, p)
 	if class := c.Settings.Classes[before.Class()]; class != nil && before.Phase().Routed() && c.alone {
 		looking, cancel := context.WithTimeout(ctx, lastLookTime)
 		j.cannotReturn = class.IsMet(looking, probe.Holds{Record: before})
@@ -85,7 +89,7 @@ func (c deleting) conclude(j *job) error {
 	if c.out.Result, c.out.Event = j.result, j.event; kube.IsConflict(j.err) {
 		return superseded()
 	}
-	return c.excuseSlowSink(&c.out.Result, j.err, j.record.Phase() == record.Deleting)
+	return c.excuseSlowSink(&c.out.Result, j.err, j.journaled || j.record.Phase() == record.Deleting)
 }
 
 func newDeleteRequest(req Request, about route.Result) *deleteRequest {
@@ -98,6 +102,9 @@ func (s *Service) decideDelete(ctx context.Context, d *deleteRequest) (*record.R
 		return nil, plan{}, err
 	}
 	f, err := s.Catalog.Find(ctx, d.Tenant, d.about.Namespace, d.about.ID)
+	if err == nil {
+		err = s.readJournal(ctx, &d.order, d.Tenant, d.about.ID)
+	}
 	if err != nil {
 		return nil, plan{}, err
 	}
@@ -134,29 +141,21 @@ func (s *Service) copyTombstone(ctx context.Context, d deleteRequest, original *
 	})
 }
 
-// AnnounceRemoved emits route.deleted for a record that something other than
-// liveroute deleted, usually the garbage collector. last is the record as it
-// was, or else only its name. Nothing is said of a route that is there again.
-func (s *Service) AnnounceRemoved(ctx context.Context, req Request, last *record.Record) error {
-	about := route.Result{ID: last.ID, Route: route.Route{Namespace: last.Namespace}}
-	switch last.Phase() {
-	case record.Deleting, record.Tombstone:
-		return nil // whoever made the marker announces its route
-	case record.Active, record.Staging:
-		if last.Tenant != req.Tenant.Name {
-			return nil
+// checkLeftBehind stops the deletes whose route would go on serving from an object that is out of reach.
+func (s *Service) checkLeftBehind(ctx context.Context, entries *journal.Copy, deletes []*job) {
+	t, only := deletes[0].req.Tenant, ""
+	if len(deletes) == 1 {
+		only = deletes[0].record.ID
+	}
+	left, err := s.Catalog.LeftOutside(ctx, t, entries, only)
+	for _, scope := range settings.Scopes(t) {
+		if err == nil {
+			var inside map[string]catalog.LeftBehind
+			inside, err = s.Catalog.LeftBehindIn(ctx, t, scope, only)
+			maps.Copy(left, inside)
 		}
-		about = s.Catalog.Current(ctx, last)
-	case record.Absent:
 	}
-	now, err := s.Catalog.Find(ctx, req.Tenant, last.Namespace, last.ID)
-	if err != nil || now.Phase().Routed() {
-		return err
+	for _, j := range deletes {
+		j.err = cmp.Or(j.err, err, left[j.record.ID].Err)
 	}
-	j := s.newDeleteJob(req, plan{record: &record.Record{Namespace: last.Namespace, ID: last.ID}}, about)
-	j.cannotReturn = last.Active != nil && last.Active.Owner != nil // what it led to went first
-	if s.confirmAndAnnounce(ctx, untilAnswer, j); Yielded(j.err) {
-		return nil
-	}
-	return j.err
 }

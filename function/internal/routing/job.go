@@ -30,10 +30,18 @@ type job struct {
 	warning string
 	// confirmers are the classes whose replicas must confirm it.
 	confirmers []*settings.Class
-	// quiet is set if the job is confirmed as usual, but has nothing new to announce.
+	// quiet is set if the job changes nothing, and is announced only if the journal says that is owed. A delete is then not announced.
 	quiet bool
+	// onlyIfOwed is set if a delete is announced only if the journal says that is owed.
+	onlyIfOwed bool
+	// final is as in journal.Sending.
+	final bool
+	// stamp is the time of its request, if that is later than its record's.
+	stamp time.Time
 	// cannotReturn is as in probe.Lacks.
 	cannotReturn bool
+	// keyed is set if its event has the id of an End's key.
+	keyed bool
 	// foreign is set if liveroute did not write the route.
 	foreign bool
 
@@ -46,6 +54,12 @@ type job struct {
 	hostless bool
 	// blocked is set if every replica has the revision, but it is not ready, and the request allows that.
 	blocked bool
+	// lost is set if it is to announce that the revision is not ready.
+	lost bool
+	// sending is set once the journal says that its event is on its way.
+	sending *sending
+	// journaled is set once the journal has the job.
+	journaled bool
 	// pruneFailed is set if some retired children may be left.
 	pruneFailed bool
 	// result is what the job's event says, once described is set.
@@ -63,11 +77,11 @@ func (s *Service) newAddJob(req Request, p plan) *job {
 // newDeleteJob carries on from a marker, or from no record at all. Then about is all that is known of the route.
 func (s *Service) newDeleteJob(req Request, p plan, about route.Result) *job {
 	j := &job{plan: p, req: req, result: about, described: true, quiet: req.OnlyNews && p.record.Deleted == nil}
-	key := req.DeletionKey
+	key := req.End.Key
 	if memory := p.record.Deleted; memory != nil {
 		j.result, key = memory.Last, memory.EventKey
 	}
-	if key != "" {
+	if j.keyed = key != ""; j.keyed {
 		j.req.Cause.Key, j.result.Status.Revision = cmp.Or(req.Cause.Key, key), ""
 	}
 	j.result.Namespace = cmp.Or(j.result.Namespace, p.record.Namespace)
@@ -102,13 +116,23 @@ func (j *job) underway() bool { return j.err == nil && j.pending == nil }
 // confirmAndAnnounce takes written jobs to their end, all of them one step at a time, so
 // that they wait for the proxy together. What stops a job is left in its err.
 func (s *Service) confirmAndAnnounce(ctx context.Context, limit fair.Limit, jobs ...*job) {
+	if len(jobs) == 0 {
+		return
+	}
+	entries, err := s.readEntries(ctx, jobs)
+	if deletes := slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return !j.isDelete() || !j.isListed() }); len(deletes) > 0 {
+		for _, j := range deletes {
+			j.err = cmp.Or(j.err, err)
+		}
+		s.checkLeftBehind(ctx, entries, deletes)
+	}
 	fair.All(ctx, jobs, s.notePending)
 	staged := slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return !j.isStaged() })
 	s.confirm(ctx, limit, staged)
 	fair.All(ctx, staged, s.switchTraffic)
 	s.confirm(ctx, limit, jobs)
 	fair.All(ctx, jobs, s.removeLeftovers)
-	s.announceAll(ctx, jobs)
+	s.announceAll(ctx, entries, jobs)
 	fair.All(ctx, jobs, s.closeRecord)
 }
 
@@ -137,7 +161,7 @@ func (s *Service) removeLeftovers(ctx context.Context, j *job) {
 	case j.isDelete():
 		if err := s.Store.Prune(ctx, j.record.Namespace, j.record.Retired); err != nil {
 			j.err, j.pruneFailed = cmp.Or(j.err, err), true
-		} else if r := j.result.Route; r.Protocol != "" && claims.Needed(s.Settings, j.req.Tenant, r) {
+		} else if r := j.result.Route; r.Protocol != "" && !j.onlyIfOwed && claims.Needed(s.Settings, j.req.Tenant, r) {
 			_ = s.Claims.ReleaseFor(ctx, j.req.Tenant, r) // or else the sweep will
 		}
 	case j.underway(): // the route is live whatever happens here
@@ -167,45 +191,16 @@ func (s *Service) closeRecord(ctx context.Context, j *job) {
 		s.closeMarker(ctx, j)
 		return
 	}
-	undelivered := errors.Is(j.err, events.ErrUndelivered)
-	if !j.underway() && !undelivered {
-		return
-	}
-	next := *j.record
-	if !j.pruneFailed {
+	if (j.underway() || errors.Is(j.err, events.ErrUndelivered)) && len(j.record.Retired) > 0 && !j.pruneFailed {
+		next := *j.record
 		next.Retired = nil
-	}
-	// A broker repeats its event until the sink has the outcome, which has another id than the sweep's would.
-	repeated := j.req.isEvent && !s.leftToSweep(j.err)
-	if told := !j.quiet && (!undelivered || repeated); told && next.Staged == nil {
-		next.Unannounced = false
-	}
-	if j.blocked { // a sweep announces it once its requests reach it
-		next.Unannounced = j.record.Unannounced || (j.changes() && j.req.hasSink())
-	}
-	if len(next.Retired) != len(j.record.Retired) || next.Unannounced != j.record.Unannounced {
 		_ = s.save(ctx, j, &next) // a retry or the sweep does what fails here
 	}
-	if undelivered && !repeated && !j.record.Unannounced {
-		s.noteUnannounced(ctx, j)
-	}
-}
-
-// noteUnannounced leaves a job's route.ready to the sweep, whatever else was written to the record meanwhile.
-func (s *Service) noteUnannounced(ctx context.Context, j *job) {
-	_ = kube.Retry(ctx, func() error {
-		now, err := s.Store.Load(ctx, j.record.Namespace, j.record.ID)
-		if err != nil || probe.Overtaken(j.expectation(), now) {
-			return err
-		}
-		now.Unannounced = true
-		return s.save(ctx, j, now)
-	})
 }
 
 // closeMarker erases a marker, unless a retry or the sweep still has to announce its route.
 func (s *Service) closeMarker(ctx context.Context, j *job) {
-	unconfirmedOnly := j.req.bestEffortDelete && route.Is(j.err, route.NotConfirmed) && !j.pruneFailed && !j.req.hasSink()
+	unconfirmedOnly := j.req.bestEffortDelete && route.Is(j.err, route.NotConfirmed) && (j.journaled || !j.isListed()) && !j.pruneFailed && !j.req.hasSink()
 	if (j.err == nil || unconfirmedOnly) && j.record.Phase() == record.Deleting {
 		if j.err = s.Store.Erase(ctx, j.record); kube.IsConflict(j.err) {
 			j.err = nil

@@ -87,8 +87,7 @@ func planAdd(a addRequest, seen observation) (plan, error) {
 
 	next := *p.record
 	next.Tenant, next.Stamp = a.Tenant.Name, a.order.stamp(rec)
-	next.Unannounced = rec.Unannounced || (a.announceEventually && a.hasSink() && p.changes())
-	if p.save || next.Unannounced != rec.Unannounced || (a.isEvent && next.Stamp.After(rec.Stamp)) {
+	if p.save || (a.isEvent && next.Stamp.After(rec.Stamp)) {
 		p.record, p.save = &next, true
 	}
 	return p, nil

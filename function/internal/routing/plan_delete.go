@@ -6,11 +6,9 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/catalog"
+	"github.com/liveroute/liveroute/function/internal/journal"
 	"github.com/liveroute/liveroute/kube/record"
 )
-
-// tombstoneLife is how long a delete by event is remembered.
-const tombstoneLife = time.Hour
 
 // deleteRequest is a request to remove a route.
 type deleteRequest struct {
@@ -60,14 +58,14 @@ func planMarker(d deleteRequest, rec *record.Record, current route.Result, now t
 	var memory record.Deletion
 	switch rec.Phase() {
 	case record.Active, record.Staging:
-		memory = record.Deletion{Last: current, Source: rec.Active.Source, EventKey: d.DeletionKey}
+		memory = record.Deletion{Last: d.ending(current), Source: rec.Active.Source, EventKey: d.End.Key}
 	case record.Deleting, record.Tombstone:
 		memory = *rec.Deleted
 	case record.Absent:
-		memory = record.Deletion{Last: d.about}
+		memory = record.Deletion{Last: d.ending(d.about)}
 	}
-	memory.Keep, memory.Expires = d.isEvent, now.Add(tombstoneLife).UTC()
+	memory.Keep, memory.Expires = d.isEvent, now.Add(journal.Memory).UTC()
 	marker := rec.With(nil, nil)
-	marker.Tenant, marker.Stamp, marker.Deleted, marker.Unannounced = d.Tenant.Name, d.order.stamp(rec), &memory, false
+	marker.Tenant, marker.Stamp, marker.Deleted = d.Tenant.Name, d.order.stamp(rec), &memory
 	return plan{record: marker, save: true}
 }

@@ -77,9 +77,6 @@ func summary(p plan, err error) string {
 	if p.build {
 		words = append(words, "build")
 	}
-	if p.save && p.record.Unannounced {
-		words = append(words, "owed")
-	}
 	if p.record != nil && p.record.Provisional {
 		words = append(words, "provisional")
 	}
@@ -107,6 +104,11 @@ func TestPlanAddInEveryPhase(t *testing.T) {
 		"a newer event moves the stamp": {"a", event(later), [5]string{fresh, "active a", "active a, discard b", fresh, fresh}},
 		"a repeated event":              {"a", event(stamped), [5]string{fresh, "as is", "active a, discard b", lost, lost}},
 		"an older event":                {"a", event(earlier), [5]string{fresh, lost, lost, lost, lost}},
+		"an event that is older than a request in the journal": {"a", func(a *addRequest, _ *observation) { a.order = order{eventTime: stamped, journalStamp: later} },
+			[5]string{lost, lost, lost, lost, lost}},
+		"an event that ties with one there": {"a", func(a *addRequest, _ *observation) { a.order = order{eventTime: later, journalStamp: later} },
+			[5]string{lost, "as is", "active a, discard b", lost, lost}},
+		"another caller": {"a", func(a *addRequest, _ *observation) { a.want.Change.ChangedBy = "other" }, [5]string{fresh, "as is", "active a, discard b", fresh, fresh}},
 		"overtaken while it ran, it may only follow": {"a", func(a *addRequest, _ *observation) { a.order = order{arrived: earlier} },
 			[5]string{fresh, "as is", lost, lost, lost}},
 		"a stamp from a fast clock that was there before": {"a", func(a *addRequest, _ *observation) { a.order.arrived = earlier },
@@ -136,12 +138,6 @@ func TestPlanAddInEveryPhase(t *testing.T) {
 		"only in place of a revision that is gone": {"c", func(a *addRequest, _ *observation) { a.Replaces = "z" }, [5]string{lost, lost, lost, lost, lost}},
 		"without staging": {"b", func(a *addRequest, _ *observation) { a.skipStaging = true },
 			[5]string{"active b', build", "active b', build", "active b", "active b', build", "active b', build"}},
-		"announced eventually": {"b", func(a *addRequest, _ *observation) { a.announceEventually = true },
-			[5]string{"active b', build, owed", "staging a b', build, owed", "staging a b, owed", "active b', build, owed", "active b', build, owed"}},
-		"announced eventually, and unchanged": {"a", func(a *addRequest, _ *observation) { a.announceEventually = true },
-			[5]string{fresh + ", owed", "as is", "active a, discard b, owed", fresh + ", owed", fresh + ", owed"}},
-		"announced eventually, to no sink": {"a", func(a *addRequest, _ *observation) { a.announceEventually, a.NoSink = true, true },
-			[5]string{fresh, "as is", "active a, discard b", fresh, fresh}},
 	} {
 		for i, phase := range phases {
 			a := addRequest{Request: Request{Tenant: tenant}, want: wanted(tc.target), order: now}
@@ -178,14 +174,15 @@ func TestPlanDeleteInEveryPhase(t *testing.T) {
 		vary func(*deleteRequest, *catalog.Found)
 		want [5]string // in the order of phases
 	}{
-		"plain":                     {func(*deleteRequest, *catalog.Found) {}, [5]string{same, marked, marked, same, same}},
-		"a newer event":             {event(later), [5]string{kept, kept, kept, kept, kept}},
-		"an event that ties wins":   {event(stamped), [5]string{kept, kept, kept, kept, same}},
-		"an older event":            {event(earlier), [5]string{kept, lost, lost, lost, lost}},
-		"overtaken while it ran":    {func(d *deleteRequest, _ *catalog.Found) { d.order = order{arrived: earlier} }, [5]string{same, lost, lost, same, same}},
-		"its own route":             {only("a"), [5]string{same, marked, marked, same, same}},
-		"its own unfinished change": {only("b"), [5]string{same, "NotFound", "NotFound, active a, discard b", same, same}},
-		"another door's route":      {only("c"), [5]string{same, "NotFound", "NotFound", same, same}},
+		"plain":                               {func(*deleteRequest, *catalog.Found) {}, [5]string{same, marked, marked, same, same}},
+		"a newer event":                       {event(later), [5]string{kept, kept, kept, kept, kept}},
+		"an event that ties wins":             {event(stamped), [5]string{kept, kept, kept, kept, same}},
+		"an older event":                      {event(earlier), [5]string{kept, lost, lost, lost, lost}},
+		"older than a request in the journal": {func(d *deleteRequest, _ *catalog.Found) { d.order = order{eventTime: stamped, journalStamp: later} }, [5]string{lost, lost, lost, lost, lost}},
+		"overtaken while it ran":              {func(d *deleteRequest, _ *catalog.Found) { d.order = order{arrived: earlier} }, [5]string{same, lost, lost, same, same}},
+		"its own route":                       {only("a"), [5]string{same, marked, marked, same, same}},
+		"its own unfinished change":           {only("b"), [5]string{same, "NotFound", "NotFound, active a, discard b", same, same}},
+		"another door's route":                {only("c"), [5]string{same, "NotFound", "NotFound", same, same}},
 		"another namespace": {func(d *deleteRequest, _ *catalog.Found) { d.about.Namespace = "other" },
 			[5]string{"Conflict", "Conflict", "Conflict", "Conflict", "Conflict"}},
 		"another tenant's record, by event": {func(d *deleteRequest, f *catalog.Found) {
@@ -206,12 +203,11 @@ func TestPlanDeleteInEveryPhase(t *testing.T) {
 
 func TestMarkerRemembersWhatItsEventWillSay(t *testing.T) {
 	rec := recordIn(record.Staging)
-	rec.Unannounced = true
-	first := planMarker(deleteRequest{Request: Request{Tenant: tenant, DeletionKey: "end"}}, rec, route.Result{ID: "current"}, later).record
+	first := planMarker(deleteRequest{Request: Request{Tenant: tenant, End: End{route.ClusterStopped, "end"}}}, rec, route.Result{ID: "current"}, later).record
 	second := planMarker(deleteRequest{Request: Request{Tenant: tenant, Policy: ForEvent}, about: route.Result{ID: "named"}}, first, route.Result{}, later).record
 	for _, marker := range []*record.Record{first, second} {
 		d := marker.Deleted
-		if got := fmt.Sprintf("%s %s %s %d %t", d.Last.ID, d.Source, d.EventKey, len(marker.Retired), marker.Unannounced); got != "current a end 2 false" {
+		if got := fmt.Sprintf("%s %s %s %d %s", d.Last.ID, d.Source, d.EventKey, len(marker.Retired), d.Last.Status.Reason); got != "current a end 2 ClusterStopped" {
 			t.Errorf("%s: got %s", marker.Phase(), got)
 		}
 	}

@@ -16,9 +16,10 @@ type Policy struct {
 	allowPending bool
 	// allowBlocked leaves a route pending, with no error, that every replica has but whose requests do not reach it.
 	allowBlocked bool
-	// announceEventually is for a request that nobody may repeat. The record owes
-	// its route.ready from the first write on, so that a sweep makes up for any fault.
-	announceEventually bool
+	// ordered has the request take its place among the route's others, even if it changes nothing.
+	ordered bool
+	// unlisted keeps a route of which nobody is to hear out of the journal.
+	unlisted bool
 	// keepOthersRoutes refuses to replace a route that is not the request's own.
 	keepOthersRoutes bool
 	// keepOriginIfUnchanged leaves a route with the door that it came through, if the add changes nothing else.
@@ -38,16 +39,14 @@ type Policy struct {
 // The policies.
 var (
 	// ForCaller is for one that waits for its answer, and sends the request again if that fails.
-	ForCaller = Policy{keepOriginIfUnchanged: true}
+	ForCaller = Policy{ordered: true, keepOriginIfUnchanged: true}
 	// ForEvent is for the same request from a broker.
-	ForEvent = Policy{keepOriginIfUnchanged: true, isEvent: true}
+	ForEvent = Policy{ordered: true, keepOriginIfUnchanged: true, isEvent: true}
 
 	// ForHub is for a caller that exits over an error, and adds a route before its backend is up.
-	ForHub = Policy{allowPending: true, allowBlocked: true, bestEffortDelete: true, deleteOnlyOwn: true}
-	// ForUnwatchedHubRoute is for a route whose failure its Hub will not hear of.
-	ForUnwatchedHubRoute = ForHub.with(func(p *Policy) { p.announceEventually = true })
+	ForHub = Policy{ordered: true, allowPending: true, allowBlocked: true, bestEffortDelete: true, deleteOnlyOwn: true}
 
-	follower = Policy{keepOthersRoutes: true, deleteOnlyOwn: true, announceEventually: true}
+	follower = Policy{keepOthersRoutes: true, deleteOnlyOwn: true}
 	// ForService is for the routes of an annotated Service. A source sends one event
 	// at a time, so what keeps one Service from being served must not be waited for.
 	ForService = follower.with(func(p *Policy) { p.allowPending, p.allowBlocked = true, true })
@@ -57,11 +56,11 @@ var (
 	ForClusterInSweep = ForCluster.with(func(p *Policy) { p.allowBlocked = true })
 
 	// ForCanary is for the doctor's trial route.
-	ForCanary = Policy{allowBlocked: true, anyHostFor: route.HTTP, alsoAllowTarget: netip.MustParseAddr(probe.CanaryTarget), beyondQuota: true}
+	ForCanary = Policy{unlisted: true, allowBlocked: true, anyHostFor: route.HTTP, alsoAllowTarget: netip.MustParseAddr(probe.CanaryTarget), beyondQuota: true}
 	// ForFailedCanary is for its delete, where the proxy has not confirmed its add.
 	ForFailedCanary = ForCanary.with(func(p *Policy) { p.bestEffortDelete = true })
 
-	forRepair = Policy{announceEventually: true, allowBlocked: true}
+	forRepair = Policy{allowBlocked: true}
 )
 
 func (p Policy) with(change func(*Policy)) Policy {

@@ -20,8 +20,8 @@ type Repair struct {
 	Want *record.Revision
 	// AllowPending stores a route without endpoints, and neither waits for it nor announces it.
 	AllowPending bool
-	// DeletionKey is as in a Request.
-	DeletionKey string
+	// End is as in a Request.
+	End End
 	// Unlabelled are the pods that Want cannot select yet.
 	Unlabelled []kube.Pod
 	// LeadsNowhere is set for a route to remove whose backends are gone.
@@ -68,6 +68,7 @@ func (s *Service) Repair(ctx context.Context, req Request, repairs []Repair) []R
 	var written []*job
 	for i, j := range jobs {
 		if results[i].Err == nil {
+			j.final = true
 			written, results[i].Changed = append(written, j), j.isDelete() || j.changes() || repairs[i].Unlabelled != nil
 		}
 	}
@@ -93,7 +94,7 @@ func (s *Service) writeRepair(ctx context.Context, req Request, r Repair) (*job,
 		return nil, err
 	}
 	if want == nil {
-		req.DeletionKey = r.DeletionKey
+		req.End = r.End
 		p := planMarker(deleteRequest{Request: req, order: orderOfLastWrite(rec)}, rec, s.Catalog.Current(ctx, rec), time.Now())
 		j := s.newDeleteJob(req, p, route.Result{})
 		j.cannotReturn = r.LeadsNowhere
@@ -122,6 +123,6 @@ func (s *Service) writeRepair(ctx context.Context, req Request, r Repair) (*job,
 		return nil, err
 	}
 	j := s.newAddJob(req, p)
-	j.quiet = !p.changes() && !rec.Unannounced
+	j.quiet = !p.changes()
 	return j, s.write(ctx, j)
 }

@@ -6,6 +6,7 @@
 package routing
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/cloudevents/sdk-go/v2/event"
@@ -26,9 +27,9 @@ type Service struct {
 	Settings *settings.Settings
 	Catalog  *catalog.Catalog
 	Claims   *claims.Registry
+	Metrics  *metrics.Metrics
 
-	metrics *metrics.Metrics
-	ledger  *ledger
+	ledger *ledger
 }
 
 // New returns the service for a catalog's routes.
@@ -58,13 +59,28 @@ type Request struct {
 	EventTime time.Time
 	// Replaces, if set, is the only revision that an add may take the place of.
 	Replaces string
-	// DeletionKey names the fact that ends the route, where several requests may
-	// tell of it. Their route.deleted then has one id, and no revision.
-	DeletionKey string
-	// OnlyNews announces nothing for a request that changes nothing, unless the record owes its event.
+	// End is why a delete is made, unless a caller has asked for it.
+	End End
+	// OnlyNews announces nothing for a request that changes nothing, unless the sink is owed its event.
 	OnlyNews bool
 	// NoSink keeps the outcome from the sink.
 	NoSink bool
+}
+
+// End is why a route ends.
+type End struct {
+	Reason route.Ending
+	// Key names that fact, where several requests may tell of it. Their route.deleted then has one id, and neither a revision nor a caller.
+	Key string
+}
+
+// ending returns a result as the route.deleted of the request's delete has it.
+func (req Request) ending(last route.Result) route.Result {
+	last.Status.Reason, last.Status.Change = cmp.Or(req.End.Reason, route.Requested), req.Cause.Change
+	if req.End.Key != "" {
+		last.Status.Change = route.Change{}
+	}
+	return last
 }
 
 // Requester returns the request as the catalog knows it.

@@ -112,7 +112,7 @@ func (s *Service) timeWrite(j *job) (stop func()) {
 	if !j.save && !j.build {
 		return func() {}
 	}
-	return s.metrics.Time(metrics.Write)
+	return s.Metrics.Time(metrics.Write)
 }
 
 func (s *Service) writeRecord(ctx context.Context, j *job) error {
@@ -174,6 +174,6 @@ func (s *Service) takeBack(ctx context.Context, j *job, before *record.Record) {
 		return
 	}
 	old := j.record.With(before.Active, before.Staged)
-	old.Stamp, old.Deleted, old.Retired, old.Unannounced = before.Stamp, before.Deleted, before.Retired, before.Unannounced
+	old.Stamp, old.Deleted, old.Retired = before.Stamp, before.Deleted, before.Retired
 	_ = s.save(ctx, j, old)
 }

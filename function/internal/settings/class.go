@@ -24,12 +24,30 @@ type Class struct {
 	Others []*Class
 
 	newProber func(*record.Store) *probe.Prober
+	// otherWitnesses, if set, is Witnesses for the kinds that the class does not write.
+	otherWitnesses func(kind kube.Resource, deleted bool) []*probe.Prober
 	// replicas is the same for the classes that share theirs.
 	replicas string
 	// proxyNamespaces are where its proxy runs.
 	proxyNamespaces []string
 	// ignoresDask is set if its proxy does not read the objects that dask-gateway's controller writes.
 	ignoresDask bool
+}
+
+// Writes reports whether the class keeps its routes in objects of a kind.
+func (c *Class) Writes(kind kube.Resource) bool {
+	return slices.Contains(c.Renderer.Kinds().Records(), kind)
+}
+
+// Witnesses returns the probers that, one after another, can confirm someone else's object of a kind, or its delete. There may be none.
+func (c *Class) Witnesses(kind kube.Resource, deleted bool) []*probe.Prober {
+	switch {
+	case c.Writes(kind):
+		return []*probe.Prober{c.Prober}
+	case c.otherWitnesses == nil:
+		return nil
+	}
+	return c.otherWitnesses(kind, deleted)
 }
 
 // SharesProxy reports whether two classes have the same replicas.

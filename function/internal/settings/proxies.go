@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/gateway"
 	"github.com/liveroute/liveroute/kube/probe"
 	"github.com/liveroute/liveroute/kube/record"
@@ -62,6 +63,17 @@ func (c *Class) useTraefik(s source, config *traefik.Config) {
 	}
 	c.Renderer.Output, c.TCPPorts = config, slices.Sorted(maps.Keys(config.Ports))
 	c.newProber = func(store *record.Store) *probe.Prober { return traefik.New(store, config) }
+	// Traefik may serve Gateways too. Its API, where it has one, shows every router that could shadow their routes.
+	anyGateway := &gateway.Config{Class: &c.Class, OthersSeeRivals: !config.ByTraffic}
+	c.otherWitnesses = func(kind kube.Resource, deleted bool) (all []*probe.Prober) {
+		if kind == gateway.HTTPRoutes && !deleted && c.ServiceName != "" { // a deleted route's Gateway is not known
+			all = append(all, gateway.New(c.Store, anyGateway))
+		}
+		if kind == gateway.HTTPRoutes && !config.ByTraffic && (deleted || all != nil) {
+			all = append(all, c.Prober)
+		}
+		return all
+	}
 }
 
 func (c *Class) readService(s source, variable, field string) {

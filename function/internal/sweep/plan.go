@@ -126,7 +126,7 @@ func (p *plan) planRoute(s *snapshot, rec *record.Record) {
 	}
 	switch {
 	case next.revision == nil:
-		p.fixes = append(p.fixes, fix{Repair: routing.Repair{Record: rec, LeadsNowhere: true}, urgent: true})
+		p.fixes = append(p.fixes, fix{Repair: routing.Repair{Record: rec, LeadsNowhere: true, End: routing.End{Reason: s.ending(rec)}}, urgent: true})
 		return
 	case s.settings.Classes[r.Class] == nil:
 		p.warn(rec, errClassGone)
@@ -142,7 +142,7 @@ func (p *plan) planRoute(s *snapshot, rec *record.Record) {
 	// Only a working route is worth keeping until its successor's Service has endpoints.
 	nothingToKeep := staged.revision == nil || (active.lostAddress && active.revision == nil)
 	f := fix{Repair: routing.Repair{Record: rec, Want: next.revision, AllowPending: nothingToKeep, Unlabelled: s.unlabelled(next.revision)}, urgent: active.lostAddress}
-	unfinished := rec.Phase() != record.Active || len(rec.Retired) > 0 || rec.Unannounced || rec.Provisional || f.Unlabelled != nil
+	unfinished := rec.Phase() != record.Active || len(rec.Retired) > 0 || rec.Provisional || f.Unlabelled != nil
 	healthy := next.revision == rec.Active && !unfinished && !s.drifted[rec.ID]
 	writable := !mayBeOthers && cmp.Or(active.ownerErr, staged.ownerErr) == nil && s.mayRewrite(rec, next)
 	switch {
@@ -240,5 +240,9 @@ func nameOf(rec *record.Record) string {
 	if !rec.Phase().Routed() {
 		return rec.Name()
 	}
-	return rec.Name() + " " + route.Quote(rec.Active.Route.Identity().String())
+	return nameOfRoute(rec.ID, rec.Active.Route)
+}
+
+func nameOfRoute(id string, r route.Route) string {
+	return (&record.Record{ID: id}).Name() + " " + route.Quote(r.Identity().String())
 }

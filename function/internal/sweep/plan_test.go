@@ -141,10 +141,10 @@ func TestPlanInEveryPhase(t *testing.T) {
 		edit edit
 		want [4]string // active, staging, deleting, tombstone
 	}{
-		"healthy":               {func(*snapshot, *record.Record) {}, [4]string{"", "to c", "remove", ""}},
-		"an hour on":            {func(s *snapshot, _ *record.Record) { s.at = now.Add(time.Hour) }, [4]string{"", "to c", "remove", "erase"}},
-		"drifted":               {owner(&anchor, nil), [4]string{"to ab", "to c", "remove", ""}},
-		"owes its event":        {func(_ *snapshot, rec *record.Record) { rec.Unannounced = true }, [4]string{"to ab", "to c", "remove", ""}},
+		"healthy":    {func(*snapshot, *record.Record) {}, [4]string{"", "to c", "remove", ""}},
+		"an hour on": {func(s *snapshot, _ *record.Record) { s.at = now.Add(time.Hour) }, [4]string{"", "to c", "remove", "erase"}},
+		"drifted":    {owner(&anchor, nil), [4]string{"to ab", "to c", "remove", ""}},
+
 		"is provisional":        {func(_ *snapshot, rec *record.Record) { rec.Provisional = true }, [4]string{"to ab", "to c", "remove", ""}},
 		"has retired children":  {func(_ *snapshot, rec *record.Record) { rec.Retired = []record.ChildRef{{}} }, [4]string{"to ab", "to c", "remove", ""}},
 		"one pod is gone":       {gone("a"), [4]string{"to b now or to b", "to c now or to b", "remove", ""}},

@@ -55,6 +55,23 @@ func (s *snapshot) renew(rec *record.Record, rev *record.Revision) (r renewal) {
 	return r
 }
 
+// ending returns why nothing is left of a route.
+func (s *snapshot) ending(rec *record.Record) route.Ending {
+	owner := cmp.Or(rec.Active.Owner, &metav1.OwnerReference{})
+	for _, b := range rec.Active.PodBackends() {
+		switch pod := s.pods[b.Pod.Name]; {
+		case b.Pod.Is(pod) && pod.Finished:
+			return route.PodFinished
+		case !b.Pod.Is(pod) && b.Pod.UID == owner.UID:
+			return route.OwnerDeleted
+		}
+	}
+	if s.withoutLostAddresses(rec.Active) != nil {
+		return route.OwnerDeleted
+	}
+	return route.BackendGone
+}
+
 // mayRewrite reports whether a record may be written under today's settings, although the proxy could not vouch for them.
 func (s *snapshot) mayRewrite(rec *record.Record, r renewal) bool {
 	if r.refusal != nil { // unless it has drifted, it stands under those settings already

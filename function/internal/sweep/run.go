@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -24,11 +25,11 @@ const followTime = 8 * time.Second
 func (p *pass) run(ctx context.Context, scope string, snapshots []*snapshot) {
 	plans := map[*snapshot]plan{}
 	var all plan
-	var records, intact []*record.Record
+	var records, followed, intact []*record.Record
 	for _, s := range snapshots {
 		todo := planNamespace(s)
-		followed := slices.DeleteFunc(slices.Clone(s.records), func(rec *record.Record) bool { return todo.waiting[rec.ID] })
-		plans[s], records = todo, append(records, followed...)
+		plans[s], records = todo, append(records, s.records...)
+		followed = append(followed, slices.DeleteFunc(slices.Clone(s.records), func(rec *record.Record) bool { return todo.waiting[rec.ID] })...)
 		intact = append(intact, s.intact()...)
 		all.fixes, all.unclaimed = append(all.fixes, todo.fixes...), append(all.unclaimed, todo.unclaimed...)
 		p.tally.add(route.SweepReport{Checked: todo.checked})
@@ -39,12 +40,12 @@ func (p *pass) run(ctx context.Context, scope string, snapshots []*snapshot) {
 			p.tally.noteFailure(scopeName(s.namespace), u.subject, u.err)
 		}
 	}
-	var wg sync.WaitGroup
-	wg.Go(func() { p.tally.noteFailure(scopeName(scope), "", p.Store.ProvideAll(ctx, scope, intact)) })
-	wg.Go(func() {
+	var tidying, wg sync.WaitGroup
+	tidying.Go(func() { p.tally.noteFailure(scopeName(scope), "", p.Store.ProvideAll(ctx, scope, intact)) })
+	tidying.Go(func() {
 		fair.All(ctx, snapshots, func(ctx context.Context, s *snapshot) { p.removeGarbage(ctx, s.namespace, plans[s]) })
 	})
-	wg.Go(func() {
+	tidying.Go(func() {
 		fair.All(ctx, snapshots, func(ctx context.Context, s *snapshot) {
 			p.tally.noteFailure(scopeName(s.namespace), "", p.Store.LabelPods(ctx, s.namespace, plans[s].podsWithCopiedLabel))
 		})
@@ -56,12 +57,19 @@ func (p *pass) run(ctx context.Context, scope string, snapshots []*snapshot) {
 		others := func(rec *record.Record) bool { return rec.Tenant != t.Name || !t.Reaches(rec.Namespace) }
 		req := routing.Request{Tenant: t, Cause: p.cause}
 		wg.Go(func() {
-			p.fix(ctx, req, slices.DeleteFunc(slices.Clone(all.fixes), func(f fix) bool { return others(f.Record) }))
-			p.claim(ctx, req, slices.DeleteFunc(slices.Clone(all.unclaimed), func(u unclaimed) bool { return others(u.Record) }))
-			p.follow(ctx, req, scope, slices.DeleteFunc(slices.Clone(records), others))
+			own := slices.DeleteFunc(slices.Clone(records), others)
+			fixes := slices.DeleteFunc(slices.Clone(all.fixes), func(f fix) bool { return others(f.Record) })
+			unclaimed := slices.DeleteFunc(slices.Clone(all.unclaimed), func(u unclaimed) bool { return others(u.Record) })
+			p.adopt(ctx, t, scope, own)
+			p.fix(ctx, req, fixes)
+			p.claim(ctx, req, unclaimed)
+			objects := p.follow(ctx, req, scope, slices.DeleteFunc(slices.Clone(followed), others))
+			tidying.Wait()
+			p.review(ctx, req, scope, own, len(fixes)+len(unclaimed)+objects > 0)
 		})
 	}
 	wg.Wait()
+	tidying.Wait()
 }
 
 // fix repairs routes, the urgent ones first, and then turns to the alternatives of those that failed.
@@ -80,7 +88,8 @@ func (p *pass) fix(ctx context.Context, req routing.Request, fixes []fix) {
 		repairs[i] = f.Repair
 		if f.Want == nil && f.Record.Phase().Routed() {
 			// The follower will tell of this end too. Two ids are better than a route that stays.
-			repairs[i].DeletionKey, _ = p.Follower.DeletionKey(ctx, req, f.Record.Active)
+			end, _ := p.Follower.End(ctx, req, f.Record.Active)
+			repairs[i].End = cmp.Or(end, f.End)
 		}
 	}
 	firstTry, cancel := fair.Within(ctx, fair.Share(0.8)) // the rest is for the alternatives
@@ -113,14 +122,14 @@ func (p *pass) claim(ctx context.Context, req routing.Request, routes []unclaime
 		if u.intruder && errors.As(err, new(claims.TakenError)) {
 			mu.Lock()
 			defer mu.Unlock()
-			intruders = append(intruders, routing.Repair{Record: u.Record})
+			intruders = append(intruders, routing.Repair{Record: u.Record, End: routing.End{Reason: route.HostTaken}})
 		}
 	})
 	p.repair(ctx, req, intruders)
 }
 
-// follow catches up on the events that the follower has missed.
-func (p *pass) follow(ctx context.Context, req routing.Request, scope string, records []*record.Record) {
+// follow catches up on the events that the follower has missed, and returns for how many objects.
+func (p *pass) follow(ctx context.Context, req routing.Request, scope string, records []*record.Record) int {
 	objects, err := p.Follower.Overdue(ctx, req.Tenant, scope, records)
 	p.tally.noteFailure(scopeName(scope), "", err)
 	fair.All(ctx, shuffled(objects), func(ctx context.Context, object Object) {
@@ -130,6 +139,7 @@ func (p *pass) follow(ctx context.Context, req routing.Request, scope string, re
 		p.tally.add(route.SweepReport{Repaired: changes.Added, Removed: changes.Removed})
 		p.tally.noteFailure(scopeName(object.Namespace), object.Kind+" "+object.Name, err)
 	})
+	return len(objects)
 }
 
 // removeGarbage deletes expired markers and stray children.

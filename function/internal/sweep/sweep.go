@@ -1,6 +1,6 @@
 // Package sweep does what a controller would. For each namespace by itself, and for all those of patterns together:
 //
-//	snapshot -> plan (pure) -> run
+//	snapshot -> plan (pure) -> run -> review
 //
 // It writes nothing for a healthy route, and yields to any request that it meets.
 package sweep
@@ -38,11 +38,14 @@ type Sweeper struct {
 	Routing  *routing.Service
 	Activity *activity.Keeper
 	Follower Follower
+
+	// reviewed holds, by tenant and scope, the revisions that a review has looked at before its time ran out.
+	reviewed fair.Cache[[2]string, map[string]bool]
 }
 
 // New returns the sweeper of a service's routes.
 func New(routes *routing.Service, follower Follower) *Sweeper {
-	return &Sweeper{routes.Store, routes.Settings, routes.Claims, routes, routes.Catalog.Activity, follower}
+	return &Sweeper{Store: routes.Store, Settings: routes.Settings, Claims: routes.Claims, Routing: routes, Activity: routes.Catalog.Activity, Follower: follower}
 }
 
 // Follower makes routes for other people's objects, and may have missed their events.
@@ -51,8 +54,8 @@ type Follower interface {
 	Overdue(ctx context.Context, t *settings.Tenant, scope string, routes []*record.Record) ([]Object, error)
 	// Follow makes an object's routes what it asks for.
 	Follow(ctx context.Context, req routing.Request, object Object) (Changes, error)
-	// DeletionKey names the end of the object that a revision follows, if it follows one and that has ended.
-	DeletionKey(ctx context.Context, req routing.Request, rev *record.Revision) (string, error)
+	// End names the end of the object that a revision follows, if it follows one and that has ended.
+	End(ctx context.Context, req routing.Request, rev *record.Revision) (routing.End, error)
 }
 
 // Object names an object that a Follower follows.
@@ -92,6 +95,11 @@ func (s *Sweeper) Sweep(ctx context.Context, only *settings.Tenant, cause events
 	for _, rec := range secondCopies(records) {
 		if p.only == nil || p.only.Name == rec.Tenant {
 			p.tally.noteWarning(scopeName(rec.Namespace), nameOf(rec), errTwoCopies)
+		}
+	}
+	for _, t := range p.tenants() {
+		if !p.tally.incomplete {
+			s.Routing.Metrics.CompleteSweep(t.Name)
 		}
 	}
 	return p.tally.report(), err

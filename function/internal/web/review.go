@@ -52,7 +52,7 @@ func parseAccountToken(text string) (t accountToken, ok bool) {
 	if parts := strings.Split(text, "."); len(parts) != 3 || !decodes(parts[0], &header) || !decodes(parts[1], &claims) {
 		return t, false
 	}
-	account, ok := strings.CutPrefix(claims.Sub, "system:serviceaccount:")
+	account, ok := strings.CutPrefix(claims.Sub, kube.AccountPrefix)
 	return accountToken{text, strings.Replace(account, ":", "/", 1), header.Alg, header.Kid}, ok
 }
 
@@ -75,9 +75,6 @@ func (s *keySet) mayHaveSigned(t accountToken) bool {
 		return err == nil
 	})
 }
-
-// review is the API server's word on a token: its account, or else what it has against it.
-type review struct{ account, objection string }
 
 // queue holds one item for each request that waits for a review.
 type queue chan struct{}
@@ -106,10 +103,10 @@ func newReviewer(client *kube.Client, audience string, mostOpen int) *reviewer {
 }
 
 // review reviews a token. named tells whether the account that it claims is any tenant's.
-func (r *reviewer) review(ctx context.Context, t accountToken, named bool) (review, error) {
+func (r *reviewer) review(ctx context.Context, t accountToken, named bool) (kube.Review, error) {
 	hash := sha256.Sum256([]byte(t.text))
 	if known, ok := r.refused.Get(hash); ok {
-		return known.(review), nil
+		return known.(kube.Review), nil
 	}
 	waiting := r.strangers
 	if own, known := r.accepted.Get(hash); known {
@@ -119,9 +116,9 @@ func (r *reviewer) review(ctx context.Context, t accountToken, named bool) (revi
 	case waiting <- struct{}{}:
 		defer func() { <-waiting }()
 	default:
-		return review{}, route.Unavailable.Errorf("too many tokens wait to be checked; try again")
+		return kube.Review{}, route.Unavailable.Errorf("too many tokens wait to be checked; try again")
 	}
-	return fair.Shared(ctx, r.kube.Readings, "review a token", hash, func(ctx context.Context) (found review, err error) {
+	return fair.Shared(ctx, r.kube.Readings, "review a token", hash, func(ctx context.Context) (found kube.Review, err error) {
 		_, known := r.accepted.Get(hash)
 		if !known && !r.ration.Allow() {
 			if !named {
@@ -131,9 +128,9 @@ func (r *reviewer) review(ctx context.Context, t accountToken, named bool) (revi
 				return found, err
 			}
 		}
-		switch found.account, found.objection, err = r.kube.ReviewToken(ctx, t.text, r.audience); {
+		switch found, err = r.kube.ReviewToken(ctx, t.text, r.audience); {
 		case err != nil:
-		case found.account == "":
+		case found.Account == "":
 			r.refused.Add(hash, found, refusedFor)
 		case named && !known:
 			r.accepted.Add(hash, make(queue, cap(r.strangers)), time.Hour)

@@ -112,6 +112,9 @@ func (g *Gate) record(call *Call, took time.Duration) {
 	path := call.URL.EscapedPath()
 	call.Note("path", path[:min(len(path), 256)])
 	call.Note("trace_id", call.Cause.TraceID())
+	call.Note("caller", call.Cause.Change.ChangedBy)
+	call.Note("credential", call.Cause.Change.Credential)
+	call.Note("claimed_source", call.Cause.Change.ClaimedSource)
 	if call.Tenant != nil {
 		call.Note("tenant", call.Tenant.Name)
 	}

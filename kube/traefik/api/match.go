@@ -1,6 +1,7 @@
 package api
 
 import (
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -70,22 +71,26 @@ func (r *Router) takes(host, path string) bool {
 }
 
 func (r *Router) matches(host, path string, judged ...string) bool {
-	return holds(r.parsed(), func(matcher, value string) bool {
-		switch matcher {
-		case "Host", "HostHeader":
-			return covers(value, host)
-		case "HostRegexp":
-			return finds(r.hostPattern(value), host)
-		case "Path":
-			return value == path || finds(r.template(value, "[^/]+", "$"), path)
-		case "PathPrefix":
-			return strings.HasPrefix(path, value) || finds(r.template(value, "[^/]+", ""), path)
-		case "PathRegexp":
-			return finds(value, path)
-		default:
-			return matcher == "Method" && strings.EqualFold(value, "GET")
-		}
-	}, judged...)
+	q := Request{Host: host, Path: path, Method: http.MethodGet}
+	return holds(r.parsed(), func(matcher, value string) bool { return r.matchesOne(matcher, value, q) }, judged...)
+}
+
+// matchesOne judges one value of a matcher, for a request with no header or query of note.
+func (r *Router) matchesOne(matcher, value string, q Request) bool {
+	switch matcher {
+	case "Host", "HostHeader", "HostSNI":
+		return covers(value, q.Host)
+	case "HostRegexp", "HostSNIRegexp":
+		return finds(r.hostPattern(value), q.Host)
+	case "Path":
+		return value == q.Path || finds(r.template(value, "[^/]+", "$"), q.Path)
+	case "PathPrefix":
+		return strings.HasPrefix(q.Path, value) || finds(r.template(value, "[^/]+", ""), q.Path)
+	case "PathRegexp":
+		return finds(value, q.Path)
+	default:
+		return matcher == "Method" && strings.EqualFold(value, q.Method)
+	}
 }
 
 // mayCover spares a table of thousands of liveroute's own rules from being parsed for each request.
@@ -97,11 +102,7 @@ func (r *Router) mayCover(host, path string) bool {
 }
 
 // TakesServerName reports whether a TCP rule matches a connection for a server name, which may be empty.
-func (r *Router) TakesServerName(name string) bool {
-	return holds(r.parsed(), func(matcher, value string) bool {
-		return (matcher == "HostSNI" && (value == "*" || covers(value, name))) || (matcher == "HostSNIRegexp" && finds(r.hostPattern(value), name))
-	})
-}
+func (r *Router) TakesServerName(name string) bool { return r.meets(r.parsed(), Request{Host: name}) }
 
 func (r *Router) takesAnyServerName() bool {
 	if !strings.Contains(r.Rule, "HostSNI") {

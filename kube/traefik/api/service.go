@@ -16,6 +16,8 @@ type Service struct {
 	Works bool
 	// Servers are those that get new requests.
 	Servers []string
+	// Balances is set if it has servers of its own to pick from, however few.
+	Balances bool
 	// Members and Weights are those of a weighted one.
 	Members []string
 	Weights []int
@@ -25,7 +27,7 @@ type Service struct {
 func (s *Service) UnmarshalJSON(text []byte) error {
 	var info struct {
 		Status       string
-		LoadBalancer struct {
+		LoadBalancer *struct {
 			Servers []struct {
 				URL, Address string // for HTTP, and for TCP
 				Fenced       bool
@@ -40,9 +42,11 @@ func (s *Service) UnmarshalJSON(text []byte) error {
 	}
 	err := json.Unmarshal(text, &info)
 	*s = Service{Works: info.Status == "enabled"}
-	for _, server := range info.LoadBalancer.Servers {
-		if !server.Fenced { // a terminating pod gets only the clients that stick to it
-			s.Servers = append(s.Servers, server.URL+server.Address)
+	if s.Balances = info.LoadBalancer != nil; s.Balances {
+		for _, server := range info.LoadBalancer.Servers {
+			if !server.Fenced { // a terminating pod gets only the clients that stick to it
+				s.Servers = append(s.Servers, server.URL+server.Address)
+			}
 		}
 	}
 	for _, member := range info.Weighted.Services {

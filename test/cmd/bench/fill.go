@@ -61,7 +61,7 @@ func (s *site) writeUnchecked(ctx context.Context, store *record.Store, pod *kub
 	if want.Vetted = true; s.forHub {
 		want.Origin, want.Source = route.OriginJupyterHub, path
 	}
-	empty := (&record.Record{Namespace: pod.Namespace, ID: r.Identity().ID(), Tenant: "default", Unannounced: s.crashed}).For(store.Renderers["default"])
+	empty := (&record.Record{Namespace: pod.Namespace, ID: r.Identity().ID(), Tenant: "default"}).For(store.Renderers["default"])
 	rev, _ := empty.Next(&want, record.ReuseNothing)
 	saved := must(store.Save(ctx, empty.With(rev, nil)))
 	if !s.crashed {

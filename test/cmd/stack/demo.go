@@ -88,7 +88,7 @@ func (d *demo) populate(ctx context.Context) (string, error) {
 	}
 	d.target = backend.URL()
 	c := d.cluster
-	if err := errors.Join(c.InstallRoles(ctx, "base/support/rbac.yaml"), c.CreateNamespace(ctx, namespace), c.Grant(ctx, namespace, namespace, "liveroute-routes")); err != nil {
+	if err := errors.Join(c.InstallRoles(ctx, "base/support/rbac.yaml"), c.CreateNamespace(ctx, namespace), c.Grant(ctx, namespace, namespace, "liveroute-notes", "liveroute-routes")); err != nil {
 		return "", err
 	}
 	ip, _, _ := net.SplitHostPort(d.backend)

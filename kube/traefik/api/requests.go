@@ -1,0 +1,125 @@
+package api
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/traefik/traefik/v3/pkg/rules"
+)
+
+// Request is one that a client could send, or for a TCP router only its server name.
+type Request struct {
+	Host, Path, Method string
+	// given are the Header, Query and ALPN matchers that it meets, as conditionOf writes them.
+	given []string
+}
+
+func (q Request) String() string {
+	return strings.TrimSpace(q.Method + " " + q.Host + q.Path + " " + strings.Join(q.given, " "))
+}
+
+func conditionOf(matcher *rules.Tree) string {
+	return fmt.Sprintf("%s%q", strings.TrimSuffix(matcher.Matcher, "s"), matcher.Value) // Headers is Header in the v2 syntax
+}
+
+// mostRequests bounds the work for a rule with many alternatives.
+const mostRequests = 256
+
+// Requests derives one for each alternative of the rule. host is for those that name none. whole is false if some
+// alternative gives none, as one with a pattern or a client's address may not.
+func (r *Router) Requests(tcp bool, host string) (all []Request, whole bool) {
+	ways := alternatives(r.parsed())
+	for _, way := range ways {
+		q := Request{Host: host, Path: "/", Method: http.MethodGet}
+		if tcp {
+			q = Request{Host: host}
+		}
+		for _, m := range slices.DeleteFunc(slices.Clone(way), func(m *rules.Tree) bool { return m.Not }) {
+			switch value := m.Value[0]; m.Matcher {
+			case "Host", "HostHeader", "HostSNI":
+				if value != "*" {
+					q.Host = strings.ToLower(strings.TrimSuffix(strings.NewReplacer("**", "any", "*", "any").Replace(value), "."))
+				}
+			case "Path", "PathPrefix":
+				q.Path = slices.MaxFunc([]string{q.Path, value}, func(a, b string) int { return cmp.Compare(len(a), len(b)) })
+			case "Method":
+				q.Method = strings.ToUpper(value)
+			case "Header", "Headers", "Query", "ALPN":
+				q.given = append(q.given, conditionOf(m))
+			}
+		}
+		if !slices.ContainsFunc(way, func(m *rules.Tree) bool { return !r.meets(m, q) }) {
+			all = append(all, q)
+		}
+	}
+	return all, len(all) == len(ways) && len(ways) > 0
+}
+
+// Hosts returns the only ones that the rule can match, or nil if it is not kept to any by name.
+func (r *Router) Hosts() (hosts []string) {
+	for _, way := range alternatives(r.parsed()) {
+		i := slices.IndexFunc(way, func(m *rules.Tree) bool {
+			return !m.Not && (m.Matcher == "Host" || m.Matcher == "HostSNI") && !strings.Contains(m.Value[0], "*")
+		})
+		if i < 0 {
+			return nil
+		}
+		hosts = append(hosts, strings.ToLower(way[i].Value[0]))
+	}
+	return hosts
+}
+
+// alternatives returns the sets of matchers of which a rule needs any one. It returns none if they are too many.
+func alternatives(rule *rules.Tree) (ways [][]*rules.Tree) {
+	switch {
+	case rule == nil:
+	case rule.Matcher == "or" || rule.Matcher == "and":
+		left, right := alternatives(rule.RuleLeft), alternatives(rule.RuleRight)
+		if left == nil || right == nil || (rule.Matcher == "and" && len(left)*len(right) > mostRequests) {
+			return nil
+		}
+		if rule.Matcher == "or" {
+			return slices.Concat(left, right)
+		}
+		for _, a := range left {
+			for _, b := range right {
+				ways = append(ways, slices.Concat(a, b))
+			}
+		}
+	case rule.Not || strings.HasPrefix(rule.Matcher, "Header") || strings.HasPrefix(rule.Matcher, "Query"):
+		return [][]*rules.Tree{{rule}}
+	default: // in the v2 syntax, each value is an alternative
+		for _, value := range rule.Value {
+			ways = append(ways, []*rules.Tree{{Matcher: rule.Matcher, Value: []string{value}}})
+		}
+	}
+	return ways
+}
+
+// Meets reports whether the rule matches a request.
+func (r *Router) Meets(q Request) bool {
+	return (!r.Ours() || q.Path == "" || r.mayCover(q.Host, q.Path)) && r.meets(r.parsed(), q)
+}
+
+func (r *Router) meets(rule *rules.Tree, q Request) bool {
+	switch {
+	case rule == nil:
+		return false
+	case rule.Matcher == "and":
+		return r.meets(rule.RuleLeft, q) && r.meets(rule.RuleRight, q)
+	case rule.Matcher == "or":
+		return r.meets(rule.RuleLeft, q) || r.meets(rule.RuleRight, q)
+	}
+	return rule.Not != (slices.Contains(q.given, conditionOf(rule)) ||
+		slices.ContainsFunc(rule.Value, func(value string) bool { return r.matchesOne(rule.Matcher, value, q) }))
+}
+
+// Ahead returns the routers that come before one on an entry point, or tie with it, if they match too.
+func (t Table) Ahead(ours *Router, entryPoint string) Table {
+	return t.Where(func(r *Router) bool {
+		return (r.TLS != nil) == (ours.TLS != nil) && r.Rank() >= ours.Rank() && r.Uses([]string{entryPoint}) && (ours.takesAnyServerName() || !r.takesAnyServerName())
+	})
+}
