@@ -85,7 +85,7 @@ eventing:
 
 # The three below cover `namespaces`. All but a stock Hub need eventing.
 jupyterhub:
-  # Leaves a Hub's refused routes as Kubernetes Events, in all tenants' namespaces.
+  # With monitoring, alerts on routes that stay pending, of which a Hub knows nothing.
   enabled: false
   # For a Hub in the first namespace that uses BrokerProxy.
   broker: false
@@ -100,6 +100,11 @@ services:
 sweep:
   schedule: "*/15 * * * *"
   suspend: false
+  # These are also for the pods of `helm test`.
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  priorityClassName: ""
 
 # The Knative Service.
 function:
@@ -115,6 +120,17 @@ function:
     limits: {memory: 512Mi}
   # For its revisions, such as autoscaling.knative.dev/scale-down-delay.
   annotations: {}
+  # Knative refuses each of these unless its feature is on: kubernetes.podspec-nodeselector, -tolerations, -affinity or -priorityclassname.
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  priorityClassName: ""
+
+# A PodMonitor and alert rules, for the Prometheus Operator.
+monitoring:
+  enabled: false
+  # Those by which your Prometheus selects them, such as {release: kube-prometheus-stack}.
+  labels: {}
 
 knativeServingNamespace: knative-serving
 clusterDomain: cluster.local

@@ -11,6 +11,8 @@ type Program struct {
 	Version string
 	// Conda lists the conda-forge packages that provide it.
 	Conda []string
+	// Debian, if set, is the package that provides it in their place, in the version that the machine's Debian has.
+	Debian string
 	// Release and Checksums are the URLs of the maker's build, a bare program or
 	// a .tar.gz, and of its SHA-256. {v}, {os} and {arch} are filled in.
 	Release, Checksums string
@@ -26,12 +28,12 @@ func (p Program) expand(url string) string {
 func kubernetes(name, conda string) Program {
 	const version = "1.34.3"
 	release := "https://dl.k8s.io/release/v{v}/bin/{os}/{arch}/" + name
-	return Program{name, version, []string{conda + "=" + version}, release, release + ".sha256"}
+	return Program{Name: name, Version: version, Conda: []string{conda + "=" + version}, Release: release, Checksums: release + ".sha256"}
 }
 
 func traefik(version string) Program {
 	const base = "https://github.com/traefik/traefik/releases/download/v{v}/traefik_v{v}"
-	return Program{"traefik", version, []string{"traefik=" + version}, base + "_{os}_{arch}.tar.gz", base + "_checksums.txt"}
+	return Program{Name: "traefik", Version: version, Conda: []string{"traefik=" + version}, Release: base + "_{os}_{arch}.tar.gz", Checksums: base + "_checksums.txt"}
 }
 
 // The programs of the local stack.
@@ -42,19 +44,22 @@ var (
 	Traefik3          = traefik("3.7.1")
 	Traefik2          = traefik("2.11.2")
 	Etcd              = Program{
-		"etcd", "3.4.16", []string{"etcd=3.4.16"},
-		"https://github.com/etcd-io/etcd/releases/download/v{v}/etcd-v{v}-{os}-{arch}.tar.gz",
-		"https://github.com/etcd-io/etcd/releases/download/v{v}/SHA256SUMS",
+		Name: "etcd", Version: "3.4.16", Conda: []string{"etcd=3.4.16"},
+		Release:   "https://github.com/etcd-io/etcd/releases/download/v{v}/etcd-v{v}-{os}-{arch}.tar.gz",
+		Checksums: "https://github.com/etcd-io/etcd/releases/download/v{v}/SHA256SUMS",
 	}
 	Helm = Program{
-		"helm", "4.2.0", []string{"kubernetes-helm=4.2.0"},
-		"https://get.helm.sh/helm-v{v}-{os}-{arch}.tar.gz", "https://get.helm.sh/helm-v{v}-{os}-{arch}.tar.gz.sha256sum",
+		Name: "helm", Version: "4.2.0", Conda: []string{"kubernetes-helm=4.2.0"},
+		Release:   "https://get.helm.sh/helm-v{v}-{os}-{arch}.tar.gz",
+		Checksums: "https://get.helm.sh/helm-v{v}-{os}-{arch}.tar.gz.sha256sum",
 	}
 	Linter = Program{
-		"golangci-lint", "2.12.2", []string{"golangci-lint=2.12.2"},
-		"https://github.com/golangci/golangci-lint/releases/download/v{v}/golangci-lint-{v}-{os}-{arch}.tar.gz",
-		"https://github.com/golangci/golangci-lint/releases/download/v{v}/golangci-lint-{v}-checksums.txt",
+		Name: "golangci-lint", Version: "2.12.2", Conda: []string{"golangci-lint=2.12.2"},
+		Release:   "https://github.com/golangci/golangci-lint/releases/download/v{v}/golangci-lint-{v}-{os}-{arch}.tar.gz",
+		Checksums: "https://github.com/golangci/golangci-lint/releases/download/v{v}/golangci-lint-{v}-checksums.txt",
 	}
+	Prometheus = Program{Name: "prometheus", Version: "debian", Debian: "prometheus"}
+	Promtool   = Program{Name: "promtool", Version: "debian", Debian: "prometheus"} // which conda-forge lacks
 	// Python comes with the programs that liveroute serves, and the tools for its one Python file.
 	Python = Program{Name: "python", Version: "3.12", Conda: []string{
 		"python=3.12", "jupyterhub=5.4.3", "jupyter_server=2.21.1", "ipykernel=7.4.0", "distributed=2026.8.0", "bokeh=3.10.0",
@@ -63,9 +68,9 @@ var (
 	}}
 	// micromamba is fetched only for a program that has no release of its own.
 	micromamba = Program{
-		"micromamba", "2.9.0", nil,
-		"https://github.com/mamba-org/micromamba-releases/releases/download/{v}-0/micromamba-{os}-{condaArch}",
-		"https://github.com/mamba-org/micromamba-releases/releases/download/{v}-0/micromamba-{os}-{condaArch}.sha256",
+		Name: "micromamba", Version: "2.9.0",
+		Release:   "https://github.com/mamba-org/micromamba-releases/releases/download/{v}-0/micromamba-{os}-{condaArch}",
+		Checksums: "https://github.com/mamba-org/micromamba-releases/releases/download/{v}-0/micromamba-{os}-{condaArch}.sha256",
 	}
 )
 

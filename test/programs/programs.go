@@ -47,6 +47,13 @@ func (in Installer) Path(ctx context.Context, p Program) (string, error) {
 	if path := in.find(p); path != "" {
 		return path, nil
 	}
+	if p.Debian != "" {
+		if path, err := exec.LookPath(p.Name); err == nil { // and then there would be nothing to unpack
+			return path, nil
+		}
+		root, err := in.Unpack(ctx, p.Debian)
+		return filepath.Join(root, "usr", "bin", p.Name), err
+	}
 	unlock, err := in.lock()
 	if err != nil {
 		return "", err

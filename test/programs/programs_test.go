@@ -93,7 +93,7 @@ func TestReleases(t *testing.T) {
 
 func TestSourcesAreTriedInOrder(t *testing.T) {
 	server := maker(t, map[string]string{"/tool": script, "/sum": sum(script)})
-	p := Program{"tool", "1.0", []string{"tool=1.0"}, server.URL + "/tool", server.URL + "/sum"}
+	p := Program{Name: "tool", Version: "1.0", Conda: []string{"tool=1.0"}, Release: server.URL + "/tool", Checksums: server.URL + "/sum"}
 	write := func(name, content string) string {
 		path := filepath.Join(t.TempDir(), name)
 		if err := os.WriteFile(path, []byte("#!/bin/sh\n"+content), 0o700); err != nil {

@@ -106,6 +106,15 @@ imagePullSecrets: [{{ range . }}{name: {{ quote . }}}, {{ end }}]
 {{- end }}
 {{- end }}
 
+{{/* Where a pod runs, from the values function or sweep. */}}
+{{- define "liveroute.placement" -}}
+{{- range $name, $value := pick . "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
+{{- if $value }}
+{{ $name }}: {{ toJson $value }}
+{{- end }}
+{{- end }}
+{{- end }}
+
 {{/* What the sweep's and the test's containers share. */}}
 {{- define "liveroute.commandLine" -}}
 image: {{ include "liveroute.image" . | quote }}
@@ -123,6 +132,7 @@ template:
     restartPolicy: Never
     automountServiceAccountToken: false
     {{- include "liveroute.pullSecrets" . | nindent 4 }}
+    {{- include "liveroute.placement" .Values.sweep | nindent 4 }}
     containers:
       - name: sweep
         args: {{ toJson .args }}

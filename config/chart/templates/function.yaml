@@ -30,6 +30,7 @@ spec:
     spec:
       serviceAccountName: liveroute
       {{- include "liveroute.pullSecrets" . | nindent 6 }}
+      {{- include "liveroute.placement" .Values.function | nindent 6 }}
       containerConcurrency: {{ if $shared }}0{{ else }}{{ .Values.function.concurrency }}{{ end }}
       timeoutSeconds: {{ .Values.function.timeoutSeconds }}
       containers:

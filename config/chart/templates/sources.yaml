@@ -22,6 +22,7 @@ spec:
     spec:
       serviceAccountName: liveroute-source
       {{- include "liveroute.pullSecrets" . | nindent 6 }}
+      {{- include "liveroute.placement" .Values.function | nindent 6 }}
       containers:
         - name: source
           image: {{ include "liveroute.image" . | quote }}

@@ -41,7 +41,6 @@
     settings.sinkCACerts: PEM
     settings.eventExtensions: {site: a}
     eventing.enabled: true
-    jupyterhub.enabled: true
     sweep.schedule: "0 * * * *"
     sweep.suspend: true
     function.minScale: 1
@@ -122,3 +121,7 @@
   values:
     classes.b.gateway: edge/other
     classes.b.gatewayService: edge/other
+- needs:
+    monitoring.enabled: true
+  values:
+    jupyterhub.enabled: true

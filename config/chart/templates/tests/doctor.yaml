@@ -14,6 +14,7 @@ spec:
   serviceAccountName: liveroute-as-{{ $name }}
   automountServiceAccountToken: false
   {{- include "liveroute.pullSecrets" $ | nindent 2 }}
+  {{- include "liveroute.placement" $.Values.sweep | nindent 2 }}
   containers:
     - name: doctor
       args: [doctor, --url={{ include "liveroute.url" $ }}, --token-file=/identity/token, --retries=8]
