@@ -51,8 +51,9 @@ image: ## Build an OCI image into dist/image; with IMAGE=registry/name:tag, push
 dist: ## Build archives for Linux and macOS, with checksums, into DIST
 	go -C test run ./cmd/release dist -version "$(VERSION)" -platforms "$(PLATFORMS)" -out "$(abspath $(DIST))"
 
-soak: ## Make 10,000 operations under faults, on a Gateway and for each way to confirm on each Traefik line
+soak: ## Make 10,000 operations under faults, on a Gateway and for each way to confirm on each Traefik line; then 1,000 waits
 	go -C test test -count=1 -timeout=4h -parallel=4 -v ./e2e -run 'TestSoak' -soak.operations=10000 -soak.seed=$(or $(SEED),1)
+	go -C test test -count=1 -timeout=1h -parallel=4 -v ./e2e -run 'AfterEachWait' -waits=250
 
 fuzz: ## Fuzz each parser for FUZZTIME
 	for target in $$(grep -r '^func Fuzz' events function kube | sed 's|/[^/]*:func |:|; s|(.*||'); do \

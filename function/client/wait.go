@@ -1,7 +1,6 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"time"
@@ -26,13 +25,16 @@ func (c *Client) Wait(ctx context.Context, w route.Wait) (route.Waited, error) {
 			left := time.Until(deadline)
 			w.Timeout = max(left-min(left/4, answerTime), time.Millisecond).String()
 		}
+		began := time.Now()
 		waited, err := call[route.Waited](ctx, &once, http.MethodPost, "/v1/wait", nil, w)
 		if err == nil || route.AsProblem(err).Lasting() {
 			return waited, err
 		}
-		// A last, short try says less than the one before it.
+		if reason == nil || (ctx.Err() == nil && time.Since(began) > answerTime) { // a last, short try says less than the one before it
+			reason = err
+		}
 		if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < answerTime+2*waitPause {
-			return waited, cmp.Or(reason, err)
+			return waited, reason
 		}
 		reason = err
 		select {

@@ -36,16 +36,20 @@ func (q questions) http(ctx context.Context, l Listener, thorough bool) error {
 		err = elsewhere.trials(ctx)
 	}
 	if astray := (probe.Astray{}); errors.As(err, &astray) {
-		return probe.Refuted(fmt.Errorf("does not show this revision on %s, and answers %d; if that lasts, see the log of the Gateway's controller. "+
-			"The listener must not demand a login", astray.Port, astray.Status))
+		fault := fmt.Errorf("does not show this revision on %s, and answers %d; if that lasts, see the log of the Gateway's controller. "+
+			"The listener must not demand a login", astray.Port, astray.Status)
+		if astray.Status == http.StatusUnauthorized || astray.Status == http.StatusForbidden || astray.Status/100 == 3 { // which a client may get past
+			return fault
+		}
+		return astray.Explained(probe.Refuted(fault))
 	}
 	if err != nil || q.rec.Staged.Is(q.rev) {
 		return err
 	}
 	for _, page := range probe.Pages(q.rev.Route) {
 		answer, err := q.ask(ctx, page)
-		if isAstray(err) {
-			return probe.Blocked(fmt.Errorf("has the route, but %w%s", err, escapesHint(page)))
+		if astray := (probe.Astray{}); errors.As(err, &astray) {
+			return astray.Explained(probe.Blocked(fmt.Errorf("has the route, but %w%s", err, escapesHint(page))))
 		}
 		if err == nil {
 			err = q.checkServed(ctx, answer, backendPath(q.rev, page), q.rev.Backends)

@@ -148,8 +148,12 @@ func (n neighbourhood) rivalry(state State, listeners []Listener, host string, o
 func (o *routeObject) attaches(state State, l Listener) bool {
 	return l.admits(o.Metadata.Namespace, state.Namespace) && o.verdict(state.Ref).refusal == nil &&
 		slices.ContainsFunc(o.Spec.ParentRefs, func(ref gatewayv1.ParentReference) bool {
-			return o.names(ref, state.Ref) && cmp.Or(value(ref.SectionName), l.Name) == l.Name && cmp.Or(value(ref.Port), l.Port) == l.Port
+			return o.names(ref, state.Ref) && selects(ref, l)
 		})
+}
+
+func selects(ref gatewayv1.ParentReference, l Listener) bool {
+	return cmp.Or(value(ref.SectionName), l.Name) == l.Name && cmp.Or(value(ref.Port), l.Port) == l.Port
 }
 
 // ranks returns how a route ranks for a host among others of the same path, or nothing if it does not take that host. The first

@@ -25,7 +25,7 @@ func (o *routeObject) arrivals(state State) (all []arrival) {
 	listeners := state.Listeners(route.HTTP, "")
 	for _, l := range listeners {
 		names := o.Spec.Hostnames
-		if names == nil {
+		if len(names) == 0 {
 			names = []gatewayv1.Hostname{""}
 		}
 		for _, name := range names {
@@ -44,7 +44,7 @@ func (o *routeObject) arrivals(state State) (all []arrival) {
 // shadow returns which other route takes a request of the route's, or ties with it. The warnings are for the rules that give no request.
 func (o *routeObject) shadow(state State, arrivals []arrival, others []*routeObject) (warnings route.Warnings, _ error) {
 	for i, rule := range o.Spec.Rules {
-		for _, mine := range rule.Matches {
+		for _, mine := range matchesOf(rule) {
 			underived := fmt.Sprintf("no request can be derived for rule %d, which has a pattern", i+1)
 			if hasPattern(mine) {
 				warnings = warnings.With(underived + "; no other route has its hosts")
@@ -71,7 +71,7 @@ func (o *routeObject) rivalOf(state State, at arrival, mine gatewayv1.HTTPRouteM
 			continue
 		}
 		for _, rule := range other.Spec.Rules {
-			if slices.ContainsFunc(rule.Matches, func(theirs gatewayv1.HTTPRouteMatch) bool {
+			if slices.ContainsFunc(matchesOf(rule), func(theirs gatewayv1.HTTPRouteMatch) bool {
 				// The specification ranks by the host first, and Traefik by the path. Where a pattern ranks is left open.
 				byHost, byMatch := cmp.Compare(ranks[0], ownHost), slices.Compare(precedence(theirs), precedence(mine))
 				return hasPattern(mine) || (takes(theirs, mine) && (cmp.Or(byHost, byMatch) >= 0 || byMatch > 0 || hasPattern(theirs)))
@@ -81,6 +81,15 @@ func (o *routeObject) rivalOf(state State, at arrival, mine gatewayv1.HTTPRouteM
 		}
 	}
 	return nil
+}
+
+// matchesOf takes an empty list, to which the API server gives no default, to match all.
+func matchesOf(r rule) []gatewayv1.HTTPRouteMatch {
+	if len(r.Matches) > 0 {
+		return r.Matches
+	}
+	prefix, root := gatewayv1.PathMatchPathPrefix, "/"
+	return []gatewayv1.HTTPRouteMatch{{Path: &gatewayv1.HTTPPathMatch{Type: &prefix, Value: &root}}}
 }
 
 func hasPattern(m gatewayv1.HTTPRouteMatch) bool {

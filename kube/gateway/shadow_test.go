@@ -48,3 +48,17 @@ func TestShadowOfSomeoneElsesRoute(t *testing.T) {
 		}
 	}
 }
+
+func TestEmptyListsOfARouteTakeAll(t *testing.T) {
+	state := State{Ref: Ref{Namespace: "ns", Name: "edge"}, Object: &gatewayv1.Gateway{Spec: gatewayv1.GatewaySpec{
+		Listeners: []gatewayv1.Listener{{Name: "web", Port: 80, Protocol: gatewayv1.HTTPProtocolType}},
+	}}}
+	var twins []*routeObject
+	const spec = `spec: {parentRefs: [{name: edge}], hostnames: [], rules: [{matches: []}]}`
+	if err := yaml.Unmarshal([]byte(`[{metadata: {namespace: ns, name: a}, `+spec+`}, {metadata: {namespace: ns, name: b}, `+spec+`}]`), &twins); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := twins[0].shadow(state, twins[0].arrivals(state), twins); err == nil {
+		t.Error("a route's twin does not shadow it")
+	}
+}

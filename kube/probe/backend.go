@@ -35,7 +35,8 @@ func PathOf(r route.Route) string {
 func Judge(answer Answer, tag string) error {
 	switch {
 	case answer.Header.Get(RevisionHeader) != tag:
-		return Refuted(fmt.Errorf("answered the probe with %d from another router, or from a middleware before the backend", answer.Status))
+		fault := fmt.Errorf("answered the probe with %d from another router, or from a middleware before the backend", answer.Status)
+		return Astray{Answer: answer}.Explained(Refuted(fault))
 	case answer.Status >= http.StatusInternalServerError: // the proxy's own errors carry the header too
 		return Refuted(fmt.Errorf("answered the probe with %d: the backend is not up", answer.Status))
 	}

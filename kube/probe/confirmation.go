@@ -68,8 +68,8 @@ func (c *Confirmation) Sentinel(ctx context.Context, purpose any, renderer *reco
 	return s.rec, nil
 }
 
-// tidyTime is for removing sentinels once their wait is over. The sweep removes what is left.
-const tidyTime = 800 * time.Millisecond
+// tidyTime, and tidyEach for each, is for removing sentinels once their wait is over. The sweep removes what is left.
+const tidyTime, tidyEach = 800 * time.Millisecond, 20 * time.Millisecond
 
 func (c *Confirmation) end(ctx context.Context) {
 	var written []*record.Record
@@ -78,7 +78,7 @@ func (c *Confirmation) end(ctx context.Context) {
 			written = append(written, rec)
 		}
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTime)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTime+time.Duration(len(written))*tidyEach)
 	defer cancel()
 	fair.All(ctx, written, func(ctx context.Context, rec *record.Record) {
 		_ = c.Store.Erase(ctx, rec)

@@ -2,6 +2,7 @@ package probe
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"time"
 
@@ -84,7 +85,8 @@ type ServesForeign struct {
 	*Foreign
 	Client Client
 	// Page is the path that a client opens.
-	Page string
+	Page     string
+	Patience time.Duration
 }
 
 // ServesObject expects all the rules of an object that someone else wrote to be served as they are now, with their endpoints, and none shadowed.
@@ -93,6 +95,13 @@ type ServesObject struct {
 	// Object is as it was read before the wait began.
 	Object   json.RawMessage
 	Patience time.Duration
+	// MayRead reports whether the caller may learn of a namespace's Services.
+	MayRead func(namespace string) bool
+}
+
+// EndpointsUnchecked is the warning for a destination of such an object that is no Service of the caller's.
+func EndpointsUnchecked(kind, namespace, name string) string {
+	return fmt.Sprintf("the endpoints of %s %s/%s were not checked, since it is no Service that this caller may read", kind, namespace, name)
 }
 
 // LacksObject expects no route from such an object. Without a name, it expects that of all that a namespace no longer has.

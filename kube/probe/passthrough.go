@@ -83,9 +83,9 @@ func (p *Passthrough) Examine(ctx context.Context, port Port, limit time.Duratio
 		greeting, err := port.Greet(ctx, limit, alias.Name, "")
 		switch ours = append(ours, greeting); {
 		case err != nil:
-			return false, fmt.Errorf("passes the connection to a backend that %w", err)
+			return false, Refuted(fmt.Errorf("passes the connection to a backend that %w", err))
 		case greeting == unknown[0]:
-			return false, ErrIndistinct
+			return false, Refuted(ErrIndistinct)
 		}
 		direct := func(address string) (Greeting, error) {
 			return Port{Address: address}.Greet(ctx, limit, alias.Name, "")
@@ -160,5 +160,5 @@ func (a Alias) checkServers(ctx context.Context, through Greeting, direct func(a
 	if hungUp {
 		return errors.New("hangs up, although the backend is not known to refuse connections")
 	}
-	return errors.New("passes the connection to something that is not the backend")
+	return Refuted(errors.New("passes the connection to something that is not the backend"))
 }

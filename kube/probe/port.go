@@ -21,7 +21,7 @@ var Dialer = &net.Dialer{Timeout: 500 * time.Millisecond}
 
 // The failures that asking again soon will not mend.
 var (
-	ErrSilent            = errors.New("does not answer")
+	ErrSilent            = Undecided(errors.New("does not answer"))
 	ErrClientCertificate = errors.New("demands a client certificate")
 	ErrHandshake         = errors.New("refuses the TLS handshake")
 )
@@ -144,7 +144,7 @@ func Unreachable(err error) error {
 	if timeout := net.Error(nil); errors.As(err, &timeout) && timeout.Timeout() {
 		return ErrSilent
 	}
-	return fmt.Errorf("cannot be reached: %w", err)
+	return Undecided(fmt.Errorf("cannot be reached: %w", err))
 }
 
 func dial(ctx context.Context, address string) (net.Conn, error) {

@@ -100,13 +100,16 @@ func (p *Prober) confirm(ctx context.Context, c *Confirmation, expectations []Ex
 	// A probe's backend may hang, which must not hold up the checks that need only the proxy.
 	byProbe := map[bool][]*waiting{}
 	for i, expectation := range expectations {
-		w := &waiting{expectation: expectation}
-		serves, is := expectation.(Serves)
-		probed := is && serves.Revision.Route.Probe != nil
-		w.check, w.patience = checkOf(expectation, &w.memory), serves.Patience
-		if object, is := expectation.(ServesObject); is {
-			w.patience = object.Patience
+		w, probed := &waiting{expectation: expectation}, false
+		switch e := expectation.(type) {
+		case Serves:
+			w.patience, probed = e.Patience, e.Revision.Route.Probe != nil
+		case ServesForeign:
+			w.patience = e.Patience
+		case ServesObject:
+			w.patience = e.Patience
 		}
+		w.check = checkOf(expectation, &w.memory)
 		all[i], byProbe[probed] = w, append(byProbe[probed], w)
 	}
 	fair.All(ctx, slices.Collect(maps.Values(byProbe)), func(ctx context.Context, group []*waiting) { p.wait(ctx, c.Once, group) })

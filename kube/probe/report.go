@@ -34,7 +34,7 @@ type blocked struct{ error }
 // IsBlocked reports whether a fault was marked by Blocked.
 func IsBlocked(err error) bool { return errors.As(err, new(blocked)) || errors.As(err, new(unfit)) }
 
-// Refuted marks a fault that a client meets too, as a blocked one is. Any other may only show that the replica could not be asked.
+// Refuted marks a fault that a client meets too, as a blocked one is.
 func Refuted(err error) error {
 	if err == nil {
 		return nil
@@ -46,8 +46,17 @@ type refuted struct{ error }
 
 func (r refuted) Unwrap() error { return r.error }
 
+// Undecided marks a fault that shows only that a replica could not be asked, even if it is blocked.
+func Undecided(err error) error { return undecided{err} }
+
+type undecided struct{ error }
+
+func (u undecided) Unwrap() error { return u.error }
+
+func isUndecided(err error) bool { return errors.As(err, new(undecided)) }
+
 func isRefuted(err error) bool {
-	return IsBlocked(err) || errors.As(err, new(refuted)) || errors.As(err, new(Astray))
+	return errors.As(err, new(refuted)) || (IsBlocked(err) && !isUndecided(err))
 }
 
 // Hopeless marks a fault that no waiting will mend, such as a proxy's refusal of the route.
@@ -80,6 +89,8 @@ type Report struct {
 	Blocked bool
 	// Refuted is set if a client may not arrive, by the word of a replica or of the API server.
 	Refuted bool
+	// Unasked is set if a replica could not be asked.
+	Unasked bool
 	// LostPod is set if the route does not lead to one of its pods.
 	LostPod bool
 	// Unfinished is set if the time ran out before there was a verdict.
@@ -109,7 +120,7 @@ func (p *Prober) Ask(replicas []Replica, question func(int, Replica) (Seen, erro
 		if report.Seen = report.And(seen[i]); err != nil {
 			faults = append(faults, fmt.Sprintf("%s replica %s %v", p.Program, replicas[i], err))
 			report.Blocked, report.hopeless = report.Blocked && IsBlocked(err), report.hopeless || isHopeless(err)
-			report.Refuted = report.Refuted || isRefuted(err)
+			report.Refuted, report.Unasked = report.Refuted || isRefuted(err), report.Unasked || isUndecided(err)
 			report.awaitsSentinel = report.awaitsSentinel && errors.As(err, new(awaitsSentinel))
 		}
 	}

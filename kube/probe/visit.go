@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"strings"
 	"time"
 
@@ -61,6 +63,14 @@ type Astray struct {
 	Target string
 	// Route is the id of the route of ours that answered, if one did.
 	Route string
+}
+
+// Explained returns a fault that says more of this one. It is undecided where the answer may be a rate limit's, which counts each sender apart.
+func (a Astray) Explained(fault error) error {
+	if a.Status == http.StatusTooManyRequests {
+		return Undecided(errors.New(fault.Error()))
+	}
+	return fault
 }
 
 func (a Astray) Error() string {

@@ -108,12 +108,13 @@ func (p *byAPI) servesObject(c *probe.Confirmation, m *probe.Memory, e probe.Ser
 	if err := json.Unmarshal(e.Object, &o.IngressRoute); err != nil {
 		return probe.Failing(probe.Unfit(fmt.Errorf("was not asked, since the object cannot be read: %w", err)))
 	}
-	if o.isTraefiks() && (len(o.Spec.Routes) == 0 || o.Spec.ParentRefs != nil) {
-		return probe.Failing(probe.Unfit(errors.New("was not asked, since no request can be derived for an object without rules, or with parentRefs")))
+	hasNoServices := func(rule traefikv1.Route) bool { return len(rule.Services) == 0 }
+	if o.isTraefiks() && (len(o.Spec.Routes) == 0 || o.Spec.ParentRefs != nil || slices.ContainsFunc(o.Spec.Routes, hasNoServices)) {
+		return probe.Failing(probe.Unfit(errors.New("was not asked, since no request can be derived for an object without rules, with a rule without services, or with parentRefs")))
 	}
 	isOwn := o.routerNames()
 	return p.afterSentinel(c, m, o, true, func(ctx context.Context, r probe.Replica, table api.Table) (route.Warnings, error) {
-		look := &objectLook{byAPI: p, anyObject: o, memory: m, replica: r, own: table.Where(isOwn), others: table.Where(func(r *api.Router) bool { return !isOwn(r) })}
+		look := &objectLook{byAPI: p, anyObject: o, mayRead: e.MayRead, memory: m, replica: r, own: table.Where(isOwn), others: table.Where(func(r *api.Router) bool { return !isOwn(r) })}
 		err := look.all(ctx)
 		return look.warnings, err
 	})
@@ -123,6 +124,7 @@ func (p *byAPI) servesObject(c *probe.Confirmation, m *probe.Memory, e probe.Ser
 type objectLook struct {
 	*byAPI
 	*anyObject
+	mayRead     func(namespace string) bool
 	memory      *probe.Memory
 	replica     probe.Replica
 	own, others api.Table
@@ -142,13 +144,16 @@ func (l *objectLook) all(ctx context.Context) (err error) {
 	if across, err = l.api.Table(ctx, l.replica, !l.tcp(), nil); err != nil {
 		return err
 	}
+	if !l.tcp() && len(l.Spec.EntryPoints) == 0 { // so it is also on those that are not meant for HTTP, such as a database's
+		across = across.Where(func(r *api.Router) bool { return r.TLS != nil || r.Uses(l.EntryPoints) })
+	}
 	host := cmp.Or(l.publicHost(), unknownHost)
 	for _, router := range l.own {
 		if err = (wantedRouter{}).compare(api.Table{router}); err != nil {
 			return err
 		}
-		warning, err := shadowOf(router, l.own, l.others, across, l.tcp(), host)
-		if l.warnings = l.warnings.With(warning); err != nil {
+		warnings, err := shadowOf(router, l.own, l.others, across, l.tcp(), host)
+		if l.warnings = l.warnings.With(warnings...); err != nil {
 			return err
 		}
 	}
@@ -189,10 +194,15 @@ func (l *objectLook) checkRule(ctx context.Context, rule traefikv1.Route) error 
 
 // endpointsOf returns those that Traefik must dial for a destination, or nil if it may dial others.
 func (l *objectLook) endpointsOf(ctx context.Context, s traefikv1.Service) (kube.Servers, error) {
-	if s.Kind == TraefikServices.Kind || strings.Contains(s.Name, "@") || (s.Weight != nil && *s.Weight == 0) {
+	namespace := cmp.Or(s.Namespace, l.Namespace)
+	unchecked := probe.EndpointsUnchecked(cmp.Or(s.Kind, kube.Services.Kind), namespace, s.Name)
+	switch {
+	case strings.HasSuffix(s.Name, "@internal") || (s.Weight != nil && *s.Weight == 0):
+		return nil, nil
+	case s.Kind == TraefikServices.Kind || strings.Contains(s.Name, "@") || !l.mayRead(namespace):
+		l.warnings = l.warnings.With(unchecked)
 		return nil, nil
 	}
-	namespace := cmp.Or(s.Namespace, l.Namespace)
 	servers, err := probe.Reread(l.memory, fmt.Sprint(namespace, "/", s.Name, ":", s.Port.String()), func() (kube.Servers, error) {
 		servers, err := l.store.ServersOfService(ctx, namespace, s.Name, s.Port)
 		if service, _ := l.store.Service(ctx, namespace, s.Name); servers.Ready() > 0 && service != nil {
@@ -206,7 +216,7 @@ func (l *objectLook) endpointsOf(ctx context.Context, s traefikv1.Service) (kube
 	})
 	switch {
 	case apierrors.IsForbidden(err):
-		l.warnings = l.warnings.With(fmt.Sprintf("the endpoints of Service %s/%s were not checked, since liveroute may not read them", namespace, s.Name))
+		l.warnings = l.warnings.With(unchecked)
 		return nil, nil
 	case err == nil && servers.Ready() == 0:
 		err = fmt.Errorf("has no server: Service %s does not exist, or has no ready endpoints on port %s", s.Name, s.Port.String())
@@ -216,7 +226,7 @@ func (l *objectLook) endpointsOf(ctx context.Context, s traefikv1.Service) (kube
 	return servers, err
 }
 
-// serversBehind returns the addresses that a service leads to, through any weighted ones.
+// serversBehind returns the addresses that a service leads to, through any others.
 func (l *objectLook) serversBehind(ctx context.Context, name string, depth int) (all []string, _ error) {
 	if !strings.Contains(name, "@") {
 		name += provider
@@ -225,18 +235,16 @@ func (l *objectLook) serversBehind(ctx context.Context, name string, depth int) 
 	switch {
 	case err != nil || strings.HasSuffix(name, "@internal"):
 		return nil, err
-	case !s.Works || depth > mostNested || (s.Balances && s.Servers == nil):
+	case !s.Works || depth > mostNested || (s.Servers == nil && s.Behind == nil):
 		return nil, fmt.Errorf("has the service %q without a working server", name)
 	}
 	for _, server := range s.Servers {
 		all = append(all, schemePrefix.ReplaceAllString(server, ""))
 	}
-	for i, member := range s.Members {
-		if s.Weights[i] > 0 {
-			more, err := l.serversBehind(ctx, member, depth+1)
-			if all = append(all, more...); err != nil {
-				return nil, err
-			}
+	for _, member := range s.Behind {
+		more, err := l.serversBehind(ctx, member, depth+1)
+		if all = append(all, more...); err != nil {
+			return nil, err
 		}
 	}
 	return all, nil

@@ -114,8 +114,8 @@ func (p *byTraffic) examine(ctx context.Context, x questions, r probe.Replica, c
 			err = onEach(ctx, visits, x.unrivalled)
 		}
 	}
-	if errors.As(err, new(probe.Astray)) {
-		err = probe.Blocked(fmt.Errorf("has the route, but %w", err))
+	if astray := (probe.Astray{}); errors.As(err, &astray) {
+		err = astray.Explained(probe.Blocked(fmt.Errorf("has the route, but %w", err)))
 	}
 	if seen.Warnings = warnings.With(x.warnings(visits[0])...); err != nil {
 		return seen, err

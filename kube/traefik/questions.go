@@ -140,7 +140,8 @@ func (q questions) judgeProbe(answer probe.Answer) error {
 	case err == nil || answer.Header.Get(probe.RevisionHeader) != "":
 		return err
 	case gate != "" && turnedAway:
-		return probe.Hopeless(fmt.Errorf("answers the probe with %d before it reaches the backend, as the middleware %s does to anyone without a login; %s", answer.Status, gate, dropTheProbe))
+		return probe.Hopeless(probe.Refuted(fmt.Errorf("answers the probe with %d before it reaches the backend, as the middleware %s does to anyone without a login; %s",
+			answer.Status, gate, dropTheProbe)))
 	case answer.Status >= http.StatusBadRequest:
 		return fmt.Errorf("%w, such as an entry point's error pages; probe a path that answers 200", err)
 	}

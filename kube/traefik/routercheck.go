@@ -196,7 +196,7 @@ func (c *replicaCheck) judge(ctx context.Context, table api.Table, v *probe.Visi
 		return !n.Ours() && !n.Internal() && n.Rule != c.want.rule && n.MayTake(v.Host, route.DecodePath(c.pages[0]))
 	}
 	if other := table.On([]string{v.Name}, v.TLS).Where(mayTake).First(); other != nil && c.isNewer(ctx) {
-		return probe.Blocked(fmt.Errorf("runs a Traefik that is newer than liveroute knows, so only a request can show that the router %q does not come first, and it %w", other.Name, fault))
+		return probe.Undecided(probe.Blocked(fmt.Errorf("runs a Traefik that is newer than liveroute knows, so only a request can show that the router %q does not come first, and it %w", other.Name, fault)))
 	}
 	return nil
 }

@@ -32,11 +32,18 @@ func TestShadowOfSomeoneElsesRule(t *testing.T) {
 		{"Host(`a`) && ClientIP(`10.0.0.0/8`)", "PathPrefix(`/x`)", untold},
 		{"Host(`a`) || HostRegexp(`^b[0-9]$`)", "Host(`b1`)", untold},
 		{"HostRegexp(`^b[0-9]$`)", "Host(`c`)", warned},
+		{"Host(`a`) && Path(`/u/{id:[0-9]+}`)", "Host(`b`)", warned},
+		{"HostRegexp(`^[a-z0-9-\\.]+\\.x-y\\.org$`)", "Host(`a.x-y.org`)", free},
+		{"HostRegexp(`^[a-z0-9-\\.]+\\.x-y\\.org$`)", "PathPrefix(`/`)", taken},
+		{"Host(`a`)", "Host(`a`) && ClientIP(`0.0.0.0/0`)", "may take"},
+		{"Host(`a`)", "Host(`b`) && ClientIP(`0.0.0.0/0`)", free},
+		{"Host(`a`) && Header(`k`, `v`)", "HeaderRegexp(`k`, `.*`)", "may take"},
+		{"Host(`a`)", "HeaderRegexp(`k`, `.+`)", free},
 		{strings.Repeat("(Path(`/a`) || Path(`/b`)) && ", 40) + "Host(`a`)", "Host(`a`)", untold},
 	} {
 		own := &api.Router{Rule: tc[0], Priority: 5, Using: []string{"web"}}
 		warning, err := shadowOf(own, api.Table{own}, api.Table{{Rule: tc[1], Priority: 5, Using: own.Using}}, nil, false, "public")
-		if got := fmt.Sprint(warning, err); !strings.Contains(got, tc[2]) && (tc[2] != free || got != "<nil>") {
+		if got := fmt.Sprint(warning, err); !strings.Contains(got, tc[2]) && (tc[2] != free || got != "[] <nil>") {
 			t.Errorf("%.80s behind %s: got %q, want %q", tc[0], tc[1], got, tc[2])
 		}
 	}
@@ -49,6 +56,14 @@ func TestARedirectShadowsOnlyARouteWithNoOtherEntryPoint(t *testing.T) {
 		if _, err := shadowOf(own, api.Table{own}, redirect, nil, false, "public"); (err != nil) != shadowed {
 			t.Errorf("on %s: %v", using, err)
 		}
+	}
+}
+
+func TestTraefiksOwnPagesDoNotRefuseAPattern(t *testing.T) {
+	own := &api.Router{Rule: "PathRegexp(`^/[0-9]+`)", Using: []string{"metrics"}}
+	pages := api.Table{{Name: "prometheus@internal", Rule: "PathPrefix(`/metrics`)", Priority: 1 << 30, Using: own.Using, Service: "prometheus@internal"}}
+	if warnings, err := shadowOf(own, api.Table{own}, pages, nil, false, "public"); err != nil || len(warnings) != 1 {
+		t.Errorf("got %q, %v", warnings, err)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -326,4 +327,46 @@ func TestAHubsRouteThatIsNotServedLeavesATrace(t *testing.T) {
 	e.chpAdd("/user/bob", e.pod("bob").url).want(http.StatusCreated)
 	restore()
 	contains(t, e.startFunction(nil).scrape("routes", "events_owed"), `{state="pending",tenant="default"} 2`, `{state="ready",tenant="default"} 1`, `owed{tenant="default"} 1`)
+}
+
+func TestBackendsThatHangAreAllFoundLost(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1})
+	var hang atomic.Bool
+	b := e.pod("slow")
+	_ = b.server.Close()
+	e.serve(b.server.Address, func(_ http.ResponseWriter, r *http.Request) {
+		if hang.Load() {
+			<-r.Context().Done()
+		}
+	})
+	var ids []string
+	for i := range 9 { // one more than are asked at once
+		ids = append(ids, e.add(obj{"path": fmt.Sprint("/", i), "target": b.url, "probe": obj{}}).ID)
+	}
+	hang.Store(true)
+	e.says(0, "sweep")
+	for _, id := range ids {
+		e.wantHeard(id, "ready lost")
+	}
+}
+
+func TestARouteThatIsOnlyConfirmedHasATrueLastEventToo(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1, roles: tenantRoles, vars: daskSetup.vars})
+	e.theirs()
+	d := e.newDask()
+	d.run(true)
+	e.sweepUntilComplete()
+	id := d.told(events.TypeReady)["dashboard"].ID
+	e.moveIn(ingressRoute("rival", "PathPrefix(`/`)", 1_000_000))
+	e.sweepUntilComplete()
+	e.sweepUntilComplete()
+	contains(t, e.wantHeard(id, "ready lost").Detail, "rival")
+	contains(t, e.warnings(), "RouteLost")
+	e.moveOut(ingressRoute("rival", "PathPrefix(`/`)", 1_000_000))
+	e.sweepUntilComplete()
+	e.wantHeard(id, "ready lost ready")
+	e.remove(daskClusters, d.name) // and no source tells of that
+	e.sweepUntilComplete()
+	equal(t, "the reason", e.wantHeard(id, "ready lost ready deleted").Reason, route.ClusterStopped)
+	e.wantQuietSweep()
 }

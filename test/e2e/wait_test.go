@@ -148,6 +148,61 @@ func TestWaitForRulesOfEveryKind(t *testing.T) {
 	})
 }
 
+func TestWaitSeesWhatOnlyAClientWouldMeet(t *testing.T) {
+	onBothLines(t, setup{replicas: 1, traefik: []string{"--providers.kubernetescrd.allowEmptyServices=true"}}, func(e *env) {
+		e.theirs()
+		e.service("empty")
+		const object = `{apiVersion: traefik.io/v1alpha1, kind: %s, metadata: {name: %s}, spec: %s}`
+		e.apply(object, "TraefikService", "mirror", `{mirroring: {name: empty, port: 80, mirrors: [{name: theirs, port: 80}]}}`)
+		e.apply(object, "IngressRoute", "mirrored", `{routes: [{kind: Rule, match: 'Host("a.example")', services: [{name: mirror, kind: TraefikService}]}]}`)
+		e.says(3, "wait --timeout=3s ingressroute/mirrored", "without a working server")
+
+		// An object without entry points is also on one that carries no HTTP.
+		e.apply(object, "IngressRouteTCP", "database", `{entryPoints: [websecure], routes: [{match: 'HostSNI("*")', services: [{name: theirs, port: 80}]}]}`)
+		e.pod("empty")
+		e.says(0, "wait ingressroute/mirrored", "the endpoints of TraefikService")
+		e.wantServed("a.example/", "empty")
+
+		e.apply(object, "IngressRouteTCP", "database", `{entryPoints: [websecure], tls: {passthrough: true}, routes: [{match: 'HostSNI("*")', services: [{name: theirs, port: 80}]}]}`)
+		e.says(0, "wait ingressroutetcp/database")
+		e.apply(object, "IngressRoute", "hostless", `{entryPoints: [websecure], tls: {}, routes: [{kind: Rule, match: 'PathPrefix("/hub")', services: [{name: theirs, port: 80}]}]}`)
+		e.says(0, "wait ingressroute/hostless")
+		equal(e, "who ends its TLS", must(stack.Fetch(e.Context(), "https://"+e.traefiks[0].WebSecure+"/", "db.example"))(e).Status, http.StatusNotFound)
+		e.says(3, "wait --timeout=3s ingressroutetcp/database", "hostless")
+
+		e.apply(object, "IngressRoute", "parent", `{routes: [{kind: Rule, match: 'Host("b.example")'}]}`)
+		e.says(1, "wait ingressroute/parent", "a rule without services")
+	})
+}
+
+func TestWaitReadsNoServiceOfAnotherTenants(t *testing.T) {
+	onBothOutputs(t, setup{replicas: 1}, func(e *env) {
+		kind := map[bool]string{true: "HTTPRoute", false: "IngressRoute"}[e.setup.gateway]
+		e.theirs()
+		other := e.inNamespace().ns
+		e.apply("%s", handWritten(kind, "shop", "theirs, namespace: "+other))
+		_, complaint := e.cli(3, "", "wait", "--timeout=3s", kind+"/shop")
+		equal(e, "it tells whether the Service exists", strings.Contains(complaint, "has no server"), false)
+	})
+}
+
+func TestWaitAsksEachListener(t *testing.T) {
+	e := onGateway(t, setup{replicas: 1, traefik: []string{"--entrypoints.web.http.redirections.entrypoint.to=websecure"}})
+	e.pod("a")
+	h2c := "kubernetes.io/h2c"
+	e.service("a", func(s *corev1.Service) { s.Spec.Ports[0].AppProtocol = &h2c })
+	e.apply("%s", strings.Replace(handWritten("HTTPRoute", "shop", "a"), "{name: edge}", "{name: edge}, {name: elsewhere}", 1))
+	e.says(3, "wait --timeout=3s httproute/shop", `listener "web"`)
+	e.gateway(webListener + "," + strings.Replace(httpsListener, "default-certificate", "missing", 1))
+	e.says(3, "wait --timeout=3s httproute/shop")
+	e.gateway(webListener + "," + httpsListener)
+	e.says(0, "wait httproute/shop", `the listener "web" redirects`, "elsewhere was not asked")
+	contains(e, must(stack.Fetch(e.Context(), "https://"+e.traefiks[0].WebSecure+"/app", "shop.example"))(e).Body, "a HTTP/2.0")
+
+	e.apply("%s", strings.Replace(handWritten("HTTPRoute", "shop", "a"), "{name: edge}", "{name: edge, sectionName: https}, {name: edge, sectionName: htps}", 1))
+	e.says(0, "wait httproute/shop", "parentRef 2 names no listener")
+}
+
 // No router shows which Middlewares it had before, or how it treats the Host header.
 func TestWaitIsForTheObjectAsItIsNow(t *testing.T) {
 	onBothLines(t, setup{replicas: 1}, func(e *env) {

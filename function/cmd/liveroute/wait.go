@@ -64,7 +64,7 @@ func (c *cli) wait() *cobra.Command {
 		if err == nil {
 			err = c.waitAll(ctx, api, waits)
 		}
-		if route.Is(err, route.NotConfirmed) || (err != nil && ctx.Err() != nil) {
+		if (route.Is(err, route.NotConfirmed) && cmd.Context().Err() == nil) || (err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded)) {
 			err = fmt.Errorf("gave up after the --timeout of %s: %w", c.timeout, err)
 		}
 		return c.explainToken(err)

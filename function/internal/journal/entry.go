@@ -30,6 +30,8 @@ func Ready(revision string) Statement { return Statement("ready " + revision) }
 type Entry struct {
 	// Route is as Summary gives it. It is nil once the route's end is announced.
 	Route *route.Result `json:"route,omitempty"`
+	// Source is set for a route that liveroute only confirms. It names the object that the route is for.
+	Source string `json:"source,omitempty"`
 	// Stamp is the time of the route's latest request.
 	Stamp time.Time `json:"stamp,omitzero"`
 	// Said was sent last. With Unheard, the sink may not have it.
@@ -131,8 +133,8 @@ func (e Entry) End(s Sending) Entry {
 	switch e.Route = cmp.Or(e.Route, s.About); {
 	case othersEnded:
 		e.Said, e.Unheard = crossed, true
-	case mine == Deleted && s.Heard && !othersBegan && (s.Begun.Route == nil || e.Route.Status.Revision == s.Begun.Route.Status.Revision):
-		e.Said, e.Unheard, e.Route = mine, false, nil
+	case mine == Deleted && s.Heard && !othersBegan && len(e.Saying) == 0 && (s.Begun.Route == nil || e.Route.Status.Revision == s.Begun.Route.Status.Revision):
+		e.Said, e.Unheard, e.Route, e.Source = mine, false, nil, ""
 	default:
 		e.Said, e.Unheard = mine, !s.Heard
 	}

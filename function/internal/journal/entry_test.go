@@ -53,6 +53,7 @@ func TestWhatTheSinkHeardLast(t *testing.T) {
 		a + "2 begin a, 2 heard":                               "ready a, turn 1",
 		a + "2 begin a, 3 begin deleted, 3 heard, 2 heard":     doubt,
 		a + "2 begin deleted, 2 heard":                         "deleted, turn 2, gone",
+		"1 begin a, 2 begin deleted, 2 heard":                  doubt,
 		a + "2 begin deleted, 2 failed":                        doubt,
 		a + "2 begin deleted, 3 begin b, 2 heard":              doubt,
 		a + "s begin lost, s failed, s begin lost, s heard":    "lost, turn 2",

@@ -175,10 +175,7 @@ func (d *Door) confirmControllersRoute(ctx context.Context, req routing.Request,
 		return err
 	}
 	rev := &record.Revision{ID: theirs.Revision, Route: r.Route, Origin: req.Origin, Reach: theirs.Reach}
-	report, err := d.Routing.Await(ctx, class.Name, probe.ServesForeign{Foreign: theirs, Client: class.Client(ctx, rev), Page: r.Page()})
-	if err != nil {
-		return err
-	}
+	report, _ := d.Routing.Await(ctx, class.Name, probe.ServesForeign{Foreign: theirs, Client: class.Client(ctx, rev), Page: r.Page(), Patience: sweep.LossTime})
 	// As for a record: the object must still stand once all replicas have it.
 	now, err := read()
 	if err != nil {
@@ -187,7 +184,7 @@ func (d *Door) confirmControllersRoute(ctx context.Context, req routing.Request,
 	if now == nil || now.Revision != theirs.Revision {
 		return route.Superseded.Errorf("the route %s changed while it was being confirmed", r.object)
 	}
-	return d.Routing.AnnounceReady(ctx, req, rev, report)
+	return d.Routing.AnnounceForeign(ctx, req, rev, report)
 }
 
 func (d *Door) daskStopped(ctx context.Context, req routing.Request, c daskCluster, r daskRoute, done *sweep.Changes) error {
@@ -242,8 +239,8 @@ func (d *Door) overdueClusters(ctx context.Context, t *settings.Tenant, scope st
 	return overdue, nil
 }
 
-// dueClusters names each cluster that may have missed its event. Confirming leaves
-// no trace, so those clusters are announced again, under the same event ids.
+// dueClusters names each cluster that may have missed its event. Routes that are
+// only confirmed have no record to review, so those are announced again, under the same event ids.
 func dueClusters(t *settings.Tenant, clusters []daskCluster, written map[types.NamespacedName][]*record.Revision, now time.Time) []types.NamespacedName {
 	due := map[types.NamespacedName]bool{}
 	for name := range written {

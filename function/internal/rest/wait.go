@@ -35,6 +35,7 @@ const (
 // waiter is one wait for objects that someone else wrote.
 type waiter struct {
 	route.Wait
+	tenant    *settings.Tenant
 	kube      *kube.Client
 	kind      kube.Resource
 	witnesses []*probe.Prober
@@ -70,7 +71,7 @@ func (d Door) wait(ctx context.Context, call *web.Call) error {
 
 // newWaiter takes the first of the tenant's classes that writes such objects, unless the wait names one.
 func (d Door) newWaiter(t *settings.Tenant, asked route.Wait) (*waiter, error) {
-	w := &waiter{Wait: asked, kube: d.Routing.Store.Client}
+	w := &waiter{Wait: asked, tenant: t, kube: d.Routing.Store.Client}
 	w.Namespace = cmp.Or(w.Namespace, t.Defaults().Namespace)
 	if _, err := labels.Parse(w.Selector); err != nil {
 		return nil, route.Invalid.Errorf("selector: %.200s", err.Error())
@@ -140,7 +141,7 @@ func (w *waiter) untilReady(ctx context.Context) (route.Waited, error) {
 			if o.DeletionTimestamp != nil {
 				return route.Waited{}, route.NotFound.Errorf("the %s is being deleted", w.subject(o.Name))
 			}
-			names[i], expectations[i] = o.Name, probe.ServesObject{Kind: w.kind, Object: o.whole, Patience: shadowPatience}
+			names[i], expectations[i] = o.Name, probe.ServesObject{Kind: w.kind, Object: o.whole, Patience: shadowPatience, MayRead: w.tenant.Reaches}
 		}
 		waited, fault := w.confirm(ctx, names, expectations)
 		if fault != nil && ctx.Err() != nil {

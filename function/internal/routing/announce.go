@@ -32,7 +32,7 @@ func (s *Service) announceAll(ctx context.Context, entries *journal.Copy, jobs [
 		if j.sending == nil || j.err != nil {
 			return
 		}
-		if j.sending.mayBeLate && j.req.hasSink() {
+		if j.sending.mayBeLate && j.req.Tenant.Sink != nil && !j.foreign {
 			s.readAgain(ctx, j) // its event must not overtake a newer one
 		}
 		if j.err == nil {
@@ -79,14 +79,18 @@ func (s *Service) emit(ctx context.Context, j *job) {
 	j.event, j.err = &e, s.send(ctx, j.req, e)
 }
 
-// AnnounceReady emits route.ready for a route in normal form that liveroute did not write, on the strength of a report from Await.
-func (s *Service) AnnounceReady(ctx context.Context, req Request, rev *record.Revision, report probe.Report) error {
-	ctx, cancel := fair.Within(ctx, sendTime)
-	defer cancel()
-	j := &job{req: req, plan: plan{revision: rev}, report: report, err: unconfirmed(report), foreign: true, sending: new(sending)}
-	if s.describe(ctx, j); j.err == nil {
-		s.emit(ctx, j)
+// AnnounceForeign emits route.ready for a route in normal form that liveroute did not write, on the strength of a report from Await.
+// In a sweep, it emits route.lost if the report refutes one that was ready.
+func (s *Service) AnnounceForeign(ctx context.Context, req Request, rev *record.Revision, report probe.Report) error {
+	rec := &record.Record{Namespace: rev.Route.Namespace, ID: rev.Route.Identity().ID(), Active: rev}
+	j := &job{req: req, plan: plan{record: rec, revision: rev}, report: report, foreign: true, final: req.allowBlocked}
+	entries, _ := s.readEntries(ctx, []*job{j}) // or else it is read again
+	e := entries.Get(rec.ID)
+	if j.lost = req.allowBlocked && report.Refuted && (e.MayBeReady() || e.Said == journal.Lost); !j.lost && !report.Passed() {
+		return unconfirmed(report)
 	}
+	j.quiet = j.lost
+	s.announceAll(ctx, entries, []*job{j})
 	return s.excuseSlowSink(&j.result, j.err, true) // each sweep announces such routes again
 }
 

@@ -67,6 +67,11 @@ func (s *Service) noteBegun(ctx context.Context, entries *journal.Copy, jobs []*
 	byID, turnRead, now := map[string]*job{}, map[string]int{}, time.Now()
 	begin := func(j *job, e journal.Entry) journal.Entry {
 		e = e.Stamped(j.record.Stamp).Stamped(j.stamp)
+		if j.foreign {
+			e.Source = j.req.Source
+		} else if !j.isDelete() {
+			e.Source = ""
+		}
 		said := j.statement(e)
 		if e.Route, j.sending = j.summary(e), nil; said == "" {
 			return e

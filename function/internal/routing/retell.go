@@ -26,6 +26,9 @@ type Finding struct {
 
 // AnnounceFindings emits route.ready or route.lost for each route that is still as it was read, unless the sink has heard that. It returns an error for each.
 func (s *Service) AnnounceFindings(ctx context.Context, req Request, findings []Finding) []error {
+	if len(findings) == 0 {
+		return nil
+	}
 	jobs, records := make([]*job, len(findings)), make([]*record.Record, len(findings))
 	for i, f := range findings {
 		records[i] = f.Record
@@ -55,9 +58,18 @@ func errorsOf(jobs []*job) []error {
 
 // warnOfLoss leaves a Kubernetes Event on the route's owner or, without one, on its own object.
 func (s *Service) warnOfLoss(ctx context.Context, j *job) {
-	about := j.record.Reference()
-	if owner := j.revision.Owner; owner != nil {
+	var about corev1.ObjectReference
+	owner := j.revision.Owner
+	if j.foreign {
+		owner, _ = s.Store.Owner(ctx, j.record.Namespace, *j.revision.Route.Owner)
+	}
+	switch {
+	case owner != nil:
 		about = corev1.ObjectReference{APIVersion: owner.APIVersion, Kind: owner.Kind, Namespace: j.record.Namespace, Name: owner.Name, UID: owner.UID}
+	case j.foreign:
+		return
+	default:
+		about = j.record.Reference()
 	}
 	status := j.result.Status
 	_ = s.Store.Warn(ctx, about, "RouteLost", // doctor says if the right is missing

@@ -32,7 +32,7 @@ func (s *Sweeper) SweepPod(ctx context.Context, req routing.Request, namespace, 
 		if len(fixes) == 0 {
 			return nil
 		}
-		if p.fix(ctx, routing.Request{Tenant: req.Tenant, Cause: req.Cause}, fixes); p.tally.incomplete {
+		if p.fix(ctx, routing.Request{Tenant: req.Tenant, Cause: req.Cause}, fixes); p.tally.incomplete != nil {
 			return route.NotConfirmed.Errorf("%s", strings.Join(p.tally.report().Warnings, "; "))
 		}
 	}

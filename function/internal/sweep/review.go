@@ -2,7 +2,6 @@ package sweep
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,14 +19,8 @@ import (
 
 // A review compares what was last announced of each route with what a client meets, and announces the difference.
 
-const (
-	// lossTime is between the two looks that a loss needs. It outlasts Traefik's default throttle.
-	lossTime = 2500 * time.Millisecond
-	// resumeWithin is how soon a sweep must follow one whose review was cut short, to carry on from there.
-	resumeWithin = time.Minute
-	// toldAtOnce bounds the whole records that are in memory.
-	toldAtOnce = 250
-)
+// toldAtOnce bounds the whole records that are in memory.
+const toldAtOnce = 250
 
 // adopt gives the journal the routes that an earlier version has announced. It must come before their repair.
 func (p *pass) adopt(ctx context.Context, t *settings.Tenant, scope string, records []*record.Record) {
@@ -67,17 +60,28 @@ func (p *pass) review(ctx context.Context, req routing.Request, scope string, re
 		return
 	}
 	todo := planReview(p.Settings, t, scope, maps.Collect(entries.All), records, left, time.Now())
-	err = entries.Write(ctx, todo.entries)
-	if err != nil { // even a refusal leaves the sweep incomplete
+	if err := entries.Write(ctx, todo.entries); err != nil { // even a refusal leaves the sweep incomplete
 		p.tally.noteFailure(scopeName(scope), "", fmt.Errorf("the journal of events cannot be kept: %s", err.Error()))
-		return
 	}
 	for some := range slices.Chunk(todo.gone, toldAtOnce) {
-		for i, err := range p.Routing.AnnounceGone(ctx, req, some) {
-			p.tally.noteFailure(scopeName(some[i].Namespace), nameOfRoute(some[i].ID, some[i].Route), err)
-		}
+		p.announceGone(ctx, req, some...)
 	}
-	p.reviewRoutes(ctx, req, scope, entries, todo.routes)
+	fair.All(ctx, todo.confirmed, func(ctx context.Context, e journal.Entry) {
+		req := req
+		end, err := p.Follower.End(ctx, req, &record.Revision{Route: e.Route.Route, Origin: e.Route.Status.Origin, Source: e.Source})
+		p.tally.noteFailure(scopeName(scope), e.Source, err)
+		if req.End = end; err == nil && end.Key != "" {
+			p.announceGone(ctx, req, e.Route)
+		}
+	})
+	p.compare(ctx, req, scope, entries, todo.routes)
+}
+
+func (p *pass) announceGone(ctx context.Context, req routing.Request, gone ...*route.Result) {
+	errs := p.Routing.AnnounceGone(ctx, req, gone)
+	for i, last := range gone {
+		p.tally.noteFailure(scopeName(last.Namespace), nameOfRoute(last.ID, last.Route), errs[i])
+	}
 }
 
 // findLeftBehind names each such route. The tenant's first namespace stands in for those that it no longer has.
@@ -100,6 +104,8 @@ type reviewPlan struct {
 	entries map[string]journal.Entry
 	// gone are the routes whose end is owed.
 	gone []*route.Result
+	// confirmed are the routes that liveroute did not write, which end with what they are for.
+	confirmed []journal.Entry
 	// routes are those to look at.
 	routes []*record.Record
 }
@@ -127,100 +133,13 @@ func planReview(all *settings.Settings, t *settings.Tenant, scope string, entrie
 		case e.Expired(now):
 			todo.entries[id] = journal.Entry{}
 		case e.Route == nil || !here(e.Route.Namespace):
-		case (e.MayBeReady() || e.Said == journal.Lost) && (e.Route.Class == "" || all.Classes[e.Route.Class] != nil):
+		case e.Source != "" && t.Reaches(e.Route.Namespace):
+			todo.confirmed = append(todo.confirmed, e)
+		case e.Source == "" && (e.MayBeReady() || e.Said == journal.Lost) && (e.Route.Class == "" || all.Classes[e.Route.Class] != nil):
 			todo.gone = append(todo.gone, e.Route)
 		default: // the sink knows of no such route, or no proxy can be asked
 			todo.entries[id] = journal.Entry{Stamp: e.Stamp, Turn: e.Turn}
 		}
 	}
 	return todo
-}
-
-// verdict is what a review makes of the replicas' word on a route.
-type verdict int
-
-const (
-	asAnnounced verdict = iota
-	owed
-	// unverified is for a route that some replicas serve as announced, while the others could not be asked.
-	unverified
-	unknown
-)
-
-func judge(e journal.Entry, rec *record.Record, report probe.Report) verdict {
-	ready := journal.Ready(rec.Active.ID)
-	switch {
-	case report.Passed() && e.Owes(ready), report.Refuted && e.MayBeReady():
-		return owed
-	case report.Passed() || report.Refuted:
-		return asAnnounced
-	case report.Confirmed > 0 && !e.Owes(ready):
-		return unverified
-	}
-	return unknown
-}
-
-var errNoTime = errors.New("there was no time to ask the replicas")
-
-// reviewRoutes looks at all routes without a write, and again at those that seem to differ from their last event.
-func (p *pass) reviewRoutes(ctx context.Context, req routing.Request, scope string, entries *journal.Copy, routes []*record.Record) {
-	key, reviewed := [2]string{req.Tenant.Name, scope}, map[string]bool{}
-	before, _ := p.reviewed.Get(key)
-	maps.Copy(reviewed, before)
-	routes = slices.DeleteFunc(shuffled(routes), func(rec *record.Record) bool { return reviewed[rec.Active.ID] })
-
-	cutShort, seemLost := false, false
-	look := func(routes []*record.Record, readOnly bool) (differ []routing.Finding) {
-		ctx, cancel := fair.Within(ctx, fair.Share(0.55))
-		defer cancel()
-		reports, err := p.Routing.Catalog.Reports(ctx, routes, readOnly)
-		if p.tally.noteFailure(scopeName(scope), "", err); err != nil {
-			return nil
-		}
-		for _, rec := range routes {
-			switch report := reports[rec.Active.ID]; judge(entries.Get(rec.ID), rec, report) {
-			case asAnnounced:
-				reviewed[rec.Active.ID] = true
-			case owed:
-				differ, seemLost = append(differ, routing.Finding{Record: rec, Report: report}), seemLost || report.Refuted
-			case unverified:
-				reviewed[rec.Active.ID] = true
-				p.tally.noteWarning(scopeName(rec.Namespace), nameOf(rec), errors.New(report.Detail))
-			case unknown:
-				fault := errors.New(report.Detail)
-				if report.Unfinished {
-					fault, cutShort = errNoTime, true
-				}
-				p.tally.noteFailure(scopeName(rec.Namespace), nameOf(rec), fault)
-			}
-		}
-		return differ
-	}
-	var suspects []*record.Record
-	for _, f := range look(routes, true) {
-		suspects = append(suspects, f.Record)
-	}
-	if seemLost {
-		pause, cancel := fair.Within(ctx, func(left time.Duration) time.Duration { return min(left/2, lossTime) })
-		<-pause.Done()
-		cancel()
-	}
-	for some := range slices.Chunk(suspects, toldAtOnce) {
-		p.announce(ctx, req, look(some, false))
-	}
-	if p.reviewed.Delete(key); cutShort {
-		p.reviewed.Set(key, reviewed, resumeWithin)
-	}
-}
-
-func (p *pass) announce(ctx context.Context, req routing.Request, findings []routing.Finding) {
-	if len(findings) == 0 {
-		return
-	}
-	for i, err := range p.Routing.AnnounceFindings(ctx, req, findings) {
-		rec := findings[i].Record
-		if p.tally.noteFailure(scopeName(rec.Namespace), nameOf(rec), err); !findings[i].Report.Passed() && !routing.Yielded(err) {
-			p.tally.noteWarning(scopeName(rec.Namespace), nameOf(rec), errors.New("it is lost: "+findings[i].Report.Detail))
-		}
-	}
 }

@@ -16,28 +16,34 @@ import (
 
 func TestJudge(t *testing.T) {
 	rec := &record.Record{Active: &record.Revision{ID: "a"}}
-	reports := [4]probe.Report{
+	reports := [5]probe.Report{
 		{Replicas: route.Replicas{Confirmed: 2, Total: 2}},
 		{Replicas: route.Replicas{Confirmed: 1, Total: 2}, Refuted: true},
-		{Replicas: route.Replicas{Confirmed: 1, Total: 2}}, // the other could not be asked
-		{Replicas: route.Replicas{Total: 2}},
+		{Replicas: route.Replicas{Confirmed: 1, Total: 2}, Unasked: true},
+		{Replicas: route.Replicas{Total: 2}, Unasked: true},
+		{Replicas: route.Replicas{Total: 2}}, // both gave no evidence either way
 	}
 	for name, tc := range map[string]struct {
 		entry journal.Entry
-		want  [4]verdict
+		want  [5]verdict
 	}{
-		"never announced":     {journal.Entry{}, [4]verdict{owed, asAnnounced, unknown, unknown}},
-		"ready":               {journal.Entry{Said: journal.Ready("a")}, [4]verdict{asAnnounced, owed, unverified, unknown}},
-		"another revision":    {journal.Entry{Said: journal.Ready("b")}, [4]verdict{owed, owed, unknown, unknown}},
-		"lost":                {journal.Entry{Said: journal.Lost}, [4]verdict{owed, asAnnounced, unknown, unknown}},
-		"deleted":             {journal.Entry{Said: journal.Deleted}, [4]verdict{owed, asAnnounced, unknown, unknown}},
-		"an unheard delete":   {journal.Entry{Said: journal.Deleted, Unheard: true}, [4]verdict{owed, owed, unknown, unknown}},
-		"its sender was lost": {journal.Entry{Said: journal.Ready("a"), Saying: []journal.Statement{journal.Lost}}, [4]verdict{owed, owed, unknown, unknown}},
+		"never announced":     {journal.Entry{}, [5]verdict{owed, asAnnounced, unknown, unknown, asAnnounced}},
+		"ready":               {journal.Entry{Said: journal.Ready("a")}, [5]verdict{asAnnounced, owed, unverified, unknown, unknown}},
+		"another revision":    {journal.Entry{Said: journal.Ready("b")}, [5]verdict{owed, owed, unknown, unknown, unknown}},
+		"lost":                {journal.Entry{Said: journal.Lost}, [5]verdict{owed, asAnnounced, unknown, unknown, asAnnounced}},
+		"deleted":             {journal.Entry{Said: journal.Deleted}, [5]verdict{owed, asAnnounced, unknown, unknown, asAnnounced}},
+		"an unheard delete":   {journal.Entry{Said: journal.Deleted, Unheard: true}, [5]verdict{owed, owed, unknown, unknown, unknown}},
+		"its sender was lost": {journal.Entry{Said: journal.Ready("a"), Saying: []journal.Statement{journal.Lost}}, [5]verdict{owed, owed, unknown, unknown, unknown}},
 	} {
 		for i, report := range reports {
-			if got := judge(tc.entry, rec, report); got != tc.want[i] {
+			if got := judge(tc.entry, rec, report, false); got != tc.want[i] {
 				t.Errorf("%s, report %d: got %d, want %d", name, i, got, tc.want[i])
 			}
+		}
+	}
+	for said, want := range map[string]verdict{"a": owed, "before": unknown} {
+		if got := judge(journal.Entry{Said: journal.Ready(said)}, rec, reports[1], true); got != want {
+			t.Errorf("just after a request, with %s announced: got %d, want %d", said, got, want)
 		}
 	}
 }

@@ -39,8 +39,8 @@ type Sweeper struct {
 	Activity *activity.Keeper
 	Follower Follower
 
-	// reviewed holds, by tenant and scope, the revisions that a review has looked at before its time ran out.
-	reviewed fair.Cache[[2]string, map[string]bool]
+	// reviewed holds, by tenant and scope, how far a review had come when its time ran out.
+	reviewed fair.Cache[[2]string, progress]
 }
 
 // New returns the sweeper of a service's routes.
@@ -98,7 +98,7 @@ func (s *Sweeper) Sweep(ctx context.Context, only *settings.Tenant, cause events
 		}
 	}
 	for _, t := range p.tenants() {
-		if !p.tally.incomplete {
+		if p.tally.isCompleteFor(t) {
 			s.Routing.Metrics.CompleteSweep(t.Name)
 		}
 	}

@@ -21,19 +21,22 @@ const (
 	mostSubjects = 100
 )
 
+const namespacePlace = "namespace "
+
 // scopeName names a namespace, or the scope of the patterns, at the start of a warning.
 func scopeName(scope string) string {
 	if scope == settings.ByPattern {
 		return "the namespaces of patterns"
 	}
-	return "namespace " + scope
+	return namespacePlace + scope
 }
 
 // tally gathers a sweep's report from many goroutines.
 type tally struct {
-	mu         sync.Mutex
-	done       route.SweepReport
-	incomplete bool
+	mu   sync.Mutex
+	done route.SweepReport
+	// incomplete holds the places where another sweep could do better.
+	incomplete []string
 	// subjects holds what each warning is about, by its place and then its cause.
 	subjects map[string]map[string][]string
 }
@@ -73,7 +76,17 @@ func (t *tally) noteFailure(place, subject string, err error) {
 	t.noteWarning(place, subject, err)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.incomplete = t.incomplete || !route.AsProblem(err).Lasting()
+	if !route.AsProblem(err).Lasting() && !slices.Contains(t.incomplete, place) {
+		t.incomplete = append(t.incomplete, place)
+	}
+}
+
+// isCompleteFor passes over the namespaces that are not a tenant's.
+func (t *tally) isCompleteFor(tenant *settings.Tenant) bool {
+	return !slices.ContainsFunc(t.incomplete, func(place string) bool {
+		namespace, isNamespace := strings.CutPrefix(place, namespacePlace)
+		return !isNamespace || tenant.Reaches(namespace)
+	})
 }
 
 // noteWarning notes something to say of a place, or of a subject in it. The sweep may still be complete.
@@ -92,7 +105,7 @@ func (t *tally) noteWarning(place, subject string, err error) {
 // report has one warning for each cause in each place, which names all that it befell.
 func (t *tally) report() route.SweepReport {
 	r := t.done
-	r.Complete, r.Format = !t.incomplete, record.Format
+	r.Complete, r.Format = t.incomplete == nil, record.Format
 	r.Repaired, r.Removed = distinct(r.Repaired), distinct(r.Removed)
 	for _, place := range slices.Sorted(maps.Keys(t.subjects)) {
 		var lines []string

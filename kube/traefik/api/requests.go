@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +16,8 @@ type Request struct {
 	Host, Path, Method string
 	// given are the Header, Query and ALPN matchers that it meets, as conditionOf writes them.
 	given []string
+	// anyClient has it meet the matchers that it cannot be judged by.
+	anyClient bool
 }
 
 func (q Request) String() string {
@@ -43,6 +46,10 @@ func (r *Router) Requests(tcp bool, host string) (all []Request, whole bool) {
 				if value != "*" {
 					q.Host = strings.ToLower(strings.TrimSuffix(strings.NewReplacer("**", "any", "*", "any").Replace(value), "."))
 				}
+			case "HostRegexp":
+				if domain := anyBelow.FindStringSubmatch(value); domain != nil {
+					q.Host = "any" + strings.ReplaceAll(domain[1], `\`, "")
+				}
 			case "Path", "PathPrefix":
 				q.Path = slices.MaxFunc([]string{q.Path, value}, func(a, b string) int { return cmp.Compare(len(a), len(b)) })
 			case "Method":
@@ -51,11 +58,18 @@ func (r *Router) Requests(tcp bool, host string) (all []Request, whole bool) {
 				q.given = append(q.given, conditionOf(m))
 			}
 		}
-		if !slices.ContainsFunc(way, func(m *rules.Tree) bool { return !r.meets(m, q) }) {
+		if !slices.ContainsFunc(way, func(m *rules.Tree) bool { return !r.meets(m, q) || r.hasTemplate(m) }) {
 			all = append(all, q)
 		}
 	}
 	return all, len(all) == len(ways) && len(ways) > 0
+}
+
+// anyBelow matches the pattern that Traefik writes for a wildcard host.
+var anyBelow = regexp.MustCompile(`^\^\[[^]]+\]\+((?:\\\.[\w-]+)+)\$$`)
+
+func (r *Router) hasTemplate(m *rules.Tree) bool {
+	return !m.Not && strings.HasPrefix(m.Matcher, "Path") && r.template(m.Value[0], "", "") != ""
 }
 
 // Hosts returns the only ones that the rule can match, or nil if it is not kept to any by name.
@@ -104,6 +118,12 @@ func (r *Router) Meets(q Request) bool {
 	return (!r.Ours() || q.Path == "" || r.mayCover(q.Host, q.Path)) && r.meets(r.parsed(), q)
 }
 
+// MayMeet reports whether the rule could match a request, for some client or by a pattern for its headers or query.
+func (r *Router) MayMeet(q Request) bool {
+	q.anyClient = true
+	return r.Meets(q)
+}
+
 func (r *Router) meets(rule *rules.Tree, q Request) bool {
 	switch {
 	case rule == nil:
@@ -112,6 +132,8 @@ func (r *Router) meets(rule *rules.Tree, q Request) bool {
 		return r.meets(rule.RuleLeft, q) && r.meets(rule.RuleRight, q)
 	case rule.Matcher == "or":
 		return r.meets(rule.RuleLeft, q) || r.meets(rule.RuleRight, q)
+	case q.anyClient && (rule.Matcher == "ClientIP" || (q.given != nil && slices.Contains([]string{"HeaderRegexp", "HeadersRegexp", "QueryRegexp"}, rule.Matcher))):
+		return true
 	}
 	return rule.Not != (slices.Contains(q.given, conditionOf(rule)) ||
 		slices.ContainsFunc(rule.Value, func(value string) bool { return r.matchesOne(rule.Matcher, value, q) }))

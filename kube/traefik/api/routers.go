@@ -204,6 +204,11 @@ func (t Table) Terminator(entryPoints []string, host string) *Router {
 	return t.Terminating(entryPoints).Where(func(r *Router) bool { return r.Names(host) }).First()
 }
 
+// CatchAllBefore returns an HTTPS router for any host, if a TCP router is for any name too. Traefik then prefers the former.
+func (t Table) CatchAllBefore(tcp *Router, entryPoints []string) *Router {
+	return t.Terminating(entryPoints).Where(func(r *Router) bool { return tcp.takesAnyServerName() && !r.HasHost() }).First()
+}
+
 // Interceptor returns the TCP router that takes a connection before any HTTP router
 // sees it, or nil. For TLS that holds only if the host has no Terminator.
 func (t Table) Interceptor(entryPoints []string, tls bool, host string) *Router {

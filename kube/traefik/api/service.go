@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/url"
+	"slices"
 
 	"github.com/traefik/traefik/v3/pkg/config/dynamic"
 
@@ -16,24 +17,25 @@ type Service struct {
 	Works bool
 	// Servers are those that get new requests.
 	Servers []string
-	// Balances is set if it has servers of its own to pick from, however few.
-	Balances bool
 	// Members and Weights are those of a weighted one.
 	Members []string
 	Weights []int
+	// Behind are the services, of any kind, to which it hands its clients.
+	Behind []string
 }
 
 // UnmarshalJSON reads a service as the API reports it.
 func (s *Service) UnmarshalJSON(text []byte) error {
 	var info struct {
 		Status       string
-		LoadBalancer *struct {
+		LoadBalancer struct {
 			Servers []struct {
 				URL, Address string // for HTTP, and for TCP
 				Fenced       bool
 			}
 		}
-		Weighted struct {
+		Mirroring, Failover           struct{ Service string }
+		Weighted, HighestRandomWeight struct {
 			Services []struct {
 				Name   string
 				Weight *int
@@ -42,17 +44,23 @@ func (s *Service) UnmarshalJSON(text []byte) error {
 	}
 	err := json.Unmarshal(text, &info)
 	*s = Service{Works: info.Status == "enabled"}
-	if s.Balances = info.LoadBalancer != nil; s.Balances {
-		for _, server := range info.LoadBalancer.Servers {
-			if !server.Fenced { // a terminating pod gets only the clients that stick to it
-				s.Servers = append(s.Servers, server.URL+server.Address)
-			}
+	for _, server := range info.LoadBalancer.Servers {
+		if !server.Fenced { // a terminating pod gets only the clients that stick to it
+			s.Servers = append(s.Servers, server.URL+server.Address)
 		}
 	}
 	for _, member := range info.Weighted.Services {
 		if member.Weight != nil {
 			s.Members, s.Weights = append(s.Members, member.Name), append(s.Weights, *member.Weight)
 		}
+	}
+	for _, member := range slices.Concat(info.Weighted.Services, info.HighestRandomWeight.Services) {
+		if member.Weight == nil || *member.Weight > 0 {
+			s.Behind = append(s.Behind, member.Name)
+		}
+	}
+	if main := info.Mirroring.Service + info.Failover.Service; main != "" {
+		s.Behind = []string{main}
 	}
 	return err
 }

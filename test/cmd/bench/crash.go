@@ -14,7 +14,7 @@ import (
 // jobDeadline is that of the sweep's Job.
 const jobDeadline = 12 * time.Minute
 
-// crashes times the sweep's Job among 5,000 routes, after an instance was killed in a batch of 500.
+// crashes times the sweep's Job among 5,000 routes, after an instance was killed in a batch of 500. The journal is empty, so all are announced.
 func crashes(ctx context.Context, cluster *stack.Cluster) {
 	const routes, unfinished = 5000, 500
 	for _, line := range lines {

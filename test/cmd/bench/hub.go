@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/liveroute/liveroute/test/programs"
 	"github.com/liveroute/liveroute/test/stack"
 )
 
@@ -88,10 +89,6 @@ func patterns(ctx context.Context, cluster *stack.Cluster) {
 	config := s.config("tenants: {default: {namespaces: [%s, 'user-*']}}", s.ns)
 	kubeconfig, calls, _ := s.counted()
 	s.kubeconfig = kubeconfig
-	f := must(stack.StartFunction(ctx, map[string]string{
-		"KUBECONFIG": kubeconfig, "LIVEROUTE_TOKEN": token, "LIVEROUTE_CONFIG": config, "LIVEROUTE_TRAEFIK_API": "127.0.0.1:1",
-	}))
-	defer f.Kill()
 	write := s.writer(ctx)
 	for _, size := range []int{10, 1000} {
 		inFlight(size-s.size, 16, func() {
@@ -101,7 +98,13 @@ func patterns(ctx context.Context, cluster *stack.Cluster) {
 			write(namespace)
 		})
 		s.size = size
-		mustCall(ctx, http.MethodPost, f.URL+"/v1/sweep", "") // which takes the claim
+		s.traefik = must(stack.StartTraefik(ctx, programs.Traefik2, cluster.Kubeconfig, nil, "--providers.kubernetescrd=true"))
+		check(s.traefik.Ready(ctx))
+		env := s.settings()
+		env["LIVEROUTE_CONFIG"] = config
+		f := must(stack.StartFunction(ctx, env))
+		s.function = f
+		sweepThrough(ctx, f)
 		for _, request := range []struct{ method, path string }{
 			{http.MethodGet, "/api/routes"}, {http.MethodGet, "/v1/routes"}, {http.MethodPost, "/v1/sweep"},
 		} {
@@ -116,5 +119,6 @@ func patterns(ctx context.Context, cluster *stack.Cluster) {
 			fmt.Printf("%d namespaces, %s: %.0f ms, %d API calls (whole, and no call for each: %s)\n",
 				size, request.path, times.median(), calls.Load(), verdict(whole && calls.Load() < 50))
 		}
+		s.down()
 	}
 }

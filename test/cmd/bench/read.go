@@ -7,10 +7,11 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/liveroute/liveroute/test/programs"
 	"github.com/liveroute/liveroute/test/stack"
 )
 
-// reads times what reads the whole table, from a new process. The routes are as the default settings write them, and no Traefik runs.
+// reads times what reads the whole table, from a new process. The routes are as the default settings write them, and only the sweep has a Traefik.
 func reads(ctx context.Context, cluster *stack.Cluster) {
 	s := newSite(ctx, cluster)
 	env := map[string]string{"KUBECONFIG": s.kubeconfig, "LIVEROUTE_TOKEN": token, "LIVEROUTE_TRAEFIK_API": "127.0.0.1:1"}
@@ -39,6 +40,11 @@ func reads(ctx context.Context, cluster *stack.Cluster) {
 	ms, peak, _ := cold(http.MethodGet, "/api/routes", 3)
 	fmt.Printf("the Hub's listing among %d routes: %.0f ms, %.0f MiB\n", s.size, ms, peak)
 
+	s.up(ctx, programs.Traefik2)
+	defer s.down()
+	sweepThrough(ctx, s.function)
+	awaitIdle()
+	env = s.settings()
 	var calls, writes *atomic.Int32
 	env["KUBECONFIG"], calls, writes = s.counted()
 	ms, peak, answer := cold(http.MethodPost, "/v1/sweep", 1)

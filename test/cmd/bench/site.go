@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"os/exec"
 	"sync/atomic"
 
 	"k8s.io/client-go/kubernetes"
@@ -108,6 +109,11 @@ func (s *site) up(ctx context.Context, line programs.Program, flags ...string) {
 	s.traefik = must(stack.StartTraefik(ctx, line, s.cluster.Kubeconfig, []string{s.ns}, flags...))
 	check(s.traefik.Ready(ctx))
 	s.function = must(stack.StartFunction(ctx, s.settings()))
+}
+
+// sweepThrough sweeps until that is complete, which brings the routes that fill has written into the journal.
+func sweepThrough(ctx context.Context, function *stack.Function) {
+	must(stack.Output(exec.CommandContext(ctx, stack.Binary(), "sweep", "--retries=20", "--url", function.URL, "--token", token)))
 }
 
 func (s *site) down() {
