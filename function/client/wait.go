@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"time"
@@ -30,11 +31,11 @@ func (c *Client) Wait(ctx context.Context, w route.Wait) (route.Waited, error) {
 		if err == nil || route.AsProblem(err).Lasting() {
 			return waited, err
 		}
-		if reason == nil || (ctx.Err() == nil && time.Since(began) > answerTime) { // a last, short try says less than the one before it
-			reason = err
-		}
 		if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < answerTime+2*waitPause {
-			return waited, reason
+			if ctx.Err() != nil || time.Since(began) <= answerTime { // a last, short try says less than the one before it
+				err = cmp.Or(reason, err)
+			}
+			return waited, err
 		}
 		reason = err
 		select {

@@ -37,7 +37,10 @@ func shadowOf(router *api.Router, own, others, across api.Table, tcp bool, host 
 				warnings = warnings.With(fmt.Sprintf("the router %q may take the request for %s, by a client's address or a pattern", rival.Name, route.Quote(q.String())))
 			}
 		}
-		if rival := ahead.Where(func(r *api.Router) bool { return mayShare(router, r) }).First(); !whole && rival != nil {
+		if whole {
+			continue
+		}
+		if rival := ahead.Where(func(r *api.Router) bool { return mayShare(router, r) }).First(); rival != nil {
 			return nil, probe.Unfit(fmt.Errorf("has the route, but %s, so it cannot be told whether the router %q takes its requests", underived, rival.Name))
 		}
 	}

@@ -79,12 +79,12 @@ func waitsIn(args []string, base route.Wait) (all []route.Wait, _ error) {
 	}
 	named := args
 	if !strings.Contains(args[0], "/") {
-		named = nil
+		names := args[1:]
+		if named = nil; len(names) == 0 {
+			names = []string{""} // for a selector
+		}
 		for kind := range strings.SplitSeq(args[0], ",") {
-			for _, name := range args[min(1, len(args)-1):] {
-				if len(args) == 1 {
-					name = ""
-				}
+			for _, name := range names {
 				named = append(named, kind+"/"+name)
 			}
 		}

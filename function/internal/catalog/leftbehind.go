@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -20,6 +21,21 @@ type LeftBehind struct {
 	route.Route
 	// Err says so, and what to do.
 	Err error
+}
+
+// EachLeftBehind visits what LeftOutside and, in each of a tenant's scopes, LeftBehindIn find. It goes on after an error, and returns the first.
+func (c *Catalog) EachLeftBehind(ctx context.Context, t *settings.Tenant, entries *journal.Copy, id string, visit func(id string, left LeftBehind)) (first error) {
+	take := func(some map[string]LeftBehind, err error) {
+		first = cmp.Or(first, err)
+		for id, left := range some {
+			visit(id, left)
+		}
+	}
+	take(c.LeftOutside(ctx, t, entries, id))
+	for _, scope := range settings.Scopes(t) {
+		take(c.LeftBehindIn(ctx, t, scope, id))
+	}
+	return first
 }
 
 // LeftBehindIn returns, by id, a tenant's routes in a scope that are in a kind of object which their class no longer writes. An id narrows that to one.

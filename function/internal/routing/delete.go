@@ -3,7 +3,6 @@ package routing
 import (
 	"cmp"
 	"context"
-	"maps"
 	"time"
 
 	"github.com/liveroute/liveroute/events/route"
@@ -147,15 +146,9 @@ func (s *Service) checkLeftBehind(ctx context.Context, entries *journal.Copy, de
 	if len(deletes) == 1 {
 		only = deletes[0].record.ID
 	}
-	left, err := s.Catalog.LeftOutside(ctx, t, entries, only)
-	for _, scope := range settings.Scopes(t) {
-		if err == nil {
-			var inside map[string]catalog.LeftBehind
-			inside, err = s.Catalog.LeftBehindIn(ctx, t, scope, only)
-			maps.Copy(left, inside)
-		}
-	}
+	causes := map[string]error{}
+	err := s.Catalog.EachLeftBehind(ctx, t, entries, only, func(id string, left catalog.LeftBehind) { causes[id] = left.Err })
 	for _, j := range deletes {
-		j.err = cmp.Or(j.err, err, left[j.record.ID].Err)
+		j.err = cmp.Or(j.err, err, causes[j.record.ID])
 	}
 }

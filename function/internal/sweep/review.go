@@ -125,10 +125,11 @@ func planReview(all *settings.Settings, t *settings.Tenant, scope string, entrie
 			todo.entries[rec.ID] = e.Stamped(rec.Stamp)
 		}
 	}
+	here := func(namespace string) bool {
+		return t.InScope(scope, namespace) || (scope == t.Namespaces[0] && !t.Reaches(namespace))
+	}
 	for id, e := range entries {
-		switch here := func(namespace string) bool {
-			return t.InScope(scope, namespace) || (scope == t.Namespaces[0] && !t.Reaches(namespace))
-		}; {
+		switch {
 		case stands[id] || left[id].Err != nil:
 		case e.Expired(now):
 			todo.entries[id] = journal.Entry{}

@@ -27,19 +27,17 @@ func (r *Router) parsed() *rules.Tree {
 	return r.tree
 }
 
-// holds evaluates a rule, given the verdict on each matcher's value. Only matchers that begin with one of judged, if that is set, can fail.
-func holds(rule *rules.Tree, matches func(matcher, value string) bool, judged ...string) bool {
+// holds evaluates a rule, given the verdict on each of its matchers.
+func holds(rule *rules.Tree, verdict func(matcher *rules.Tree) bool) bool {
 	switch {
 	case rule == nil:
 		return false
 	case rule.Matcher == "and":
-		return holds(rule.RuleLeft, matches, judged...) && holds(rule.RuleRight, matches, judged...)
+		return holds(rule.RuleLeft, verdict) && holds(rule.RuleRight, verdict)
 	case rule.Matcher == "or":
-		return holds(rule.RuleLeft, matches, judged...) || holds(rule.RuleRight, matches, judged...)
-	case judged != nil && !slices.ContainsFunc(judged, func(start string) bool { return strings.HasPrefix(rule.Matcher, start) }):
-		return true
+		return holds(rule.RuleLeft, verdict) || holds(rule.RuleRight, verdict)
 	}
-	return rule.Not != slices.ContainsFunc(rule.Value, func(value string) bool { return matches(rule.Matcher, value) })
+	return verdict(rule)
 }
 
 // Takes reports whether the rule matches a GET for a host and an encoded path, with no header or query of note.
@@ -70,9 +68,13 @@ func (r *Router) takes(host, path string) bool {
 	return (!r.Ours() || r.mayCover(host, path)) && r.matches(host, path)
 }
 
+// matches lets only the matchers that begin with one of judged fail, if that is set.
 func (r *Router) matches(host, path string, judged ...string) bool {
 	q := Request{Host: host, Path: path, Method: http.MethodGet}
-	return holds(r.parsed(), func(matcher, value string) bool { return r.matchesOne(matcher, value, q) }, judged...)
+	return holds(r.parsed(), func(m *rules.Tree) bool {
+		excused := judged != nil && !slices.ContainsFunc(judged, func(start string) bool { return strings.HasPrefix(m.Matcher, start) })
+		return excused || r.meets(m, q)
+	})
 }
 
 // matchesOne judges one value of a matcher, for a request with no header or query of note.
@@ -102,7 +104,7 @@ func (r *Router) mayCover(host, path string) bool {
 }
 
 // TakesServerName reports whether a TCP rule matches a connection for a server name, which may be empty.
-func (r *Router) TakesServerName(name string) bool { return r.meets(r.parsed(), Request{Host: name}) }
+func (r *Router) TakesServerName(name string) bool { return r.Meets(Request{Host: name}) }
 
 func (r *Router) takesAnyServerName() bool {
 	if !strings.Contains(r.Rule, "HostSNI") {

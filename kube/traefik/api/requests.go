@@ -16,8 +16,6 @@ type Request struct {
 	Host, Path, Method string
 	// given are the Header, Query and ALPN matchers that it meets, as conditionOf writes them.
 	given []string
-	// anyClient has it meet the matchers that it cannot be judged by.
-	anyClient bool
 }
 
 func (q Request) String() string {
@@ -114,29 +112,25 @@ func alternatives(rule *rules.Tree) (ways [][]*rules.Tree) {
 }
 
 // Meets reports whether the rule matches a request.
-func (r *Router) Meets(q Request) bool {
-	return (!r.Ours() || q.Path == "" || r.mayCover(q.Host, q.Path)) && r.meets(r.parsed(), q)
-}
+func (r *Router) Meets(q Request) bool { return r.meetsBut(q) }
 
 // MayMeet reports whether the rule could match a request, for some client or by a pattern for its headers or query.
 func (r *Router) MayMeet(q Request) bool {
-	q.anyClient = true
-	return r.Meets(q)
+	if q.given == nil {
+		return r.meetsBut(q, "ClientIP")
+	}
+	return r.meetsBut(q, "ClientIP", "HeaderRegexp", "HeadersRegexp", "QueryRegexp")
 }
 
-func (r *Router) meets(rule *rules.Tree, q Request) bool {
-	switch {
-	case rule == nil:
-		return false
-	case rule.Matcher == "and":
-		return r.meets(rule.RuleLeft, q) && r.meets(rule.RuleRight, q)
-	case rule.Matcher == "or":
-		return r.meets(rule.RuleLeft, q) || r.meets(rule.RuleRight, q)
-	case q.anyClient && (rule.Matcher == "ClientIP" || (q.given != nil && slices.Contains([]string{"HeaderRegexp", "HeadersRegexp", "QueryRegexp"}, rule.Matcher))):
-		return true
-	}
-	return rule.Not != (slices.Contains(q.given, conditionOf(rule)) ||
-		slices.ContainsFunc(rule.Value, func(value string) bool { return r.matchesOne(rule.Matcher, value, q) }))
+// meetsBut takes some kinds of matcher to be met.
+func (r *Router) meetsBut(q Request, excused ...string) bool {
+	return (!r.Ours() || q.Path == "" || r.mayCover(q.Host, q.Path)) &&
+		holds(r.parsed(), func(m *rules.Tree) bool { return slices.Contains(excused, m.Matcher) || r.meets(m, q) })
+}
+
+func (r *Router) meets(m *rules.Tree, q Request) bool {
+	given := q.given != nil && slices.Contains(q.given, conditionOf(m))
+	return m.Not != (given || slices.ContainsFunc(m.Value, func(value string) bool { return r.matchesOne(m.Matcher, value, q) }))
 }
 
 // Ahead returns the routers that come before one on an entry point, or tie with it, if they match too.
