@@ -6,9 +6,11 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"knative.dev/pkg/ptr"
 
@@ -18,13 +20,24 @@ import (
 // SlicesOf returns a Service's EndpointSlices. Nobody may change them.
 func (c *Client) SlicesOf(ctx context.Context, namespace, service string) ([]*discoveryv1.EndpointSlice, error) {
 	all, ok := listed(ctx, c, EndpointSlices, namespace, service, func(slice *discoveryv1.EndpointSlice) (string, []string) {
-		slice.ManagedFields = nil
+		for i := range slice.ManagedFields { // only their times are of use
+			slice.ManagedFields[i].FieldsV1 = nil
+		}
 		return slice.Namespace, []string{slice.Labels[discoveryv1.LabelServiceName]}
 	})
 	if ok {
 		return all, nil
 	}
 	return listShared[*discoveryv1.EndpointSlice](ctx, c, EndpointSlices, namespace, Query{Labels: discoveryv1.LabelServiceName + "=" + service})
+}
+
+// ChangedSince reports whether one of a Service's EndpointSlices, as first written, has been changed after a time.
+func (c *Client) ChangedSince(ctx context.Context, namespace, service string, since time.Time) (bool, error) {
+	all, err := c.SlicesOf(ctx, namespace, service)
+	return slices.ContainsFunc(all, func(slice *discoveryv1.EndpointSlice) bool {
+		recent := func(write metav1.ManagedFieldsEntry) bool { return write.Time == nil || write.Time.After(since) }
+		return slice.Generation > 1 && (slice.ManagedFields == nil || slices.ContainsFunc(slice.ManagedFields, recent))
+	}), err
 }
 
 // Servers holds each host:port that a proxy may dial, and whether it may get new requests.

@@ -19,7 +19,12 @@ func (c *Client) Service(ctx context.Context, namespace, name string) (*corev1.S
 
 // ForeignServices returns the Services of a namespace that liveroute did not write. Nobody may change them.
 func (c *Client) ForeignServices(ctx context.Context, namespace string) ([]*corev1.Service, error) {
-	return listShared[*corev1.Service](ctx, c, Services, namespace, Query{Labels: ManagedByLabel + "!=" + Manager})
+	return c.ServicesWith(ctx, namespace, ManagedByLabel+"!="+Manager)
+}
+
+// ServicesWith returns the Services of a namespace that a label selector finds. Nobody may change them.
+func (c *Client) ServicesWith(ctx context.Context, namespace, labels string) ([]*corev1.Service, error) {
+	return listShared[*corev1.Service](ctx, c, Services, namespace, Query{Labels: labels})
 }
 
 // ServiceAt returns the Service of a namespace that has a cluster IP, or nil.

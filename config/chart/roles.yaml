@@ -19,13 +19,15 @@ routes:
 # In the namespace of Traefik, or of a Gateway and its pods: the replicas, the load balancer's address, the listeners.
 traefik:
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list]}
-  - {apiGroups: [""], resources: [services], verbs: [get]}
+  - {apiGroups: [""], resources: [services], verbs: [get, list]}
   - {apiGroups: [gateway.networking.k8s.io], resources: [gateways], verbs: [get]}
 # To find the routes that one of liveroute's would harm, where no API of the proxy shows them.
 neighbours:
   - {apiGroups: [traefik.io], resources: [ingressroutes, ingressroutetcps], verbs: [list]}
   - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [list]}
   - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes, tlsroutes], verbs: [list]}
+  # To learn which implementation a Gateway is, and what it supports.
+  - {apiGroups: [gateway.networking.k8s.io], resources: [gatewayclasses], verbs: [get]}
 # For doctor to check the function's own Knative Service.
 self:
   - {apiGroups: [serving.knative.dev], resources: [services], resourceNames: [liveroute], verbs: [get]}

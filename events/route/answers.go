@@ -70,4 +70,6 @@ type Canary struct {
 	// ConfirmedBy is the evidence that the class's routes get, and Detail says why not more.
 	ConfirmedBy Evidence `json:"confirmedBy,omitempty"`
 	Detail      string   `json:"detail,omitempty"`
+	// Works names the features that were tried and served, on a proxy that may lack some. Each of the others is a finding.
+	Works []string `json:"works,omitempty"`
 }

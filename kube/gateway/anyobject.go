@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -43,7 +44,7 @@ func (c *check) servesObject(e probe.ServesObject) probe.Check {
 	if parents == nil {
 		return probe.Failing(probe.Unfit(fmt.Errorf("was not asked, since the route's parentRefs name no Gateway of class %s", c.Name)))
 	}
-	return probe.Polling(func(ctx context.Context, pod probe.Replica, _ bool) (seen probe.Seen, err error) {
+	return parents[0].steady(nil, func(ctx context.Context, pod probe.Replica, _ bool) (seen probe.Seen, err error) {
 		seen.Warnings = skipped
 		for i := 0; i < len(parents) && err == nil; i++ {
 			var more route.Warnings
@@ -89,7 +90,16 @@ func (c *check) examineObject(ctx context.Context, o *routeObject, mayRead func(
 	if c.OthersSeeRivals {
 		return warnings, nil
 	}
-	others, err := probe.Reread(c.memory, "all routes", func() ([]*routeObject, error) {
+	others, err := c.allRoutes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	more, err := o.shadow(state, arrivals, others)
+	return warnings.With(more...), err
+}
+
+func (c *check) allRoutes(ctx context.Context) ([]*routeObject, error) {
+	all, err := probe.Reread(c.memory, "all routes", func() ([]*routeObject, error) {
 		return fair.Shared(ctx, c.client.Readings, "list whole routes", "", func(ctx context.Context) ([]*routeObject, error) {
 			return kube.ListReadable[routeObject](ctx, c.client, HTTPRoutes, "", kube.Query{Cached: true})
 		})
@@ -97,8 +107,7 @@ func (c *check) examineObject(ctx context.Context, o *routeObject, mayRead func(
 	if err != nil {
 		return nil, unfitIfForbidden(fmt.Errorf("has the route, but liveroute %w", probe.ListingNeighbours(err)))
 	}
-	more, err := o.shadow(state, arrivals, others)
-	return warnings.With(more...), err
+	return all, nil
 }
 
 func unfitIfForbidden(err error) error {
@@ -117,7 +126,7 @@ func (c *check) showsOnEach(ctx context.Context, o *routeObject, arrivals []arri
 			return nil, err
 		}
 		err = c.shows(ctx, place{at.Listener, state, pod}, sentinel)
-		if astray := (probe.Astray{}); errors.As(err, &astray) && astray.Status/100 == 3 && len(warnings) < len(listeners)-1 {
+		if away := (turnedAway{}); errors.As(err, &away) && away.status/100 == 3 && len(warnings) < len(listeners)-1 {
 			warnings = warnings.With(fmt.Sprintf("the listener %q redirects its clients", at.Name))
 		} else if err != nil && fault == nil {
 			fault = fmt.Errorf("has not shown that it has read the latest objects on listener %q: it %s", at.Name, err.Error())
@@ -143,11 +152,11 @@ func (c *check) checkStatus(ctx context.Context, o *routeObject) error {
 		_, err := c.Store.Get(ctx, HTTPRoutes, o.Metadata.Namespace, o.Metadata.Name, &now)
 		return now.verdict(c.Gateway), err
 	})
-	switch against := cmp.Or(status.refusal, status.badReference); {
+	switch {
 	case err != nil:
 		return fmt.Errorf("was not asked: %w", err)
-	case against != nil:
-		return fmt.Errorf("does not serve all of the route: in its status, %s", describeCondition(against))
+	case cmp.Or(status.refusal, status.badReference) != nil || status.partly:
+		return fmt.Errorf("does not serve all of the route: in its status, %s", strings.Join(status.remarks, "; "))
 	case !status.accepted:
 		return errors.New("does not have the route yet: its controller has not accepted it as it is now")
 	}

@@ -4,7 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"slices"
+	"strconv"
 	"time"
+
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/kube/probe"
@@ -19,7 +24,7 @@ type check struct {
 	memory     *probe.Memory
 }
 
-// Checks can show that a route is gone only with a sentinel.
+// Checks cannot show that a route lacks one revision, or a tenant all routes.
 func (p *proxy) Checks(shared *probe.Confirmation) func(probe.Expectation, *probe.Memory) probe.Check {
 	others := &neighbours{kube: p.client, many: shared.Many(), fresh: time.Second}
 	if shared.Once { // its routes were all written before it began
@@ -30,6 +35,8 @@ func (p *proxy) Checks(shared *probe.Confirmation) func(probe.Expectation, *prob
 		switch e := expectation.(type) {
 		case probe.Serves:
 			return c.serves(e)
+		case probe.Holds:
+			return c.holds(e.Record)
 		case probe.Lacks:
 			if e.IsDelete() {
 				return c.lacks(e)
@@ -43,20 +50,69 @@ func (p *proxy) Checks(shared *probe.Confirmation) func(probe.Expectation, *prob
 	}
 }
 
+// steady is probe.Steady for as long as the Gateway needs.
+func (c *check) steady(glance func(context.Context, probe.Replica) error, poll func(context.Context, probe.Replica, bool) (probe.Seen, error)) probe.Check {
+	return probe.Steady(probe.Polling(poll), func(ctx context.Context) time.Duration {
+		state, _ := c.state(ctx)
+		return state.lingerTime()
+	}, glance)
+}
+
 func (c *check) serves(e probe.Serves) probe.Check {
-	return probe.Polling(func(ctx context.Context, pod probe.Replica, last bool) (seen probe.Seen, err error) {
-		seen, err = probe.WithCurrentServers(ctx, c.Store, c.memory, e,
-			func() (probe.Seen, error) { return c.examine(ctx, e, pod, last) },
-			func(server record.Backend) (probe.Seen, error) { return c.showsServer(ctx, e, pod, server) })
-		if err != nil && last && !probe.IsBlocked(err) {
-			err = c.explain(ctx, e, err)
+	poll := func(ctx context.Context, pod probe.Replica, _ bool) (probe.Seen, error) {
+		examine := func() (probe.Seen, error) { return c.examine(ctx, e, pod) }
+		if !c.mayHaveFormerServers(ctx, e) {
+			return examine()
 		}
-		return seen, err
+		return probe.WithCurrentServers(ctx, c.Store, c.memory, e, examine, func(server record.Backend) (probe.Seen, error) { return c.showsServer(ctx, e, pod, server) })
+	}
+	check := probe.Polling(poll)
+	if !e.Staged() && !e.ReadOnly { // no client comes on the strength of those
+		check = c.steady(func(ctx context.Context, pod probe.Replica) error { return c.glance(ctx, e, pod) }, poll)
+	}
+	return func(pod probe.Replica) probe.Poll {
+		poll := check(pod)
+		return func(ctx context.Context, thorough bool) (probe.Seen, error) {
+			seen, err := poll(ctx, thorough)
+			switch {
+			case err == nil && !e.Staged():
+				seen.Warnings = seen.Warnings.With(c.remarks(ctx, e.Record)...)
+			case err != nil && !probe.IsUnsteady(err) && (thorough || probe.IsBlocked(err)):
+				err = c.explain(ctx, e, err)
+			}
+			return seen, err
+		}
+	}
+}
+
+// lagTime is how far a replica that has the latest routes is taken to be behind with EndpointSlices, at most.
+const lagTime = 10 * time.Minute
+
+// mayHaveFormerServers reports whether an answer through the route could come from an address that it has lost. Otherwise the route's own evidence serves.
+func (c *check) mayHaveFormerServers(ctx context.Context, e probe.Serves) bool {
+	return !e.Staged() && !e.ReadOnly && slices.ContainsFunc(e.Revision.Backends, func(b record.Backend) bool {
+		if b.IP != "" || b.SelectsPod() { // the pod's own address tells
+			return b.SelectsPod() && !e.KnownServers(b)[net.JoinHostPort(b.PodIP, strconv.Itoa(b.Port))]
+		}
+		service := e.Record.ServiceName(b)
+		changed, err := probe.Reread(c.memory, "changes of "+service, func() (bool, error) {
+			return c.Store.ChangedSince(ctx, e.Record.Namespace, service, time.Now().Add(-lagTime))
+		})
+		return changed || err != nil
 	})
 }
 
+// glance asks for the badge alone.
+func (c *check) glance(ctx context.Context, e probe.Serves, pod probe.Replica) error {
+	state, listeners, err := c.listenersFor(ctx, e)
+	if err == nil && e.Revision.Route.Protocol == route.HTTP && hasBadge(e.Record) {
+		_, err = c.questions(e.Record, e.Revision, place{listeners[0], state, pod}, e.Client.Host).badge(ctx, listeners[0])
+	}
+	return err
+}
+
 // examine asks one replica on each listener that the route's URL leads to.
-func (c *check) examine(ctx context.Context, e probe.Serves, pod probe.Replica, thorough bool) (seen probe.Seen, _ error) {
+func (c *check) examine(ctx context.Context, e probe.Serves, pod probe.Replica) (seen probe.Seen, _ error) {
 	r := e.Revision.Route
 	state, listeners, err := c.listenersFor(ctx, e)
 	if err != nil {
@@ -67,12 +123,13 @@ func (c *check) examine(ctx context.Context, e probe.Serves, pod probe.Replica, 
 		q := c.questions(e.Record, e.Revision, place{l, state, pod}, e.Client.Host)
 		if r.Protocol != route.HTTP {
 			seen.HungUp, err = q.passthrough(ctx)
-		} else if err = q.http(ctx, l, thorough); err == nil {
-			seen.Warnings = q.visit.Warnings(fmt.Sprintf("the certificateRefs of the listener %q", l.Name))
+		} else if err = q.http(ctx, l); errors.Is(err, errBackendSilent) {
+			err = c.checkUnshadowed(ctx, e, state, l)
 		}
 		if err != nil {
 			return seen, err
 		}
+		seen.Warnings = seen.Warnings.With(q.visit.Warnings(fmt.Sprintf("the certificateRefs of the listener %q", l.Name))...)
 	}
 	if r.Probe != nil {
 		seen.By |= route.ByProbe
@@ -89,6 +146,17 @@ func (c *check) examine(ctx context.Context, e probe.Serves, pod probe.Replica, 
 		return seen, probe.Blocked(fmt.Errorf("has the route, but %w", rivalry))
 	}
 	return seen, nil
+}
+
+// checkUnshadowed reads from the objects what a silent backend cannot tell: that the silence is not a neighbour's.
+func (c *check) checkUnshadowed(ctx context.Context, e probe.Serves, state State, l Listener) error {
+	others, err := c.allRoutes(ctx)
+	for _, request := range matches(gatewayv1.PathMatchPathPrefix, probe.Pages(e.Revision.Route)...) {
+		if rival := c.wanted(e.Revision).rivalOf(state, arrival{l, e.Client.Host}, request, others); rival != nil {
+			return probe.Blocked(fmt.Errorf("has the route, but the route %s takes its request on listener %q", rival.name(), l.Name))
+		}
+	}
+	return err
 }
 
 func (p *proxy) listenersFor(ctx context.Context, e probe.Serves) (State, []Listener, error) {

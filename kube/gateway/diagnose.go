@@ -18,16 +18,17 @@ func (p *proxy) Diagnose(ctx context.Context, d *probe.Diagnosis, t probe.Tenant
 	advice := probe.Advice{
 		WhyOnlyTraffic: "only traffic can confirm a route on a Gateway",
 		Subject:        "the Gateway",
-		Unserved:       "See that the Gateway's controller watches this namespace, and that LIVEROUTE_GATEWAY_SERVICE leads to this Gateway's pods.",
+		Unserved:       "See that the Gateway's controller watches this namespace, and that its Service leads to this Gateway's pods.",
 		Slow:           "Turn off any throttle or delay in the Gateway's controller.",
 		Shadowed:       "Remove the other route, or give yours a host or a longer path.",
 		Certificate:    "Add a certificate for that host to the listener's certificateRefs.",
+		Features:       canaries,
 	}
 	const fixCRDs = "Install the standard channel of Gateway API. TLSRoute is in it from version 1.5."
 	if !d.CheckCRDs(ctx, fixCRDs, Gateways.APIVersion, Gateways.Plural, HTTPRoutes.Plural) {
 		return advice, false
 	}
-	state, err := readState(ctx, p.client, p.Config)
+	state, err := p.readState(ctx)
 	switch {
 	case err != nil:
 		return advice, d.Fail("gateway", "Bind the ClusterRole liveroute-traefik to the function's ServiceAccount in the namespaces of the Gateway and of its Service.", "class %s: %v", p.Name, err)
@@ -37,9 +38,9 @@ func (p *proxy) Diagnose(ctx context.Context, d *probe.Diagnosis, t probe.Tenant
 	if state.Listeners(route.Passthrough, "") != nil {
 		d.CheckCRDs(ctx, fixCRDs, TLSRoutes.APIVersion, TLSRoutes.Plural)
 	}
-	if denied, _ := p.client.Denied(ctx, metav1.NamespaceAll, slices.Concat(kube.Rights(HTTPRoutes, "list"), kube.Rights(TLSRoutes, "list"))); len(denied) > 0 {
+	if denied, _ := p.client.Denied(ctx, metav1.NamespaceAll, slices.Concat(kube.Rights(HTTPRoutes, "list"), kube.Rights(TLSRoutes, "list"), kube.Rights(GatewayClasses, "get"))); len(denied) > 0 {
 		return advice, d.Fail("rights", "Bind the ClusterRole liveroute-neighbours to the function's ServiceAccount with a ClusterRoleBinding, as the chart and the component gateway do.",
-			"the function may not %s in all namespaces, so it cannot tell whether a route would harm another", strings.Join(denied, ", "))
+			"the function may not %s in all namespaces, so it cannot tell what a route would do on this Gateway", strings.Join(denied, ", "))
 	}
 	p.checkConditions(d, state)
 	if !p.checkListeners(ctx, d, t, state) {
@@ -78,7 +79,7 @@ func (p *proxy) checkListeners(ctx context.Context, d *probe.Diagnosis, t probe.
 			ok = d.Fail("listener", "Set the listener's allowedRoutes.namespaces.", "class %s: no listener allows routes from namespace %s, which are NotAllowedByListeners", p.Name, namespace)
 		}
 	}
-	pods, err := p.Replicas(ctx)
+	pods, err := p.replicasIn(ctx, state)
 	if err != nil {
 		return d.Fail("replicas", "Name the Service of the Gateway's own pods in LIVEROUTE_GATEWAY_SERVICE, and see that they are ready.", "class %s: %v", p.Name, err)
 	}

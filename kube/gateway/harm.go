@@ -1,13 +1,16 @@
 package gateway
 
 import (
+	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/probe"
 	"github.com/liveroute/liveroute/kube/record"
 )
@@ -64,6 +67,25 @@ func losesTo(r route.Route, h matcher, l Listener, own string) bool {
 	default:
 		return (r.Path != "/" || r.Index != "") && slices.ContainsFunc(names, func(name gatewayv1.Hostname) bool { return string(name) != own })
 	}
+}
+
+// hiddenBy refuses a new route for the public host while routes without a host are reached there. Only
+// Traefik is known to go on to those: nginx and Envoy choose a host's routes first, and look no further.
+func (p *proxy) hiddenBy(ctx context.Context, others *neighbours, state State, rev *record.Revision, listeners []Listener) error {
+	r := rev.Route
+	if rev.ID != "" || state.isTraefik() || r.Protocol != route.HTTP || p.PublicURL == nil || r.Host != strings.ToLower(p.PublicURL.Hostname()) {
+		return nil
+	}
+	hostless, err := others.list(ctx, listSource{kind: HTTPRoutes, labels: kube.ManagedByLabel + "=" + kube.Manager + ",!" + record.AnyHostSelector})
+	if err != nil {
+		return probe.HarmUnknown(fmt.Errorf("liveroute %w", probe.ListingNeighbours(err)))
+	}
+	for _, h := range slices.Concat(slices.Collect(maps.Values(hostless))...) {
+		if h.kind == aPath && h.Spec.Hostnames == nil && slices.ContainsFunc(listeners, func(l Listener) bool { return !l.takesOneName() && h.attaches(state, l) }) {
+			return route.Conflict.Errorf("host: on this Gateway, a route for %s would hide the routes without a host that are reached there, such as %s; leave the host out", r.Host, h.name())
+		}
+	}
+	return nil
 }
 
 // above returns the other routes that have a revision's path, or one above it, as a prefix.

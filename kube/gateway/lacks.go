@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/kube/probe"
 	"github.com/liveroute/liveroute/kube/record"
@@ -19,37 +21,88 @@ var (
 	errTurnedAway = errors.New("takes no route from the namespace")
 )
 
-// lacks returns the test that a replica has read the delete of a route. Gateway API does not promise that
-// a replica takes changes in order, so the deleted revision is asked for too, where it is known.
-func (c *check) lacks(e probe.Lacks) probe.Check {
-	protocol, namespace := route.ProtocolOf(e.Record.ID), e.Record.Namespace
-	caughtUp, stillServes := c.readHTTPRoutes, stillServesHTTP
-	if protocol != route.HTTP {
-		caughtUp, stillServes = c.readTLSRoutes, stillPassesThrough
+// holds returns the test that a replica shows a record's badge. Once it no longer does, it has read the delete.
+func (c *check) holds(rec *record.Record) probe.Check {
+	if rec.Active.Route.Protocol != route.HTTP {
+		return probe.Failing(probe.Hopeless(probe.ErrNoEvidence))
 	}
-	return probe.Polling(func(ctx context.Context, pod probe.Replica, thorough bool) (probe.Seen, error) {
+	return probe.Polling(func(ctx context.Context, pod probe.Replica, _ bool) (probe.Seen, error) {
+		tag, err := c.tagShown(ctx, pod, rec.Active.Route, badgePath(rec.Tenant, rec))
+		if tag == rec.Active.Tag() {
+			return probe.Seen{By: route.ByTraffic}, nil
+		}
+		return probe.Seen{}, cmp.Or(err, probe.ErrNoEvidence)
+	})
+}
+
+// tagShown returns the active revision that a replica names in a route's badge, if it has one. Whatever has the path without it may be slow, or down.
+func (c *check) tagShown(ctx context.Context, pod probe.Replica, r route.Route, path string) (tag string, fault error) {
+	state, err := c.state(ctx)
+	base, _ := c.BaseURL(ctx, r)
+	client := probe.ClientOf(base, r.Host)
+	for _, l := range state.arrivals(r, client) {
+		answer, visit, err := askBadge(ctx, c.Visit(state.Port(pod, l), client.Host), l, r.Host == "", path)
+		if tag, _ = tagsIn(answer); tag != "" {
+			return tag, nil
+		}
+		if err != nil && !visit.PortAnswers(ctx) {
+			fault = err
+		}
+	}
+	return "", cmp.Or(err, fault)
+}
+
+// lacks returns the test that a replica has read the delete of a route. It needs a sentinel unless the route's own badge can tell.
+func (c *check) lacks(e probe.Lacks) probe.Check {
+	protocol, known := route.ProtocolOf(e.Record.ID), e.Last.Status.Revision != ""
+	return c.steady(nil, func(ctx context.Context, pod probe.Replica, thorough bool) (probe.Seen, error) {
 		seen := probe.Seen{By: route.ByTraffic}
 		state, err := c.state(ctx)
 		if err != nil {
 			return seen, fmt.Errorf("was not asked: %w", err)
 		}
-		listeners := slices.DeleteFunc(state.Listeners(protocol, namespace), func(l Listener) bool {
+		listeners := slices.DeleteFunc(state.Listeners(protocol, e.Record.Namespace), func(l Listener) bool {
 			return (e.Last.Host != "" && !covers(l.hostname(), e.Last.Host)) || (protocol != route.HTTP && l.takesOneName())
 		})
-		for _, l := range listeners { // one that shows its sentinel is enough
-			if err := caughtUp(ctx, place{l, state, pod}, namespace, thorough); err == nil {
-				break
-			} else if !errors.Is(err, errTurnedAway) {
+		byBadge := known && protocol == route.HTTP && e.CannotReturn
+		if !byBadge {
+			if err := c.caughtUp(ctx, state, pod, listeners, e.Record.Namespace, thorough); err != nil || !known {
 				return seen, err
 			}
 		}
-		for _, l := range listeners {
-			if e.Last.Status.Revision != "" && stillServes(ctx, place{l, state, pod}, e.Last) {
+		// Gateway API does not promise that a replica takes changes in order, so the route is asked for after a sentinel too.
+		if protocol == route.HTTP {
+			if tag, err := c.tagShown(ctx, pod, e.Last.Route, badgePath(e.Tenant, e.Record)); tag != "" {
 				return seen, errStillServed
+			} else if byBadge {
+				return seen, err
 			}
+		} else if slices.ContainsFunc(listeners, func(l Listener) bool { return stillPassesThrough(ctx, place{l, state, pod}, e.Last) }) {
+			return seen, errStillServed
 		}
 		return seen, nil
 	})
+}
+
+// caughtUp asks for a sentinel until one listener shows it. Those with TLS come first, since a plain one may only redirect to them.
+func (c *check) caughtUp(ctx context.Context, state State, pod probe.Replica, listeners []Listener, namespace string, thorough bool) (fault error) {
+	secure := preferring(listeners, Listener.secure)
+	for _, l := range slices.Concat(secure, slices.DeleteFunc(slices.Clone(listeners), func(l Listener) bool { return l.secure() == secure[0].secure() })) {
+		read := c.readHTTPRoutes
+		if l.Protocol == gatewayv1.TLSProtocolType {
+			read = c.readTLSRoutes
+		}
+		switch err := read(ctx, place{l, state, pod}, namespace, thorough); {
+		case err == nil:
+			return nil
+		case errors.Is(err, errTurnedAway):
+		case !thorough:
+			return err
+		default:
+			fault = cmp.Or(fault, err)
+		}
+	}
+	return fault
 }
 
 func (c *check) readHTTPRoutes(ctx context.Context, at place, namespace string, thorough bool) error {
@@ -60,17 +113,10 @@ func (c *check) readHTTPRoutes(ctx context.Context, at place, namespace string, 
 	switch err = c.shows(ctx, at, sentinel); {
 	case err == nil:
 		return nil
-	case thorough && c.recallStatus(ctx, sentinel).refusal != nil:
+	case thorough && c.recallStatus(ctx, sentinel, false).refusal != nil:
 		return errTurnedAway
 	}
 	return fmt.Errorf("%w: it %s", errBehind, err.Error())
-}
-
-// stillServesHTTP takes no answer for a no, since whatever has the path now may be slow, or down.
-func stillServesHTTP(ctx context.Context, at place, last route.Result) bool {
-	tag := record.TagOf(last.Status.Revision)
-	answer, _ := (&probe.Visit{Port: at.port(), Host: cmp.Or(last.Host, at.AnyHost("deleted"))}).Ask(ctx, trialPath(tag, false, 0))
-	return answer.Header.Get(probe.RevisionHeader) == tag
 }
 
 // readTLSRoutes relies on a Gateway hanging up on a TLSRoute whose Service does not exist. If it
@@ -90,7 +136,7 @@ func (c *check) readTLSRoutes(ctx context.Context, at place, namespace string, t
 	case !thorough && unknown != probe.HungUp:
 		return errBehind
 	}
-	switch status := c.recallStatus(ctx, sentinel); {
+	switch status := c.recallStatus(ctx, sentinel, false); {
 	case status.refusal != nil:
 		return errTurnedAway
 	case status.accepted && unknown == probe.HungUp:

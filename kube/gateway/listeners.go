@@ -2,47 +2,14 @@ package gateway
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/liveroute/liveroute/events/route"
-	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/probe"
 )
-
-// State is a class's Gateway, with the Service in front of its replicas.
-type State struct {
-	Ref
-	// Object and Service are nil if they do not exist.
-	Object  *gatewayv1.Gateway
-	Service *corev1.Service
-	// podPorts holds the numbers on a replica, by the names of the Service's ports.
-	podPorts map[string]int
-}
-
-// readState reads a class's Gateway and Service.
-func readState(ctx context.Context, client *kube.Client, c *Config) (State, error) {
-	s := State{Ref: c.Gateway}
-	var reads errgroup.Group
-	reads.Go(func() (err error) {
-		_, err = client.Get(ctx, Gateways, s.Namespace, s.Name, &s.Object)
-		return err
-	})
-	reads.Go(func() (err error) {
-		s.Service, err = client.Service(ctx, c.ServiceNamespace, c.ServiceName)
-		return err
-	})
-	if pods, _ := probe.ReplicasBehind(ctx, client, c.Class); pods != nil { // having none shows when they are asked
-		s.podPorts = pods[0].Ports
-	}
-	err := reads.Wait()
-	return s, err
-}
 
 // Listener is one of a Gateway's.
 type Listener gatewayv1.Listener

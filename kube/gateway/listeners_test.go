@@ -99,18 +99,18 @@ func TestRivalry(t *testing.T) {
 	e := edgeWith(t, plainListener, "")
 	ours := renderer.wanted(revision(t, route.Route{Host: "a.example", Path: "/app"}, record.Backend{Service: "a-web", Port: 80}))
 	for theirs, want := range map[string]string{
-		`spec: {` + parent + `, hostnames: [b.example, a.example], ` + app("") + `}`:                                   "the same requests",
-		`spec: {` + parent + `, hostnames: ["*.example"], ` + app("") + `}`:                                            "the same requests",
-		`spec: {` + parent + `, hostnames: ["*.example", b.c.example], ` + app("") + `}`:                               "the same requests",
-		`spec: {` + parent + `, ` + strings.TrimSuffix(app(""), "]") + strings.Repeat(", {}", len("a.example")) + `]}`: "the same requests",
-		`spec: {` + parent + `, hostnames: [b.example], ` + app("") + `}`:                                              "",
-		`spec: {` + parent + `, ` + app("") + `}`:                                                                      "",
-		`spec: {` + parent + `, hostnames: [a.example], ` + app(", method: POST") + `}`:                                "",
-		`spec: {` + parent + `, hostnames: [a.example], ` + app("") + `}, ` + refused:                                  "",
-		`spec: {parentRefs: [{name: public}], hostnames: [a.example], ` + app("") + `}`:                                "",
-		`spec: {parentRefs: [{name: public, namespace: state, port: 81}], hostnames: [a.example], ` + app("") + `}`:    "",
-		`spec: {` + parent + `, rules: [{matches: [{}], backendRefs: [{name: web, port: 80}]}]}`:                       "run together",
-		`spec: {` + parent + `, rules: [{matches: [{}], backendRefs: [{name: a-web, namespace: team, port: 80}]}]}`:    "",
+		`spec: {` + parent + `, hostnames: [b.example, a.example], ` + app("") + `}`:                                     "the same requests",
+		`spec: {` + parent + `, hostnames: ["*.example"], ` + app("") + `}`:                                              "the same requests",
+		`spec: {` + parent + `, hostnames: ["*.example", bc.example], ` + app("") + `}`:                                  "the same requests",
+		`spec: {` + parent + `, ` + strings.TrimSuffix(app(""), "]") + strings.Repeat(", {}", len("a.example")+1) + `]}`: "the same requests",
+		`spec: {` + parent + `, hostnames: [b.example], ` + app("") + `}`:                                                "",
+		`spec: {` + parent + `, ` + app("") + `}`:                                                                        "",
+		`spec: {` + parent + `, hostnames: [a.example], ` + app(", method: POST") + `}`:                                  "",
+		`spec: {` + parent + `, hostnames: [a.example], ` + app("") + `}, ` + refused:                                    "",
+		`spec: {parentRefs: [{name: public}], hostnames: [a.example], ` + app("") + `}`:                                  "",
+		`spec: {parentRefs: [{name: public, namespace: state, port: 81}], hostnames: [a.example], ` + app("") + `}`:      "",
+		`spec: {` + parent + `, rules: [{matches: [{}], backendRefs: [{name: web, port: 80}]}]}`:                         "run together",
+		`spec: {` + parent + `, rules: [{matches: [{}], backendRefs: [{name: a-web, namespace: team, port: 80}]}]}`:      "",
 	} {
 		around := neighbourhood{indexOf(parse[neighbour](t, `{metadata: {namespace: team-a, name: theirs}, `+theirs+`}`))}
 		err := around.rivalry(e, e.Listeners(route.HTTP, ""), "a.example", ours, inTeams)

@@ -36,13 +36,14 @@ type Config struct {
 
 // The kinds of Gateway API's that liveroute reads or writes.
 var (
-	Gateways   = crd("Gateway", "gateways")
-	HTTPRoutes = crd("HTTPRoute", "httproutes")
-	TLSRoutes  = crd("TLSRoute", "tlsroutes")
+	GatewayClasses = crd("GatewayClass", "gatewayclasses")
+	Gateways       = crd("Gateway", "gateways")
+	HTTPRoutes     = crd("HTTPRoute", "httproutes")
+	TLSRoutes      = crd("TLSRoute", "tlsroutes")
 
 	kinds = &record.Kinds{
 		Name: "gateway", HTTP: HTTPRoutes, TCP: TLSRoutes, Children: []kube.Resource{TLSRoutes},
-		MayBeMissing: true, HasStatus: true, NeedsAppProtocol: true,
+		MayBeMissing: true, HasStatus: true, NeedsAppProtocol: true, ServesHalfRoutes: true,
 	}
 )
 
@@ -93,17 +94,21 @@ var noBackend = record.Backend{Service: "liveroute-none", Port: 9, Weight: 1}
 
 func (c *Config) spec(rec *record.Record) spec {
 	active, isHTTP := rec.Active, route.ProtocolOf(rec.ID) == route.HTTP
-	newest := cmp.Or(rec.Staged, active) // which decides what the revisions share
-	switch {
-	case active == nil:
+	if active == nil {
 		return marker(rec, isHTTP)
-	case isHTTP:
-		return spec{c.parents(newest), hostnames(active.Route.Host, newest.Hostname), c.httpRules(rec)}
-	case lacksBackend(active):
-		return spec{c.parents(newest), hostnames(active.Route.Host), []rule{{BackendRefs: weighted(rec, noBackend)}}}
 	}
-	host := active.Route.Host
-	return spec{c.parents(newest), hostnames(host, below(host, active.Tag())), []rule{{BackendRefs: weighted(rec, active.Backends...)}}}
+	newest := cmp.Or(rec.Staged, active) // which decides what the revisions share
+	parents, host := c.parents(newest), active.Route.Host
+	if rec.Detached {
+		parents = nil
+	}
+	switch {
+	case isHTTP:
+		return spec{parents, hostnames(host, newest.Hostname), c.httpRules(rec)}
+	case lacksBackend(active):
+		return spec{parents, hostnames(host), []rule{{BackendRefs: weighted(rec, noBackend)}}}
+	}
+	return spec{parents, hostnames(host, below(host, active.Tag())), []rule{{BackendRefs: weighted(rec, active.Backends...)}}}
 }
 
 // marker is attached to no Gateway. It has a rule only because the CRD would otherwise fill in one that matches everything.

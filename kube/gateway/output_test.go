@@ -85,15 +85,30 @@ func TestValidate(t *testing.T) {
 }
 
 func TestTwoRevisionsOfAnySizeFitInOneHTTPRoute(t *testing.T) {
-	for n := 1; n <= mostBackends; n++ {
-		r, backends := route.Route{Path: "/a", Index: "/b"}, slices.Repeat([]record.Backend{aPod}, n)
+	for n := 2; n <= mostBackends; n++ {
+		r, backends := route.Route{Host: "a.example", Path: "/a", Index: "/b"}, slices.Repeat([]record.Backend{aPod}, n)
 		rec := recordOf(revision(t, r, backends...), revision(t, r, backends...))
 		rules, asked := renderer.spec(rec).Rules, 0
-		for _, rule := range rules[:len(rules)-2] {
+		for _, rule := range rules[1:] {
 			asked += len(rule.BackendRefs)
 		}
 		if len(rules) > 16 || asked != 2*n {
 			t.Errorf("%d destinations have %d rules, of which the trials reach %d", n, len(rules), asked)
+		}
+	}
+}
+
+func TestTheLiveRuleNeverMoves(t *testing.T) {
+	for _, r := range []route.Route{{Path: "/a"}, {Path: "/a", Index: "/b", Probe: &route.Probe{}}, {Path: "/ö"}} {
+		old, next := revision(t, r, slices.Repeat([]record.Backend{aPod}, 16)...), revision(t, r)
+		for _, rec := range []*record.Record{recordOf(old, nil), recordOf(old, next), recordOf(next, nil)} {
+			rules := renderer.spec(rec).Rules
+			if live := rules[0]; *live.Matches[0].Path.Value != rec.Active.Route.Path || len(live.BackendRefs) != len(rec.Active.Backends) || *live.Timeouts.Request != "0s" {
+				t.Errorf("the first rule is %+v", live)
+			}
+			if len(rules) > 5 {
+				t.Errorf("on Traefik, %d rules without a host would outrank a route with a short one", len(rules))
+			}
 		}
 	}
 }
@@ -115,7 +130,7 @@ func TestPrefixMatches(t *testing.T) {
 		"/a+b@c":     "/a+b@c /a%2Bb%40c /a%2Bb@c",
 		"/a%21":      "/a%21 /a!",
 		"/50%25":     "/50%25",
-		"/j%C3%B6.+": `/j%C3%B6.+ /j%C3%B6.%2B ^/j(ö|%C3%B6)\.(\+|%2B)(/.*)?$`,
+		"/j%C3%B6.+": "/j%C3%B6.+ /j%C3%B6.%2B",
 	} {
 		var got []string
 		for _, m := range prefixMatches(path) {
@@ -130,6 +145,9 @@ func TestPrefixMatches(t *testing.T) {
 func TestAPathStaysTextInAPattern(t *testing.T) {
 	for _, name := range []string{`a .*`, `(b|.*) `, `[^x] `, `\d $`, `^ {1,9}`} {
 		re := regexp.MustCompile(pattern("/" + name))
+		if text := re.String(); text[0] != '/' || strings.ContainsAny(text, " {};") {
+			t.Errorf("NGINX Gateway Fabric would drop %s", text)
+		}
 		for path, want := range map[string]bool{"/" + name: true, "/" + url.PathEscape(name) + "/x": true, "/" + name + "x": false, "/a b": false, "/x/" + name: false, "/1 ": false} {
 			if re.MatchString(path) != want {
 				t.Errorf("whether %s matches %q is not %t", re, path, want)

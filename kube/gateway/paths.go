@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
@@ -25,12 +26,12 @@ func prefixMatches(path string) []gatewayv1.HTTPRouteMatch {
 			spellings = append(spellings, spelling)
 		}
 	}
-	all := matches(gatewayv1.PathMatchPathPrefix, spellings...)
-	// A prefix cannot hold the other characters raw, so only a pattern matches them where they are decoded first.
-	if strings.ContainsFunc(decoded, func(c rune) bool { return mayBeDecoded(c) && !strings.ContainsRune(delimiters, c) }) {
-		all = append(all, matches(gatewayv1.PathMatchRegularExpression, pattern(decoded))...)
-	}
-	return all
+	return matches(gatewayv1.PathMatchPathPrefix, spellings...)
+}
+
+// needsPattern reports whether a path has characters that a prefix cannot hold raw, so that only a pattern matches them where they are decoded first.
+func needsPattern(path string) bool {
+	return strings.ContainsFunc(route.DecodePath(path), func(c rune) bool { return mayBeDecoded(c) && !strings.ContainsRune(delimiters, c) })
 }
 
 func plain(c rune) bool {
@@ -53,17 +54,21 @@ func escape(decoded, raw string) string {
 	return text.String()
 }
 
-// pattern matches a path in any spelling. It keeps to what RE2, PCRE and POSIX read alike.
+// pattern matches a path in any spelling. It keeps to what RE2 and PCRE read alike. Traefik does not anchor
+// a pattern, and NGINX Gateway Fabric takes only one that begins with a slash and has no raw space or brace.
 func pattern(decoded string) string {
 	var text strings.Builder
 	for _, c := range decoded {
-		if escaped := regexp.QuoteMeta(escape(string(c), "")); mayBeDecoded(c) {
-			fmt.Fprintf(&text, "(%s|%s)", regexp.QuoteMeta(string(c)), escaped)
-		} else {
+		switch escaped := regexp.QuoteMeta(escape(string(c), "")); {
+		case !mayBeDecoded(c):
 			text.WriteString(escaped)
+		case c < utf8.RuneSelf:
+			fmt.Fprintf(&text, `(\x%02X|%s)`, c, escaped)
+		default:
+			fmt.Fprintf(&text, "(%c|%s)", c, escaped)
 		}
 	}
-	return "^" + text.String() + "(/.*)?$"
+	return "/?^" + text.String() + "(/.*)?$"
 }
 
 func matches(kind gatewayv1.PathMatchType, values ...string) (all []gatewayv1.HTTPRouteMatch) {

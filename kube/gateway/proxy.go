@@ -1,10 +1,13 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
 	"time"
+
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/kube"
@@ -21,17 +24,9 @@ func New(store *record.Store, config *Config) *probe.Prober {
 // proxy is the probe.Proxy for one class.
 type proxy struct {
 	*Config
-	client *kube.Client
-	states fair.LastGood[Ref, State]
-}
-
-func (p *proxy) state(ctx context.Context) (State, error) {
-	return p.states.Load(ctx, p.Gateway, time.Second, func(ctx context.Context) (State, error) { return readState(ctx, p.client, p.Config) })
-}
-
-// Replicas are the pods behind the Gateway's Service.
-func (p *proxy) Replicas(ctx context.Context) ([]probe.Replica, error) {
-	return probe.ReplicasBehind(ctx, p.client, p.Class)
+	client          *kube.Client
+	states          fair.LastGood[Ref, State]
+	implementations fair.Cache[gatewayv1.ObjectName, implementation]
 }
 
 // BaseURL gives a passthrough route its own listener's port, which is not that of the public URL.
@@ -66,6 +61,12 @@ func (p *proxy) fit(ctx context.Context, others *neighbours, rev *record.Revisio
 	if err != nil {
 		return route.Unavailable.Errorf("%w", err)
 	}
+	if rev.ID == "" {
+		if err := cmp.Or(state.refuse(rev), state.checkUsable(r)); err != nil {
+			return err
+		}
+		divertCanary(rev)
+	}
 	base, _ := p.BaseURL(ctx, r)
 	client := probe.ClientOf(base, r.Host)
 	for _, l := range state.arrivals(r, client) {
@@ -84,17 +85,12 @@ func (p *proxy) fit(ctx context.Context, others *neighbours, rev *record.Revisio
 	if rivalry := around.rivalry(state, listeners, client.Host, p.wanted(&placed), p.Reaches); rivalry != nil && placement.Harm == nil {
 		placement, hostname = probe.Placement{Harm: route.Conflict.Errorf("%w", rivalry)}, ""
 	}
+	if hidden := p.hiddenBy(ctx, others, state, rev, listeners); hidden != nil && placement.Harm == nil {
+		return hidden
+	}
 	if rev.Vetted && placement.Harm != nil { // a neighbour that comes later cannot take it off the Gateway
 		return nil
 	}
 	rev.Hostname = hostname
 	return probe.Place(rev, placement)
-}
-
-func (p *proxy) existingState(ctx context.Context) (State, error) {
-	state, err := p.state(ctx)
-	if err == nil && state.Object == nil {
-		err = fmt.Errorf("the Gateway %s of LIVEROUTE_GATEWAY does not exist", state.Ref)
-	}
-	return state, err
 }

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/liveroute/liveroute/kube/probe"
 	"github.com/liveroute/liveroute/kube/record"
@@ -26,39 +28,58 @@ func (c *check) questions(rec *record.Record, rev *record.Revision, at place, ho
 	return questions{c.Store, c.memory, rec, rev, c.Visit(at.port(), host)}
 }
 
-// http asks the revision's trial rules and then, unless it is staged, for the route's URL.
-func (q questions) http(ctx context.Context, l Listener, thorough bool) error {
-	err := q.trials(ctx)
-	if isAstray(err) && thorough && q.rev.Route.Host == "" && !l.takesOneName() {
-		// A neighbour for the client's host takes even these questions from a route without one.
-		elsewhere := q
-		elsewhere.visit = &probe.Visit{Port: q.visit.Port, Host: l.AnyHost(q.rev.Tag())}
-		err = elsewhere.trials(ctx)
+// http asks for the route's badge, the revision's trial rules and then, unless it is staged, the route's URL. Its error
+// is errBackendSilent if all that is missing is an answer which a silent backend would not give either.
+func (q questions) http(ctx context.Context, l Listener) error {
+	var err error
+	there, ask := q, questions.trials
+	if q.rev.Route.Probe != nil {
+		ask = questions.probes
 	}
-	if astray := (probe.Astray{}); errors.As(err, &astray) {
-		fault := fmt.Errorf("does not show this revision on %s, and answers %d; if that lasts, see the log of the Gateway's controller. "+
-			"The listener must not demand a login", astray.Port, astray.Status)
-		if astray.Status == http.StatusUnauthorized || astray.Status == http.StatusForbidden || astray.Status/100 == 3 { // which a client may get past
-			return fault
+	if hasBadge(q.rec) {
+		if there.visit, err = q.badge(ctx, l); err == nil {
+			err = ask(there, ctx, trialsOf(q.rec, q.rev))
 		}
-		return astray.Explained(probe.Refuted(fault))
+	} else if q.rev.Route.Probe != nil {
+		err = q.probes(ctx, []trialRule{{probe.PathOf(q.rev.Route), q.rev.Backends}})
 	}
-	if err != nil || q.rec.Staged.Is(q.rev) {
+	if err != nil || q.rec.Staged.Is(q.rev) || record.IsSentinel(q.rec.ID) {
 		return err
 	}
 	for _, page := range probe.Pages(q.rev.Route) {
-		answer, err := q.ask(ctx, page)
+		err := q.reaches(ctx, page, backendPath(q.rev, page), q.rev.Backends)
 		if astray := (probe.Astray{}); errors.As(err, &astray) {
+			if r := q.rev.Route; r.RedirectsToPage() && page == r.Path && location(astray.Answer).EscapedPath() == r.Page() { // which bears no header
+				continue
+			}
 			return astray.Explained(probe.Blocked(fmt.Errorf("has the route, but %w%s", err, escapesHint(page))))
-		}
-		if err == nil {
-			err = q.checkServed(ctx, answer, backendPath(q.rev, page), q.rev.Backends)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// badge shows that the replica has the revision, and returns the visit at which it did.
+func (q questions) badge(ctx context.Context, l Listener) (*probe.Visit, error) {
+	answer, visit, err := askBadge(ctx, q.visit, l, q.rev.Route.Host == "", badgePath(q.rec.Tenant, q.rec))
+	active, staged := tagsIn(answer)
+	if err != nil || active == q.rev.Tag() || (staged == q.rev.Tag() && q.rec.Staged.Is(q.rev)) {
+		return visit, err
+	}
+	fault := fmt.Errorf("does not show this revision on %s, and answers %d; if that lasts, see the log of the Gateway's controller. "+
+		"The listener must not demand a login", visit.Port, answer.Status)
+	if answer.Status == http.StatusUnauthorized || answer.Status == http.StatusForbidden || (answer.Status/100 == 3 && active == "") { // which a client may get past
+		return nil, turnedAway{fault, answer.Status}
+	}
+	return nil, probe.Astray{Answer: answer}.Explained(probe.Refuted(fault))
+}
+
+// turnedAway is the fault of a listener that answers with a login or a redirect.
+type turnedAway struct {
+	error
+	status int
 }
 
 func escapesHint(path string) string {
@@ -68,68 +89,95 @@ func escapesHint(path string) string {
 	return ""
 }
 
-// trials asks each trial rule often enough to meet all its destinations and, with a probe, all their addresses.
-func (q questions) trials(ctx context.Context) (err error) {
-	for _, t := range trialsOf(q.rec, q.rev) {
-		if q.rev.Route.Probe != nil {
-			err = probe.AskEachServer(ctx, q.store, q.memory, q.rec, t.backends, func(ctx context.Context) error {
-				own, visit := q, *q.visit // since they go side by side
-				own.visit = &visit
-				return own.trial(ctx, t)
-			})
-		} else if err = q.trial(ctx, t); len(t.backends) > 1 {
-			for i := 1; err == nil && i < probe.AsksEach*len(t.backends); i++ {
-				err = q.trial(ctx, t)
+// trials asks each trial rule often enough to meet all its destinations.
+func (q questions) trials(ctx context.Context, all []trialRule) error {
+	for _, t := range all {
+		asks := 1
+		if len(t.backends) > 1 {
+			asks = probe.AsksEach * len(t.backends)
+		}
+		for range asks {
+			err := q.reaches(ctx, t.path, t.arriving(q.rev), t.backends)
+			if errors.Is(err, errBackendSilent) { // no neighbour has this path
+				break
+			} else if err != nil {
+				return failedTrial(t, err)
 			}
 		}
+	}
+	return nil
+}
+
+// probes asks each trial rule often enough to meet all the addresses of its destinations.
+func (q questions) probes(ctx context.Context, all []trialRule) error {
+	for _, t := range all {
+		err := probe.AskEachServer(ctx, q.store, q.memory, q.rec, t.backends, func(ctx context.Context) error {
+			visit := *q.visit // since they go side by side
+			answer, err := q.ask(ctx, &visit, probe.BackendTime, t.path)
+			if errors.Is(err, probe.ErrSilent) && visit.PortAnswers(ctx) {
+				return probe.Refuted(err)
+			} else if err != nil {
+				return err
+			}
+			return probe.Judge(answer, q.rev.Tag())
+		})
 		if err != nil {
-			return err
+			return failedTrial(t, err)
 		}
 	}
 	return nil
 }
 
-func (q questions) trial(ctx context.Context, t trialRule) error {
-	answer, err := q.ask(ctx, t.path)
-	if err != nil {
-		return err
+func failedTrial(t trialRule, err error) error {
+	if astray := (probe.Astray{}); errors.As(err, &astray) {
+		err = astray.Explained(probe.Refuted(ruleDropped{fmt.Errorf("has this revision, but %s", err.Error())}))
 	}
-	if q.rev.Route.Probe != nil {
-		err = probe.Judge(answer, q.rev.Tag())
-	} else {
-		err = q.checkServed(ctx, answer, t.arriving(q.rev), t.backends)
-	}
-	if err != nil {
-		return fmt.Errorf("%w (%s)", err, probe.Describe(t.backends...))
-	}
-	return nil
+	return fmt.Errorf("%w (%s)", err, probe.Describe(t.backends...))
 }
+
+// ruleDropped is the fault of a replica that has a revision's badge, but not a rule beside it.
+type ruleDropped struct{ error }
 
 // ask sends a request that one of the revision's rules must take.
-func (q questions) ask(ctx context.Context, path string) (probe.Answer, error) {
-	answer, err := q.visit.AskWithin(ctx, probe.BackendTime, path)
+func (q questions) ask(ctx context.Context, visit *probe.Visit, limit time.Duration, path string) (probe.Answer, error) {
+	answer, err := visit.AskWithin(ctx, limit, path)
 	if errors.Is(err, probe.ErrSilent) {
-		if err = fmt.Errorf("%w, or whose backend does not", err); q.rev.Route.Probe != nil && q.visit.PortAnswers(ctx) {
-			err = probe.Refuted(err)
-		}
+		err = fmt.Errorf("%w, or whose backend does not", err)
 	}
-	if err == nil && answer.Header.Get(probe.RevisionHeader) != q.rev.Tag() {
-		err = probe.Astray{Answer: answer, Port: q.visit.Port, Target: path, Route: answer.Header.Get(probe.RevisionHeader)}
+	named, _ := tagsIn(answer)
+	if tag := cmp.Or(answer.Header.Get(probe.RevisionHeader), named); err == nil && tag != q.rev.Tag() {
+		err = probe.Astray{Answer: answer, Port: visit.Port, Target: path, Route: tag}
 	}
 	return answer, err
 }
 
-func isAstray(err error) bool { return errors.As(err, new(probe.Astray)) }
+var errBackendSilent = errors.New("has the route, but its backend does not answer")
+
+// reaches shows that a rule takes a path, and has servers. arriving is the path that they get.
+func (q questions) reaches(ctx context.Context, path, arriving string, backends []record.Backend) error {
+	answer, err := q.ask(ctx, q.visit, probe.AnswerTime, path)
+	switch {
+	case errors.Is(err, probe.ErrSilent) && q.visit.PortAnswers(ctx) && q.checkServed(ctx, probe.Answer{}, arriving, backends) == nil:
+		return errBackendSilent
+	case err != nil:
+		return err
+	case answer.Status == http.StatusInternalServerError, answer.Status == http.StatusServiceUnavailable && !triedAServer(answer):
+		return q.checkServed(ctx, answer, arriving, backends)
+	}
+	return nil
+}
+
+// triedAServer tells the 503 of Envoy and agentgateway for a connection that failed from theirs for having no endpoints.
+func triedAServer(a probe.Answer) bool {
+	return strings.HasPrefix(a.Excuse, "upstream connect error") || strings.HasPrefix(a.Excuse, "upstream call failed")
+}
 
 // mostServers bounds the requests that one look spends on a Service with many pods.
 const mostServers = 4
 
-// checkServed tells whether a rule has servers. Gateway API has a Gateway answer 500 for a Service that it
-// does not know, and 503 for one without endpoints, so either counts only if a server gives the same by itself.
+// checkServed passes an answer, or silence, only if a server gives the same by itself. Gateway API
+// has a Gateway answer 500 for a Service that it does not know, and 503 for one without endpoints.
 func (q questions) checkServed(ctx context.Context, through probe.Answer, path string, backends []record.Backend) error {
-	if through.Status != http.StatusInternalServerError && through.Status != http.StatusServiceUnavailable {
-		return nil
-	}
 	return q.memory.Recall(fmt.Sprint(path, likeness(through)), func() error {
 		asked, refused := 0, 0
 		for _, b := range backends {
@@ -139,7 +187,7 @@ func (q questions) checkServed(ctx context.Context, through probe.Answer, path s
 			}
 			for _, server := range slices.Collect(maps.Keys(servers))[:min(len(servers), mostServers)] {
 				direct, err := (&probe.Visit{Port: probe.Port{Address: server}, Host: q.visit.Host}).Ask(ctx, path)
-				if err == nil && likeness(direct) == likeness(through) {
+				if (err == nil || errors.Is(err, probe.ErrSilent)) && likeness(direct) == likeness(through) {
 					return nil
 				}
 				if asked++; err != nil && !errors.Is(err, probe.ErrSilent) {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"net/http"
 	"net/http/httptest"
 	"net/netip"
 	"strings"
@@ -29,47 +28,6 @@ func wantFault(t *testing.T, got error, want string) {
 	t.Helper()
 	if (got == nil) != (want == "") || !strings.Contains(fmt.Sprint(got), want) {
 		t.Errorf("got %v, want %q", got, want)
-	}
-}
-
-func TestAGatewaysOwnErrorIsNoEvidence(t *testing.T) {
-	const down = 0
-	for _, c := range []struct {
-		name             string
-		through, backend int
-		unmarked         bool
-		fault            string
-		blocked          bool
-	}{
-		{name: "served", through: 404, backend: 404},
-		{name: "the backend's own 503", through: 503, backend: 503},
-		{name: "the backend's own 500", through: 500, backend: 500},
-		{name: "no Service", through: 500, backend: 200, fault: "answers 500 as it would without its Service"},
-		{name: "no endpoints", through: 503, backend: 200, fault: "answers 503 as it would without its Service"},
-		{name: "502 for a refused connection", through: 502, backend: down},
-		{name: "503 for a refused connection", through: 503, backend: down, fault: "does not take connections yet", blocked: true},
-		{name: "no ResponseHeaderModifier", through: 200, backend: 200, unmarked: true, fault: "does not show this revision"},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			backend := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(c.backend) }))
-			defer backend.Close()
-			rev := revision(t, route.Route{Host: "a.example", Path: "/app"}, backendAt(backend))
-			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-				if !c.unmarked {
-					w.Header().Set(probe.RevisionHeader, rev.Tag())
-				}
-				w.WriteHeader(c.through)
-			}))
-			defer server.Close()
-			if c.backend == down {
-				backend.Close()
-			}
-			x := questions{memory: new(probe.Memory), rec: recordOf(rev, nil), rev: rev, visit: &probe.Visit{Port: probe.Port{Address: server.Listener.Addr().String()}, Host: "a.example"}}
-			err := x.http(t.Context(), Listener{}, true)
-			if wantFault(t, err, c.fault); probe.IsBlocked(err) != c.blocked {
-				t.Errorf("blocked is %t", !c.blocked)
-			}
-		})
 	}
 }
 

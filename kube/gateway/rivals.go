@@ -98,12 +98,12 @@ func (o *routeObject) matches() (all []match) {
 	return all
 }
 
-// wanted returns the part of a revision's object that takes its traffic.
+// wanted returns a revision's object, as far as it may compete with others.
 func (c *Config) wanted(rev *record.Revision) *routeObject {
-	rec := &record.Record{Namespace: rev.Route.Namespace, ID: rev.Route.Identity().ID()}
+	rec := &record.Record{Namespace: rev.Route.Namespace, ID: rev.Route.Identity().ID(), Active: rev}
 	o := &routeObject{Spec: spec{Hostnames: hostnames(rev.Route.Host, rev.Hostname), Rules: []rule{{BackendRefs: weighted(rec, rev.Backends...)}}}}
 	if o.Metadata.Namespace, o.Metadata.Name = rec.Namespace, rec.Name(); rev.Route.Protocol == route.HTTP {
-		o.Spec.Rules = c.ownRules(rec, rev)
+		o.Spec.Rules = c.httpRules(rec)
 	}
 	return o
 }

@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"cmp"
-	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -12,90 +11,110 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/probe"
 	"github.com/liveroute/liveroute/kube/record"
 )
 
-// mostTrials leaves room, among an HTTPRoute's 16 rules, for those of two revisions and the route's own two.
-const mostTrials = 7
+// httpRules returns the rule that takes the route's traffic first, since a Gateway may know it by its index, and drops requests if that changes.
+func (c *Config) httpRules(rec *record.Record) (rules []rule) {
+	if !record.IsSentinel(rec.ID) {
+		rules = c.ownRules(rec, rec.Active)
+	}
+	rules = append(rules, badge(rec))
+	for _, rev := range rec.Revisions() {
+		for _, t := range trialsOf(rec, rev) {
+			rules = append(rules, t.rule(rec, rev))
+		}
+	}
+	return rules
+}
 
-// trialRule leads one exact path, which no route's prefix outranks, evenly to a few of a revision's destinations.
+// ownRules returns the rules that take a revision's traffic.
+func (c *Config) ownRules(rec *record.Record, rev *record.Revision) []rule {
+	rt := rev.Route
+	own := rule{
+		Matches: prefixMatches(rt.Path), Filters: filters(rev), BackendRefs: weighted(rec, rev.Backends...),
+		Timeouts: &gatewayv1.HTTPRouteTimeouts{Request: ptr.To(gatewayv1.Duration("0s"))}, // some Gateways would cut a request after 15 s
+	}
+	if rewrites(rev) { // which allows one match only
+		own.Matches = own.Matches[:1]
+	}
+	if lacksBackend(rev) {
+		own = rule{Matches: own.Matches, Filters: naming(rev)}
+	}
+	rules := []rule{own}
+	if needsPattern(rt.Path) { // in a rule of its own, since a Gateway without patterns drops the whole rule
+		own.Matches = matches(gatewayv1.PathMatchRegularExpression, pattern(route.DecodePath(rt.Path)))
+		rules = append(rules, own)
+	}
+	if rt.Index != "" {
+		rules = append(rules, rule{Matches: matches(gatewayv1.PathMatchExact, barePaths(rt)...), Filters: redirect(c.toIndex(rt))})
+	}
+	return rules
+}
+
+// trialRule leads one path evenly to some of a revision's destinations. Only who can read the route's objects knows that path.
 type trialRule struct {
 	path     string
 	backends []record.Backend
 }
 
-func trialPath(tag string, staged bool, i int) string {
-	return fmt.Sprintf("%s%s-servers-%d", probe.Prefix, probe.TokenOf(tag, staged), i)
-}
+// mostTrials leaves room, among an HTTPRoute's 16 rules, for those of two revisions and the three others.
+const mostTrials = 6
 
+// trialsOf returns none for a revision that can be asked through its own rule.
 func trialsOf(rec *record.Record, rev *record.Revision) (all []trialRule) {
-	for backends := range slices.Chunk(rev.Backends, (len(rev.Backends)+mostTrials-1)/mostTrials) {
-		all = append(all, trialRule{trialPath(rev.Tag(), rec.Staged.Is(rev), len(all)), backends})
+	n, most := len(rev.Backends), mostTrials
+	if lacksBackend(rev) || (n == 1 && rev.Route.Probe == nil && !rec.Staged.Is(rev) && !record.IsSentinel(rec.ID)) {
+		return nil
+	}
+	if rev.Route.Host == "" { // Traefik ranks it by its number of rules, against the length of another route's host
+		most = 1
+	}
+	for backends := range slices.Chunk(rev.Backends, (n+most-1)/most) {
+		all = append(all, trialRule{probe.Prefix + kube.Digest(rev.Tag(), backends[0].Suffix), backends})
 	}
 	return all
 }
 
-// arriving returns the path that a backend gets in place of the rule's. Any client can ask the rule,
-// so that must be one which the route itself leads to.
+// rule has the filters of the revision's own, so that a Gateway which lacks one shows that before the traffic moves.
+func (t trialRule) rule(rec *record.Record, rev *record.Revision) rule {
+	asked := rule{Matches: matches(gatewayv1.PathMatchExact, t.path), Filters: filters(rev), BackendRefs: evenly(rec, t.backends...)}
+	if rev.Route.Probe != nil {
+		asked.Filters = append(headers(rev), rewrite(fullPath(t.arriving(rev))))
+	} else if rewrites(rev) {
+		asked.Matches = matches(gatewayv1.PathMatchPathPrefix, t.path)
+	}
+	return asked
+}
+
+// arriving returns the path that a backend gets.
 func (t trialRule) arriving(rev *record.Revision) string {
-	r := rev.Route
-	if r.Probe != nil {
-		return backendPath(rev, probe.PathOf(r))
+	switch {
+	case rev.Route.Probe != nil:
+		return backendPath(rev, probe.PathOf(rev.Route))
+	case rewrites(rev):
+		return newPrefix(rev)
 	}
-	if below := backendPath(rev, strings.TrimSuffix(r.Path, "/")+t.path); len(below) <= longestPath {
-		return below
-	}
-	return backendPath(rev, r.Path)
+	return t.path
 }
 
-// httpRules returns the trial rules of each revision, and then the active one's own. They come last
-// so that a staged revision does not move them, where an implementation ranks rules by their distance from the end.
-func (c *Config) httpRules(rec *record.Record) (rules []rule) {
-	for _, rev := range rec.Revisions() {
-		for _, t := range trialsOf(rec, rev) {
-			asked := rule{Matches: matches(gatewayv1.PathMatchExact, t.path), Filters: headers(rev), BackendRefs: evenly(rec, t.backends...)}
-			if lacksBackend(rev) {
-				asked = answering(asked)
-			} else if arriving := t.arriving(rev); arriving != t.path && !record.IsSentinel(rec.ID) {
-				asked.Filters = append(asked.Filters, rewrite(fullPath(arriving)))
-			}
-			rules = append(rules, asked)
-		}
+func filters(rev *record.Revision) []gatewayv1.HTTPRouteFilter {
+	if !rewrites(rev) {
+		return headers(rev)
 	}
-	if record.IsSentinel(rec.ID) {
-		return rules
-	}
-	return append(rules, c.ownRules(rec, rec.Active)...)
+	return append(headers(rev), rewrite(&gatewayv1.HTTPPathModifier{Type: gatewayv1.PrefixMatchHTTPPathModifier, ReplacePrefixMatch: ptr.To(newPrefix(rev))}))
 }
 
-// ownRules returns the rules that take a revision's traffic.
-func (c *Config) ownRules(rec *record.Record, rev *record.Revision) (rules []rule) {
-	rt := rev.Route
-	if rt.Index != "" {
-		rules = append(rules, rule{Matches: matches(gatewayv1.PathMatchExact, barePaths(rt)...), Filters: append(headers(rev), redirect(c.toIndex(rt)))})
-	}
-	own := rule{Matches: prefixMatches(rt.Path), Filters: headers(rev), BackendRefs: weighted(rec, rev.Backends...)}
-	if rewrites(rev) { // which allows one match only
-		prefix := gatewayv1.HTTPPathModifier{Type: gatewayv1.PrefixMatchHTTPPathModifier, ReplacePrefixMatch: ptr.To(cmp.Or(backendPath(rev, strings.TrimSuffix(rt.Path, "/")), "/"))}
-		own.Matches, own.Filters = own.Matches[:1], append(own.Filters, rewrite(&prefix))
-	}
-	if lacksBackend(rev) {
-		own = answering(own)
-	}
-	return append(rules, own)
+func newPrefix(rev *record.Revision) string {
+	return backendPath(rev, strings.TrimSuffix(rev.Route.Path, "/"))
 }
 
 // lacksBackend reports whether a revision is a delete's sentinel or the doctor's canary, whose target nothing may be sent to.
 func lacksBackend(rev *record.Revision) bool {
 	b := rev.Backends[0]
 	return (b.Service == noBackend.Service && rev.Route.Class == "") || (b.IP == probe.CanaryTarget && rev.Route.Path == probe.CanaryPath)
-}
-
-// answering returns a rule with a redirect in place of its backends. That is the one answer that every Gateway gives by itself.
-func answering(r rule) rule {
-	nowhere := gatewayv1.PreciseHostname(probe.Domain)
-	return rule{Matches: r.Matches, Filters: append(r.Filters[:1], redirect(gatewayv1.HTTPRequestRedirectFilter{Hostname: &nowhere}))}
 }
 
 func strips(r route.Route) bool { return r.StripPrefix && r.Path != "/" }
@@ -145,9 +164,10 @@ func headers(rev *record.Revision) []gatewayv1.HTTPRouteFilter {
 	return filters
 }
 
-func redirect(to gatewayv1.HTTPRequestRedirectFilter) gatewayv1.HTTPRouteFilter {
+// redirect stands alone, since a Gateway may ignore or refuse any other filter beside it.
+func redirect(to gatewayv1.HTTPRequestRedirectFilter) []gatewayv1.HTTPRouteFilter {
 	to.StatusCode = ptr.To(http.StatusFound)
-	return gatewayv1.HTTPRouteFilter{Type: gatewayv1.HTTPRouteFilterRequestRedirect, RequestRedirect: &to}
+	return []gatewayv1.HTTPRouteFilter{{Type: gatewayv1.HTTPRouteFilterRequestRedirect, RequestRedirect: &to}}
 }
 
 func rewrite(path *gatewayv1.HTTPPathModifier) gatewayv1.HTTPRouteFilter {

@@ -38,7 +38,7 @@ func (c *check) sentinel(ctx context.Context, namespace, parent string, l Listen
 
 // shows asks a replica for an HTTP sentinel.
 func (c *check) shows(ctx context.Context, at place, sentinel *record.Record) error {
-	return c.questions(sentinel, sentinel.Active, at, sentinel.Active.Route.Host).trials(ctx)
+	return c.questions(sentinel, sentinel.Active, at, sentinel.Active.Route.Host).http(ctx, at.Listener)
 }
 
 // place is one listener of one replica.

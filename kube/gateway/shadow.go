@@ -64,7 +64,7 @@ func (o *routeObject) shadow(state State, arrivals []arrival, others []*routeObj
 }
 
 func (o *routeObject) rivalOf(state State, at arrival, mine gatewayv1.HTTPRouteMatch, others []*routeObject) *routeObject {
-	ownHost := o.ranks(at.Listener, at.host, match{})[0]
+	ownHost := append(o.ranks(at.Listener, at.host, match{}), 0)[0]
 	for _, other := range others {
 		ranks := other.ranks(at.Listener, at.host, match{})
 		if id, _ := record.IDOf(other.Metadata.Name); ranks == nil || other.name() == o.name() || record.IsSentinel(id) || !other.attaches(state, at.Listener) {

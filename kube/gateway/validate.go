@@ -9,10 +9,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/kube"
-	"github.com/liveroute/liveroute/kube/probe"
 	"github.com/liveroute/liveroute/kube/record"
 )
 
@@ -75,26 +75,12 @@ func checkPaths(rev *record.Revision) error {
 	if r.Protocol != route.HTTP {
 		return nil
 	}
-	for _, match := range prefixMatches(r.Path) {
-		if len(*match.Path.Value) > longestPath {
-			return route.TooLarge.Errorf("path: a Gateway takes at most %d characters, once the path is spelled out with its escapes", longestPath)
-		}
+	tooLong := func(m gatewayv1.HTTPRouteMatch) bool { return len(*m.Path.Value) > longestPath }
+	if slices.ContainsFunc(prefixMatches(r.Path), tooLong) || (needsPattern(r.Path) && len(pattern(route.DecodePath(r.Path))) > longestPath) {
+		return route.TooLarge.Errorf("path: a Gateway takes at most %d characters, once the path is spelled out with its escapes", longestPath)
 	}
-	var probed string
-	if r.Probe != nil {
-		probed = backendPath(rev, probe.PathOf(r))
-	}
-	for _, rewritten := range []struct {
-		field, paths string
-		applies      bool
-	}{
-		{"stripPrefix", r.Path, strips(r)},
-		{"the target's path", rev.Backends[0].Path + r.Path, rev.Backends[0].Path != ""},
-		{"index", r.Page(), r.Index != ""},
-		{"probe", probed, r.Probe != nil},
-	} {
+	for _, rewritten := range featuresOf(rev) {
 		switch {
-		case !rewritten.applies:
 		case strings.Contains(rewritten.paths, "%"):
 			return route.Invalid.Errorf("%s: Gateway API does not say how a path with escapes, as in %s, is rewritten; leave it out, or use a plainer path", rewritten.field, route.Quote(rewritten.paths))
 		case len(rewritten.paths) > longestPath:

@@ -21,8 +21,8 @@ const (
 	roundSize = 200
 	// pollsAtOnce is how many questions one wait puts to one replica at a time.
 	pollsAtOnce = 8
-	// sentinelTime is how long a single look waits for its sentinel.
-	sentinelTime = 5 * time.Second
+	// soonTime is how long a single look waits for a replica that passes soon.
+	soonTime = 5 * time.Second
 )
 
 // waiting is one check of a wait.
@@ -151,7 +151,7 @@ func (l loop) isVerdict(w *waiting, outcome Report, roundBegan time.Time) bool {
 	switch {
 	case outcome.Passed():
 		return !w.memory.forgetIfStale(roundBegan)
-	case l.once && (!outcome.awaitsSentinel || now.Sub(w.began) >= sentinelTime):
+	case l.once && (!outcome.passesSoon || now.Sub(w.began) >= soonTime):
 		return true
 	}
 	return outcome.hopeless || (outcome.Blocked && now.Sub(w.blocked) >= w.patience)

@@ -77,8 +77,8 @@ func TestWhenAWaitAndALookEnd(t *testing.T) {
 		}, "2 of 2 at 4s", "0 of 1 at 0s"},
 		"one is blocked":             {always("ab"), until(time.Hour, "b", Blocked(behind)), "1 of 2 at 0s", "1 of 2 at 0s"},
 		"one is hopeless":            {always("ab"), until(time.Hour, "b", Hopeless(behind)), "1 of 2 at 0s", "1 of 2 at 0s"},
-		"a sentinel takes a moment":  {always("ab"), until(2*time.Second, "b", AwaitsSentinel(behind)), "2 of 2 at 2s", "2 of 2 at 2s"},
-		"a sentinel is never served": {always("ab"), until(time.Hour, "b", AwaitsSentinel(behind)), "1 of 2 at 20s", "1 of 2 at 5s"},
+		"a sentinel takes a moment":  {always("ab"), until(2*time.Second, "b", passesSoon{behind}), "2 of 2 at 2s", "2 of 2 at 2s"},
+		"a sentinel is never served": {always("ab"), until(time.Hour, "b", passesSoon{behind}), "1 of 2 at 20s", "1 of 2 at 5s"},
 	} {
 		for once, want := range map[bool]string{false: tc.wait, true: tc.look} {
 			synctest.Test(t, func(t *testing.T) {

@@ -31,7 +31,7 @@ func WithCurrentServers(ctx context.Context, store *record.Store, m *Memory, e S
 	case isHopeless(err):
 		return seen, err
 	case err != nil:
-		return seen, AwaitsSentinel(fmt.Errorf("has the route, but has not shown that it has read the latest EndpointSlices: for a new one, it %s", err.Error()))
+		return seen, passesSoon{fmt.Errorf("has the route, but has not shown that it has read the latest EndpointSlices: for a new one, it %s", err.Error())}
 	}
 	return examine() // since the answers so far may have come from servers that are no longer the route's
 }

@@ -42,6 +42,8 @@ type Advice struct {
 	Subject string
 	// These are the fixes for a route that is not served, is slow, is shadowed, or has a wrong certificate.
 	Unserved, Slow, Shadowed, Certificate string
+	// Features are routes that not every proxy of its kind can serve, by name. They lead to CanaryTarget, and lack a class and a host.
+	Features map[string]route.Route
 }
 
 // FixAPIServer goes with a call to the API server that has failed.

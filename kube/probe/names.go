@@ -1,5 +1,7 @@
 package probe
 
+import "strings"
+
 // Domain is that of the names that no client asks for.
 const Domain = "liveroute.invalid"
 
@@ -15,6 +17,9 @@ const (
 	CanaryPath   = "/.liveroute-canary"
 	CanaryTarget = "192.0.2.1"
 )
+
+// IsCanary reports whether a route's path is that of one of the doctor's trials.
+func IsCanary(path string) bool { return strings.HasPrefix(path, CanaryPath) }
 
 // Nowhere is a multicast address set aside for documentation. Kubernetes takes it as an
 // endpoint, and a TCP connection to it fails at once, without a packet being sent.

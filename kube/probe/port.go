@@ -52,6 +52,8 @@ type Answer struct {
 	Status int
 	Header http.Header
 	TLS    *tls.ConnectionState
+	// Excuse is the start of the body of a 503.
+	Excuse string
 }
 
 // transport makes a client's connections to one port, for one host.
@@ -115,11 +117,15 @@ func (v *Visit) get(ctx context.Context, target string) (Answer, error) {
 	case err != nil:
 		return Answer{}, Unreachable(err)
 	}
-	if !t.DisableKeepAlives && resp.ContentLength > 0 && resp.ContentLength <= shortBody {
+	defer func() { _ = resp.Body.Close() }()
+	answer := Answer{Status: resp.StatusCode, Header: resp.Header, TLS: resp.TLS}
+	if resp.StatusCode == http.StatusServiceUnavailable {
+		excuse, _ := io.ReadAll(io.LimitReader(resp.Body, shortBody))
+		answer.Excuse = string(excuse)
+	} else if !t.DisableKeepAlives && resp.ContentLength > 0 && resp.ContentLength <= shortBody {
 		_, _ = io.Copy(io.Discard, resp.Body)
 	}
-	_ = resp.Body.Close()
-	return Answer{Status: resp.StatusCode, Header: resp.Header, TLS: resp.TLS}, nil
+	return answer, nil
 }
 
 // clientTLS returns the settings of a client without a certificate, and where it notes being asked for one.

@@ -22,6 +22,8 @@ import (
 type Replica struct {
 	Name string // may be empty
 	IP   string
+	// IsPod is set if its endpoint says so.
+	IsPod bool
 	// Ports holds the numbers on the pod, by the names of the Service's ports.
 	Ports map[string]int
 	// API is the URL at which it answers questions about itself, if it is to be asked any.
@@ -42,13 +44,13 @@ func (r Replica) String() string {
 	return r.Name + " (" + where + ")"
 }
 
-// ReplicasBehind returns the pods behind a class's Service that are ready, or still serve while they
+// ReplicasBehind returns the pods behind a Service that are ready, or still serve while they
 // are being deleted, each once. Having none is an error.
-func ReplicasBehind(ctx context.Context, client *kube.Client, c *Class) ([]Replica, error) {
-	all, err := client.SlicesOf(ctx, c.ServiceNamespace, c.ServiceName)
+func ReplicasBehind(ctx context.Context, client *kube.Client, namespace, service string) ([]Replica, error) {
+	all, err := client.SlicesOf(ctx, namespace, service)
 	pods := stillListening(ctx, podsIn(all))
 	if err == nil && len(pods) == 0 {
-		err = fmt.Errorf("the Service %s/%s has no ready endpoints", c.ServiceNamespace, c.ServiceName)
+		err = fmt.Errorf("the Service %s/%s has no ready endpoints", namespace, service)
 	}
 	return pods, err
 }
@@ -70,7 +72,7 @@ func podsIn(all []*discoveryv1.EndpointSlice) (pods []Replica) {
 			}
 			pod := Replica{IP: e.Addresses[0], Ports: ports, Draining: draining}
 			if e.TargetRef != nil {
-				pod.Name = e.TargetRef.Name
+				pod.Name, pod.IsPod = e.TargetRef.Name, e.TargetRef.Kind == kube.Pods.Kind
 			}
 			if !slices.ContainsFunc(pods, func(p Replica) bool { return p.Name == pod.Name && (p.Name != "" || p.IP == pod.IP) }) {
 				pods = append(pods, pod)

@@ -73,10 +73,16 @@ func Unfit(err error) error { return unfit{err} }
 
 type unfit struct{ error }
 
-// AwaitsSentinel marks the fault of a replica that lacks nothing but a sentinel which was just written.
-func AwaitsSentinel(err error) error { return awaitsSentinel{err} }
+// Unsupported marks the fault of a route that asks for something that the proxy cannot do. It stands for itself, without a replica's name.
+func Unsupported(err error) error { return Hopeless(Refuted(unsupported{err})) }
 
-type awaitsSentinel struct{ error }
+type unsupported struct{ error }
+
+// passesSoon marks the fault of a replica that only needs a moment, as for a sentinel that was just written. Even a single look waits for that.
+type passesSoon struct{ error }
+
+// InTheStatus begins a warning that passes on what a controller says of a route.
+const InTheStatus = "in the status of the "
 
 // Report is the outcome of a Check on all replicas.
 type Report struct {
@@ -89,6 +95,8 @@ type Report struct {
 	Blocked bool
 	// Refuted is set if a client may not arrive, by the word of a replica or of the API server.
 	Refuted bool
+	// Unsupported is set if Detail is a fault that is marked so.
+	Unsupported bool
 	// Unasked is set if a replica could not be asked.
 	Unasked bool
 	// LostPod is set if the route does not lead to one of its pods.
@@ -96,7 +104,7 @@ type Report struct {
 	// Unfinished is set if the time ran out before there was a verdict.
 	Unfinished bool
 
-	hopeless, awaitsSentinel bool
+	hopeless, passesSoon bool
 }
 
 // Passed reports whether there are replicas and all of them passed.
@@ -115,18 +123,18 @@ func (p *Prober) Ask(replicas []Replica, question func(int, Replica) (Seen, erro
 	wg.Wait()
 
 	var faults []string
-	report := Report{Seen: seen[0], Blocked: true, awaitsSentinel: true}
+	report := Report{Seen: seen[0], Blocked: true, passesSoon: true}
 	for i, err := range errs {
 		if report.Seen = report.And(seen[i]); err != nil {
 			faults = append(faults, fmt.Sprintf("%s replica %s %v", p.Program, replicas[i], err))
 			report.Blocked, report.hopeless = report.Blocked && IsBlocked(err), report.hopeless || isHopeless(err)
 			report.Refuted, report.Unasked = report.Refuted || isRefuted(err), report.Unasked || isUndecided(err)
-			report.awaitsSentinel = report.awaitsSentinel && errors.As(err, new(awaitsSentinel))
+			report.passesSoon = report.passesSoon && errors.As(err, new(passesSoon))
 		}
 	}
 	report.Replicas = route.Replicas{Confirmed: len(replicas) - len(faults), Total: len(replicas)}
 	if report.Passed() {
-		report.Blocked, report.awaitsSentinel = false, false
+		report.Blocked, report.passesSoon = false, false
 		return report
 	}
 	const mostNamed = 3
@@ -134,5 +142,8 @@ func (p *Prober) Ask(replicas []Replica, question func(int, Replica) (Seen, erro
 		faults = append(faults[:mostNamed], fmt.Sprintf("and %d more", more))
 	}
 	report.Seen, report.Detail = Seen{}, strings.Join(faults, "; ")
+	if cause := (unsupported{}); errors.As(errors.Join(errs...), &cause) {
+		report.Unsupported, report.Blocked, report.Detail = true, false, cause.Error()
+	}
 	return report
 }

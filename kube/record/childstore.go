@@ -3,6 +3,7 @@ package record
 import (
 	"context"
 	"errors"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -47,6 +48,18 @@ func (st *Store) Build(ctx context.Context, children []Child) error {
 		return err
 	}
 	return st.buildTogether(ctx, others)
+}
+
+// AwaitSlices waits until Kubernetes has made an EndpointSlice for each selector of a revision, or ctx ends.
+func (st *Store) AwaitSlices(ctx context.Context, r *Record, rev *Revision) {
+	start := time.Now()
+	for _, b := range rev.Backends {
+		for selects := b.SelectsPod() || b.Selector != nil; selects; {
+			time.Sleep(min(max(time.Since(start)/4, time.Millisecond), 250*time.Millisecond))
+			made, err := st.SlicesOf(ctx, r.Namespace, r.ServiceName(b))
+			selects = err == nil && len(made) == 0
+		}
+	}
 }
 
 // SplitPassive tells the children that have no effect by themselves from the others.

@@ -43,6 +43,8 @@ type Kinds struct {
 	MayBeMissing, HasStatus bool
 	// NeedsAppProtocol is set if the proxy learns from a Service how to speak to its backend.
 	NeedsAppProtocol bool
+	// ServesHalfRoutes is set if the proxy gives a route its requests before its Service exists, and answers them with errors.
+	ServesHalfRoutes bool
 }
 
 // Of returns the kind that holds the records of a protocol.

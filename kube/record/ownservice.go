@@ -53,8 +53,11 @@ func (s ownService) service(t metav1.TypeMeta, meta metav1.ObjectMeta) metav1.Ob
 	if first.SelectsPod() {
 		spec.Selector = map[string]string{kube.PodLabel: string(first.Pod.UID)}
 	}
-	if ip, err := netip.ParseAddr(first.PodIP); err == nil { // the pod may listen on only one of two families
-		spec.IPFamilies = []corev1.IPFamily{familyOf(ip)}
+	// A pod may listen on only one of two families, and a proxy may refuse a Service with one that it lacks.
+	last, _ := netip.ParseAddr(s.backends[len(s.backends)-1].Address())
+	if ip, err := netip.ParseAddr(first.Address()); err == nil && familyOf(last) == familyOf(ip) {
+		single := corev1.IPFamilyPolicySingleStack
+		spec.IPFamilies, spec.IPFamilyPolicy = []corev1.IPFamily{familyOf(ip)}, &single
 	}
 	for _, b := range s.backends {
 		port := corev1.ServicePort{Name: b.OwnPortName(), Protocol: corev1.ProtocolTCP, Port: b.TargetPort().IntVal, TargetPort: b.TargetPort()}

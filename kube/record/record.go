@@ -56,6 +56,8 @@ type Record struct {
 	Unannounced bool `json:"unannounced,omitempty"`
 	// Provisional is set while the last write may yet be taken back, over a rule that spans records. Nothing is announced meanwhile.
 	Provisional bool `json:"provisional,omitempty"`
+	// Detached is set until a new route's children exist, and keeps it off a proxy that would answer with errors meanwhile.
+	Detached bool `json:"detached,omitempty"`
 	// FromClass tells the class's labels and annotations from those that others added.
 	FromClass metadataKeys `json:"fromClass,omitzero"`
 
@@ -161,6 +163,7 @@ func (r *Record) Revisions() []*Revision {
 func (r *Record) With(active, staged *Revision) *Record {
 	next := *r
 	next.Active, next.Staged, next.Retired, next.Deleted, next.Provisional = active, staged, nil, nil, false
+	next.Detached = r.Detached && active != nil
 	needed := next.ChildRefs()
 	next.Retired = slices.DeleteFunc(r.ChildRefs(), func(ref ChildRef) bool { return slices.Contains(needed, ref) })
 	// Many changes in a row that all fail must not outgrow the annotation. The sweep finds the rest.
@@ -178,6 +181,9 @@ func (r *Record) Fault() error {
 	if r.MayLose(r.Active) {
 		return errors.New("its add has yet to be checked against the routes that were added at the same time")
 	}
+	if r.Detached {
+		return errors.New("its add has yet to attach it")
+	}
 	return r.Active.Withdrawal()
 }
 
@@ -186,6 +192,11 @@ func (r *Record) Final() *Record {
 	final := *r
 	final.Provisional = false
 	return &final
+}
+
+// AttachesLast reports whether a new route with a revision has to begin as Detached.
+func (r *Record) AttachesLast(rev *Revision) bool {
+	return r.renderer.Kinds().ServesHalfRoutes && slices.ContainsFunc(rev.Backends, func(b Backend) bool { return b.Service == "" })
 }
 
 // IDOf returns the id of the route that an object of this name would hold.

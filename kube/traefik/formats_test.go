@@ -74,7 +74,9 @@ func TestFormat1(t *testing.T) {
 	children = nil
 	_ = json.Unmarshal(text, &children)
 	inAnyOrder := cmpopts.SortSlices(func(a, b any) bool { return fmt.Sprint(a) < fmt.Sprint(b) })
-	if diff := gocmp.Diff(s.Children, children, inAnyOrder); diff != "" {
+	// No child is written again for these.
+	families := cmpopts.IgnoreMapEntries(func(key string, _ any) bool { return strings.HasPrefix(key, "ipFamil") })
+	if diff := gocmp.Diff(s.Children, children, inAnyOrder, families); diff != "" {
 		t.Error(diff)
 	}
 }

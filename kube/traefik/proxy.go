@@ -55,7 +55,7 @@ const serviceFresh = 30 * time.Second
 // Replicas returns them with the ports of their entry points, and with their APIs if those are to be asked.
 func (p *proxy) Replicas(ctx context.Context) (all []probe.Replica, err error) {
 	if p.ServiceName != "" {
-		all, err = probe.ReplicasBehind(ctx, p.store.Client, p.Class)
+		all, err = probe.ReplicasBehind(ctx, p.store.Client, p.ServiceNamespace, p.ServiceName)
 	}
 	for _, api := range p.APIs {
 		u, _ := url.Parse(api) // the settings have checked it

@@ -202,11 +202,10 @@ func TestAControllersStatusIsNoOtherWriter(t *testing.T) {
 	e := onGateway(t, setup{replicas: 1})
 	f, proxy := e.proxied(nil)
 	var disturbed atomic.Int32
-	var last atomic.Value
+	var isRepeat atomic.Bool
 	proxy.set(func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
 		// Before every write of a record but its repeat, another controller has its say.
-		_, name, isRecord := strings.Cut(r.URL.Path, "/httproutes/")
-		if isRecord && isWrite(r) && last.Swap(r.Method+name) != r.Method+name {
+		if strings.Contains(r.URL.Path, "/httproutes/") && isWrite(r) && !isRepeat.Swap(!isRepeat.Load()) {
 			status := obj{"parents": []obj{{"parentRef": obj{"name": fmt.Sprint("other-", disturbed.Add(1))}, "controllerName": "example.org/other", "conditions": []obj{{
 				"type": "Accepted", "status": "True", "reason": "Accepted", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z",
 			}}}}}

@@ -50,6 +50,8 @@ func used(calls []*http.Request) []string {
 		parts := strings.Split(path, "/")[1:]
 		verb := map[string]string{"GET": "get", "POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}[call.Method]
 		switch {
+		case strings.Contains(call.URL.Path, "/gatewayclasses/"):
+			parts = []string{"gatewayclasses"}
 		case !namespaced && ((verb == "get" && !call.URL.Query().Has("limit")) || strings.Contains(call.URL.Path, "selfsubject")):
 			continue // open to every account
 		case !namespaced:

@@ -249,7 +249,7 @@ func TestChartRefusesMistakes(t *testing.T) {
 		"settings: {confirm: api}":                                      "confirm",
 		"settings: {tls: 'on'}":                                         "tls",
 		"settings: {traefikService: null}":                              "set settings.traefikService",
-		"settings: {gateway: a/b}":                                      "settings.gatewayService together",
+		"settings: {gatewayService: a/b}":                               "needs settings.gateway too",
 		"classes: {b: {gateway: b, gatewayService: a/b}}":               "gateway",
 		"pods: {enabled: true}":                                         "pods",
 		"eventing: {enable: true}":                                      "enable",

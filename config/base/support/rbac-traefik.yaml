@@ -16,6 +16,7 @@ rules:
     - services
     verbs:
     - get
+    - list
   - apiGroups:
     - gateway.networking.k8s.io
     resources:

@@ -4,8 +4,8 @@
 {{- end }}
 {{- range $name, $class := include "liveroute.classes" . | fromJson }}
   {{- $values := ternary "settings" (printf "classes.%s" $name) (eq $name "default") }}
-  {{- if ne (empty $class.gateway) (empty $class.gatewayService) }}
-    {{- fail (printf "set %[1]s.gateway and %[1]s.gatewayService together; the second says where the Gateway's replicas are" $values) }}
+  {{- if and $class.gatewayService (not $class.gateway) }}
+    {{- fail (printf "%[1]s.gatewayService needs %[1]s.gateway too" $values) }}
   {{- else if not (or $class.gateway $class.traefikService $class.traefikAPI) }}
     {{- fail (printf "set %s.traefikService, to say where Traefik's replicas are" $values) }}
   {{- end }}

@@ -95,6 +95,9 @@ func (c *cli) doctor() *cobra.Command {
 					evidence += ", since " + t.Detail
 				}
 				rows = append(rows, []any{"evidence", evidence})
+				if t.Works != nil {
+					rows = append(rows, []any{"works", fmt.Sprintf("class %s: %s", t.Class, strings.Join(t.Works, ", "))})
+				}
 			}
 			if d.Echo != nil {
 				rows = append(rows, []any{"events", fmt.Sprintf("an event went through the broker and came back in %d ms", d.Echo.Milliseconds)})

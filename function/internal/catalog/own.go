@@ -152,7 +152,7 @@ func (c *Catalog) IntactRoutes(ctx context.Context, req Requester, show func(sou
 // isSettled reports whether a record holds a route of which nothing is being changed, unless it is the error page.
 func isSettled(rec *record.Record) bool {
 	if rec.Phase() != record.Staging {
-		return rec.Phase() == record.Active && !rec.Provisional
+		return rec.Phase() == record.Active && !rec.Provisional && !rec.Detached
 	}
 	next := rec.Staged.Route
 	next.ErrorPage = rec.Active.Route.ErrorPage

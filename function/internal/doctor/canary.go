@@ -3,12 +3,16 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/settings"
+	"github.com/liveroute/liveroute/kube/fair"
 	"github.com/liveroute/liveroute/kube/probe"
 )
 
@@ -17,7 +21,7 @@ const throttled = 800 * time.Millisecond
 
 // canary adds, changes and deletes a real route, and times each. Nothing is sent to its target. It emits no event.
 func (v *visit) canary(ctx context.Context, c *settings.Class, advice probe.Advice) route.Canary {
-	req, canary := routing.Request{Policy: routing.ForCanary, Tenant: v.tenant, Origin: route.OriginAPI, NoSink: true}, route.Canary{Class: c.Name}
+	req, canary := v.request(routing.ForCanary), route.Canary{Class: c.Name}
 	r, err := route.Route{Class: c.Name, Host: advice.CanaryHost, Path: probe.CanaryPath, Target: probe.CanaryTarget}.Normalize(v.tenant.Defaults())
 	deadline, _ := ctx.Deadline()
 	adding, cancel := context.WithTimeout(ctx, time.Until(deadline)*2/3)
@@ -48,7 +52,35 @@ func (v *visit) canary(ctx context.Context, c *settings.Class, advice probe.Advi
 	if least := min(canary.Change, canary.Delete); least > throttled.Milliseconds() {
 		v.Warn("throttle", advice.Slow, "class %s: %s takes %d ms for each change that follows another", c.Name, advice.Subject, least)
 	}
+	if advice.Features != nil && out.Result.Status.State == route.Ready {
+		canary.Works = append([]string{"a plain route", "a change", "a delete"}, v.tryFeatures(ctx, c, advice)...)
+	}
 	return canary
+}
+
+func (v *visit) request(policy routing.Policy) routing.Request {
+	return routing.Request{Policy: policy, Tenant: v.tenant, Origin: route.OriginAPI, NoSink: true}
+}
+
+// tryFeatures adds and deletes a route for each feature, and returns those that were served.
+func (v *visit) tryFeatures(ctx context.Context, c *settings.Class, advice probe.Advice) (works []string) {
+	adding, cancel := fair.Within(ctx, fair.Share(0.6))
+	defer cancel()
+	names := slices.Sorted(maps.Keys(advice.Features))
+	_ = fair.Each(ctx, slices.Clone(names), func(ctx context.Context, i int, name string) error {
+		r := advice.Features[name]
+		r.Class, r.Host = c.Name, advice.CanaryHost
+		out, err := v.Routing.Add(adding, v.request(routing.ForCanary), r)
+		if status := out.Result.Status; err != nil || status.State != route.Ready {
+			names[i] = ""
+			v.Warn("feature", "Do without it on this class.", "class %s: %s does not work: %v", c.Name, name, cmp.Or(err, errors.New(status.Detail)))
+		}
+		if out.Result.ID != "" {
+			_, _ = v.Routing.DeleteRoute(ctx, v.request(routing.ForFailedCanary), out.Result.Route) // or else the next diagnosis will
+		}
+		return nil
+	})
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
 // noteEvidence says which evidence a class gets, and why not more.

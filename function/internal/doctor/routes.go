@@ -37,7 +37,7 @@ func noteStates(d *probe.Diagnosis, class string, advice probe.Advice, classWork
 			}
 		case s.LostPod:
 			d.Fail("lost-pod", "Run a sweep. With Eventing on, events tidy such routes up within seconds.", "route %s: %s", route.Quote(s.Identity().String()), s.Detail)
-		case !classWorks || s.Path == probe.CanaryPath:
+		case !classWorks || probe.IsCanary(s.Path):
 		case s.Passed():
 			noteWarnings(d, class, advice, s.Report.Warnings)
 		case s.Unfinished:
@@ -65,10 +65,13 @@ func noteStates(d *probe.Diagnosis, class string, advice probe.Advice, classWork
 
 func noteWarnings(d *probe.Diagnosis, class string, advice probe.Advice, warnings route.Warnings) {
 	for _, warning := range warnings {
-		if !strings.HasPrefix(warning, "the URL ") {
-			d.Warn("certificate", advice.Certificate, "class %s: %s", class, warning)
-		} else {
+		switch {
+		case strings.HasPrefix(warning, "the URL "):
 			d.Warn("url", "Open a route's URL from outside.", "class %s: %s", class, warning)
+		case strings.HasPrefix(warning, probe.InTheStatus):
+			d.Warn("status", "See the log of the proxy's controller.", "class %s: %s", class, warning)
+		default:
+			d.Warn("certificate", advice.Certificate, "class %s: %s", class, warning)
 		}
 	}
 }

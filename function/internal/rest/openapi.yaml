@@ -318,6 +318,7 @@ paths:
                         class: {type: string}
                         confirmedBy: {type: array, items: {type: string}}
                         detail: {type: string, description: Why the class gets no more evidence.}
+                        works: {type: array, items: {type: string}, description: The features that were tried on a Gateway and served.}
                       additionalProperties: {type: integer}
                   echo:
                     description: Present if an event went through the broker and came back.

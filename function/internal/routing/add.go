@@ -228,7 +228,7 @@ func (s *Service) health(ctx context.Context, rec *record.Record, rev *record.Re
 
 // unserved reports whether every replica says that it does not have a revision.
 func (s *Service) unserved(ctx context.Context, rec *record.Record, rev *record.Revision) bool {
-	return s.Settings.Classes[rev.Route.Class].IsMet(ctx, probe.Lacks{Tenant: rec.Tenant, Record: rec, Revision: rev})
+	return rec.Detached || s.Settings.Classes[rev.Route.Class].IsMet(ctx, probe.Lacks{Tenant: rec.Tenant, Record: rec, Revision: rev})
 }
 
 // CheckErrorPage returns the refusal that a request's error page would meet in a namespace, in the tenant's default class.

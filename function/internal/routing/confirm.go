@@ -147,8 +147,11 @@ func merge(sum, next probe.Report) probe.Report {
 }
 
 func unconfirmed(report probe.Report) error {
-	if report.Passed() {
+	switch {
+	case report.Passed():
 		return nil
+	case report.Unsupported:
+		return route.Invalid.Errorf("%s", report.Detail)
 	}
 	return route.NotConfirmed.Errorf("confirmed by %d of %d replicas: %s. What was written stays; send the request again to carry on", report.Confirmed, report.Total, report.Detail)
 }

@@ -23,6 +23,8 @@ import (
 type job struct {
 	plan
 	req Request
+	// before is the record that a request's add started from.
+	before *record.Record
 	// arrived is when a request's add did, and pods are those that it selects, as they were read then.
 	arrived time.Time
 	pods    []*kube.PodState
@@ -126,6 +128,7 @@ func (s *Service) confirmAndAnnounce(ctx context.Context, limit fair.Limit, jobs
 		}
 		s.checkLeftBehind(ctx, entries, deletes)
 	}
+	s.attach(ctx, limit, jobs)
 	fair.All(ctx, jobs, s.notePending)
 	staged := slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return !j.isStaged() })
 	s.confirm(ctx, limit, staged)
@@ -134,6 +137,19 @@ func (s *Service) confirmAndAnnounce(ctx context.Context, limit fair.Limit, jobs
 	fair.All(ctx, jobs, s.removeLeftovers)
 	s.announceAll(ctx, entries, jobs)
 	fair.All(ctx, jobs, s.closeRecord)
+}
+
+// attach puts new routes on the proxy once Kubernetes has made their endpoints. If it is slow to, they must still come to serve while the function sleeps.
+func (s *Service) attach(ctx context.Context, limit fair.Limit, jobs []*job) {
+	waiting, cancel := fair.Within(ctx, func(left time.Duration) time.Duration { return limit(left) / 2 })
+	defer cancel()
+	detached := slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return j.isDelete() || !j.record.Detached })
+	fair.All(ctx, detached, func(ctx context.Context, j *job) {
+		s.Store.AwaitSlices(waiting, j.record, j.revision)
+		next := *j.record
+		next.Detached = false
+		j.err = s.save(ctx, j, &next)
+	})
 }
 
 func (s *Service) notePending(ctx context.Context, j *job) {
@@ -158,6 +174,8 @@ func (s *Service) removeLeftovers(ctx context.Context, j *job) {
 	case lost && j.build:
 		s.discardOvertaken(ctx, j)
 	case lost:
+	case j.report.Unsupported && j.before != nil && j.save && (j.isStaged() || !j.before.Phase().Routed()):
+		s.takeBack(ctx, j)
 	case j.isDelete():
 		if err := s.Store.Prune(ctx, j.record.Namespace, j.record.Retired); err != nil {
 			j.err, j.pruneFailed = cmp.Or(j.err, err), true

@@ -23,7 +23,9 @@ type plan struct {
 }
 
 // changes reports whether the plan changes what is served, by a write or by the switch to a staged revision.
-func (p plan) changes() bool { return p.save || p.build || p.record.Phase() == record.Staging }
+func (p plan) changes() bool {
+	return p.save || p.build || p.record.Phase() == record.Staging || p.record.Detached
+}
 
 // action names what the plan does to a record's route, as in a route.Preview.
 func (p plan) action(before *record.Record) string {

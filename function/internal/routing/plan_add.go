@@ -62,7 +62,7 @@ func planAdd(a addRequest, seen observation) (plan, error) {
 
 	rev, build := chooseRevision(a.want, seen)
 	inUse, mayStage := childrenWithTraffic(rec), rec.Phase().Routed() && !a.skipStaging
-	if seen.activeUnserved && mayWrite {
+	if (seen.activeUnserved || rec.Detached) && mayWrite {
 		inUse, mayStage = rec.Retired, false
 	}
 	// What a replica may not have seen yet waits behind the working route.

@@ -31,8 +31,11 @@ func (s *Service) writeAdmitted(ctx context.Context, j *job, before *record.Reco
 	takeBack := func(ctx context.Context, why error) {
 		// After a passing fault, an equal request may have announced a route that is not provisional.
 		if j.record.Provisional || kube.IsRefusal(why) || errors.Is(why, kube.ErrMayNotLabel) {
-			s.takeBack(ctx, j, before)
+			s.takeBack(ctx, j)
 		}
+	}
+	if j.before = before; !before.Phase().Routed() {
+		j.record.Detached = j.record.AttachesLast(j.revision)
 	}
 	if err := kube.Guarded(ctx, func() error { return s.writeRecord(ctx, j) }, takeBack, s.guards(j, before)...); err != nil {
 		return err
@@ -165,15 +168,16 @@ func (s *Service) checkOnlyCopy(ctx context.Context, t *settings.Tenant, rec *re
 
 var errSecondCopy = fmt.Errorf("the route is in another namespace too: %w", kube.ErrConflict)
 
-// takeBack undoes the write of a revision that has at most its passive children.
+// takeBack undoes the write of a revision that has not been ready.
 // If that fails, the sweep finds the route on another's host, or in two namespaces.
-func (s *Service) takeBack(ctx context.Context, j *job, before *record.Record) {
+func (s *Service) takeBack(ctx context.Context, j *job) {
+	before := j.before
 	defer s.discardOvertaken(ctx, j)
 	if before.Phase() == record.Absent {
 		_ = s.Store.Erase(ctx, j.record)
 		return
 	}
 	old := j.record.With(before.Active, before.Staged)
-	old.Stamp, old.Deleted, old.Retired = before.Stamp, before.Deleted, before.Retired
+	old.Stamp, old.Deleted, old.Retired, old.Detached = before.Stamp, before.Deleted, before.Retired, before.Detached
 	_ = s.save(ctx, j, old)
 }

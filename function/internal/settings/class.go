@@ -26,8 +26,8 @@ type Class struct {
 	newProber func(*record.Store) *probe.Prober
 	// otherWitnesses, if set, is Witnesses for the kinds that the class does not write.
 	otherWitnesses func(kind kube.Resource, deleted bool) []*probe.Prober
-	// replicas is the same for the classes that share theirs.
-	replicas string
+	// Classes share their replicas if they have either of these alike.
+	replicas, gateway string
 	// proxyNamespaces are where its proxy runs.
 	proxyNamespaces []string
 	// ignoresDask is set if its proxy does not read the objects that dask-gateway's controller writes.
@@ -51,7 +51,9 @@ func (c *Class) Witnesses(kind kube.Resource, deleted bool) []*probe.Prober {
 }
 
 // SharesProxy reports whether two classes have the same replicas.
-func (c *Class) SharesProxy(other *Class) bool { return c.replicas == other.replicas }
+func (c *Class) SharesProxy(other *Class) bool {
+	return c.replicas == other.replicas || (c.gateway != "" && c.gateway == other.gateway)
+}
 
 // readClass reads what every class has.
 func readClass(s source, name string) *Class {

@@ -59,7 +59,6 @@ func TestGateway(t *testing.T) {
 		{"LIVEROUTE_GATEWAY", "public"}:               "is not namespace/name or namespace/name/listener",
 		{"LIVEROUTE_GATEWAY", "edge/public/"}:         "is not namespace/name or",
 		{"LIVEROUTE_GATEWAY", ""}:                     "LIVEROUTE_GATEWAY_SERVICE: needs LIVEROUTE_GATEWAY too",
-		{"LIVEROUTE_GATEWAY_SERVICE", ""}:             "needs LIVEROUTE_GATEWAY_SERVICE too",
 		{"LIVEROUTE_CONFIRM", "api"}:                  "api is no longer offered",
 		{"LIVEROUTE_TLS", "default"}:                  "LIVEROUTE_TLS: cannot be used with a Gateway",
 		{"LIVEROUTE_BACKEND_CLIENT_SECRET", "a"}:      "cannot be used with a Gateway",

@@ -39,6 +39,9 @@ func readClasses(sources map[string]source) map[string]*Class {
 		}
 		finish(s)
 		c.replicas, c.proxyNamespaces = fmt.Sprint(c.ServiceNamespace, "/", c.ServiceName, config.APIs), append(c.proxyNamespaces, c.ServiceNamespace)
+		if c.gateway != "" && c.ServiceName == "" {
+			c.replicas = "Gateway " + c.gateway
+		}
 		classes[name], configs = c, append(configs, config)
 	}
 	for i, config := range configs {
@@ -52,7 +55,7 @@ func readClasses(sources map[string]source) map[string]*Class {
 
 func (c *Class) useGateway(ref gateway.Ref) {
 	config := &gateway.Config{Class: &c.Class, Gateway: ref}
-	c.Renderer.Output, c.proxyNamespaces, c.ignoresDask = config, []string{ref.Namespace}, true
+	c.Renderer.Output, c.proxyNamespaces, c.ignoresDask, c.gateway = config, []string{ref.Namespace}, true, ref.String()
 	c.newProber = func(store *record.Store) *probe.Prober { return gateway.New(store, config) }
 }
 
@@ -200,9 +203,7 @@ func readGateway(s source, c *Class) *gateway.Ref {
 	}
 	ref := &gateway.Ref{}
 	read(s, "LIVEROUTE_GATEWAY", "gateway", &ref, parseGateway)
-	if c.readService(s, "LIVEROUTE_GATEWAY_SERVICE", "gatewayService"); !replicas.set() {
-		s.fail(fmt.Errorf("%s: needs %s too, to say where the Gateway's replicas are", named.where, replicas.where))
-	}
+	c.readService(s, "LIVEROUTE_GATEWAY_SERVICE", "gatewayService")
 	for _, setting := range traefiksOwn {
 		if v := s.lookup(setting.variable, setting.field); v.set() && !isNone(v.text) {
 			s.fail(fmt.Errorf("%s: cannot be used with a Gateway; %s", v.where, setting.instead))

@@ -142,7 +142,7 @@ func (p *plan) planRoute(s *snapshot, rec *record.Record) {
 	// Only a working route is worth keeping until its successor's Service has endpoints.
 	nothingToKeep := staged.revision == nil || (active.lostAddress && active.revision == nil)
 	f := fix{Repair: routing.Repair{Record: rec, Want: next.revision, AllowPending: nothingToKeep, Unlabelled: s.unlabelled(next.revision)}, urgent: active.lostAddress}
-	unfinished := rec.Phase() != record.Active || len(rec.Retired) > 0 || rec.Provisional || f.Unlabelled != nil
+	unfinished := rec.Phase() != record.Active || len(rec.Retired) > 0 || rec.Provisional || rec.Detached || f.Unlabelled != nil
 	healthy := next.revision == rec.Active && !unfinished && !s.drifted[rec.ID]
 	writable := !mayBeOthers && cmp.Or(active.ownerErr, staged.ownerErr) == nil && s.mayRewrite(rec, next)
 	switch {

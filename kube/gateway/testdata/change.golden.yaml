@@ -46,12 +46,39 @@ spec:
     - type: URLRewrite
       urlRewrite:
         path:
-          replaceFullPath: /v2/.liveroute/one-active-servers-0
+          replacePrefixMatch: /v2
+          type: ReplacePrefixMatch
+    matches:
+    - path:
+        type: PathPrefix
+        value: /app
+    timeouts:
+      request: 0s
+  - filters:
+    - requestRedirect:
+        path:
+          replaceFullPath: /app/home
           type: ReplaceFullPath
+        port: 8443
+        scheme: https
+        statusCode: 302
+      type: RequestRedirect
     matches:
     - path:
         type: Exact
-        value: /.liveroute/one-active-servers-0
+        value: /app
+    - path:
+        type: Exact
+        value: /app/
+  - filters:
+    - requestRedirect:
+        hostname: one.two.badge.liveroute.invalid
+        statusCode: 302
+      type: RequestRedirect
+    matches:
+    - path:
+        type: Exact
+        value: /.liveroute/33a37e5caa2304f9ff3870b0
   - backendRefs:
     - group: ""
       kind: Service
@@ -72,7 +99,7 @@ spec:
     matches:
     - path:
         type: Exact
-        value: /.liveroute/two-staged-servers-0
+        value: /.liveroute/c30d4d31ffffd7f7dc2a6f15
   - backendRefs:
     - group: ""
       kind: Service
@@ -93,63 +120,7 @@ spec:
     matches:
     - path:
         type: Exact
-        value: /.liveroute/two-staged-servers-1
-  - filters:
-    - responseHeaderModifier:
-        set:
-        - name: X-Liveroute-Revision
-          value: one
-      type: ResponseHeaderModifier
-    - requestHeaderModifier:
-        set:
-        - name: X-Forwarded-Prefix
-          value: /app
-        - name: X-Forwarded-Context
-          value: /app
-      type: RequestHeaderModifier
-    - requestRedirect:
-        path:
-          replaceFullPath: /app/home
-          type: ReplaceFullPath
-        port: 8443
-        scheme: https
-        statusCode: 302
-      type: RequestRedirect
-    matches:
-    - path:
-        type: Exact
-        value: /app
-    - path:
-        type: Exact
-        value: /app/
-  - backendRefs:
-    - group: ""
-      kind: Service
-      name: web
-      port: 80
-      weight: 1
-    filters:
-    - responseHeaderModifier:
-        set:
-        - name: X-Liveroute-Revision
-          value: one
-      type: ResponseHeaderModifier
-    - requestHeaderModifier:
-        set:
-        - name: X-Forwarded-Prefix
-          value: /app
-        - name: X-Forwarded-Context
-          value: /app
-      type: RequestHeaderModifier
-    - type: URLRewrite
-      urlRewrite:
-        path:
-          replacePrefixMatch: /v2
-          type: ReplacePrefixMatch
-    matches:
-    - path:
-        type: PathPrefix
-        value: /app
+        value: /.liveroute/1707d0448e06ee886dbb870c
 ---
 addressType: IPv4
 apiVersion: discovery.k8s.io/v1
@@ -221,6 +192,9 @@ metadata:
     uid: ""
 spec:
   clusterIP: None
+  ipFamilies:
+  - IPv4
+  ipFamilyPolicy: SingleStack
   ports:
   - name: backend
     port: 80

@@ -161,6 +161,9 @@ metadata:
     uid: ""
 spec:
   clusterIP: None
+  ipFamilies:
+  - IPv4
+  ipFamilyPolicy: SingleStack
   ports:
   - name: backend
     port: 5432

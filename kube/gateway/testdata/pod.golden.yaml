@@ -40,15 +40,15 @@ spec:
         - name: X-Liveroute-Revision
           value: one
       type: ResponseHeaderModifier
-    - type: URLRewrite
-      urlRewrite:
-        path:
-          replaceFullPath: /user/j%C3%B6rg+x/.liveroute/one-active-servers-0
-          type: ReplaceFullPath
     matches:
     - path:
-        type: Exact
-        value: /.liveroute/one-active-servers-0
+        type: PathPrefix
+        value: /user/j%C3%B6rg+x
+    - path:
+        type: PathPrefix
+        value: /user/j%C3%B6rg%2Bx
+    timeouts:
+      request: 0s
   - backendRefs:
     - group: ""
       kind: Service
@@ -63,14 +63,19 @@ spec:
       type: ResponseHeaderModifier
     matches:
     - path:
-        type: PathPrefix
-        value: /user/j%C3%B6rg+x
-    - path:
-        type: PathPrefix
-        value: /user/j%C3%B6rg%2Bx
-    - path:
         type: RegularExpression
-        value: ^/user/j(ö|%C3%B6)rg(\+|%2B)x(/.*)?$
+        value: /?^/user/j(ö|%C3%B6)rg(\x2B|%2B)x(/.*)?$
+    timeouts:
+      request: 0s
+  - filters:
+    - requestRedirect:
+        hostname: one.badge.liveroute.invalid
+        statusCode: 302
+      type: RequestRedirect
+    matches:
+    - path:
+        type: Exact
+        value: /.liveroute/bfb471a6b044397aed1b9094
 ---
 apiVersion: v1
 kind: Endpoints
@@ -105,6 +110,7 @@ spec:
   clusterIP: None
   ipFamilies:
   - IPv4
+  ipFamilyPolicy: SingleStack
   ports:
   - appProtocol: http
     name: backend

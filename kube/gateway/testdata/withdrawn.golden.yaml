@@ -27,28 +27,18 @@ spec:
         - name: X-Liveroute-Revision
           value: one
       type: ResponseHeaderModifier
-    - type: URLRewrite
-      urlRewrite:
-        path:
-          replaceFullPath: /docs/.liveroute/one-active-servers-0
-          type: ReplaceFullPath
-    matches:
-    - path:
-        type: Exact
-        value: /.liveroute/one-active-servers-0
-  - backendRefs:
-    - group: ""
-      kind: Service
-      name: web
-      port: 80
-      weight: 1
-    filters:
-    - responseHeaderModifier:
-        set:
-        - name: X-Liveroute-Revision
-          value: one
-      type: ResponseHeaderModifier
     matches:
     - path:
         type: PathPrefix
         value: /docs
+    timeouts:
+      request: 0s
+  - filters:
+    - requestRedirect:
+        hostname: one.badge.liveroute.invalid
+        statusCode: 302
+      type: RequestRedirect
+    matches:
+    - path:
+        type: Exact
+        value: /.liveroute/c3b8a5bc5435b09a13d63614

@@ -160,6 +160,7 @@ spec:
   clusterIP: None
   ipFamilies:
   - IPv4
+  ipFamilyPolicy: SingleStack
   ports:
   - name: backend
     port: 8888
@@ -189,6 +190,7 @@ spec:
   clusterIP: None
   ipFamilies:
   - IPv4
+  ipFamilyPolicy: SingleStack
   ports:
   - name: backend
     port: 8081

@@ -163,6 +163,7 @@ spec:
   clusterIP: None
   ipFamilies:
   - IPv6
+  ipFamilyPolicy: SingleStack
   ports:
   - name: backend
     port: 8888
@@ -192,6 +193,7 @@ spec:
   clusterIP: None
   ipFamilies:
   - IPv4
+  ipFamilyPolicy: SingleStack
   ports:
   - name: backend
     port: 8888

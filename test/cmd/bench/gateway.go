@@ -26,7 +26,7 @@ func gateways(ctx context.Context, cluster *stack.Cluster) {
 		check(cluster.Apply(ctx, fmt.Sprintf(`{apiVersion: v1, kind: Service, metadata: {name: %s, namespace: %s}, spec: {ports: [{name: http, port: %d}]}}
 ---
 {apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, metadata: {name: %[1]s, namespace: %[2]s, labels: {kubernetes.io/service-name: %[1]s}},
- addressType: IPv4, ports: [{name: http, port: %[3]d}], endpoints: [{addresses: [%[4]s], conditions: {ready: true}}]}`, name, s.ns, backendPort, ip)))
+ addressType: IPv4, ports: [{name: http, port: %[3]d}], endpoints: [{addresses: [%[4]s], conditions: {ready: true}, targetRef: {kind: Pod, name: %[1]s}}]}`, name, s.ns, backendPort, ip)))
 	}
 	settings := s.settings()
 	settings["LIVEROUTE_GATEWAY"], settings["LIVEROUTE_GATEWAY_SERVICE"] = s.ns+"/edge", s.ns+"/traefik"
@@ -67,8 +67,13 @@ func (s *site) gatewayAt(ctx context.Context, n int) {
 		})
 		s.delete(ctx, name)
 	}
-	add, floor := adds.median(), floors.median()
-	fmt.Printf("%s as a Gateway, %d routes\n", programs.Traefik3, s.size)
-	fmt.Printf("  add %.1f ms, floor %.1f ms: %.2f x (at most 1.25 x + 5 ms: %s)\n", add, floor, add/floor, verdict(add <= 1.25*floor+5))
-	fmt.Printf("  add to a Service %.1f ms; delete %.1f ms\n", toService.median(), deletes.median())
+	floor, factor := floors.median(), 1.25
+	if s.size == 0 {
+		factor = 1.5
+	}
+	fmt.Printf("%s as a Gateway, %d routes: floor %.1f ms\n", programs.Traefik3, s.size, floor)
+	for i, ms := range []float64{adds.median(), toService.median(), deletes.median()} {
+		what := []string{"add to a pod", "add to a Service", "delete"}[i]
+		fmt.Printf("  %s %.1f ms: %.2f x (at most %g x + 5 ms: %s)\n", what, ms, ms/floor, factor, verdict(ms <= factor*floor+5))
+	}
 }

@@ -1,0 +1,70 @@
+package gateway
+
+import (
+	"fmt"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/kube/record"
+)
+
+func TestWhatIsRefusedBeforeAWrite(t *testing.T) {
+	traefik, nginx := implementation{controller: "traefik.io/gateway-controller"}, implementation{controller: "gateway.nginx.org/nginx-gateway-controller"}
+	onlyRewrites := implementation{declared: []gatewayv1.SupportedFeature{{Name: "HTTPRoute"}, {Name: pathRewrite}}}
+	overH2C := record.Backend{IP: aPod.IP, Scheme: "h2c"}
+	for _, c := range []struct {
+		on      implementation
+		route   route.Route
+		backend record.Backend
+		refusal string
+	}{
+		{onlyRewrites, route.Route{Path: "/jörg"}, aPod, ""},
+		{onlyRewrites, route.Route{Path: "/a", StripPrefix: true}, aPod, ""},
+		{onlyRewrites, route.Route{Path: "/a", Index: "/b"}, aPod, "index: this Gateway does not support HTTPRoutePathRedirect"},
+		{onlyRewrites, route.Route{}, overH2C, "h2c:"},
+		{implementation{}, route.Route{Path: "/a", Index: "/b"}, overH2C, ""},
+		{nginx, route.Route{}, overH2C, "h2c:"},
+		{nginx, route.Route{Path: "/a+b", StripPrefix: true}, aPod, "stripPrefix: this Gateway may take the path"},
+		{implementation{}, route.Route{Path: "/a+b"}, record.Backend{IP: aPod.IP, Path: "/v2"}, "the target's path:"},
+		{nginx, route.Route{Path: "/a+b", Probe: &route.Probe{}}, aPod, ""},
+		{traefik, route.Route{Path: "/a+b", StripPrefix: true}, aPod, ""},
+	} {
+		wantFault(t, c.on.refuse(revision(t, c.route, c.backend)), c.refusal)
+	}
+	if traefik.lingerTime() != 0 || nginx.lingerTime() == 0 || (implementation{}).lingerTime() == 0 {
+		t.Error("only Traefik is known to have no old workers")
+	}
+}
+
+func TestWhichServiceIsTheGateways(t *testing.T) {
+	on := func(port int) *corev1.Service {
+		return parse[corev1.Service](t, fmt.Sprintf("{metadata: {name: on-%d}, spec: {ports: [{port: %[1]d}]}}", port))
+	}
+	for _, c := range []struct {
+		labelled    []*corev1.Service
+		want, fault string
+	}{
+		{nil, "", "has 0 Services with the label"},
+		{[]*corev1.Service{on(8080)}, "on-8080", ""},
+		{[]*corev1.Service{on(9090), on(80)}, "on-80", ""},
+		{[]*corev1.Service{on(80), on(80)}, "", "LIVEROUTE_GATEWAY_SERVICE"},
+	} {
+		service, err := edgeWith(t, plainListener, "").chooseService(c.labelled)
+		if wantFault(t, err, c.fault); value(service).Name != c.want {
+			t.Errorf("got %q, want %q", value(service).Name, c.want)
+		}
+	}
+}
+
+func TestEveryConditionIsPassedOn(t *testing.T) {
+	o := parse[routeObject](t, `{metadata: {namespace: state}, status: {parents: [{parentRef: {name: public}, conditions: [
+  {type: Accepted, status: "True"}, {type: example.org/Programmed, status: "True"}, {type: PartiallyInvalid, status: "False"},
+  {type: BackendsAvailable, status: "False", reason: EndpointsNotFound}, {type: RouteRulesOverlap, status: "True", reason: Overlap, message: with a/b}]}]}}`)
+	const want = "[BackendsAvailable is False, with the reason EndpointsNotFound RouteRulesOverlap is True, with the reason Overlap: with a/b]"
+	if got := fmt.Sprint(o.verdict(edgeName).remarks); got != want {
+		t.Errorf("got %s", got)
+	}
+}
