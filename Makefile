@@ -6,7 +6,7 @@ DIST ?= dist
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 BINDIR ?= $(or $(shell go env GOBIN),$(shell go env GOPATH)/bin)
 
-.PHONY: help run demo test test-unit test-cluster acceptance lint soak fuzz bench bench-cluster baseline generate install image dist
+.PHONY: help run demo test test-unit test-cluster acceptance conformance lint soak fuzz bench bench-cluster baseline generate install image dist
 
 run: ## Start a local stack, make a route, and stay up
 	@$(STACK) run
@@ -20,12 +20,16 @@ test: lint test-unit ## Lint, and run every test
 test-unit: ## Run the tests that need no other program
 	go test -race ./...
 
-test-cluster: ## Start a real node in private namespaces, and run the acceptance suite on it. It needs root
+test-cluster: ## Start a real node in private namespaces, and run the acceptance and conformance suites on it. It needs root
 	@$(NODE) make acceptance
 	go -C test test -count=1 -timeout=1h ./cmd/node -node
 
 acceptance: ## Run the acceptance suite on the cluster in KUBECONFIG, with images in REGISTRY
 	$(ACCEPTANCE) $(FLAGS)
+
+conformance: ## Test GATEWAY=namespace/name[/listener] of the cluster in KUBECONFIG, with images in REGISTRY
+	$(if $(GATEWAY)$(LIVEROUTE_NODE),,$(error set GATEWAY to namespace/name or namespace/name/listener))
+	$(ACCEPTANCE) -run TestConformance -gateway "$(GATEWAY)" -gateway-service "$(GATEWAY_SERVICE)" $(FLAGS)
 
 lint: ## Run the linters and type checkers
 	go vet ./...

@@ -153,7 +153,7 @@ func restartTraefik(s *site) {
 	old := strings.Fields(s.kubectl("-n", s.edge, "get", "pods", "-o", "name"))
 	s.underLoad("restart", func() {
 		s.kubectl("-n", s.edge, "rollout", "restart", "deployment/traefik")
-		s.kubectl("-n", s.edge, "rollout", "status", "deployment/traefik", "--timeout="+patience.String())
+		s.awaitTraefik()
 		s.kubectl(append([]string{"-n", s.edge, "wait", "--for=delete", "--timeout=" + patience.String()}, old...)...)
 	})
 }

@@ -42,7 +42,8 @@ func (p *pod) route(path string) route.Route {
 // unreachable is the status with which a pod says that it could not connect.
 const unreachable = 599
 
-// call makes one request, and returns its status and body as "200 text". headers are names and values in turn.
+// call makes one request, and returns its status and body as "200 text", or "redirect /path" for one that the client does not follow.
+// headers are names and values in turn.
 func (p *pod) call(ctx context.Context, method, url, body string, headers ...string) string {
 	req, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
 	if err != nil {
@@ -57,6 +58,9 @@ func (p *pod) call(ctx context.Context, method, url, body string, headers ...str
 	}
 	defer func() { _ = resp.Body.Close() }()
 	text, _ := io.ReadAll(resp.Body)
+	if to, err := resp.Location(); err == nil && resp.StatusCode/100 == 3 {
+		return "redirect " + to.EscapedPath()
+	}
 	return fmt.Sprint(resp.StatusCode, " ", strings.TrimSpace(string(text)))
 }
 

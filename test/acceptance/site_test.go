@@ -1,6 +1,7 @@
 package acceptance
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/base64"
@@ -42,6 +43,7 @@ type site struct {
 	arch             string // of the nodes
 	own, edge, users string
 	eventing, oidc   bool
+	images           string // how their tags begin
 	puppetImage      string
 	token            string
 	// hub is the pod from which the tests call.
@@ -56,7 +58,25 @@ func (s *site) in(t testing.TB) *site {
 	return &other
 }
 
+// newSite installs the function with a Traefik of its own.
 func newSite(t testing.TB) *site {
+	s := newEmptySite(t, (*site).addTraefikCRDs)
+	if s.eventing = s.hasCRD("brokers.eventing.knative.dev"); s.eventing {
+		s.oidc = s.get("knative-eventing", "configmap/config-features", "{.data.authentication-oidc}") == "enabled"
+	}
+	s.make("install", "BINDIR="+s.dir)
+	// An ingress class keeps its routes from the cluster's own Traefik.
+	s.installTraefik("providers.kubernetesCRD.namespaces={" + s.users + "},providers.kubernetesCRD.ingressClass=" + s.own)
+	s.hub = s.startPod("hub")
+	s.install(fmt.Sprintf(`
+settings: {traefikService: %[1]s/traefik, publicURL: %[2]q}
+classes: {default: {ingressClass: %[3]s, annotations: {kubernetes.io/ingress.class: %[3]s}}}`, s.edge, s.front(), s.own))
+	s.awaitTraefik()
+	return s
+}
+
+// newEmptySite adds any CRDs, makes the namespaces, and pushes the images.
+func newEmptySite(t testing.TB, crds func(*site)) *site {
 	if *registry == "" {
 		t.Skip("this needs a cluster; run make test-cluster, or make acceptance REGISTRY=...")
 	}
@@ -71,19 +91,15 @@ func newSite(t testing.TB) *site {
 	if !s.hasCRD("services.serving.knative.dev") {
 		t.Fatal("the cluster has no Knative Serving")
 	}
-	if s.eventing = s.hasCRD("brokers.eventing.knative.dev"); s.eventing {
-		s.oidc = s.get("knative-eventing", "configmap/config-features", "{.data.authentication-oidc}") == "enabled"
-	}
 	s.arch = s.get("", "nodes", "{.items[0].status.nodeInfo.architecture}")
-	s.addTraefikCRDs()
+	if crds != nil {
+		crds(s) // first, so that they go last
+	}
 	t.Cleanup(s.remove)
 	for _, namespace := range []string{s.edge, s.users} {
 		s.kubectl("create", "namespace", namespace)
 	}
 	s.pushImages()
-	s.installTraefik()
-	s.hub = s.startPod("hub")
-	s.install()
 	return s
 }
 
@@ -105,12 +121,21 @@ func (s *site) addTraefikCRDs() {
 	s.tidy(programs.Kubectl, crds, "create", "-f", "-")
 }
 
+// pushedBy names the first site, whose images the others share.
+var pushedBy string
+
 func (s *site) pushImages() {
+	s.images = cmp.Or(pushedBy, s.own)
+	if s.puppetImage = *registry + "/liveroute-test-puppet:" + s.images; pushedBy != "" {
+		return
+	}
 	s.pushFunction("1")
-	s.make("install", "BINDIR="+s.dir)
-	s.puppetImage = *registry + "/liveroute-test-puppet:" + s.own
 	s.ok(images.BuildPuppet(s.ctx, s.arch, filepath.Join(s.dir, "puppet")))
 	s.ok(images.Push(s.ctx, s.arch, filepath.Join(s.dir, "puppet"), s.puppetImage))
+	pushedBy = s.own
+}
+
+func (s *site) pushTraefik() {
 	if *traefikImage != "" {
 		return
 	}
@@ -127,26 +152,29 @@ func (s *site) pushFunction(version string) string {
 	return "image.tag=" + s.tag(version)
 }
 
-func (s *site) tag(version string) string { return s.own + "-" + version }
+func (s *site) tag(version string) string { return s.images + "-" + version }
 
-// installTraefik runs a Traefik with the shipped values. An ingress class keeps its routes from the cluster's own.
-func (s *site) installTraefik() {
+// installTraefik runs a Traefik with the shipped values, and those that are set here.
+func (s *site) installTraefik(set string) {
+	s.pushTraefik()
 	shipped := string(must(os.ReadFile(filepath.Join(stack.Root(), "config/traefik/values.yaml")))(s))
 	values := strings.Replace(shipped, "kubernetes.io/metadata.name: liveroute", "kubernetes.io/metadata.name: "+s.own, 1)
-	must(s.try(programs.Helm, values, "install", "traefik", "test/traefikchart", "-n", s.edge, "-f", "-", "--set", "image="+*traefikImage,
-		"--set", "providers.kubernetesCRD.namespaces={"+s.users+"},providers.kubernetesCRD.ingressClass="+s.own))(s)
+	must(s.try(programs.Helm, values, "install", "traefik", "test/traefikchart", "-n", s.edge, "-f", "-", "--set", "image="+*traefikImage, "--set", set))(s)
 }
 
-func (s *site) install() {
-	values := fmt.Sprintf(`
+func (s *site) awaitTraefik() {
+	s.kubectl("-n", s.edge, "rollout", "status", "deployment/traefik", "--timeout="+patience.String())
+}
+
+// install installs the chart, with values that say which proxy it is for.
+func (s *site) install(proxy string) {
+	values := proxy + fmt.Sprintf(`
 namespaces: [%[1]s]
 users: [{kind: ServiceAccount, name: operator, namespace: %[1]s}]
-settings: {traefikService: %[2]s/traefik, publicURL: %[3]q}
-classes: {default: {ingressClass: %[4]s, annotations: {kubernetes.io/ingress.class: %[4]s}}}
 function: {annotations: {autoscaling.knative.dev/window: 6s}}
 sweep: {suspend: true} # so that it wakes nothing unasked
-eventing: {enabled: %[5]t, oidc: %[6]t, senders: [%[1]s/default]}
-services: {enabled: %[5]t}`, s.users, s.edge, s.front(), s.own, s.eventing, s.oidc)
+eventing: {enabled: %[2]t, oidc: %[3]t, senders: [%[1]s/default]}
+services: {enabled: %[2]t}`, s.users, s.eventing, s.oidc)
 	must(s.try(programs.Helm, values, "install", "liveroute", "config/chart", "-n", s.own, "--create-namespace", "-f", "-",
 		"--set", "image.repository="+*registry+"/liveroute", "--set", "image.tag="+s.tag("1")))(s)
 	kinds := "ksvc" // for which Helm's --wait is not reliable on a first install
@@ -154,7 +182,6 @@ services: {enabled: %[5]t}`, s.users, s.edge, s.front(), s.own, s.eventing, s.oi
 		kinds += ",brokers,triggers,apiserversources"
 	}
 	s.kubectl("-n", s.own, "wait", "--for=condition=Ready", kinds, "--all", "--timeout="+patience.String())
-	s.kubectl("-n", s.edge, "rollout", "status", "deployment/traefik", "--timeout="+patience.String())
 	s.kubectl("-n", s.own, "wait", "--for=condition=Complete", "jobs", "--all", "--timeout="+patience.String()) // or it would wake the function later
 	s.token = s.secret("token")
 	s.api = must(client.New(s.functionURL(), s.token, client.WithHTTPClient(s.hub.client), client.WithRetries(0)))(s)
@@ -172,9 +199,15 @@ func (s *site) remove() {
 	if s.Failed() && s.ctx.Err() == nil {
 		s.explain()
 	}
-	// The release has objects outside its namespace.
+	// The releases have objects outside their namespaces.
+	s.tidy(programs.Helm, "", "uninstall", "traefik", "-n", s.edge, "--ignore-not-found")
 	s.tidy(programs.Helm, "", "uninstall", "liveroute", "-n", s.own, "--ignore-not-found")
-	s.tidy(programs.Kubectl, "", "delete", "namespace", s.own, s.edge, s.users, "--ignore-not-found", "--timeout="+patience.String())
+	namespaces := []string{"delete", "namespace", s.own, s.edge, s.users, "--ignore-not-found"}
+	if onOwnNode { // where no one minds that the function's pod drains for half a minute more
+		s.tidy(programs.Kubectl, "", append(namespaces, "--wait=false")...)
+		s.tidy(programs.Kubectl, "", "-n", s.own, "delete", "pods", "--all", "--force", "--wait=false")
+	}
+	s.tidy(programs.Kubectl, "", append(namespaces, "--timeout="+patience.String())...)
 }
 
 // tidy runs a program even after Ctrl-C.

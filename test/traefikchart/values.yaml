@@ -6,4 +6,5 @@ ports:
   websecure: {port: 8443}
   metrics: {port: 9100}
 providers:
-  kubernetesCRD: {namespaces: [], crossProviderNamespaces: [], labelSelector: "", ingressClass: ""}
+  kubernetesCRD: {enabled: true, namespaces: [], crossProviderNamespaces: [], labelSelector: "", ingressClass: ""}
+  kubernetesGateway: {enabled: false}

@@ -44,5 +44,6 @@ func main() {
 // prepare builds what the acceptance suite will build again, since the node has no network to download from.
 func prepare(ctx context.Context) error {
 	_, suiteErr := stack.Go(ctx, stack.Root(), "-C", "test", "list", "-deps", "-test", "./acceptance")
-	return errors.Join(release.Prebuild(ctx), suiteErr, programs.FromEnvironment().Ensure(ctx, programs.Helm))
+	_, crdErr := stack.GatewayCRDs(ctx)
+	return errors.Join(release.Prebuild(ctx), suiteErr, crdErr, programs.FromEnvironment().Ensure(ctx, programs.Helm))
 }

@@ -28,7 +28,11 @@ stringData:
 ---
 apiVersion: v1
 kind: Service
-metadata: {name: traefik}
+metadata:
+  name: traefik
+  {{- if .Values.providers.kubernetesGateway.enabled }}
+  labels: {gateway.networking.k8s.io/gateway-name: traefik}
+  {{- end }}
 spec:
   selector: {app.kubernetes.io/name: traefik}
   ports: [{name: web, port: 80, targetPort: 8000}, {name: websecure, port: 443, targetPort: 8443}]
@@ -63,10 +67,15 @@ spec:
             - --ping=true
             - --providers.file.filename=/certificate/tls.yaml
             - --providers.file.watch=false
+            {{- if .Values.providers.kubernetesGateway.enabled }}
+            - --providers.kubernetesgateway=true
+            {{- end }}
+            {{- if $crd.enabled }}
             - --providers.kubernetescrd.namespaces={{ join "," $crd.namespaces }}
             - --providers.kubernetescrd.ingressclass={{ $crd.ingressClass }}
             - --providers.kubernetescrd.allowemptyservices={{ $crd.allowEmptyServices }}
             - --providers.kubernetescrd.disableclusterscoperesources=true
+            {{- end }}
             - --global.checknewversion=false
             - --global.sendanonymoususage=false
             {{- toYaml .Values.additionalArguments | nindent 12 }}
