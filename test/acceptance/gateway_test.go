@@ -37,7 +37,7 @@ type gateway struct {
 }
 
 func newGateway(t *testing.T) *gateway {
-	g, name, service := new(gateway), *gatewayName, *gatewayService
+	g, name := new(gateway), *gatewayName
 	switch {
 	case name != "":
 		g.site = newEmptySite(t, nil)
@@ -45,7 +45,7 @@ func newGateway(t *testing.T) *gateway {
 		g.site = newEmptySite(t, (*site).addGatewayCRDs)
 		g.installTraefik("providers.kubernetesGateway.enabled=true,providers.kubernetesCRD.enabled=false,extraObjects=null,deployment.readinessPath=/ping,deployment.lifecycle=null")
 		g.awaitTraefik()
-		name, service = g.edge+"/traefik", g.edge+"/traefik"
+		name = g.edge + "/traefik"
 	default:
 		t.Skip("this needs a Gateway; run make conformance GATEWAY=... REGISTRY=...")
 	}
@@ -56,8 +56,8 @@ func newGateway(t *testing.T) *gateway {
 	g.joinListener(parts[0], parts[1], parts[2])
 	behind := g.findService(parts[0], parts[1])
 	settings := fmt.Sprintf("gateway: %q", name)
-	if service != "" {
-		settings += fmt.Sprintf(", gatewayService: %q", service)
+	if *gatewayService != "" {
+		settings += fmt.Sprintf(", gatewayService: %q", *gatewayService)
 	}
 	g.hub, g.blue, g.green = g.startPod("hub"), g.startPod("blue"), g.startPod("green")
 	g.hub.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
