@@ -84,6 +84,9 @@ func readImplementation(ctx context.Context, client *kube.Client, name gatewayv1
 
 func (i implementation) isTraefik() bool { return i.controller == "traefik.io/gateway-controller" }
 
+// choosesHostFirst is as the specification has it. nginx and Envoy then look no further, so that a route for a host hides all without one.
+func (i implementation) choosesHostFirst() bool { return i.controller != "" && !i.isTraefik() }
+
 // lingerTime is as for probe.Steady. Traefik swaps its table within one process.
 func (i implementation) lingerTime() time.Duration {
 	if i.isTraefik() {

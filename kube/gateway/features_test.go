@@ -8,6 +8,7 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/kube/probe"
 	"github.com/liveroute/liveroute/kube/record"
 )
 
@@ -66,5 +67,18 @@ func TestEveryConditionIsPassedOn(t *testing.T) {
 	const want = "[BackendsAvailable is False, with the reason EndpointsNotFound RouteRulesOverlap is True, with the reason Overlap: with a/b]"
 	if got := fmt.Sprint(o.verdict(edgeName).remarks); got != want {
 		t.Errorf("got %s", got)
+	}
+}
+
+// With the public host, it would hide the route / that has none.
+func TestARouteIsGivenAHostOnlyWhereThePathDecidesFirst(t *testing.T) {
+	site := neighbourhood{indexOf(parse[neighbour](t, `{metadata: {namespace: shop, name: site},
+  spec: {parentRefs: [{name: public, namespace: state}], hostnames: [shop.example], rules: [{matches: [{path: {type: PathPrefix, value: /}}]}]}}`))}
+	for controller, want := range map[string]string{"traefik.io/gateway-controller": "hub.example", "": "hub.example", "gateway.nginx.org/nginx-gateway-controller": ""} {
+		state := edgeWith(t, plainListener, "")
+		state.controller = controller
+		if _, got := site.place(state, revision(t, route.Route{Path: "/user/ada"}), probe.Client{Host: "hub.example"}, true); got != want {
+			t.Errorf("%s: got %q", controller, got)
+		}
 	}
 }

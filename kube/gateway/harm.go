@@ -35,7 +35,7 @@ func (n neighbourhood) place(state State, rev *record.Revision, client probe.Cli
 			continue
 		}
 		p.Only = append(p.Only, string(l.Name))
-		if i := slices.IndexFunc(attached, func(h matcher) bool { return losesTo(r, h, l, client.Host) }); i >= 0 {
+		if i := slices.IndexFunc(attached, func(h matcher) bool { return losesTo(r, h, l, client.Host) }); i >= 0 && !state.choosesHostFirst() {
 			site = attached[i].name()
 		}
 	}
@@ -56,7 +56,7 @@ func (n neighbourhood) place(state State, rev *record.Revision, client probe.Cli
 }
 
 // losesTo reports whether a route that names hosts would lose requests to one without any, on other hosts than the clients' own.
-// The specification has the hostname decide first, but an implementation may let the longer path win.
+// That is where the longer path wins.
 func losesTo(r route.Route, h matcher, l Listener, own string) bool {
 	_, isRecord := record.IDOf(h.Metadata.Name)
 	switch names := h.Spec.Hostnames; {
@@ -69,8 +69,7 @@ func losesTo(r route.Route, h matcher, l Listener, own string) bool {
 	}
 }
 
-// hiddenBy refuses a new route for the public host while routes without a host are reached there. Only
-// Traefik is known to go on to those: nginx and Envoy choose a host's routes first, and look no further.
+// hiddenBy refuses a new route for the public host while routes without a host are reached there.
 func (p *proxy) hiddenBy(ctx context.Context, others *neighbours, state State, rev *record.Revision, listeners []Listener) error {
 	r := rev.Route
 	if rev.ID != "" || state.isTraefik() || r.Protocol != route.HTTP || p.PublicURL == nil || r.Host != strings.ToLower(p.PublicURL.Hostname()) {

@@ -40,7 +40,7 @@ func Steady(check Check, linger func(context.Context) time.Duration, glance func
 				}
 				return Seen{}, errUnsteady
 			}
-			seen, err := poll(ctx, thorough)
+			seen, err := poll(ctx, thorough || !s.since.IsZero()) // the first may have been
 			switch blocked := IsBlocked(err); {
 			case wait == 0 || isHopeless(err):
 			case err != nil && !blocked:

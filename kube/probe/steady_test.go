@@ -8,6 +8,21 @@ import (
 	"time"
 )
 
+func TestWhatOnlyAThoroughLookShowsBecomesSteadyToo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		check := Polling(func(_ context.Context, _ Replica, thorough bool) (Seen, error) {
+			return Seen{}, map[bool]error{false: errors.New("was asked on one listener")}[thorough]
+		})
+		if report := oneReplica(nil).AwaitCheck(ctx, func(*Confirmation) Check {
+			return Steady(check, func(context.Context) time.Duration { return LingerTime }, nil)
+		}); !report.Passed() {
+			t.Error(report.Detail)
+		}
+	})
+}
+
 func TestAReplicaWithOldWorkers(t *testing.T) {
 	const reload = time.Second
 	old := errors.New("has the old table")
