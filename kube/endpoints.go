@@ -31,13 +31,14 @@ func (c *Client) SlicesOf(ctx context.Context, namespace, service string) ([]*di
 	return listShared[*discoveryv1.EndpointSlice](ctx, c, EndpointSlices, namespace, Query{Labels: discoveryv1.LabelServiceName + "=" + service})
 }
 
-// ChangedSince reports whether one of a Service's EndpointSlices, as first written, has been changed after a time.
-func (c *Client) ChangedSince(ctx context.Context, namespace, service string, since time.Time) (bool, error) {
-	all, err := c.SlicesOf(ctx, namespace, service)
-	return slices.ContainsFunc(all, func(slice *discoveryv1.EndpointSlice) bool {
-		recent := func(write metav1.ManagedFieldsEntry) bool { return write.Time == nil || write.Time.After(since) }
-		return slice.Generation > 1 && (slice.ManagedFields == nil || slices.ContainsFunc(slice.ManagedFields, recent))
-	}), err
+// CachedSlicesOf is SlicesOf from the API server's cache, which costs it far less, and may be a little behind.
+func (c *Client) CachedSlicesOf(ctx context.Context, namespace, service string) ([]*discoveryv1.EndpointSlice, error) {
+	return listShared[*discoveryv1.EndpointSlice](ctx, c, EndpointSlices, namespace, Query{Labels: discoveryv1.LabelServiceName + "=" + service, Cached: true})
+}
+
+// WrittenSince reports whether a slice was made or changed after a time, or does not say.
+func WrittenSince(slice *discoveryv1.EndpointSlice, since time.Time) bool {
+	return slice.ManagedFields == nil || slices.ContainsFunc(slice.ManagedFields, func(write metav1.ManagedFieldsEntry) bool { return write.Time == nil || write.Time.After(since) })
 }
 
 // Servers holds each host:port that a proxy may dial, and whether it may get new requests.

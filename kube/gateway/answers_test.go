@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"cmp"
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
@@ -53,7 +55,12 @@ func (g smallGateway) ask(t *testing.T, rec *record.Record) error {
 	server := httptest.NewServer(g)
 	defer server.Close()
 	visit := &probe.Visit{Port: probe.Port{Address: server.Listener.Addr().String()}, Host: "a.example"}
-	return questions{memory: new(probe.Memory), rec: rec, rev: cmp.Or(rec.Staged, rec.Active), visit: visit}.http(t.Context(), Listener{})
+	err := questions{memory: new(probe.Memory), rec: rec, rev: cmp.Or(rec.Staged, rec.Active), visit: visit}.http(t.Context(), Listener{})
+	var d doubts
+	if first := d.resolve(probe.Replica{}, err, time.Now()); errors.As(err, new(doubtful)) && (probe.IsBlocked(first) || errors.As(first, new(ruleMissing))) {
+		t.Errorf("a replica that only lags gives this too: %v", first)
+	}
+	return d.resolve(probe.Replica{}, err, time.Now().Add(doubtTime))
 }
 
 func answering(status int, body string) http.HandlerFunc {
@@ -144,6 +151,18 @@ func TestAGatewayThatDropsARule(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestASilentDestinationExcusesNoOther(t *testing.T) {
+	t.Parallel()
+	backend := httptest.NewServer(http.HandlerFunc(silent))
+	defer backend.Close()
+	var asked atomic.Int32
+	rec := recordOf(revision(t, route.Route{Path: "/app"}), revision(t, route.Route{Path: "/app"}, backendAt(backend), record.Backend{IP: "127.0.0.1", Port: 1}))
+	inTurn := func(w http.ResponseWriter, r *http.Request) {
+		[]http.HandlerFunc{answering(500, ""), silent}[asked.Add(1)%2](w, r)
+	}
+	wantFault(t, smallGateway{rules: renderer.spec(rec).Rules, answer: inTurn}.ask(t, rec), "answers 500")
 }
 
 func TestABackendSeesNothingUntilTheRevisionIsLoaded(t *testing.T) {

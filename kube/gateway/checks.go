@@ -9,9 +9,11 @@ import (
 	"strconv"
 	"time"
 
+	discoveryv1 "k8s.io/api/discovery/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/probe"
 	"github.com/liveroute/liveroute/kube/record"
 )
@@ -61,20 +63,30 @@ func (c *check) steady(glance func(context.Context, probe.Replica) error, poll f
 func (c *check) serves(e probe.Serves) probe.Check {
 	poll := func(ctx context.Context, pod probe.Replica, _ bool) (probe.Seen, error) {
 		examine := func() (probe.Seen, error) { return c.examine(ctx, e, pod) }
-		if !c.mayHaveFormerServers(ctx, e) {
+		showsNew := func(server record.Backend) (probe.Seen, error) { return c.showsServer(ctx, e, pod, server) }
+		switch {
+		case !c.mayHaveFormerServers(ctx, e):
 			return examine()
+		case e.Revision.Route.Protocol != route.HTTP:
+			return probe.WithCurrentServers(ctx, c.Store, c.memory, e, examine, showsNew)
 		}
-		return probe.WithCurrentServers(ctx, c.Store, c.memory, e, examine, func(server record.Backend) (probe.Seen, error) { return c.showsServer(ctx, e, pod, server) })
+		// Until the sentinel is served, the badge will do, and spares the backend.
+		seen, err := probe.WithCurrentServers(ctx, c.Store, c.memory, e, func() (probe.Seen, error) { return probe.Seen{}, c.glance(ctx, e, pod) }, showsNew)
+		if err != nil {
+			return seen, err
+		}
+		return examine()
 	}
 	check := probe.Polling(poll)
 	if !e.Staged() && !e.ReadOnly { // no client comes on the strength of those
 		check = c.steady(func(ctx context.Context, pod probe.Replica) error { return c.glance(ctx, e, pod) }, poll)
 	}
+	var doubts doubts
 	return func(pod probe.Replica) probe.Poll {
 		poll := check(pod)
 		return func(ctx context.Context, thorough bool) (probe.Seen, error) {
 			seen, err := poll(ctx, thorough)
-			switch {
+			switch err = doubts.resolve(pod, err, time.Now()); {
 			case err == nil && !e.Staged():
 				seen.Warnings = seen.Warnings.With(c.remarks(ctx, e.Record)...)
 			case err != nil && !probe.IsUnsteady(err) && (thorough || probe.IsBlocked(err)):
@@ -86,7 +98,8 @@ func (c *check) serves(e probe.Serves) probe.Check {
 }
 
 // lagTime is how far a replica that has the latest routes is taken to be behind with EndpointSlices, at most.
-const lagTime = 10 * time.Minute
+// Kubernetes' client gives up on a dead connection after 45 s.
+const lagTime = time.Minute
 
 // mayHaveFormerServers reports whether an answer through the route could come from an address that it has lost. Otherwise the route's own evidence serves.
 func (c *check) mayHaveFormerServers(ctx context.Context, e probe.Serves) bool {
@@ -95,10 +108,13 @@ func (c *check) mayHaveFormerServers(ctx context.Context, e probe.Serves) bool {
 			return b.SelectsPod() && !e.KnownServers(b)[net.JoinHostPort(b.PodIP, strconv.Itoa(b.Port))]
 		}
 		service := e.Record.ServiceName(b)
-		changed, err := probe.Reread(c.memory, "changes of "+service, func() (bool, error) {
-			return c.Store.ChangedSince(ctx, e.Record.Namespace, service, time.Now().Add(-lagTime))
+		all, err := probe.Reread(c.memory, "slices of "+service, func() ([]*discoveryv1.EndpointSlice, error) {
+			return c.Store.SlicesOf(ctx, e.Record.Namespace, service)
 		})
-		return changed || err != nil
+		return err != nil || slices.ContainsFunc(all, func(slice *discoveryv1.EndpointSlice) bool {
+			// Someone else's new Service may have the name of an earlier one.
+			return (b.Service != "" || slice.Generation > 1) && kube.WrittenSince(slice, time.Now().Add(-lagTime))
+		})
 	})
 }
 

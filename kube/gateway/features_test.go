@@ -62,7 +62,7 @@ func TestWhichServiceIsTheGateways(t *testing.T) {
 
 func TestEveryConditionIsPassedOn(t *testing.T) {
 	o := parse[routeObject](t, `{metadata: {namespace: state}, status: {parents: [{parentRef: {name: public}, conditions: [
-  {type: Accepted, status: "True"}, {type: example.org/Programmed, status: "True"}, {type: PartiallyInvalid, status: "False"},
+  {type: Accepted, status: "True", reason: Accepted}, {type: example.org/Programmed, status: "True", reason: Programmed}, {type: PartiallyInvalid, status: "False"},
   {type: BackendsAvailable, status: "False", reason: EndpointsNotFound}, {type: RouteRulesOverlap, status: "True", reason: Overlap, message: with a/b}]}]}}`)
 	const want = "[BackendsAvailable is False, with the reason EndpointsNotFound RouteRulesOverlap is True, with the reason Overlap: with a/b]"
 	if got := fmt.Sprint(o.verdict(edgeName).remarks); got != want {

@@ -70,9 +70,14 @@ func losesTo(r route.Route, h matcher, l Listener, own string) bool {
 }
 
 // hiddenBy refuses a new route for the public host while routes without a host are reached there.
-func (p *proxy) hiddenBy(ctx context.Context, others *neighbours, state State, rev *record.Revision, listeners []Listener) error {
+func (p *proxy) hiddenBy(ctx context.Context, others *neighbours, around neighbourhood, state State, rev *record.Revision, listeners []Listener) error {
 	r := rev.Route
 	if rev.ID != "" || state.isTraefik() || r.Protocol != route.HTTP || p.PublicURL == nil || r.Host != strings.ToLower(p.PublicURL.Hostname()) {
+		return nil
+	}
+	ours := p.wanted(rev)
+	isStored := func(h matcher) bool { return h.name() == ours.name() && h.Spec.ParentRefs != nil }
+	if slices.ContainsFunc(around, func(listing index) bool { return slices.ContainsFunc(listing[ours.matches()[0].matchKey], isStored) }) {
 		return nil
 	}
 	hostless, err := others.list(ctx, listSource{kind: HTTPRoutes, labels: kube.ManagedByLabel + "=" + kube.Manager + ",!" + record.AnyHostSelector})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
@@ -35,18 +36,18 @@ func (c *check) holds(rec *record.Record) probe.Check {
 	})
 }
 
-// tagShown returns the active revision that a replica names in a route's badge, if it has one. Whatever has the path without it may be slow, or down.
+// tagShown returns the active revision that a replica names in a route's badge, if it has one. With an error, that is not known.
 func (c *check) tagShown(ctx context.Context, pod probe.Replica, r route.Route, path string) (tag string, fault error) {
 	state, err := c.state(ctx)
 	base, _ := c.BaseURL(ctx, r)
 	client := probe.ClientOf(base, r.Host)
 	for _, l := range state.arrivals(r, client) {
-		answer, visit, err := askBadge(ctx, c.Visit(state.Port(pod, l), client.Host), l, r.Host == "", path)
+		answer, _, err := askBadge(ctx, c.Visit(state.Port(pod, l), client.Host), l, r.Host == "", path)
 		if tag, _ = tagsIn(answer); tag != "" {
 			return tag, nil
 		}
-		if err != nil && !visit.PortAnswers(ctx) {
-			fault = err
+		if fault = cmp.Or(fault, err); answer.Status == http.StatusTooManyRequests {
+			fault = probe.ErrNoEvidence
 		}
 	}
 	return "", cmp.Or(err, fault)
@@ -64,20 +65,26 @@ func (c *check) lacks(e probe.Lacks) probe.Check {
 		listeners := slices.DeleteFunc(state.Listeners(protocol, e.Record.Namespace), func(l Listener) bool {
 			return (e.Last.Host != "" && !covers(l.hostname(), e.Last.Host)) || (protocol != route.HTTP && l.takesOneName())
 		})
-		byBadge := known && protocol == route.HTTP && e.CannotReturn
-		if !byBadge {
-			if err := c.caughtUp(ctx, state, pod, listeners, e.Record.Namespace, thorough); err != nil || !known {
-				return seen, err
+		gone := &record.Record{Namespace: cmp.Or(e.Last.Namespace, e.Record.Namespace), ID: e.Record.ID}
+		stillServes := func() (bool, error) {
+			if protocol != route.HTTP {
+				return slices.ContainsFunc(listeners, func(l Listener) bool { return stillPassesThrough(ctx, place{l, state, pod}, e.Last) }), nil
+			}
+			tag, err := c.tagShown(ctx, pod, e.Last.Route, badgePath(e.Tenant, gone))
+			return tag != "", err
+		}
+		if e.Held {
+			if serves, err := stillServes(); serves {
+				return seen, errStillServed
+			} else if err == nil { // or else whatever has the path now may be slow
+				return seen, nil
 			}
 		}
-		// Gateway API does not promise that a replica takes changes in order, so the route is asked for after a sentinel too.
-		if protocol == route.HTTP {
-			if tag, err := c.tagShown(ctx, pod, e.Last.Route, badgePath(e.Tenant, e.Record)); tag != "" {
-				return seen, errStillServed
-			} else if byBadge {
-				return seen, err
-			}
-		} else if slices.ContainsFunc(listeners, func(l Listener) bool { return stillPassesThrough(ctx, place{l, state, pod}, e.Last) }) {
+		if err := c.caughtUp(ctx, state, pod, listeners, e.Record.Namespace, thorough); err != nil || !known || e.Held {
+			return seen, err
+		}
+		// Gateway API does not promise that a replica takes changes in order.
+		if serves, _ := stillServes(); serves {
 			return seen, errStillServed
 		}
 		return seen, nil

@@ -52,7 +52,7 @@ func (q questions) http(ctx context.Context, l Listener) error {
 			if r := q.rev.Route; r.RedirectsToPage() && page == r.Path && location(astray.Answer).EscapedPath() == r.Page() { // which bears no header
 				continue
 			}
-			return astray.Explained(probe.Blocked(fmt.Errorf("has the route, but %w%s", err, escapesHint(page))))
+			return astray.Explained(ruleMissing{probe.Blocked(fmt.Errorf("has the route, but %w%s", err, escapesHint(page)))})
 		}
 		if err != nil {
 			return err
@@ -96,10 +96,10 @@ func (q questions) trials(ctx context.Context, all []trialRule) error {
 		if len(t.backends) > 1 {
 			asks = probe.AsksEach * len(t.backends)
 		}
-		for range asks {
+		for silences := 0; asks > 0 && silences < len(t.backends); asks-- { // each of which takes its time
 			err := q.reaches(ctx, t.path, t.arriving(q.rev), t.backends)
 			if errors.Is(err, errBackendSilent) { // no neighbour has this path
-				break
+				silences++
 			} else if err != nil {
 				return failedTrial(t, err)
 			}
@@ -114,7 +114,7 @@ func (q questions) probes(ctx context.Context, all []trialRule) error {
 		err := probe.AskEachServer(ctx, q.store, q.memory, q.rec, t.backends, func(ctx context.Context) error {
 			visit := *q.visit // since they go side by side
 			answer, err := q.ask(ctx, &visit, probe.BackendTime, t.path)
-			if errors.Is(err, probe.ErrSilent) && visit.PortAnswers(ctx) {
+			if errors.Is(err, probe.ErrSilent) && q.stillAnswers(ctx) {
 				return probe.Refuted(err)
 			} else if err != nil {
 				return err
@@ -130,13 +130,16 @@ func (q questions) probes(ctx context.Context, all []trialRule) error {
 
 func failedTrial(t trialRule, err error) error {
 	if astray := (probe.Astray{}); errors.As(err, &astray) {
-		err = astray.Explained(probe.Refuted(ruleDropped{fmt.Errorf("has this revision, but %s", err.Error())}))
+		fault := probe.Refuted(fmt.Errorf("has this revision, but %s", err.Error()))
+		err = astray.Explained(doubtful{fault, ruleMissing{fault}})
 	}
 	return fmt.Errorf("%w (%s)", err, probe.Describe(t.backends...))
 }
 
-// ruleDropped is the fault of a replica that has a revision's badge, but not a rule beside it.
-type ruleDropped struct{ error }
+// ruleMissing is the fault of a replica that has a revision's badge, but does not give a request to the rule beside it.
+type ruleMissing struct{ error }
+
+func (r ruleMissing) Unwrap() error { return r.error }
 
 // ask sends a request that one of the revision's rules must take.
 func (q questions) ask(ctx context.Context, visit *probe.Visit, limit time.Duration, path string) (probe.Answer, error) {
@@ -157,7 +160,7 @@ var errBackendSilent = errors.New("has the route, but its backend does not answe
 func (q questions) reaches(ctx context.Context, path, arriving string, backends []record.Backend) error {
 	answer, err := q.ask(ctx, q.visit, probe.AnswerTime, path)
 	switch {
-	case errors.Is(err, probe.ErrSilent) && q.visit.PortAnswers(ctx) && q.checkServed(ctx, probe.Answer{}, arriving, backends) == nil:
+	case errors.Is(err, probe.ErrSilent) && q.stillAnswers(ctx) && q.checkServed(ctx, probe.Answer{}, arriving, backends) == nil:
 		return errBackendSilent
 	case err != nil:
 		return err
@@ -165,6 +168,13 @@ func (q questions) reaches(ctx context.Context, path, arriving string, backends 
 		return q.checkServed(ctx, answer, arriving, backends)
 	}
 	return nil
+}
+
+// stillAnswers reports whether a silence is not the replica's own. A backend may have every path but the badge's.
+func (q questions) stillAnswers(ctx context.Context) bool {
+	visit := *q.visit
+	_, err := visit.Ask(ctx, badgePath(q.rec.Tenant, q.rec))
+	return err == nil
 }
 
 // triedAServer tells the 503 of Envoy and agentgateway for a connection that failed from theirs for having no endpoints.
@@ -196,7 +206,8 @@ func (q questions) checkServed(ctx context.Context, through probe.Answer, path s
 			}
 		}
 		if through.Status == http.StatusServiceUnavailable && asked > 0 && refused == asked {
-			return probe.Blocked(errors.New("has the route, but answers 503 as it would without a server, and the backend does not take connections yet"))
+			fault := errors.New("has the route, but answers 503 as it would without a server, and the backend does not take connections yet")
+			return doubtful{probe.Refuted(fault), probe.Blocked(fault)}
 		}
 		return probe.Refuted(fmt.Errorf("has the route, but answers %d as it would without its Service or servers", through.Status))
 	})

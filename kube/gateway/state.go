@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -21,8 +22,8 @@ type State struct {
 	// Object and Service are nil if they do not exist.
 	Object  *gatewayv1.Gateway
 	Service *corev1.Service
-	// noService says why no Service was found, where none is named.
-	noService error
+	// noService says why no Service was found, where none is named, and noPod which of its endpoints is no pod.
+	noService, noPod error
 	// podPorts holds the numbers on a replica, by the names of the Service's ports.
 	podPorts map[string]int
 }
@@ -70,8 +71,12 @@ func (p *proxy) readState(ctx context.Context) (State, error) {
 	if p.ServiceName == "" {
 		s.Service, s.noService = s.chooseService(labelled)
 	}
-	if pods, _ := p.replicasIn(ctx, s); pods != nil { // having none shows when they are asked
-		s.podPorts = pods[0].Ports
+	if s.noService == nil {
+		namespace, name := p.serviceIn(s)
+		all, _ := p.client.CachedSlicesOf(ctx, namespace, name) // having none shows when they are asked
+		if pods := probe.PodsIn(all); pods != nil {
+			s.podPorts, s.noPod = pods[0].Ports, onlyPods(pods, name)
+		}
 	}
 	return s, nil
 }
@@ -94,8 +99,8 @@ func (s State) chooseService(labelled []*corev1.Service) (*corev1.Service, error
 // checkUsable refuses a route that nothing could confirm.
 func (s State) checkUsable(r route.Route) error {
 	switch {
-	case s.noService != nil:
-		return route.Unavailable.Errorf("%w", s.noService)
+	case s.noService != nil || s.noPod != nil:
+		return route.Unavailable.Errorf("%w", cmp.Or(s.noService, s.noPod))
 	case r.Protocol == route.Passthrough && s.Listeners(r.Protocol, "") == nil:
 		return route.Invalid.Errorf("passthrough: the Gateway %s has no listener with protocol TLS and tls.mode Passthrough", s.Ref)
 	}
@@ -113,17 +118,26 @@ func (p *proxy) Replicas(ctx context.Context) (_ []probe.Replica, err error) {
 	return p.replicasIn(ctx, s)
 }
 
-// replicasIn refuses any other endpoint than a pod, which may be a placeholder with a stranger's address.
 func (p *proxy) replicasIn(ctx context.Context, s State) ([]probe.Replica, error) {
-	namespace, name := p.ServiceNamespace, p.ServiceName
 	if s.noService != nil {
 		return nil, s.noService
-	} else if name == "" {
-		namespace, name = s.Service.Namespace, s.Service.Name
 	}
+	namespace, name := p.serviceIn(s)
 	all, err := probe.ReplicasBehind(ctx, p.client, namespace, name)
-	if i := slices.IndexFunc(all, func(r probe.Replica) bool { return !r.IsPod }); i >= 0 {
-		return nil, fmt.Errorf("the endpoint %s of the Service %s/%s is no pod, so it is not asked; liveroute cannot confirm routes on a Gateway that runs on the nodes or outside the cluster", all[i].IP, namespace, name)
+	return all, cmp.Or(err, onlyPods(all, name))
+}
+
+func (p *proxy) serviceIn(s State) (namespace, name string) {
+	if p.ServiceName != "" {
+		return p.ServiceNamespace, p.ServiceName
 	}
-	return all, err
+	return s.Service.Namespace, s.Service.Name
+}
+
+// onlyPods refuses any other endpoint, which may be a placeholder with a stranger's address.
+func onlyPods(all []probe.Replica, service string) error {
+	if i := slices.IndexFunc(all, func(r probe.Replica) bool { return !r.IsPod }); i >= 0 {
+		return fmt.Errorf("the endpoint %s of the Gateway's Service %s is no pod, so it is not asked; liveroute cannot confirm routes on a Gateway that runs on the nodes or outside the cluster", all[i].IP, service)
+	}
+	return nil
 }

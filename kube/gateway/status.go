@@ -76,7 +76,7 @@ func (o *routeObject) verdict(g Ref) (v verdict) {
 
 func allIsWell(c metav1.Condition) bool {
 	good := slices.Contains([]string{"Accepted", "ResolvedRefs", "Programmed"}, path.Base(c.Type))
-	return (good && c.Status == metav1.ConditionTrue) || (c.Type == string(gatewayv1.RouteConditionPartiallyInvalid) && c.Status == metav1.ConditionFalse)
+	return (good && c.Status == metav1.ConditionTrue && c.Reason == path.Base(c.Type)) || (c.Type == string(gatewayv1.RouteConditionPartiallyInvalid) && c.Status == metav1.ConditionFalse)
 }
 
 // describeCondition puts a condition in words.
@@ -129,7 +129,7 @@ func (v verdict) explain(e probe.Serves, fault, vacant error) error {
 		return c != nil && slices.Contains([]string{"UnsupportedValue", "IncompatibleFilters", "UnsupportedProtocol"}, c.Reason)
 	}
 	switch {
-	case lacksFeature(v.refusal), lacksFeature(v.badReference), v.partly && (probe.IsBlocked(fault) || errors.As(fault, new(ruleDropped))):
+	case lacksFeature(v.refusal), lacksFeature(v.badReference), v.partly && errors.As(fault, new(ruleMissing)):
 		return probe.Unsupported(fmt.Errorf("this Gateway does not support %s: %s", blame(e.Revision), said))
 	case v.refusal != nil:
 		return probe.Hopeless(probe.Refuted(withRemarks(fault)))

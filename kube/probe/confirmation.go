@@ -17,7 +17,7 @@ type Confirmation struct {
 	Store *record.Store
 	// Size is the number of its checks.
 	Size int
-	// Once is set if they only look, and wait for nothing but their own sentinels.
+	// Once is set if they only look, and wait only for a replica that passes soon.
 	Once bool
 
 	sentinels   sync.Map // a purpose to its *sentinel

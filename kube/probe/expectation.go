@@ -55,6 +55,8 @@ type Lacks struct {
 	Last route.Result
 	// CannotReturn is set if no replica that lacks the route now can still come to serve it, as one can that never saw it.
 	CannotReturn bool
+	// Held is set if that is known because all of them met Holds just before the delete.
+	Held bool
 }
 
 // Holds expects a replica to have read a record's active revision, whether or not that serves.

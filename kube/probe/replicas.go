@@ -48,15 +48,15 @@ func (r Replica) String() string {
 // are being deleted, each once. Having none is an error.
 func ReplicasBehind(ctx context.Context, client *kube.Client, namespace, service string) ([]Replica, error) {
 	all, err := client.SlicesOf(ctx, namespace, service)
-	pods := stillListening(ctx, podsIn(all))
+	pods := stillListening(ctx, PodsIn(all))
 	if err == nil && len(pods) == 0 {
 		err = fmt.Errorf("the Service %s/%s has no ready endpoints", namespace, service)
 	}
 	return pods, err
 }
 
-// podsIn returns the ready and the draining pods in a Service's EndpointSlices, each once.
-func podsIn(all []*discoveryv1.EndpointSlice) (pods []Replica) {
+// PodsIn returns the ready and the draining pods in a Service's EndpointSlices, each once.
+func PodsIn(all []*discoveryv1.EndpointSlice) (pods []Replica) {
 	// A dual-stack pod is in two slices. Always take the same one of its addresses.
 	slices.SortFunc(all, func(a, b *discoveryv1.EndpointSlice) int { return cmp.Compare(a.AddressType, b.AddressType) })
 	for _, slice := range all {

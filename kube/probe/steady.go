@@ -35,10 +35,10 @@ func Steady(check Check, linger func(context.Context) time.Duration, glance func
 		return func(ctx context.Context, thorough bool) (Seen, error) {
 			wait := linger(ctx)
 			if time.Since(s.since) < wait {
-				if glance != nil && glance(ctx, r) != nil {
-					s.since = time.Now()
+				if glance == nil || glance(ctx, r) == nil {
+					return Seen{}, errUnsteady
 				}
-				return Seen{}, errUnsteady
+				*s = streak{}
 			}
 			seen, err := poll(ctx, thorough || !s.since.IsZero()) // the first may have been
 			switch blocked := IsBlocked(err); {

@@ -56,7 +56,7 @@ func (st *Store) AwaitSlices(ctx context.Context, r *Record, rev *Revision) {
 	for _, b := range rev.Backends {
 		for selects := b.SelectsPod() || b.Selector != nil; selects; {
 			time.Sleep(min(max(time.Since(start)/4, time.Millisecond), 250*time.Millisecond))
-			made, err := st.SlicesOf(ctx, r.Namespace, r.ServiceName(b))
+			made, err := st.CachedSlicesOf(ctx, r.Namespace, r.ServiceName(b))
 			selects = err == nil && len(made) == 0
 		}
 	}

@@ -58,6 +58,9 @@ func (r *Record) Next(want *Revision, reuse Reuse) (next *Revision, staged bool)
 	if !slices.ContainsFunc(children, func(c CustomChild) bool { return c.Shared && strings.HasSuffix(c.Name, next.Shared) }) {
 		next.Shared = ""
 	}
+	if prev != nil && r.renderer.Kinds().ServesHalfRoutes && next.Route.StripPrefix && !prev.Route.StripPrefix {
+		staged = true
+	}
 	return next, staged || next.Middlewares+next.Shared != ""
 }
 

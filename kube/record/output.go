@@ -43,7 +43,7 @@ type Kinds struct {
 	MayBeMissing, HasStatus bool
 	// NeedsAppProtocol is set if the proxy learns from a Service how to speak to its backend.
 	NeedsAppProtocol bool
-	// ServesHalfRoutes is set if the proxy gives a route its requests before its Service exists, and answers them with errors.
+	// ServesHalfRoutes is set if the proxy answers with errors for a route whose Service is yet to come, and may drop a rule that rewrites paths.
 	ServesHalfRoutes bool
 }
 

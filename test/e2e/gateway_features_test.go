@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/test/sandbox"
 	"github.com/liveroute/liveroute/test/stack"
@@ -46,7 +47,11 @@ func TestAGatewaysReplicasAreFound(t *testing.T) {
 	stranger := sandbox.NewIP()
 	e.serve(stranger+":8000", func(http.ResponseWriter, *http.Request) { dialled.Store(true) })
 	e.patch(endpointSlices, "traefik", obj{"endpoints": []obj{{"addresses": []string{stranger}}}})
-	e.impatient().stalls(to("/b", a.url), stranger, "is no pod")
+	e.eventually(func() error {
+		return is("the status", e.call(http.MethodPost, "/v1/routes?dryRun=true", to("/b", a.url)).status, http.StatusServiceUnavailable)
+	})
+	e.post(to("/b", a.url)).refused(route.Unavailable, stranger, "is no pod")
+	e.pending(idOf("", "/a"), "is no pod")
 	contains(t, e.startFunction(nil).diagnosis(), "error replicas", "is no pod")
 	equal(t, "whether that was asked", dialled.Load(), false)
 }
@@ -58,8 +63,11 @@ func TestAGatewayNeedsNoSentinelForItsUsualWork(t *testing.T) {
 	_ = a.server.Close()
 	e.serve(a.server.Address, func(http.ResponseWriter, *http.Request) { asked.Add(1) })
 	e.service("a")
-	e.eventually(func() error {
-		return is("slices", len(must(e.cluster.Kubectl(e.Context(), "", "get", "-n", e.ns, "endpointslices", "-l", "kubernetes.io/service-name=a", "-o", "name"))(e)) > 0, true)
+	e.eventually(func() error { // as if it had stood for long
+		_, err := e.cluster.Kubectl(e.Context(), "", "-n", e.ns, "patch", must(e.cluster.Kubectl(e.Context(), "", "get", "-n", e.ns, "endpointslices", "-l", "kubernetes.io/service-name=a", "-o", "name"))(e),
+			"--type=json", "-p", `[{"op": "replace", "path": "/metadata/managedFields/0/time", "value": "2026-01-01T00:00:00Z"},
+  {"op": "replace", "path": "/metadata/managedFields/0/manager", "value": "earlier"}]`)
+		return err
 	})
 	f, proxy := e.proxied(nil)
 	var sentinels atomic.Int32
@@ -120,14 +128,21 @@ func TestWhatAGatewayDropsIsRefusedByName(t *testing.T) {
 	a := e.pod("a")
 	f.post(to("/jörg", a.url)).refused(route.Invalid, `does not support the characters of the path "/jörg"`, "PartiallyInvalid is True")
 	e.awaitKinds("")
+	// The marker of an earlier delete stays as it was.
+	e.send(events.TypeDelete, obj{"path": "/jörg"}).event(events.TypeDeleted)
+	f.post(to("/jörg", a.url)).refused(route.Invalid, "does not support")
+	e.awaitKinds("HTTPRoute")
+	e.remove(httpRoutes, e.objects(httpRoutes)[0].GetName())
 
 	before := f.add(to("/a", a.url)).Status.Revision
 	stop := e.steadyTraffic("/a", "a")
-	f.post(obj{"path": "/a", "target": e.pod("b").url, "stripPrefix": true}).refused(route.Invalid, "does not support stripPrefix")
+	for _, target := range []string{e.pod("b").url, a.url} {
+		f.post(obj{"path": "/a", "target": target, "stripPrefix": true}).refused(route.Invalid, "does not support stripPrefix")
+	}
 	stop()
 	equal(t, "the revision", f.get(idOf("", "/a")).result().Status.Revision, before)
 	e.awaitKinds("HTTPRoute Service Endpoints")
-	equal(t, "events", len(e.sink.Events()), 1)
+	equal(t, "events", len(e.sink.Events()), 2)
 	contains(t, f.diagnosis(), "warning feature", "an accent does not work", "PartiallyInvalid")
 	e.awaitKinds("HTTPRoute Service Endpoints")
 
@@ -168,7 +183,8 @@ func TestAGatewaysBackendNeedNotAnswer(t *testing.T) {
 	listener := must(stack.Listen(silent.server.Address))(t)
 	t.Cleanup(func() { _ = listener.Close() })
 	e.service("theirs")
-	e.add(to("/silent", silent.url))
+	e.add(to("/", silent.url))
+	e.deleteID(e.add(to("/below", e.pod("below").url)).ID).want(http.StatusNoContent)
 	e.moveIn(httpRoute("their-gets", "", "/taken", "method: GET"))
 	e.post(to("/taken", silent.url)).refused(route.NotConfirmed, "their-gets takes its request")
 }
@@ -189,11 +205,12 @@ func TestARouteMayNotHideThoseWithoutAHost(t *testing.T) {
 	e := onGateway(t, setup{replicas: 1, vars: vars{"LIVEROUTE_PUBLIC_URL": "http://hub.example:8000"}})
 	a := e.pod("a")
 	e.add(to("/user/ada", a.url))
-	dryRun := func(host string) response {
-		return e.startFunction(nil).call(http.MethodPost, "/v1/routes?dryRun=true", at(host, "/app", a.url))
+	e.add(at("hub.example", "/stored", a.url))
+	dryRun := func(host, path string) response {
+		return e.startFunction(nil).call(http.MethodPost, "/v1/routes?dryRun=true", at(host, path, a.url))
 	}
-	dryRun("hub.example").want(http.StatusOK)
 	e.patch(httpRoutes.GroupVersion().WithResource("gateways"), "edge", obj{"spec": obj{"gatewayClassName": "another"}})
-	dryRun("hub.example").refused(route.Conflict, "would hide the routes without a host")
-	dryRun("other.example").want(http.StatusOK)
+	dryRun("hub.example", "/app").refused(route.Conflict, "would hide the routes without a host")
+	dryRun("hub.example", "/stored").want(http.StatusOK)
+	dryRun("other.example", "/app").want(http.StatusOK)
 }

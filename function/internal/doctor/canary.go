@@ -71,7 +71,11 @@ func (v *visit) tryFeatures(ctx context.Context, c *settings.Class, advice probe
 		r := advice.Features[name]
 		r.Class, r.Host = c.Name, advice.CanaryHost
 		out, err := v.Routing.Add(adding, v.request(routing.ForCanary), r)
-		if status := out.Result.Status; err != nil || status.State != route.Ready {
+		switch status := out.Result.Status; {
+		case err != nil && !route.Is(err, route.Invalid):
+			names[i] = ""
+			v.Warn("feature", "Try again. A slow Gateway may need a longer LIVEROUTE_TIMEOUT.", "class %s: %s was not confirmed: %v", c.Name, name, err)
+		case err != nil || status.State != route.Ready:
 			names[i] = ""
 			v.Warn("feature", "Do without it on this class.", "class %s: %s does not work: %v", c.Name, name, cmp.Or(err, errors.New(status.Detail)))
 		}

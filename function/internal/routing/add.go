@@ -45,6 +45,8 @@ type adding struct {
 	first *Service
 	// prepared is set from the first write on.
 	prepared *addRequest
+	// replaced is as in a job, from the attempt that wrote the revision.
+	replaced *record.Record
 }
 
 // read returns the record that an attempt starts from.
@@ -81,7 +83,10 @@ func (c *adding) write(ctx context.Context, budget *memoryBudget) (*job, error) 
 	if err := c.writeAdmitted(ctx, j, before); err != nil {
 		return nil, err
 	}
-	if c.first != c.Service {
+	if !slices.Contains(before.Revisions(), p.revision) {
+		c.replaced = before
+	}
+	if j.replaced = c.replaced; c.first != c.Service {
 		j.pods = nil // a batch may have read them long before
 	}
 	if !c.prepared.wroteOrJoined {

@@ -125,7 +125,7 @@ func (s *Service) await(ctx context.Context, limit fair.Limit, jobs []*job) {
 func (j *job) expectation() probe.Expectation {
 	if j.isDelete() {
 		last := cmp.Or(j.record.Deleted, &record.Deletion{Last: j.result}).Last
-		return probe.Lacks{Tenant: j.req.Tenant.Name, Record: j.record, Last: last, CannotReturn: j.cannotReturn || j.quiet}
+		return probe.Lacks{Tenant: j.req.Tenant.Name, Record: j.record, Last: last, Held: j.held, CannotReturn: j.held || j.cannotReturn || j.quiet}
 	}
 	serves := probe.Serves{Record: j.record, Revision: j.revision, Asked: j.arrived, Pods: j.pods}
 	if !j.req.allowBlocked {

@@ -71,7 +71,7 @@ func (c deleting) write(ctx context.Context, budget *memoryBudget) (*job, error)
 	j.stamp = d.place(d.order, before, p)
 	if class := c.Settings.Classes[before.Class()]; class != nil && before.Phase().Routed() && c.alone {
 		looking, cancel := context.WithTimeout(ctx, lastLookTime)
-		j.cannotReturn = class.IsMet(looking, probe.Holds{Record: before})
+		j.held = class.IsMet(looking, probe.Holds{Record: before})
 		cancel()
 	}
 	c.out.Existed, c.out.Action = before.Phase().Routed(), p.action(before)

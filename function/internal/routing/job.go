@@ -23,8 +23,8 @@ import (
 type job struct {
 	plan
 	req Request
-	// before is the record that a request's add started from.
-	before *record.Record
+	// replaced, if set, is the record that a request's add has written its revision over.
+	replaced *record.Record
 	// arrived is when a request's add did, and pods are those that it selects, as they were read then.
 	arrived time.Time
 	pods    []*kube.PodState
@@ -40,8 +40,8 @@ type job struct {
 	final bool
 	// stamp is the time of its request, if that is later than its record's.
 	stamp time.Time
-	// cannotReturn is as in probe.Lacks.
-	cannotReturn bool
+	// cannotReturn and held are as in probe.Lacks.
+	cannotReturn, held bool
 	// keyed is set if its event has the id of an End's key.
 	keyed bool
 	// foreign is set if liveroute did not write the route.
@@ -174,8 +174,8 @@ func (s *Service) removeLeftovers(ctx context.Context, j *job) {
 	case lost && j.build:
 		s.discardOvertaken(ctx, j)
 	case lost:
-	case j.report.Unsupported && j.before != nil && j.save && (j.isStaged() || !j.before.Phase().Routed()):
-		s.takeBack(ctx, j)
+	case j.report.Unsupported:
+		s.takeBackUnsupported(ctx, j)
 	case j.isDelete():
 		if err := s.Store.Prune(ctx, j.record.Namespace, j.record.Retired); err != nil {
 			j.err, j.pruneFailed = cmp.Or(j.err, err), true

@@ -31,10 +31,10 @@ func (s *Service) writeAdmitted(ctx context.Context, j *job, before *record.Reco
 	takeBack := func(ctx context.Context, why error) {
 		// After a passing fault, an equal request may have announced a route that is not provisional.
 		if j.record.Provisional || kube.IsRefusal(why) || errors.Is(why, kube.ErrMayNotLabel) {
-			s.takeBack(ctx, j)
+			s.takeBack(ctx, j, before)
 		}
 	}
-	if j.before = before; !before.Phase().Routed() {
+	if !before.Phase().Routed() {
 		j.record.Detached = j.record.AttachesLast(j.revision)
 	}
 	if err := kube.Guarded(ctx, func() error { return s.writeRecord(ctx, j) }, takeBack, s.guards(j, before)...); err != nil {
@@ -170,8 +170,7 @@ var errSecondCopy = fmt.Errorf("the route is in another namespace too: %w", kube
 
 // takeBack undoes the write of a revision that has not been ready.
 // If that fails, the sweep finds the route on another's host, or in two namespaces.
-func (s *Service) takeBack(ctx context.Context, j *job) {
-	before := j.before
+func (s *Service) takeBack(ctx context.Context, j *job, before *record.Record) {
 	defer s.discardOvertaken(ctx, j)
 	if before.Phase() == record.Absent {
 		_ = s.Store.Erase(ctx, j.record)
@@ -180,4 +179,17 @@ func (s *Service) takeBack(ctx context.Context, j *job) {
 	old := j.record.With(before.Active, before.Staged)
 	old.Stamp, old.Deleted, old.Retired, old.Detached = before.Stamp, before.Deleted, before.Retired, before.Detached
 	_ = s.save(ctx, j, old)
+}
+
+// takeBackUnsupported restores what served before a revision that the proxy cannot serve, where that is known.
+func (s *Service) takeBackUnsupported(ctx context.Context, j *job) {
+	earlier := j.replaced
+	if j.isStaged() {
+		earlier = j.record
+	}
+	if earlier != nil {
+		before, undoing := *earlier, *j
+		before.Staged, j.req.unlisted = nil, true
+		s.takeBack(ctx, &undoing, &before)
+	}
 }

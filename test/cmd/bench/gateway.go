@@ -33,6 +33,14 @@ func gateways(ctx context.Context, cluster *stack.Cluster) {
 	s.function = must(stack.StartFunction(ctx, settings))
 	defer s.down()
 
+	var young samples // which takes the minute after which the Service needs no sentinel
+	for range 15 {
+		name := unique("user")
+		time.Sleep(4 * statusPause)
+		young.time(func() { s.addToService(ctx, name) })
+		s.delete(ctx, name)
+	}
+	fmt.Printf("an add to a Service whose endpoints have just changed, at 0 routes: %.1f ms\n", young.median())
 	s.gatewayAt(ctx, 41)
 	start := time.Now()
 	for ; s.size < 500; s.size += 50 {
@@ -48,6 +56,11 @@ func gateways(ctx context.Context, cluster *stack.Cluster) {
 	s.gatewayAt(ctx, 21)
 }
 
+func (s *site) addToService(ctx context.Context, name string) {
+	mustCall(ctx, http.MethodPost, s.function.URL+"/v1/routes", fmt.Sprintf(`{"path": "/user/%s", "target": "backend:%d"}`, name, backendPort))
+	mustCall(ctx, http.MethodGet, s.page(name), "")
+}
+
 func (s *site) gatewayAt(ctx context.Context, n int) {
 	var adds, deletes, toService, floors samples
 	timed := func(into *samples, do func()) {
@@ -61,10 +74,7 @@ func (s *site) gatewayAt(ctx context.Context, n int) {
 		timed(&deletes, func() { s.delete(ctx, name) })
 		timed(&floors, func() { s.floor(ctx, floor) })
 		s.removeFloor(ctx, floor)
-		timed(&toService, func() {
-			mustCall(ctx, http.MethodPost, s.function.URL+"/v1/routes", fmt.Sprintf(`{"path": "/user/%s", "target": "backend:%d"}`, name, backendPort))
-			mustCall(ctx, http.MethodGet, s.page(name), "")
-		})
+		timed(&toService, func() { s.addToService(ctx, name) })
 		s.delete(ctx, name)
 	}
 	floor, factor := floors.median(), 1.25
