@@ -29,7 +29,7 @@ settings:
   # traefikAPIPort: 8080
   # traefikAPI: [http://10.0.0.1:8080]    # replaces traefikService
   # gateway: edge/public                  # writes HTTPRoutes for this Gateway: see docs/gateway.md
-  # gatewayService: edge/public-proxy
+  # gatewayService: edge/public-proxy     # unless the Gateway's Service has the standard label
   # confirm: auto
   # entryPoints: [web]
   # passthroughEntryPoints: [websecure]
