@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -285,14 +286,20 @@ func TestLaterNeighbourTakesNoRouteOffAGateway(t *testing.T) {
 	equal(t, "over HTTPS", e.meets(e.traefiks[0], "https://hub.example/app"), "default.example 200 ours")
 }
 
-func TestTrialPathLeadsNoFurtherThanItsRoute(t *testing.T) {
+func TestNoPathThatAClientCanLearnLeadsFurtherThanItsRoute(t *testing.T) {
 	e := onGateway(t, setup{replicas: 1})
 	a := e.pod("a")
-	for below, r := range map[string]obj{
-		"/public/": {"host": "a.example", "path": "/app", "target": a.url + "/public", "stripPrefix": true},
-		"/app/":    at("b.example", "/app", a.url),
-	} {
-		trialPath := "/.liveroute/" + e.add(r).Status.Revision + "-active-servers-0"
-		contains(t, e.fetch(r["host"].(string)+trialPath).Body, "a HTTP/1.1 "+below)
+	// paths returns those of the badge, which a neighbour may have seen, and of the trial rules.
+	paths := func(r obj) []string {
+		result := e.add(r)
+		all := regexp.MustCompile(`/\.liveroute/\w+`).FindAllString(string(encode(e.object(httpRoutes, "lr-"+result.ID).Object["spec"])), -1)
+		equal(t, "a path tells of the answer", strings.Contains(fmt.Sprint(all), result.ID) || strings.Contains(fmt.Sprint(all), result.Status.Revision), false)
+		equal(t, "the badge's answer", e.fetch(result.Host+all[0]).Status, http.StatusFound)
+		return all
 	}
+	twice := func(target string) []obj { return []obj{{"target": target}, {"target": target}} }
+	equal(t, "paths of a plain route", len(paths(at("a.example", "/app", a.url))), 1)
+	e.wantServed("b.example"+paths(obj{"host": "b.example", "path": "/app", "destinations": twice(a.url)})[1]+"/more", "")
+	trial := paths(obj{"host": "c.example", "path": "/app", "destinations": twice(a.url + "/public"), "stripPrefix": true})[1]
+	contains(t, e.fetch("c.example"+trial+"/more").Body, "a HTTP/1.1 /public/more")
 }
