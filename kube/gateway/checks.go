@@ -61,25 +61,15 @@ func (c *check) steady(glance func(context.Context, probe.Replica) error, poll f
 }
 
 func (c *check) serves(e probe.Serves) probe.Check {
-	poll := func(ctx context.Context, pod probe.Replica, _ bool) (probe.Seen, error) {
-		examine := func() (probe.Seen, error) { return c.examine(ctx, e, pod) }
-		showsNew := func(server record.Backend) (probe.Seen, error) { return c.showsServer(ctx, e, pod, server) }
-		switch {
-		case !c.mayHaveFormerServers(ctx, e):
-			return examine()
-		case e.Revision.Route.Protocol != route.HTTP:
-			return probe.WithCurrentServers(ctx, c.Store, c.memory, e, examine, showsNew)
-		}
-		// Until the sentinel is served, the badge will do, and spares the backend.
-		seen, err := probe.WithCurrentServers(ctx, c.Store, c.memory, e, func() (probe.Seen, error) { return probe.Seen{}, c.glance(ctx, e, pod) }, showsNew)
-		if err != nil {
-			return seen, err
-		}
-		return examine()
-	}
-	check := probe.Polling(poll)
+	check := probe.Polling(func(ctx context.Context, pod probe.Replica, _ bool) (probe.Seen, error) {
+		return c.examine(ctx, e, pod)
+	})
 	if !e.Staged() && !e.ReadOnly { // no client comes on the strength of those
-		check = c.steady(func(ctx context.Context, pod probe.Replica) error { return c.glance(ctx, e, pod) }, poll)
+		check = c.steady(
+			func(ctx context.Context, pod probe.Replica) error { return c.glance(ctx, e, pod) },
+			func(ctx context.Context, pod probe.Replica, _ bool) (probe.Seen, error) {
+				return c.examineWithCurrentServers(ctx, e, pod)
+			})
 	}
 	var doubts doubts
 	return func(pod probe.Replica) probe.Poll {
@@ -97,13 +87,30 @@ func (c *check) serves(e probe.Serves) probe.Check {
 	}
 }
 
+func (c *check) examineWithCurrentServers(ctx context.Context, e probe.Serves, pod probe.Replica) (probe.Seen, error) {
+	examine := func() (probe.Seen, error) { return c.examine(ctx, e, pod) }
+	showsNew := func(server record.Backend) (probe.Seen, error) { return c.showsServer(ctx, e, pod, server) }
+	switch {
+	case !c.mayHaveFormerServers(ctx, e):
+		return examine()
+	case e.Revision.Route.Protocol != route.HTTP:
+		return probe.WithCurrentServers(ctx, c.Store, c.memory, e, examine, showsNew)
+	}
+	// Until the sentinel is served, the badge will do, and spares the backend.
+	glance := func() (probe.Seen, error) { return probe.Seen{}, c.glance(ctx, e, pod) }
+	if seen, err := probe.WithCurrentServers(ctx, c.Store, c.memory, e, glance, showsNew); err != nil {
+		return seen, err
+	}
+	return examine()
+}
+
 // lagTime is how far a replica that has the latest routes is taken to be behind with EndpointSlices, at most.
 // Kubernetes' client gives up on a dead connection after 45 s.
 const lagTime = time.Minute
 
 // mayHaveFormerServers reports whether an answer through the route could come from an address that it has lost. Otherwise the route's own evidence serves.
 func (c *check) mayHaveFormerServers(ctx context.Context, e probe.Serves) bool {
-	return !e.Staged() && !e.ReadOnly && slices.ContainsFunc(e.Revision.Backends, func(b record.Backend) bool {
+	return slices.ContainsFunc(e.Revision.Backends, func(b record.Backend) bool {
 		if b.IP != "" || b.SelectsPod() { // the pod's own address tells
 			return b.SelectsPod() && !e.KnownServers(b)[net.JoinHostPort(b.PodIP, strconv.Itoa(b.Port))]
 		}

@@ -85,8 +85,10 @@ func (p *proxy) fit(ctx context.Context, others *neighbours, rev *record.Revisio
 	if rivalry := around.rivalry(state, listeners, client.Host, p.wanted(&placed), p.Reaches); rivalry != nil && placement.Harm == nil {
 		placement, hostname = probe.Placement{Harm: route.Conflict.Errorf("%w", rivalry)}, ""
 	}
-	if hidden := p.hiddenBy(ctx, others, around, state, rev, listeners); hidden != nil && placement.Harm == nil {
-		return hidden
+	if placement.Harm == nil {
+		if err := p.hiddenBy(ctx, others, around, state, rev, listeners); err != nil {
+			return err
+		}
 	}
 	if rev.Vetted && placement.Harm != nil { // a neighbour that comes later cannot take it off the Gateway
 		return nil

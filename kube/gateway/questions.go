@@ -31,18 +31,7 @@ func (c *check) questions(rec *record.Record, rev *record.Revision, at place, ho
 // http asks for the route's badge, the revision's trial rules and then, unless it is staged, the route's URL. Its error
 // is errBackendSilent if all that is missing is an answer which a silent backend would not give either.
 func (q questions) http(ctx context.Context, l Listener) error {
-	var err error
-	there, ask := q, questions.trials
-	if q.rev.Route.Probe != nil {
-		ask = questions.probes
-	}
-	if hasBadge(q.rec) {
-		if there.visit, err = q.badge(ctx, l); err == nil {
-			err = ask(there, ctx, trialsOf(q.rec, q.rev))
-		}
-	} else if q.rev.Route.Probe != nil {
-		err = q.probes(ctx, []trialRule{{probe.PathOf(q.rev.Route), q.rev.Backends}})
-	}
+	err := q.ownPaths(ctx, l)
 	if err != nil || q.rec.Staged.Is(q.rev) || record.IsSentinel(q.rec.ID) {
 		return err
 	}
@@ -59,6 +48,24 @@ func (q questions) http(ctx context.Context, l Listener) error {
 		}
 	}
 	return nil
+}
+
+// ownPaths asks for the badge, and then for the trial rules at the host that showed it.
+func (q questions) ownPaths(ctx context.Context, l Listener) (err error) {
+	r := q.rev.Route
+	if !hasBadge(q.rec) {
+		if r.Probe == nil {
+			return nil
+		}
+		return q.probes(ctx, []trialRule{{probe.PathOf(r), q.rev.Backends}})
+	}
+	if q.visit, err = q.badge(ctx, l); err != nil {
+		return err
+	}
+	if r.Probe != nil {
+		return q.probes(ctx, trialsOf(q.rec, q.rev))
+	}
+	return q.trials(ctx, trialsOf(q.rec, q.rev))
 }
 
 // badge shows that the replica has the revision, and returns the visit at which it did.

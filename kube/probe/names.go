@@ -24,11 +24,3 @@ func IsCanary(path string) bool { return strings.HasPrefix(path, CanaryPath) }
 // Nowhere is a multicast address set aside for documentation. Kubernetes takes it as an
 // endpoint, and a TCP connection to it fails at once, without a packet being sent.
 const Nowhere = "233.252.0.1"
-
-// TokenOf returns what names a revision in a question. A staged revision has another than the same one once it is active.
-func TokenOf(tag string, staged bool) string {
-	if staged {
-		return tag + "-staged"
-	}
-	return tag + "-active"
-}

@@ -31,7 +31,10 @@ const anyone = "route"
 type trialKeys string
 
 func trialKeysOf(rev *record.Revision, staged bool) trialKeys {
-	return trialKeys(probe.TokenOf(rev.Tag(), staged))
+	if staged {
+		return trialKeys(rev.Tag() + "-staged")
+	}
+	return trialKeys(rev.Tag() + "-active")
 }
 
 // loaded is for the rule that has all the revision's Middlewares, and that no other route outranks.
