@@ -169,6 +169,8 @@ func TestABackendSeesNothingUntilTheRevisionIsLoaded(t *testing.T) {
 	var seen atomic.Int32
 	counting := func(http.ResponseWriter, *http.Request) { seen.Add(1) }
 	old, next := revision(t, route.Route{Path: "/app"}), revision(t, route.Route{Path: "/app"})
+	onTrial := recordOf(next, nil)
+	onTrial.Detached, onTrial.OnTrial = true, true
 	for _, c := range []struct {
 		loaded, wanted *record.Record
 		fault          string
@@ -178,6 +180,8 @@ func TestABackendSeesNothingUntilTheRevisionIsLoaded(t *testing.T) {
 		{recordOf(old, next), recordOf(old, next), "", 1},
 		{recordOf(old, next), recordOf(next, nil), "does not show this revision", 0},
 		{recordOf(next, nil), recordOf(next, nil), "", 2},
+		{onTrial, onTrial, "", 1},
+		{onTrial, recordOf(next, nil), "does not show this revision", 0},
 	} {
 		wantFault(t, smallGateway{rules: renderer.spec(c.loaded).Rules, answer: counting}.ask(t, c.wanted), c.fault)
 		if got := seen.Swap(0); got != c.requests {

@@ -15,7 +15,11 @@ import (
 // badge is the rule that shows which of a route's revisions a replica has. It redirects one
 // path to a host that names them, which needs only Core features and no backend.
 func badge(rec *record.Record) rule {
-	return rule{Matches: matches(gatewayv1.PathMatchExact, badgePath(rec.Tenant, rec)), Filters: naming(rec.Revisions()...)}
+	revisions := rec.Revisions()
+	if rec.OnTrial { // or a replica that has yet to get the live rule would seem to have it
+		revisions = []*record.Revision{{ID: "none"}, rec.Active}
+	}
+	return rule{Matches: matches(gatewayv1.PathMatchExact, badgePath(rec.Tenant, rec)), Filters: naming(revisions...)}
 }
 
 func badgePath(tenant string, rec *record.Record) string {

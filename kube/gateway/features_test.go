@@ -82,3 +82,26 @@ func TestARouteIsGivenAHostOnlyWhereThePathDecidesFirst(t *testing.T) {
 		}
 	}
 }
+
+func TestWhoseRequestsANewRouteTakes(t *testing.T) {
+	state := edgeWith(t, plainListener, "")
+	for _, c := range []struct {
+		gateway, hostnames, path, host string
+		serves                         bool
+	}{
+		{"public", "", "/", "", true},
+		{"public", "", "/user/", "hub.example", true},
+		{"public", "'*.example'", "/", "hub.example", true},
+		{"public", "shop.example", "/", "", true},
+		{"public", "shop.example", "/", "hub.example", false},
+		{"public", "", "/use", "", false},
+		{"public", "", "/user/ada/lab", "", false},
+		{"other", "", "/", "", false},
+	} {
+		around := neighbourhood{indexOf(parse[neighbour](t, fmt.Sprintf(`{metadata: {namespace: shop, name: site},
+  spec: {parentRefs: [{name: %s, namespace: state}], hostnames: [%s], rules: [{matches: [{path: {type: PathPrefix, value: %s}}]}]}}`, c.gateway, c.hostnames, c.path)))}
+		if around.serves(state, revision(t, route.Route{Host: c.host, Path: "/user/ada"})) != c.serves {
+			t.Errorf("%+v is not so", c)
+		}
+	}
+}

@@ -92,6 +92,16 @@ func (p *proxy) hiddenBy(ctx context.Context, others *neighbours, around neighbo
 	return nil
 }
 
+// serves reports whether another route may have a revision's requests now.
+func (n neighbourhood) serves(state State, rev *record.Revision) bool {
+	r := rev.Route
+	return r.Protocol == route.HTTP && slices.ContainsFunc(n.above(rev), func(h matcher) bool {
+		return slices.ContainsFunc(state.Listeners(r.Protocol, r.Namespace), func(l Listener) bool {
+			return h.attaches(state, l) && (r.Host == "" || h.ranks(l, r.Host, h.match) != nil)
+		})
+	})
+}
+
 // above returns the other routes that have a revision's path, or one above it, as a prefix.
 func (n neighbourhood) above(rev *record.Revision) (all []matcher) {
 	own := (&record.Record{ID: rev.Route.Identity().ID()}).Name()

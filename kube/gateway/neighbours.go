@@ -56,7 +56,7 @@ func (n *neighbours) sourcesOf(rev *record.Revision) []listSource {
 	}
 	ours := record.HostSelector(r.Host)
 	if r.Protocol == route.HTTP {
-		ours = record.PathSelectors(r.Path)[1]
+		ours = record.PrefixSelector(r.Path)
 	}
 	sources := []listSource{{kind: kind, labels: kube.ManagedByLabel + "!=" + kube.Manager}, {kind: kind, labels: ours}}
 	if r.Protocol == route.HTTP && r.Host == "" && r.Path != "/" {

@@ -99,7 +99,7 @@ func (c *Config) spec(rec *record.Record) spec {
 	}
 	newest := cmp.Or(rec.Staged, active) // which decides what the revisions share
 	parents, host := c.parents(newest), active.Route.Host
-	if rec.Detached {
+	if rec.Detached && !rec.OnTrial {
 		parents = nil
 	}
 	switch {

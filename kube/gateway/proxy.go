@@ -93,6 +93,6 @@ func (p *proxy) fit(ctx context.Context, others *neighbours, rev *record.Revisio
 	if rev.Vetted && placement.Harm != nil { // a neighbour that comes later cannot take it off the Gateway
 		return nil
 	}
-	rev.Hostname = hostname
+	rev.Hostname, rev.TakesNothing = hostname, rev.ID == "" && !around.serves(state, rev)
 	return probe.Place(rev, placement)
 }

@@ -32,7 +32,7 @@ func (c *check) questions(rec *record.Record, rev *record.Revision, at place, ho
 // is errBackendSilent if all that is missing is an answer which a silent backend would not give either.
 func (q questions) http(ctx context.Context, l Listener) error {
 	err := q.ownPaths(ctx, l)
-	if err != nil || q.rec.Staged.Is(q.rev) || record.IsSentinel(q.rec.ID) {
+	if err != nil || q.rec.Tries(q.rev) || record.IsSentinel(q.rec.ID) {
 		return err
 	}
 	for _, page := range probe.Pages(q.rev.Route) {
@@ -72,7 +72,7 @@ func (q questions) ownPaths(ctx context.Context, l Listener) (err error) {
 func (q questions) badge(ctx context.Context, l Listener) (*probe.Visit, error) {
 	answer, visit, err := askBadge(ctx, q.visit, l, q.rev.Route.Host == "", badgePath(q.rec.Tenant, q.rec))
 	active, staged := tagsIn(answer)
-	if err != nil || active == q.rev.Tag() || (staged == q.rev.Tag() && q.rec.Staged.Is(q.rev)) {
+	if err != nil || active == q.rev.Tag() || (staged == q.rev.Tag() && q.rec.Tries(q.rev)) {
 		return visit, err
 	}
 	fault := fmt.Errorf("does not show this revision on %s, and answers %d; if that lasts, see the log of the Gateway's controller. "+

@@ -17,17 +17,18 @@ import (
 )
 
 // httpRules returns the rule that takes the route's traffic first, since a Gateway may know it by its index, and drops requests if that changes.
-func (c *Config) httpRules(rec *record.Record) (rules []rule) {
-	if !record.IsSentinel(rec.ID) {
-		rules = c.ownRules(rec, rec.Active)
-	}
-	rules = append(rules, badge(rec))
+// Where there is none yet, a trial rule keeps its place.
+func (c *Config) httpRules(rec *record.Record) []rule {
+	var trials []rule
 	for _, rev := range rec.Revisions() {
 		for _, t := range trialsOf(rec, rev) {
-			rules = append(rules, t.rule(rec, rev))
+			trials = append(trials, t.rule(rec, rev))
 		}
 	}
-	return rules
+	if rec.OnTrial || record.IsSentinel(rec.ID) {
+		return append(trials, badge(rec))
+	}
+	return slices.Concat(c.ownRules(rec, rec.Active), []rule{badge(rec)}, trials)
 }
 
 // ownRules returns the rules that take a revision's traffic.
@@ -66,7 +67,7 @@ const mostTrials = 6
 // trialsOf returns none for a revision that can be asked through its own rule.
 func trialsOf(rec *record.Record, rev *record.Revision) (all []trialRule) {
 	n, most := len(rev.Backends), mostTrials
-	if lacksBackend(rev) || (n == 1 && rev.Route.Probe == nil && !rec.Staged.Is(rev) && !record.IsSentinel(rec.ID)) {
+	if lacksBackend(rev) || (n == 1 && rev.Route.Probe == nil && !rec.Tries(rev) && !record.IsSentinel(rec.ID)) {
 		return nil
 	}
 	if rev.Route.Host == "" { // Traefik ranks it by its number of rules, against the length of another route's host

@@ -44,7 +44,7 @@ func (e Serves) KnownServers(b record.Backend) kube.Servers {
 }
 
 // Staged reports whether the revision is yet to get the traffic.
-func (e Serves) Staged() bool { return e.Record.Staged.Is(e.Revision) }
+func (e Serves) Staged() bool { return e.Record.Tries(e.Revision) }
 
 // Lacks expects no route of a tenant. Record narrows that to one route, and Revision to one revision of it.
 type Lacks struct {
@@ -136,7 +136,7 @@ func recordOf(expectation Expectation) *record.Record {
 func Overtaken(expectation Expectation, now *record.Record) bool {
 	switch e := expectation.(type) {
 	case Serves:
-		return now.Terminating() || (!now.Staged.Is(e.Revision) && (e.Staged() || !now.Active.Is(e.Revision)))
+		return now.Terminating() || (!now.Tries(e.Revision) && (e.Staged() || !now.Active.Is(e.Revision)))
 	case Lacks:
 		return now.Phase().Routed() && now.Tenant == e.Tenant
 	}

@@ -19,6 +19,7 @@ import (
 // that program. The key is the Go type and the JSON name, and covers all below it.
 var addedFields = map[string]string{
 	"record.Record.provisional":      "it is of format 4",
+	"record.Record.onTrial":          "it is of format 4",
 	"record.Record.detached":         "it is of format 4",
 	"record.Revision.hostname":       "it is of format 4",
 	"record.Revision.vettedFor":      "it is of format 4",

@@ -2,6 +2,7 @@ package record
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -28,6 +29,15 @@ func (r *Record) addLookupLabels(labels map[string]string) {
 // first is for records without these labels, which may gain them at any time.
 func PathSelectors(path string) []string {
 	return []string{"!" + kube.Prefix + "path", kube.Prefix + "path=" + labelValue(route.DecodePath(path))}
+}
+
+// PrefixSelector returns the label selector for the routes whose labels name a path in normal form, or one above it.
+func PrefixSelector(path string) string {
+	segments, values := route.Segments(route.DecodePath(path)), []string{}
+	for depth := range len(segments) + 1 {
+		values = append(values, labelValue(strings.Join(segments[:depth], "/")))
+	}
+	return kube.Prefix + "path in (" + strings.Join(slices.Compact(values), ",") + ")"
 }
 
 // HostSelector returns the label selector for the routes whose labels name a host.

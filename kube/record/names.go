@@ -42,7 +42,7 @@ func (r *Record) Next(want *Revision, reuse Reuse) (next *Revision, staged bool)
 		prev = nil
 	}
 	next = want.unnamed()
-	next.Change = want.Change
+	next.Change, next.TakesNothing = want.Change, want.TakesNothing
 	staged = next.nameBackends(prev)
 	if prev != nil && reuse == ReuseAll && !staged {
 		next.ID, next.Middlewares, next.Shared = prev.Tag()+"-"+nonce(10), prev.Middlewares, prev.Shared
@@ -117,7 +117,7 @@ func (b Backend) hasChildrenOf(other Backend) bool {
 // unnamed returns a copy of the revision without its random names, and without who asked for it.
 func (r *Revision) unnamed() *Revision {
 	c := *r
-	c.ID, c.Middlewares, c.Shared, c.SharesNothing, c.Change = "", "", "", false, route.Change{}
+	c.ID, c.Middlewares, c.Shared, c.SharesNothing, c.TakesNothing, c.Change = "", "", "", false, false, route.Change{}
 	c.ChangeBackends(func(b *Backend, _ string) { b.Suffix = "" })
 	return &c
 }

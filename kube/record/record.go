@@ -58,6 +58,8 @@ type Record struct {
 	Provisional bool `json:"provisional,omitempty"`
 	// Detached is set until a new route's children exist, and keeps it off a proxy that would answer with errors meanwhile.
 	Detached bool `json:"detached,omitempty"`
+	// OnTrial is set on a detached route whose trial rules the proxy has, so that each replica can show that it knows the children.
+	OnTrial bool `json:"onTrial,omitempty"`
 	// FromClass tells the class's labels and annotations from those that others added.
 	FromClass metadataKeys `json:"fromClass,omitzero"`
 
@@ -163,12 +165,17 @@ func (r *Record) Revisions() []*Revision {
 func (r *Record) With(active, staged *Revision) *Record {
 	next := *r
 	next.Active, next.Staged, next.Retired, next.Deleted, next.Provisional = active, staged, nil, nil, false
-	next.Detached = r.Detached && active != nil
+	next.Detached, next.OnTrial = r.Detached && active != nil, r.OnTrial && active != nil
 	needed := next.ChildRefs()
 	next.Retired = slices.DeleteFunc(r.ChildRefs(), func(ref ChildRef) bool { return slices.Contains(needed, ref) })
 	// Many changes in a row that all fail must not outgrow the annotation. The sweep finds the rest.
 	next.Retired = next.Retired[:min(len(next.Retired), 5*route.MaxDestinations)]
 	return &next
+}
+
+// Tries reports whether a revision is on the proxy, but is yet to get the traffic.
+func (r *Record) Tries(rev *Revision) bool {
+	return r.Staged.Is(rev) || (r.OnTrial && r.Active.Is(rev))
 }
 
 // MayLose reports whether a revision, which may be nil, can still be taken back.

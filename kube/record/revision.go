@@ -40,6 +40,8 @@ type Revision struct {
 	Shared string `json:"shared,omitempty"`
 	// SharesNothing is set on a wanted revision that needs objects of its own, as when the proxy still has a former record's, whose Shared is not known.
 	SharesNothing bool `json:"-"`
+	// TakesNothing is set on a wanted revision whose requests no other route is found to serve until then.
+	TakesNothing bool `json:"-"`
 
 	// The rest is what a proxy has noted when it prepared the revision.
 

@@ -19,13 +19,21 @@ import (
 
 func TestAFirstAddOnAGatewayGivesTheClientsOfTheRouteAboveNoError(t *testing.T) {
 	e := onGateway(t, setup{replicas: 1})
+	valve := e.addLaggingReplica()
 	e.add(to("/", e.pod("above").url))
-	for i := range 8 {
-		name := fmt.Sprint("below-", i)
-		b, stop := e.pod(name), e.trafficEvery(10*time.Millisecond, "/"+name, "above", name)
-		e.add(to("/"+name, b.url))
+	for _, lagging := range []string{"nothing", "services", "endpointslices", "httproutes"} {
+		b, stop := e.pod(lagging), e.trafficEvery(10*time.Millisecond, "/"+lagging, "above", lagging)
+		time.AfterFunc(time.Second, valve.shut(lagging))
+		e.add(to("/"+lagging, b.url))
+		e.wantServed("/"+lagging, lagging)
 		stop()
 	}
+
+	// A route that no replica can show in time serves once they catch up, with no function running.
+	open := valve.shut("services")
+	e.impatient().post(to("/late", e.pod("late").url)).refused(route.NotConfirmed)
+	open()
+	e.eventually(func() error { return e.serves("/late", "late") })
 }
 
 func TestAGatewaysReplicasAreFound(t *testing.T) {
@@ -140,6 +148,9 @@ func TestWhatAGatewayDropsIsRefusedByName(t *testing.T) {
 		f.post(obj{"path": "/a", "target": target, "stripPrefix": true}).refused(route.Invalid, "does not support stripPrefix")
 	}
 	stop()
+	stop = e.steadyTraffic("/a/below", "a")
+	f.post(obj{"path": "/a/below", "target": e.pod("c").url, "stripPrefix": true}).refused(route.Invalid, "does not support stripPrefix")
+	stop()
 	equal(t, "the revision", f.get(idOf("", "/a")).result().Status.Revision, before)
 	e.awaitKinds("HTTPRoute Service Endpoints")
 	equal(t, "events", len(e.sink.Events()), 2)
@@ -151,29 +162,39 @@ func TestWhatAGatewayDropsIsRefusedByName(t *testing.T) {
 }
 
 func TestAnAddThatEndedBeforeItAttachedItsRoute(t *testing.T) {
-	e := onGateway(t, setup{replicas: 1})
-	a, b := e.pod("a"), e.pod("b")
-	f, proxy := e.proxied(vars{"LIVEROUTE_TIMEOUT": "3s"})
-	proxy.set(func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
-		if r.Method == http.MethodPut && strings.Contains(r.URL.Path, "/httproutes/") {
-			w.WriteHeader(http.StatusBadGateway)
-		} else {
-			forward.ServeHTTP(w, r)
-		}
-	})
-	for _, path := range []string{"/again", "/changed", "/swept"} {
-		f.post(to(path, a.url)).want(http.StatusServiceUnavailable)
-		e.pending(idOf("", path), "has yet to attach it")
-		e.wantServed(path, "")
+	t.Parallel()
+	for name, above := range map[string]string{"detached": "", "on trial": "above"} {
+		t.Run(name, func(t *testing.T) {
+			e := onGateway(t, setup{replicas: 1})
+			a, b := e.pod("a"), e.pod("b")
+			if above != "" {
+				e.add(to("/", e.pod(above).url))
+			}
+			before := len(e.sink.Events())
+			f, proxy := e.proxied(vars{"LIVEROUTE_TIMEOUT": "3s"})
+			proxy.set(func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+				if r.Method == http.MethodPut && strings.Contains(r.URL.Path, "/httproutes/") && !strings.Contains(swapInBody(r, "", ""), "onTrial") {
+					w.WriteHeader(http.StatusBadGateway)
+				} else {
+					forward.ServeHTTP(w, r)
+				}
+			})
+			for _, path := range []string{"/again", "/changed", "/swept", "/deleted"} {
+				f.post(to(path, a.url)).want(http.StatusServiceUnavailable)
+				e.pending(idOf("", path), "has yet to attach it")
+				e.wantServed(path, above)
+			}
+			e.add(to("/again", a.url))
+			e.add(to("/changed", b.url))
+			e.deletePath("/deleted").want(http.StatusNoContent)
+			equal(t, "repairs", len(e.sweep().Repaired), 1)
+			for path, want := range map[string]string{"/again": "a", "/changed": "b", "/swept": "a", "/deleted": above} {
+				e.wantServed(path, want)
+			}
+			equal(t, "events", len(e.sink.Events())-before, 4)
+			e.eventually(e.strays)
+		})
 	}
-	e.add(to("/again", a.url))
-	e.add(to("/changed", b.url))
-	equal(t, "repairs", len(e.sweep().Repaired), 1)
-	for path, want := range map[string]string{"/again": "a", "/changed": "b", "/swept": "a"} {
-		e.wantServed(path, want)
-	}
-	equal(t, "events", len(e.sink.Events()), 3)
-	e.eventually(e.strays)
 }
 
 func TestAGatewaysBackendNeedNotAnswer(t *testing.T) {

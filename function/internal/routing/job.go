@@ -139,19 +139,6 @@ func (s *Service) confirmAndAnnounce(ctx context.Context, limit fair.Limit, jobs
 	fair.All(ctx, jobs, s.closeRecord)
 }
 
-// attach puts new routes on the proxy once Kubernetes has made their endpoints. If it is slow to, they must still come to serve while the function sleeps.
-func (s *Service) attach(ctx context.Context, limit fair.Limit, jobs []*job) {
-	waiting, cancel := fair.Within(ctx, func(left time.Duration) time.Duration { return limit(left) / 2 })
-	defer cancel()
-	detached := slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return j.isDelete() || !j.record.Detached })
-	fair.All(ctx, detached, func(ctx context.Context, j *job) {
-		s.Store.AwaitSlices(waiting, j.record, j.revision)
-		next := *j.record
-		next.Detached = false
-		j.err = s.save(ctx, j, &next)
-	})
-}
-
 func (s *Service) notePending(ctx context.Context, j *job) {
 	if j.isDelete() {
 		return

@@ -47,7 +47,7 @@ func (s *Service) previewAdd(ctx context.Context, req Request, in route.Route, w
 		return preview{}, err
 	}
 	after := p.record.With(p.revision, nil)
-	after.Retired, after.Detached = nil, false
+	after.Retired, after.Detached, after.OnTrial = nil, false, false
 	result := s.Catalog.Current(ctx, after)
 	result.Status.Warnings = result.Warnings().With(inputWarning(in))
 	return preview{p.action(rec), result, after}, nil

@@ -177,7 +177,7 @@ func (s *Service) takeBack(ctx context.Context, j *job, before *record.Record) {
 		return
 	}
 	old := j.record.With(before.Active, before.Staged)
-	old.Stamp, old.Deleted, old.Retired, old.Detached = before.Stamp, before.Deleted, before.Retired, before.Detached
+	old.Stamp, old.Deleted, old.Retired, old.Detached, old.OnTrial = before.Stamp, before.Deleted, before.Retired, before.Detached, before.OnTrial
 	_ = s.save(ctx, j, old)
 }
 

@@ -62,7 +62,7 @@ func (s *site) addToService(ctx context.Context, name string) {
 }
 
 func (s *site) gatewayAt(ctx context.Context, n int) {
-	var adds, deletes, toService, floors samples
+	var adds, deletes, toService, below, floors samples
 	timed := func(into *samples, do func()) {
 		time.Sleep(statusPause)
 		awaitIdle()
@@ -75,6 +75,8 @@ func (s *site) gatewayAt(ctx context.Context, n int) {
 		timed(&floors, func() { s.floor(ctx, floor) })
 		s.removeFloor(ctx, floor)
 		timed(&toService, func() { s.addToService(ctx, name) })
+		timed(&below, func() { s.add(ctx, s.function, name+"/below") })
+		s.delete(ctx, name+"/below")
 		s.delete(ctx, name)
 	}
 	floor, factor := floors.median(), 1.25
@@ -82,8 +84,8 @@ func (s *site) gatewayAt(ctx context.Context, n int) {
 		factor = 1.5
 	}
 	fmt.Printf("%s as a Gateway, %d routes: floor %.1f ms\n", programs.Traefik3, s.size, floor)
-	for i, ms := range []float64{adds.median(), toService.median(), deletes.median()} {
-		what := []string{"add to a pod", "add to a Service", "delete"}[i]
+	for i, ms := range []float64{adds.median(), below.median(), toService.median(), deletes.median()} {
+		what := []string{"add to a pod", "the same below another route", "add to a Service", "delete"}[i]
 		fmt.Printf("  %s %.1f ms: %.2f x (at most %g x + 5 ms: %s)\n", what, ms, ms/floor, factor, verdict(ms <= factor*floor+5))
 	}
 }
