@@ -121,7 +121,7 @@ var canaries = map[string]route.Route{
 
 func divertCanary(rev *record.Revision) {
 	rev.ChangeBackends(func(b *record.Backend, _ string) {
-		if b.IP == probe.CanaryTarget && probe.IsCanary(rev.Route.Path) && rev.Route.Path != probe.CanaryPath {
+		if b.IP == probe.CanaryTarget && probe.IsCanary(rev.Route) && rev.Route.Path != probe.CanaryPath {
 			b.IP = probe.Nowhere
 		}
 	})

@@ -1,6 +1,11 @@
 package probe
 
-import "strings"
+import (
+	"slices"
+	"strings"
+
+	"github.com/liveroute/liveroute/events/route"
+)
 
 // Domain is that of the names that no client asks for.
 const Domain = "liveroute.invalid"
@@ -18,8 +23,13 @@ const (
 	CanaryTarget = "192.0.2.1"
 )
 
-// IsCanary reports whether a route's path is that of one of the doctor's trials.
-func IsCanary(path string) bool { return strings.HasPrefix(path, CanaryPath) }
+// IsCanary reports whether a route in normal form is one of the doctor's. A caller may use such a path too.
+func IsCanary(r route.Route) bool {
+	return strings.HasPrefix(r.Path, CanaryPath) && slices.ContainsFunc(r.Backends(), func(d route.Destination) bool {
+		target, err := route.ParseTarget("target", d.Target, r.Protocol)
+		return err == nil && target.IP.String() == CanaryTarget
+	})
+}
 
 // Nowhere is a multicast address set aside for documentation. Kubernetes takes it as an
 // endpoint, and a TCP connection to it fails at once, without a packet being sent.

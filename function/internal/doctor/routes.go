@@ -37,7 +37,7 @@ func noteStates(d *probe.Diagnosis, class string, advice probe.Advice, classWork
 			}
 		case s.LostPod:
 			d.Fail("lost-pod", "Run a sweep. With Eventing on, events tidy such routes up within seconds.", "route %s: %s", route.Quote(s.Identity().String()), s.Detail)
-		case !classWorks || probe.IsCanary(s.Path):
+		case !classWorks || probe.IsCanary(s.Route):
 		case s.Passed():
 			noteWarnings(d, class, advice, s.Report.Warnings)
 		case s.Unfinished:

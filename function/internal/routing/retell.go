@@ -84,7 +84,7 @@ func (s *Service) AnnounceRemoved(ctx context.Context, req Request, last *record
 	case record.Deleting, record.Tombstone:
 		return nil // whoever made the marker announces its route
 	case record.Active, record.Staging:
-		if last.Tenant != req.Tenant.Name || probe.IsCanary(last.Active.Route.Path) {
+		if last.Tenant != req.Tenant.Name || probe.IsCanary(last.Active.Route) {
 			return nil
 		}
 		about, owner = s.Catalog.Current(ctx, last), last.Active.NamedOwner()

@@ -116,7 +116,7 @@ func planReview(all *settings.Settings, t *settings.Tenant, scope string, entrie
 	todo, stands := reviewPlan{entries: map[string]journal.Entry{}}, map[string]bool{}
 	for _, rec := range records {
 		stands[rec.ID] = stands[rec.ID] || rec.Phase() != record.Tombstone
-		if !rec.Phase().Routed() || rec.Terminating() || rec.MayLose(rec.Active) || probe.IsCanary(rec.Active.Route.Path) || all.Classes[rec.Class()] == nil {
+		if !rec.Phase().Routed() || rec.Terminating() || rec.MayLose(rec.Active) || probe.IsCanary(rec.Active.Route) || all.Classes[rec.Class()] == nil {
 			continue
 		}
 		todo.routes = append(todo.routes, rec)
