@@ -90,7 +90,10 @@ func (s *site) addGatewayCRDs() {
 		crds := strings.Join(must(stack.GatewayCRDs(s.ctx))(s), "\n---\n")
 		s.Cleanup(func() { s.tidy(programs.Kubectl, crds, "delete", "--ignore-not-found", "-f", "-") })
 		s.tidy(programs.Kubectl, crds, "create", "-f", "-")
-		s.kubectl("wait", "--for=condition=Established", "crd", "--all")
+		s.eventually(func() error { // kubectl gives up on a CRD that has no conditions yet
+			_, err := s.try(programs.Kubectl, "", "wait", "--for=condition=Established", "crd", "--all")
+			return err
+		})
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 // TraefikCRDs returns the CRDs of the Traefik module that liveroute is built with.
@@ -57,6 +58,8 @@ func (c *Cluster) installCRDs(ctx context.Context, all []string) error {
 	if err := c.Apply(ctx, all...); err != nil {
 		return err
 	}
-	_, err = c.Kubectl(ctx, "", "wait", "--for=condition=Established", "crd", "--all")
-	return err
+	return Poll(ctx, time.Minute, func() error { // kubectl gives up on a CRD that has no conditions yet
+		_, err := c.Kubectl(ctx, "", "wait", "--for=condition=Established", "crd", "--all")
+		return err
+	})
 }
