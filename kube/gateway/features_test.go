@@ -87,21 +87,35 @@ func TestWhoseRequestsANewRouteTakes(t *testing.T) {
 	state := edgeWith(t, plainListener, "")
 	for _, c := range []struct {
 		gateway, hostnames, path, host string
-		serves                         bool
+		onTraefik, onOthers            bool
 	}{
-		{"public", "", "/", "", true},
-		{"public", "", "/user/", "hub.example", true},
-		{"public", "'*.example'", "/", "hub.example", true},
-		{"public", "shop.example", "/", "", true},
-		{"public", "shop.example", "/", "hub.example", false},
-		{"public", "", "/use", "", false},
-		{"public", "", "/user/ada/lab", "", false},
-		{"other", "", "/", "", false},
+		{"public", "", "/", "", true, true},
+		{"public", "hub.example", "/user/", "hub.example", true, true},
+		{"public", "", "/", "hub.example", true, false},
+		{"public", "'*.example'", "/", "hub.example", true, false},
+		{"public", "shop.example", "/", "", true, true},
+		{"public", "shop.example", "/", "hub.example", false, false},
+		{"public", "", "/use", "", false, false},
+		{"public", "", "/user/ada/lab", "", false, false},
+		{"other", "", "/", "", false, false},
 	} {
 		around := neighbourhood{indexOf(parse[neighbour](t, fmt.Sprintf(`{metadata: {namespace: shop, name: site},
   spec: {parentRefs: [{name: %s, namespace: state}], hostnames: [%s], rules: [{matches: [{path: {type: PathPrefix, value: %s}}]}]}}`, c.gateway, c.hostnames, c.path)))}
-		if around.serves(state, revision(t, route.Route{Host: c.host, Path: "/user/ada"})) != c.serves {
-			t.Errorf("%+v is not so", c)
+		for controller, want := range map[string]bool{"traefik.io/gateway-controller": c.onTraefik, "gateway.nginx.org/nginx-gateway-controller": c.onOthers} {
+			if state.controller = controller; around.serves(state, revision(t, route.Route{Host: c.host, Path: "/user/ada"})) != want {
+				t.Errorf("%+v is not so for %s", c, controller)
+			}
+		}
+	}
+}
+
+func TestOurRouteWithoutAHostIsNoOnesSite(t *testing.T) {
+	state := edgeWith(t, `{name: web, protocol: HTTP, port: 80, hostname: "*.example", allowedRoutes: {namespaces: {from: All}}}`, "")
+	for name, want := range map[string]string{recordOf(revision(t, route.Route{Path: "/"}), nil).Name(): "", "site": "hub.example"} {
+		around := neighbourhood{indexOf(parse[neighbour](t, `{metadata: {namespace: hub, name: `+name+`},
+  spec: {parentRefs: [{name: public, namespace: state}], rules: [{matches: [{path: {type: PathPrefix, value: /}}]}]}}`))}
+		if _, got := around.place(state, revision(t, route.Route{Path: "/user/ada"}), probe.Client{Host: "hub.example"}, true); got != want {
+			t.Errorf("below %s, the route keeps to %q", name, got)
 		}
 	}
 }

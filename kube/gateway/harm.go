@@ -63,7 +63,7 @@ func losesTo(r route.Route, h matcher, l Listener, own string) bool {
 	case r.Host != "", isRecord && h.Metadata.Namespace == r.Namespace: // a caller's own routes are no neighbours
 		return false
 	case len(names) == 0: // it has the listener's, and so would ours
-		return l.hostname() != "" && l.hostname() != own
+		return !isRecord && l.hostname() != "" && l.hostname() != own
 	default:
 		return (r.Path != "/" || r.Index != "") && slices.ContainsFunc(names, func(name gatewayv1.Hostname) bool { return string(name) != own })
 	}
@@ -92,12 +92,20 @@ func (p *proxy) hiddenBy(ctx context.Context, others *neighbours, around neighbo
 	return nil
 }
 
-// serves reports whether another route may have a revision's requests now.
+// serves reports whether another route may have a revision's requests now, and would keep them during its trial.
 func (n neighbourhood) serves(state State, rev *record.Revision) bool {
 	r := rev.Route
 	return r.Protocol == route.HTTP && slices.ContainsFunc(n.above(rev), func(h matcher) bool {
 		return slices.ContainsFunc(state.Listeners(r.Protocol, r.Namespace), func(l Listener) bool {
-			return h.attaches(state, l) && (r.Host == "" || h.ranks(l, r.Host, h.match) != nil)
+			switch {
+			case !h.attaches(state, l):
+				return false
+			case r.Host == "":
+				return true
+			case state.choosesHostFirst() && l.hostname() != r.Host: // where even a trial rule would hide the routes for wider hosts
+				return slices.Contains(h.Spec.Hostnames, gatewayv1.Hostname(r.Host))
+			}
+			return h.ranks(l, r.Host, h.match) != nil
 		})
 	})
 }

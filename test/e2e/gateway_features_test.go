@@ -116,9 +116,14 @@ func TestWhatAGatewayDropsIsRefusedByName(t *testing.T) {
 	equal(t, "what works", fmt.Sprint(d.Canaries[0].Works), "[a plain route a change a delete a dead backend an accent index stripPrefix weights]")
 
 	f, proxy := e.proxied(nil)
+	var updatesFail atomic.Bool
 	proxy.set(func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
 		if !strings.Contains(r.URL.Path, "/httproutes") {
 			forward.ServeHTTP(w, r)
+			return
+		}
+		if updatesFail.Load() && r.Method == http.MethodPut {
+			w.WriteHeader(http.StatusBadGateway)
 			return
 		}
 		swapInBody(r, `"value":"/?^`, `"value":"/never^`)
@@ -149,7 +154,13 @@ func TestWhatAGatewayDropsIsRefusedByName(t *testing.T) {
 	}
 	stop()
 	stop = e.steadyTraffic("/a/below", "a")
-	f.post(obj{"path": "/a/below", "target": e.pod("c").url, "stripPrefix": true}).refused(route.Invalid, "does not support stripPrefix")
+	below := obj{"path": "/a/below", "target": e.pod("c").url, "stripPrefix": true}
+	f.post(below).refused(route.Invalid, "does not support stripPrefix")
+	// Nor does it stay if another request has begun it.
+	updatesFail.Store(true)
+	f.post(below).refused(route.Unavailable)
+	updatesFail.Store(false)
+	f.post(below).refused(route.Invalid, "does not support stripPrefix")
 	stop()
 	equal(t, "the revision", f.get(idOf("", "/a")).result().Status.Revision, before)
 	e.awaitKinds("HTTPRoute Service Endpoints")

@@ -186,6 +186,8 @@ func (s *Service) takeBackUnsupported(ctx context.Context, j *job) {
 	earlier := j.replaced
 	if j.isStaged() {
 		earlier = j.record
+	} else if earlier == nil && j.record.Detached { // so nothing has served
+		earlier = &record.Record{}
 	}
 	if earlier != nil {
 		before, undoing := *earlier, *j
