@@ -113,6 +113,20 @@ func TestTheLiveRuleNeverMoves(t *testing.T) {
 	}
 }
 
+func TestATrialRuleKeepsTheLiveRulesPlace(t *testing.T) {
+	rec := recordOf(revision(t, route.Route{Path: "/a", Index: "/b"}), nil)
+	rec.Detached, rec.OnTrial = true, true
+	onTrial := renderer.spec(rec)
+	if len(onTrial.ParentRefs) != 1 || len(onTrial.Rules[0].BackendRefs) != 1 {
+		t.Errorf("got %+v", onTrial)
+	}
+	for _, rule := range onTrial.Rules {
+		if path := *rule.Matches[0].Path.Value; !strings.HasPrefix(path, probe.Prefix) {
+			t.Errorf("it takes clients' requests for %s", path)
+		}
+	}
+}
+
 func TestAMarkerMatchesNothing(t *testing.T) {
 	for _, r := range []route.Route{{}, {Protocol: route.Passthrough, Host: "db.example"}} {
 		s := renderer.spec(recordOf(revision(t, r), nil).With(nil, nil))
