@@ -77,6 +77,15 @@ func Segments(normal string) []string {
 	return strings.FieldsFunc(normal, func(r rune) bool { return r == '/' })
 }
 
+// Prefixes returns the root, each path between that and one in normal form, and then that one.
+func Prefixes(normal string) (all []string) {
+	segments := Segments(normal)
+	for depth := range len(segments) + 1 {
+		all = append(all, "/"+strings.Join(segments[:depth], "/"))
+	}
+	return all
+}
+
 // Under reports whether path is prefix or lies below it. Both are in normal form.
 func Under(path, prefix string) bool {
 	return prefix == "/" || path == prefix || strings.HasPrefix(path, prefix+"/")

@@ -95,8 +95,9 @@ func (p *proxy) hiddenBy(ctx context.Context, others *neighbours, around neighbo
 // serves reports whether another route may have a revision's requests now, and would keep them during its trial.
 func (n neighbourhood) serves(state State, rev *record.Revision) bool {
 	r := rev.Route
+	listeners := state.Listeners(r.Protocol, r.Namespace)
 	return r.Protocol == route.HTTP && slices.ContainsFunc(n.above(rev), func(h matcher) bool {
-		return slices.ContainsFunc(state.Listeners(r.Protocol, r.Namespace), func(l Listener) bool {
+		return slices.ContainsFunc(listeners, func(l Listener) bool {
 			switch {
 			case !h.attaches(state, l):
 				return false
@@ -113,11 +114,9 @@ func (n neighbourhood) serves(state State, rev *record.Revision) bool {
 // above returns the other routes that have a revision's path, or one above it, as a prefix.
 func (n neighbourhood) above(rev *record.Revision) (all []matcher) {
 	own := (&record.Record{ID: rev.Route.Identity().ID()}).Name()
-	segments := route.Segments(rev.Route.Path)
-	for depth := range len(segments) + 1 {
-		prefix := strings.TrimSuffix("/"+strings.Join(segments[:depth], "/"), "/")
+	for _, prefix := range route.Prefixes(rev.Route.Path) {
 		for _, listing := range n {
-			all = append(all, listing[matchKey{aPath, string(gatewayv1.PathMatchPathPrefix) + " " + prefix}]...)
+			all = append(all, listing[matchKey{aPath, string(gatewayv1.PathMatchPathPrefix) + " " + strings.TrimSuffix(prefix, "/")}]...)
 		}
 	}
 	return slices.DeleteFunc(all, func(h matcher) bool { return h.Metadata.Name == own })

@@ -93,8 +93,9 @@ func (c *check) lacks(e probe.Lacks) probe.Check {
 
 // caughtUp asks for a sentinel until one listener shows it. Those with TLS come first, since a plain one may only redirect to them.
 func (c *check) caughtUp(ctx context.Context, state State, pod probe.Replica, listeners []Listener, namespace string, thorough bool) (fault error) {
-	secure := preferring(listeners, Listener.secure)
-	for _, l := range slices.Concat(secure, slices.DeleteFunc(slices.Clone(listeners), func(l Listener) bool { return l.secure() == secure[0].secure() })) {
+	secure := slices.DeleteFunc(slices.Clone(listeners), func(l Listener) bool { return !l.secure() })
+	plain := slices.DeleteFunc(slices.Clone(listeners), Listener.secure)
+	for _, l := range slices.Concat(secure, plain) {
 		read := c.readHTTPRoutes
 		if l.Protocol == gatewayv1.TLSProtocolType {
 			read = c.readTLSRoutes

@@ -33,9 +33,9 @@ func PathSelectors(path string) []string {
 
 // PrefixSelector returns the label selector for the routes whose labels name a path in normal form, or one above it.
 func PrefixSelector(path string) string {
-	segments, values := route.Segments(route.DecodePath(path)), []string{}
-	for depth := range len(segments) + 1 {
-		values = append(values, labelValue(strings.Join(segments[:depth], "/")))
+	var values []string
+	for _, prefix := range route.Prefixes(path) {
+		values = append(values, labelValue(route.DecodePath(prefix)))
 	}
 	return kube.Prefix + "path in (" + strings.Join(slices.Compact(values), ",") + ")"
 }

@@ -56,7 +56,7 @@ type Record struct {
 	Unannounced bool `json:"unannounced,omitempty"`
 	// Provisional is set while the last write may yet be taken back, over a rule that spans records. Nothing is announced meanwhile.
 	Provisional bool `json:"provisional,omitempty"`
-	// Detached is set until a new route's children exist, and keeps it off a proxy that would answer with errors meanwhile.
+	// Detached keeps a new route from its requests until its children exist and any trial is over, where a proxy would answer with errors meanwhile.
 	Detached bool `json:"detached,omitempty"`
 	// OnTrial is set on a detached route whose trial rules the proxy has, so that each replica can show that it knows the children.
 	OnTrial bool `json:"onTrial,omitempty"`

@@ -6,7 +6,6 @@ import (
 	"math"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/kube/probe"
@@ -136,9 +135,9 @@ func lift(r route.Route, host string, unlifted int, others api.Table) (priority 
 
 // depthBelow counts the paths above a route's own that a router takes.
 func depthBelow(n *api.Router, host string, r route.Route) (depth int) {
-	segments := route.Segments(r.Path)
-	for i := range segments {
-		if n.Takes(cmp.Or(host, unknownHost), "/"+strings.Join(segments[:i], "/")) {
+	prefixes := route.Prefixes(r.Path)
+	for _, above := range prefixes[:len(prefixes)-1] {
+		if n.Takes(cmp.Or(host, unknownHost), above) {
 			depth++
 		}
 	}
