@@ -40,6 +40,7 @@ settings:
   # backendClientSecret: backend-client
   # labels: {edge: public}
   # publicURL: https://apps.example.org
+  # loginURL: http://oauth2-proxy.login.svc  # lets routes take `allow`: see docs/login.md
   # host: apps.example.org
   # targetCIDRs: [10.1.0.0/16]
   # targetDomains: [db.svc.cluster.local]

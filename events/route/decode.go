@@ -130,6 +130,7 @@ func decode(raw json.RawMessage, v reflect.Value, field string) error {
 			return err
 		})
 	case v.Kind() == reflect.Slice:
+		v.Set(reflect.MakeSlice(v.Type(), 0, 0)) // an empty list is not one that was left out
 		most := maxEntries
 		if v.Type() == reflect.TypeFor[[]json.RawMessage]() {
 			most = MaxBatch

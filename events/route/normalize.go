@@ -28,7 +28,7 @@ func (r Route) Normalize(d Defaults) (Route, error) {
 	if err := r.normalizeIdentity(d); err != nil {
 		return Route{}, err
 	}
-	for _, step := range []func() error{r.normalizeBackends, r.normalizeOptions, r.checkOwner, r.normalizeData} {
+	for _, step := range []func() error{r.normalizeBackends, r.normalizeOptions, r.normalizeAllow, r.checkOwner, r.normalizeData} {
 		if err := step(); err != nil {
 			return Route{}, err
 		}

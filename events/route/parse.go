@@ -31,6 +31,9 @@ func Parse(body []byte) (Route, error) {
 	if err == nil && protocol == HTTP && in.Host+in.Path == "" && hasField(body, "path") {
 		return Route{}, Invalid.Errorf(`path is empty; write "/" for the root`).In("path")
 	}
+	if err == nil && in.Allow == nil && hasField(body, "allow") { // as in YAML whose names are all commented out
+		return Route{}, errAllowsNobody().In("allow")
+	}
 	if bytes.HasPrefix(in.Status, []byte("{")) && json.Unmarshal(in.Status, &in.Earlier) != nil && err == nil {
 		return Route{}, Invalid.Errorf("status: its origin or pods are not as in a result; leave status out").In("status")
 	}

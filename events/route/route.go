@@ -52,6 +52,7 @@ type Route struct {
 	ErrorPage    *ErrorPage      `json:"errorPage,omitempty"`
 	Probe        *Probe          `json:"probe,omitempty"`
 	Sticky       bool            `json:"sticky,omitempty"`
+	Allow        *Allow          `json:"allow,omitempty"`
 	Data         json.RawMessage `json:"data,omitempty"`
 
 	// Earlier is set by Parse for a route that was read from a result.

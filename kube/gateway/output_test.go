@@ -60,6 +60,7 @@ func TestValidate(t *testing.T) {
 		{route.Route{Path: "/jörg"}, slices.Repeat(one(aPod), 16), ""},
 		{route.Route{}, slices.Repeat(one(aPod), 17), "destinations:"},
 		{route.Route{Sticky: true}, nil, "sticky:"},
+		{route.Route{Allow: &route.Allow{SignedIn: true}}, nil, "allow:"},
 		{route.Route{ErrorPage: &route.ErrorPage{Target: "hub"}}, nil, "errorPage:"},
 		{route.Route{}, one(record.Backend{External: "db.example"}), "db.example needs a Service of type ExternalName"},
 		{route.Route{}, one(record.Backend{Service: "alias"}), "alias needs a Service of type ExternalName"},

@@ -26,6 +26,8 @@ const (
 func (*Config) Validate(want *record.Revision, around record.Surroundings) error {
 	r := want.Route
 	switch {
+	case r.Allow != nil:
+		return route.Invalid.Errorf("allow: a Gateway has no standard way to ask a login; use a class that writes IngressRoutes")
 	case r.ErrorPage != nil:
 		return route.Invalid.Errorf("errorPage: a Gateway has no error pages; leave it out")
 	case r.Sticky:

@@ -105,6 +105,9 @@ func (v *Visit) get(ctx context.Context, target string) (Answer, error) {
 	req.Header.Set("User-Agent", "liveroute-probe")
 	// This accepts no more than */* does, but a proxy counts the request apart, so that it is not taken for a route's activity.
 	req.Header.Set("Accept", "*/*, text/event-stream")
+	if v.Cookie != "" {
+		req.Header.Set("Cookie", v.Cookie)
+	}
 	if v.Offloaded {
 		req.Header.Set("X-Forwarded-Proto", "https")
 	}

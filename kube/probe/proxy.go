@@ -34,6 +34,8 @@ type Class struct {
 	// The endpoints of this Service are the replicas. A proxy may have another way to name them.
 	ServiceNamespace, ServiceName string
 	PublicURL                     *url.URL
+	// LoginURL, if set, is the base URL of its oauth2-proxy.
+	LoginURL string
 	// Places are the namespaces of the class's tenants, and their patterns. Reaches tells whether one of them may use a namespace.
 	Places  []string
 	Reaches func(namespace string) bool

@@ -81,8 +81,11 @@ type unsupported struct{ error }
 // passesSoon marks the fault of a replica that only needs a moment, as for a sentinel that was just written. Even a single look waits for that.
 type passesSoon struct{ error }
 
-// InTheStatus begins a warning that passes on what a controller says of a route.
-const InTheStatus = "in the status of the "
+// These begin a warning that passes on what a controller says of a route, and one about the class's login.
+const (
+	InTheStatus = "in the status of the "
+	OfTheLogin  = "the login "
+)
 
 // Report is the outcome of a Check on all replicas.
 type Report struct {

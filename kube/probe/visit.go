@@ -25,6 +25,8 @@ type Visit struct {
 	ServerName string
 	// Offloaded is set if something in front of the port ends the client's TLS.
 	Offloaded bool
+	// Cookie, if set, is sent with each request.
+	Cookie string
 	// shared, if set, spares it new connections.
 	shared *connections
 	// shown is the certificate of the last answer.

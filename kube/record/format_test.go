@@ -21,6 +21,8 @@ var addedFields = map[string]string{
 	"record.Record.provisional":      "it is of format 4",
 	"record.Record.onTrial":          "it is of format 4",
 	"record.Record.detached":         "it is of format 4",
+	"route.Route.allow":              "it is of format 4",
+	"record.Revision.login":          "it is of format 4",
 	"record.Revision.hostname":       "it is of format 4",
 	"record.Revision.vettedFor":      "it is of format 4",
 	"record.Revision.vetted":         "it is of format 4",

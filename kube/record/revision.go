@@ -70,6 +70,8 @@ type Revision struct {
 	IndexRedirect string `json:"landing,omitempty"`
 	// ClassField names the ingress class in the field ingressClassName, in place of the deprecated annotation.
 	ClassField bool `json:"classField,omitempty"`
+	// Login is set in a class that has one.
+	Login Login `json:"login,omitzero"`
 	// Passes503 leaves a 503 to the client, where the error page would otherwise replace it.
 	Passes503 bool `json:"passes503,omitempty"`
 
@@ -82,6 +84,16 @@ type Reach struct {
 	Scheme string `json:"scheme"`
 	// Port is empty for the scheme's usual one.
 	Port string `json:"port,omitempty"`
+}
+
+// Login is what a revision needs of its class's login. It has its own copy, so that it stays closed if the setting goes.
+type Login struct {
+	// URL is set if the route has Allow.
+	URL string `json:"url,omitempty"`
+	// Shared begins the names of the Middlewares that it shares with other records.
+	Shared string `json:"shared"`
+	// OldSyntax has its rules written in Traefik 2's syntax.
+	OldSyntax bool `json:"oldSyntax,omitempty"`
 }
 
 // TrialRules is how much a revision's objects hold so that a request can tell that it met them.

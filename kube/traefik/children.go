@@ -14,7 +14,7 @@ import (
 // Children returns a revision's Middlewares, ServersTransports and TraefikService.
 func (*Config) Children(r *record.Record, rev *record.Revision) (all []record.CustomChild) {
 	for _, m := range middlewaresOf(r, rev) {
-		all = append(all, record.CustomChild{Kind: Middlewares, Name: middlewareName(r, rev, m), Spec: m.spec, DiesWith: m.diesWith, Shared: m.isShared(rev)})
+		all = append(all, record.CustomChild{Kind: Middlewares, Name: middlewareName(r, rev, m), Spec: m.spec, DiesWith: m.diesWith, Shared: m.shared != ""})
 	}
 	if rev.TrialRules == record.AllTrials && rev.Route.Protocol == route.HTTP {
 		all = append(all, record.CustomChild{Kind: ServersTransports, Name: deadEndName(r, rev), Spec: deadEnd(), Passive: true})

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/probe"
 	"github.com/liveroute/liveroute/kube/record"
 )
 
@@ -52,19 +53,16 @@ func (p *byAPI) canUse(ctx context.Context, namespace string, f newField) (bool,
 		defer cancel()
 		usable, err := p.store.Keeps(ctx, f.kind, namespace, f.spec, f.name)
 		for _, class := range f.readers {
-			if usable {
-				usable, err = p.runsAtLeast(ctx, class, version.MustParseGeneric(f.since))
+			if usable = usable && !class.ByTraffic; usable { // only the API tells the version
+				usable, err = p.runsAtLeast(ctx, New(p.store, class), version.MustParseGeneric(f.since))
 			}
 		}
 		return usable, err
 	})
 }
 
-func (p *byAPI) runsAtLeast(ctx context.Context, class *Config, since *version.Version) (bool, error) {
-	if class.ByTraffic {
-		return false, nil // only the API tells the version
-	}
-	versions, report := p.versions(ctx, New(p.store, class))
+func (p *byAPI) runsAtLeast(ctx context.Context, class *probe.Prober, since *version.Version) (bool, error) {
+	versions, report := p.versions(ctx, class)
 	if !report.Passed() {
 		return false, errors.New(report.Detail)
 	}

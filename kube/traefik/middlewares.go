@@ -1,6 +1,7 @@
 package traefik
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -20,19 +21,14 @@ import (
 type middleware struct {
 	role string
 	spec traefikv1.MiddlewareSpec
+	// shared, if set, is its name, under which other records of the namespace use it too.
+	shared string
 	// diesWith, if set, owns it in the record's place.
 	diesWith *kube.Pod
 }
 
 func middlewareName(r *record.Record, rev *record.Revision, m middleware) string {
-	if m.isShared(rev) {
-		return "liveroute-" + shapeOf(rev.Route) + "-" + rev.Shared
-	}
-	return r.Name() + "-" + rev.Middlewares + "-" + m.role
-}
-
-func (m middleware) isShared(rev *record.Revision) bool {
-	return m.role == badgeRole && sharesBadge(rev)
+	return cmp.Or(m.shared, r.Name()+"-"+rev.Middlewares+"-"+m.role)
 }
 
 const (
@@ -46,9 +42,17 @@ func (c *Config) chain(r *record.Record, of rule) []traefikv1.MiddlewareRef {
 		return nil
 	}
 	chain := slices.Clone(c.Middlewares)
+	if r.Staged.Is(of.revision) && r.Active.Route.Allow != nil { // a change that may yet be taken back lets nobody new in
+		for _, m := range loginSteps(r.Active) {
+			chain = append(chain, traefikv1.MiddlewareRef{Name: middlewareName(r, r.Active, m)})
+		}
+	}
 	for _, m := range middlewaresOf(r, of.revision) {
 		ref := traefikv1.MiddlewareRef{Name: middlewareName(r, of.revision, m)}
 		if of.purpose == toStandIn && (m.role == errorsRole || (m.diesWith != nil && m.diesWith != of.backends[0].Pod)) {
+			continue
+		}
+		if m.role == noCookiesRole && of.sessionless {
 			continue
 		}
 		if m.role != badgeRole {
@@ -65,11 +69,9 @@ func middlewaresOf(rec *record.Record, r *record.Revision) []middleware {
 	var steps []middleware
 	var headers dynamic.Headers
 	if hasBadge(r) && r.Route.Protocol == route.HTTP {
-		steps = append(steps, middleware{role: badgeRole, spec: traefikv1.MiddlewareSpec{RedirectRegex: &dynamic.RedirectRegex{
-			Regex:       badgeRegex(r),
-			Replacement: badgeLocation(badgeOf(r)),
-		}}})
+		steps = append(steps, badge(r))
 	}
+	steps = append(steps, loginSteps(r)...)
 	if redirect := indexRedirect(r); redirect != nil {
 		steps = append(steps, middleware{role: "index", spec: traefikv1.MiddlewareSpec{RedirectRegex: redirect}})
 	}
@@ -95,14 +97,15 @@ func middlewaresOf(rec *record.Record, r *record.Revision) []middleware {
 	return append(steps, podTies(r)...)
 }
 
-// badgeRegex is compiled for every router at each of Traefik's changes, which takes half the time with the
-// flag m. A route's own badge goes without it, since those that are stored would count as altered.
-func badgeRegex(r *record.Revision) string {
-	regex := `^[^?]*\?` + parameter + `=[\w-]+$`
+func badge(r *record.Revision) middleware {
+	redirect := &dynamic.RedirectRegex{Regex: `^[^?]*\?` + parameter + `=[\w-]+$`, Replacement: badgeLocation(badgeOf(r))}
+	m := middleware{role: badgeRole, spec: traefikv1.MiddlewareSpec{RedirectRegex: redirect}}
+	// Traefik compiles the pattern for every router at each change, which takes half the time with the
+	// flag m. A route's own badge goes without it, since those that are stored would count as altered.
 	if sharesBadge(r) {
-		return "(?m)" + regex
+		m.shared, redirect.Regex = "liveroute-"+shapeOf(r.Route)+"-"+r.Shared, "(?m)"+redirect.Regex
 	}
-	return regex
+	return m
 }
 
 // podTies do nothing but go with a pod that is one of several, and so take the rules that lead to it out of
@@ -110,7 +113,7 @@ func badgeRegex(r *record.Revision) string {
 func podTies(r *record.Revision) (all []middleware) {
 	for i, b := range r.Backends {
 		if r.Route.Protocol == route.HTTP && splitsAmongPods(r) && b.SelectsPod() {
-			all = append(all, middleware{fmt.Sprint("pod-", i), traefikv1.MiddlewareSpec{Chain: &traefikv1.Chain{}}, b.Pod})
+			all = append(all, middleware{role: fmt.Sprint("pod-", i), spec: traefikv1.MiddlewareSpec{Chain: &traefikv1.Chain{}}, diesWith: b.Pod})
 		}
 	}
 	return all

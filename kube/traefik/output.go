@@ -30,8 +30,11 @@ func crd(kind, plural string) kube.Resource {
 // Kinds returns Traefik's own.
 func (*Config) Kinds() *record.Kinds { return kinds }
 
-// Validate refuses what Traefik's names for weighted Services, and its error pages, would get wrong.
-func (*Config) Validate(want *record.Revision, around record.Surroundings) error {
+// Validate refuses what needs a login that the class lacks, and what Traefik's names for weighted Services, and its error pages, would get wrong.
+func (c *Config) Validate(want *record.Revision, around record.Surroundings) error {
+	if want.Route.Allow != nil && c.LoginURL == "" {
+		return route.Invalid.Errorf("allow: class %s has no login; the operator can name its oauth2-proxy in LIVEROUTE_LOGIN_URL", c.Name)
+	}
 	if err := checkMemberNames(want, around); err != nil {
 		return err
 	}
@@ -61,7 +64,7 @@ func (c *Config) Spec(rec *record.Record) (spec any, annotations map[string]stri
 	return classedHTTPSpec{c.httpSpec(rec), field}, annotations
 }
 
-// Matches passes over the strategy that some versions of the CRDs fill in, and the statusRewrites that older ones drop.
+// Matches passes over the strategy that some versions of the CRDs fill in, and the statusRewrites and maxResponseBodySize that older ones drop.
 func (*Config) Matches(stored json.RawMessage, want any) bool {
 	switch want := want.(type) {
 	case classedHTTPSpec:
@@ -74,6 +77,9 @@ func (*Config) Matches(stored json.RawMessage, want any) bool {
 		return record.Matches(stored, want, func(have *traefikv1.MiddlewareSpec) {
 			if have.Errors != nil && want.Errors != nil {
 				have.Errors.StatusRewrites, have.Errors.Service.Strategy = want.Errors.StatusRewrites, ""
+			}
+			if have.ForwardAuth != nil && want.ForwardAuth != nil {
+				have.ForwardAuth.MaxResponseBodySize = want.ForwardAuth.MaxResponseBodySize
 			}
 		})
 	case traefikv1.TraefikServiceSpec:

@@ -38,7 +38,13 @@ func (p *byAPI) Prepare(ctx context.Context, _ int) probe.Preparer {
 		}
 		return table, err
 	})
-	return p.preparer(func(rev *record.Revision) (err error) {
+	needsOldSyntax := sync.OnceValues(func() (bool, error) {
+		around, _ := surroundings()
+		recent, err := p.runsAtLeast(ctx, p.prober, version.MustParseGeneric("3.0.0"))
+		// Such a neighbour may be a sign that this Traefik's default is the old syntax.
+		return !recent || slices.ContainsFunc(around.http, func(n *api.Router) bool { return n.RuleSyntax == "v2" }), err
+	})
+	return p.preparer(ctx, func(rev *record.Revision) (err error) {
 		p.fitFields(ctx, rev)
 		if rev.Dialect, err = p.dialect(ctx, rev, usualDialect); err != nil {
 			return err
@@ -63,6 +69,11 @@ func (p *byAPI) Prepare(ctx context.Context, _ int) probe.Preparer {
 			return nil
 		case err != nil:
 			return probe.HarmUnknown(p.withAdvice(ctx, err))
+		}
+		if shunsSessions(rev) {
+			if old, err := needsOldSyntax(); err == nil {
+				rev.Login.OldSyntax = old
+			}
 		}
 		around.fitIn(rev, func(entryPoint string) bool { return isOpen()[entryPoint] })
 		if err := around.fit(rev, around.http); err != nil {

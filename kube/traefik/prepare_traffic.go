@@ -18,7 +18,7 @@ import (
 // Prepare gives each revision the rules that traffic needs, and the TLS of the entry points. It keeps it from doing harm.
 func (p *byTraffic) Prepare(ctx context.Context, _ int) probe.Preparer {
 	objects := newObjectRouters(ctx, p.store.Client, p.Config)
-	return p.preparer(func(rev *record.Revision) (err error) {
+	return p.preparer(ctx, func(rev *record.Revision) (err error) {
 		if rev.Route.Protocol == route.TCP {
 			return route.Invalid.Errorf("traffic cannot show which router takes a plain tcp connection; the operator can allow such routes with LIVEROUTE_CONFIRM=auto")
 		}

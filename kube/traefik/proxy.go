@@ -47,6 +47,8 @@ type proxy struct {
 	service fair.LastGood[string, *corev1.Service]
 	// names holds what DNS has said.
 	names fair.Cache[string, []string]
+	// openLogins holds, by its URL, whether a login lets everyone in.
+	openLogins fair.Cache[string, bool]
 }
 
 // serviceFresh is how long Traefik's Service is taken to stay as it is.
@@ -115,14 +117,18 @@ func sentinelAfter(namespace string, protocol route.Protocol) route.Route {
 }
 
 // preparer does to a revision what both ways to confirm share, and then fit.
-func (p *proxy) preparer(fit func(*record.Revision) error) probe.Preparer {
+func (p *proxy) preparer(ctx context.Context, fit func(*record.Revision) error) probe.Preparer {
 	return func(rev record.Revision) (*record.Revision, error) {
 		return probe.Vet(rev, func(rev *record.Revision) error {
 			rev.IndexRedirect = rev.Route.Index
 			fitBackendTLS(rev, p.Config)
 			fitDialing(rev, p.Config)
 			fitErrorPage(rev)
-			return fit(rev)
+			p.fitLogin(rev)
+			if err := fit(rev); err != nil || rev.Login.URL == "" || !p.letsAllIn(ctx, rev.Login.URL) {
+				return err
+			}
+			return probe.Place(rev, probe.Placement{Harm: errLetsAllIn(rev.Login.URL)})
 		}, p.entryPointsFor(rev.Route.Identity()), p.TLS)
 	}
 }

@@ -71,9 +71,14 @@ func (q questions) loaded(ctx context.Context, v *probe.Visit) error {
 	return q.badge(ctx, v, key, q.Route.Page())
 }
 
-// reached passes if the request for the route's URL meets the revision.
+// reached passes if the request for the route's URL meets the revision, also with a session.
 func (q questions) reached(ctx context.Context, v *probe.Visit) error {
-	return q.badge(ctx, v, anyone, probe.Pages(q.Route)...)
+	if err := q.badge(ctx, v, anyone, probe.Pages(q.Route)...); err != nil || !shunsSessions(q.Revision) {
+		return err
+	}
+	signedIn := *v
+	signedIn.Cookie = "_oauth2_proxy=" + parameter
+	return q.badge(ctx, &signedIn, anyone, q.Route.Page())
 }
 
 // warnings tells of a certificate that a visit met, and that is not the one which the class names.
@@ -87,9 +92,17 @@ func (q questions) warnings(v *probe.Visit) route.Warnings {
 	return nil
 }
 
-// askBackends adds to what was seen the word of the backends themselves, where the route needs that.
+// askBackends adds to what was seen the word of the backends themselves, or of the login before them, where the route needs that.
 func (q questions) askBackends(ctx context.Context, visits []*probe.Visit, seen probe.Seen) (probe.Seen, error) {
 	switch {
+	case q.staged && cmp.Or(q.Route.Allow, q.rec.Active.Route.Allow) != nil: // no question gets past a login
+	case q.Route.Allow != nil:
+		err := onEach(ctx, visits, func(ctx context.Context, v *probe.Visit) error {
+			warning, err := q.closed(ctx, v)
+			seen.Warnings = seen.Warnings.With(warning)
+			return err
+		})
+		return seen, err
 	case q.Route.Probe != nil && (q.TrialRules != record.NoTrials || !q.staged):
 		seen.By |= route.ByProbe
 		return seen, onEach(ctx, visits, q.probe)

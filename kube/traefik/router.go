@@ -35,7 +35,7 @@ func (c *Config) wantedRouter(rec *record.Record, rev *record.Revision) wantedRo
 		rule: own.match, priority: own.priority, entryPoints: c.entryPointsOf(rev),
 	}
 	if !want.tcp {
-		want.middlewares = len(c.Middlewares) + len(middlewaresOf(rec, rev))
+		want.middlewares = len(c.chain(rec, own))
 	}
 	if rec.Staged.Is(rev) {
 		want.index = 1

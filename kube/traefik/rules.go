@@ -21,6 +21,8 @@ type rule struct {
 	purpose  purpose
 	// key is the one that asks a trial rule.
 	key string
+	// sessionless is set if it takes no request with the login's cookie.
+	sessionless bool
 }
 
 // purpose decides which Middlewares a rule has, and whether a request can reach its backend.
@@ -33,7 +35,7 @@ const (
 	toStandIn             // without those that need another pod than its own
 )
 
-// rules returns each revision's own rule, then their trial rules, and then the active one's spares.
+// rules returns each revision's own rule, then their trial rules, and then the active one's spares and twins.
 func rules(r *record.Record) (all []rule) {
 	for _, rev := range r.Revisions() {
 		all = append(all, rulesOf(r, rev).own())
@@ -41,7 +43,12 @@ func rules(r *record.Record) (all []rule) {
 	for _, rev := range r.Revisions() {
 		all = append(all, rulesOf(r, rev).trials()...)
 	}
-	return append(all, rulesOf(r, r.Active).spares()...)
+	active := rulesOf(r, r.Active)
+	if all = append(all, active.spares()...); !shunsSessions(r.Active) {
+		return all
+	}
+	active.twin = true
+	return append(append(all, active.own()), active.spares()...)
 }
 
 // ruleWriter writes the rules of one revision.
@@ -50,7 +57,9 @@ type ruleWriter struct {
 	id     route.Identity
 	mark   api.Mark
 	staged bool
-	keys   trialKeys
+	// twin has it write the rules for requests with a session, as in shunsSessions.
+	twin bool
+	keys trialKeys
 }
 
 func rulesOf(r *record.Record, rev *record.Revision) ruleWriter {
@@ -63,6 +72,11 @@ func rulesOf(r *record.Record, rev *record.Revision) ruleWriter {
 func (w ruleWriter) own() rule {
 	own := rule{revision: w.Revision, priority: cmp.Or(w.Priority, usualPriority(w.id)), backends: w.Backends}
 	matchers, comment := w.matchersAndMark()
+	if w.twin {
+		matchers, comment = and(matchers, hasSession(w.Revision)), strings.TrimSuffix(comment, "*/")+"session */"
+	} else if own.sessionless = shunsSessions(w.Revision) && !w.staged; own.sessionless {
+		matchers = and(matchers, "!"+hasSession(w.Revision))
+	}
 	switch {
 	case w.staged:
 		own.match = stagedRule(w.id.Protocol, w.mark)
@@ -87,7 +101,7 @@ func (w ruleWriter) spares() (all []rule) {
 	own := w.own()
 	for i := range w.Backends {
 		match := fmt.Sprintf("%sspare %d */", strings.TrimSuffix(own.match, "*/"), i)
-		all = append(all, rule{revision: w.Revision, match: match, priority: own.priority - 1, backends: w.Backends[i : i+1], purpose: toStandIn})
+		all = append(all, rule{revision: w.Revision, match: match, priority: own.priority - 1, backends: w.Backends[i : i+1], purpose: toStandIn, sessionless: own.sessionless})
 	}
 	return all
 }
@@ -104,7 +118,7 @@ func (w ruleWriter) trials() (all []rule) {
 		if w.id.Protocol == route.Passthrough && p == toShowServers {
 			match = byServerName(key)
 		}
-		all = append(all, rule{w.Revision, match + strings.TrimSuffix(comment, "*/") + "trial */", priority, backends, p, key})
+		all = append(all, rule{revision: w.Revision, match: match + strings.TrimSuffix(comment, "*/") + "trial */", priority: priority, backends: backends, purpose: p, key: key})
 	}
 	if w.TrialRules == record.AllTrials {
 		backends := w.Backends
@@ -142,6 +156,17 @@ func (w ruleWriter) matchersAndMark() (matchers, comment string) {
 		conditions = append(conditions, `PathRegexp("^")`)
 	}
 	return and(whole[:end], conditions...), whole[end:]
+}
+
+// syntaxOf returns the one that a revision's rules must be read in, or nothing if Traefik's default will do.
+func syntaxOf(rev *record.Revision) string {
+	switch {
+	case hasBraces(rev.Route.Path):
+		return "v3"
+	case rev.Login.OldSyntax:
+		return "v2"
+	}
+	return ""
 }
 
 func and(matchers string, conditions ...string) string {

@@ -46,9 +46,7 @@ func (c *Config) httpSpec(r *record.Record) traefikv1.IngressRouteSpec {
 	}
 	for _, rule := range rules {
 		out := traefikv1.Route{Kind: "Rule", Match: rule.match, Priority: rule.priority, Middlewares: c.chain(r, rule)}
-		if hasBraces(rule.revision.Route.Path) {
-			out.Syntax = "v3" //nolint:staticcheck // Only this overrides a Traefik 3 that defaults to the v2 syntax.
-		}
+		out.Syntax = syntaxOf(rule.revision) //nolint:staticcheck // Only this overrides Traefik's default.
 		out.Services = services(r, rule)
 		spec.Routes = append(spec.Routes, out)
 	}

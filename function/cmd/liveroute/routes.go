@@ -23,6 +23,10 @@ func (c *cli) add() *cobra.Command {
 	owner := cmd.Flags().String("owner", "", "the object that the route dies with, such as pod/ada, deploy/shop, or API-VERSION/KIND/NAME")
 	probe := cmd.Flags().String("probe", "", "a path that the backend must answer before the route is ready")
 	data := cmd.Flags().String("data", "", "JSON to store with the route")
+	var allow route.Allow
+	cmd.Flags().StringArrayVar(&allow.Users, "allow-user", nil, "let in only this user of the class's login; repeat it for more")
+	cmd.Flags().StringArrayVar(&allow.Groups, "allow-group", nil, "let in only this group of the class's login; repeat it for more")
+	cmd.Flags().BoolVar(&allow.SignedIn, "allow-signed-in", false, "let in anyone who is signed in")
 	cmd.RunE = c.calling(func(cmd *cobra.Command, api *client.Client, args []string) error {
 		ref, err := c.ref(args[0], *identity)
 		switch {
@@ -39,6 +43,9 @@ func (c *cli) add() *cobra.Command {
 		}
 		if *probe != "" {
 			r.Probe = &route.Probe{Path: *probe}
+		}
+		if allow.Users != nil || allow.Groups != nil || allow.SignedIn {
+			r.Allow = &allow
 		}
 		if r.Owner, err = parseOwner(*owner); err != nil {
 			return err
@@ -102,12 +109,16 @@ func (c *cli) list() *cobra.Command {
 				cell(string(r.Status.State)), cell(r.User()), cell(r.Status.Owner), ago(r.Status.LastActivity),
 			}, cell(r.Status.Revision), cell(r.Status.URL)))
 		}
-		if slices.ContainsFunc(listing.Routes, func(r route.Result) bool { return !r.Status.LostAt.IsZero() }) {
-			rows[0] = append(rows[0], "LOST")
-			for i, r := range listing.Routes {
-				rows[i+1] = append(rows[i+1], ago(r.Status.LostAt))
+		addColumn := func(heading string, needed func(route.Result) bool, text func(route.Result) string) {
+			if slices.ContainsFunc(listing.Routes, needed) {
+				rows[0] = append(rows[0], heading)
+				for i, r := range listing.Routes {
+					rows[i+1] = append(rows[i+1], text(r))
+				}
 			}
 		}
+		addColumn("ALLOW", func(r route.Result) bool { return r.Allow != nil }, func(r route.Result) string { return cell(r.Allow.String()) })
+		addColumn("LOST", func(r route.Result) bool { return !r.Status.LostAt.IsZero() }, func(r route.Result) string { return ago(r.Status.LostAt) })
 		return c.printRoutes(listing, listing.Routes, rows)
 	})
 	return cmd

@@ -3,7 +3,6 @@ package doctor
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -55,6 +54,9 @@ func (v *visit) canary(ctx context.Context, c *settings.Class, advice probe.Advi
 	if advice.Features != nil && out.Result.Status.State == route.Ready {
 		canary.Works = append([]string{"a plain route", "a change", "a delete"}, v.tryFeatures(ctx, c, advice)...)
 	}
+	if c.LoginURL != "" {
+		v.checkLogin(ctx, c, advice)
+	}
 	return canary
 }
 
@@ -70,21 +72,29 @@ func (v *visit) tryFeatures(ctx context.Context, c *settings.Class, advice probe
 	_ = fair.Each(ctx, slices.Clone(names), func(ctx context.Context, i int, name string) error {
 		r := advice.Features[name]
 		r.Class, r.Host = c.Name, advice.CanaryHost
-		out, err := v.Routing.Add(adding, v.request(routing.ForCanary), r)
-		switch status := out.Result.Status; {
-		case err != nil && !route.Is(err, route.Invalid):
+		switch _, err := v.try(ctx, adding, r); {
+		case route.Is(err, route.Invalid):
+			names[i] = ""
+			v.Warn("feature", "Do without it on this class.", "class %s: %s does not work: %v", c.Name, name, err)
+		case err != nil:
 			names[i] = ""
 			v.Warn("feature", "Try again. A slow Gateway may need a longer LIVEROUTE_TIMEOUT.", "class %s: %s was not confirmed: %v", c.Name, name, err)
-		case err != nil || status.State != route.Ready:
-			names[i] = ""
-			v.Warn("feature", "Do without it on this class.", "class %s: %s does not work: %v", c.Name, name, cmp.Or(err, errors.New(status.Detail)))
-		}
-		if out.Result.ID != "" {
-			_, _ = v.Routing.DeleteRoute(ctx, v.request(routing.ForFailedCanary), out.Result.Route) // or else the next diagnosis will
 		}
 		return nil
 	})
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
+}
+
+// try adds a route within the time of adding, and deletes it again. Its error says why that was not ready.
+func (v *visit) try(ctx, adding context.Context, r route.Route) (routing.Outcome, error) {
+	out, err := v.Routing.Add(adding, v.request(routing.ForCanary), r)
+	if status := out.Result.Status; err == nil && status.State != route.Ready {
+		err = route.Invalid.Errorf("%s", status.Detail)
+	}
+	if out.Result.ID != "" {
+		_, _ = v.Routing.DeleteRoute(ctx, v.request(routing.ForFailedCanary), out.Result.Route) // or else the next diagnosis will
+	}
+	return out, err
 }
 
 // noteEvidence says which evidence a class gets, and why not more.

@@ -70,6 +70,8 @@ func noteWarnings(d *probe.Diagnosis, class string, advice probe.Advice, warning
 			d.Warn("url", "Open a route's URL from outside.", "class %s: %s", class, warning)
 		case strings.HasPrefix(warning, probe.InTheStatus):
 			d.Warn("status", "See the log of the proxy's controller.", "class %s: %s", class, warning)
+		case strings.HasPrefix(warning, probe.OfTheLogin):
+			d.Fail("login", "Correct the login's settings, or the route's host.", "class %s: %s", class, warning)
 		default:
 			d.Warn("certificate", advice.Certificate, "class %s: %s", class, warning)
 		}

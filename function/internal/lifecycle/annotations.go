@@ -39,10 +39,7 @@ type wish struct {
 
 // wishes reads a Service's annotations. The Service chooses ports, and the
 // operator where they appear, so that no Service can take another's traffic.
-func wishes(t *settings.Tenant, service *corev1.Service) ([]wish, error) {
-	if service == nil || service.DeletionTimestamp != nil || service.Labels[kube.ManagedByLabel] == kube.Manager {
-		return nil, nil
-	}
+func wishes(t *settings.Tenant, service *corev1.Service, allow *route.Allow) ([]wish, error) {
 	strip, stripErr := flag(service, stripAnnotation, true)
 	sticky, err := flag(service, stickyAnnotation, false)
 	if err = cmp.Or(stripErr, err); err != nil {
@@ -57,7 +54,7 @@ func wishes(t *settings.Tenant, service *corev1.Service) ([]wish, error) {
 		}
 		w.Route = t.RouteForService(service.Namespace, service.Name, w.Port)
 		w.Route.Target, w.Route.StripPrefix = serviceTarget(schemeOf(port), service.Name, port.Port), strip
-		w.Route.Sticky = sticky
+		w.Route.Sticky, w.Route.Allow = sticky, allow
 		w.Route.Owner = &route.Owner{APIVersion: "v1", Kind: "Service", Name: service.Name, UID: string(service.UID)}
 		if w.SparkUI {
 			w.Route.Index = sparkIndex

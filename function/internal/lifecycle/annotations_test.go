@@ -28,7 +28,7 @@ func FuzzAnnotations(f *testing.F) {
 			service.Spec.Ports = append(service.Spec.Ports, corev1.ServicePort{Name: name, Port: port, Protocol: corev1.ProtocolTCP})
 			targets["/svc/etl/"+name] = fmt.Sprint("http://etl:", port)
 		}
-		all, err := wishes(tenant, service)
+		all, err := wishes(tenant, service, nil)
 		if err != nil && (!route.AsProblem(err).Lasting() || len(err.Error()) > 1000) {
 			t.Fatalf("not a short refusal: %v", err)
 		}

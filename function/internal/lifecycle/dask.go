@@ -26,9 +26,10 @@ var daskClusters = kube.Resource{APIVersion: "gateway.dask.org/v1alpha1", Kind: 
 // daskCluster is what is read of a DaskCluster. The rest holds the user's environment.
 type daskCluster struct {
 	Metadata struct {
-		Name              string       `json:"name"`
-		Namespace         string       `json:"namespace"`
-		DeletionTimestamp *metav1.Time `json:"deletionTimestamp"`
+		Name              string            `json:"name"`
+		Namespace         string            `json:"namespace"`
+		Annotations       map[string]string `json:"annotations"`
+		DeletionTimestamp *metav1.Time      `json:"deletionTimestamp"`
 	} `json:"metadata"`
 	Spec struct {
 		Username string `json:"username"`
@@ -73,6 +74,14 @@ func (c daskCluster) writes(t *settings.Tenant) bool {
 	return t.DaskWrite || c.Status.IngressRoute == "" || c.Status.IngressRouteTCP == ""
 }
 
+// entry returns who may open the dashboard.
+func (c daskCluster) entry(t *settings.Tenant) entry {
+	return entryOf(t, c.Metadata.Annotations, route.Allow{Users: []string{c.Spec.Username}})
+}
+
+// takesOver reports whether the dashboard's route must be ours, since the controller's knows of no login.
+func (c daskCluster) takesOver(t *settings.Tenant) bool { return t.HasLogin || !c.entry(t).isOpen() }
+
 // daskRoute is one of a cluster's two routes.
 type daskRoute struct {
 	route.Route
@@ -106,6 +115,10 @@ func (c daskCluster) routes(t *settings.Tenant) []daskRoute {
 	dashboard, scheduler := base("dashboard"), base("scheduler")
 	dashboard.Path, dashboard.StripPrefix, dashboard.Target = t.DaskPrefix+"/clusters/"+full, true, serviceTarget("http", service, 8787)
 	dashboard.Index = "/status" // where Dask redirects / to, but without the prefix
+	if own := t.RouteForService(namespace, usual, "dashboard"); t.HasLogin && own.Host != "" {
+		dashboard.Host, dashboard.Path = own.Host, own.Path
+	}
+	dashboard.Allow = c.entry(t).Allow
 	scheduler.Protocol, scheduler.Host, scheduler.Target = route.Passthrough, "daskgateway-"+full, serviceTarget("tls", service, 8786)
 	return []daskRoute{{dashboard, cmp.Or(c.Status.IngressRoute, usual)}, {scheduler, cmp.Or(c.Status.IngressRouteTCP, usual)}}
 }
@@ -128,7 +141,7 @@ func (d *Door) readDask(ctx context.Context, req routing.Request, last daskClust
 		last.gone = true
 		return last, err
 	}
-	if c.running() && c.writes(req.Tenant) {
+	if c.running() && (c.writes(req.Tenant) || c.takesOver(req.Tenant)) {
 		var pod *kube.PodState
 		pod, err = d.Store.Pod(ctx, c.Metadata.Namespace, c.schedulerPod())
 		c.gone = pod == nil || pod.Terminating || pod.Finished
@@ -139,23 +152,32 @@ func (d *Door) readDask(ctx context.Context, req routing.Request, last daskClust
 func (d *Door) followDask(ctx context.Context, req routing.Request, last daskCluster, done *sweep.Changes) error {
 	req.Origin, req.Source = route.OriginDask, last.Metadata.Name
 	read := func() (daskCluster, error) { return d.readDask(ctx, req, last) }
-	return follow(read, func(c daskCluster) error {
+	return follow(read, func(c daskCluster) (refusal error) {
 		for _, r := range c.routes(req.Tenant) {
 			var err error
 			switch {
 			case c.stopped():
 				err = d.daskStopped(ctx, req, c, r, done)
-			case c.running() && c.writes(req.Tenant):
-				_, err = d.add(ctx, req, r.Route, done)
+			case c.running() && r.Protocol == route.HTTP:
+				err = d.serveDashboard(ctx, req, c, r, done)
 			case c.running():
-				err = d.confirmControllersRoute(ctx, req, r)
+				err = d.serve(ctx, req, c, r, done)
 			}
-			if err != nil {
+			if err != nil && !route.Is(err, route.Invalid) { // a dashboard that cannot be had leaves the scheduler its route
 				return err
 			}
+			refusal = cmp.Or(refusal, err)
 		}
-		return nil
+		return refusal
 	})
+}
+
+func (d *Door) serve(ctx context.Context, req routing.Request, c daskCluster, r daskRoute, done *sweep.Changes) error {
+	if !c.writes(req.Tenant) {
+		return d.confirmControllersRoute(ctx, req, r)
+	}
+	_, err := d.add(ctx, req, r.Route, done)
+	return err
 }
 
 // confirmControllersRoute emits route.ready for a route that dask-gateway's controller
@@ -197,7 +219,7 @@ func (d *Door) daskStopped(ctx context.Context, req routing.Request, c daskClust
 		}
 		return d.remove(ctx, req, normal, done)
 	}
-	if req.Tenant.DaskWrite {
+	if req.Tenant.DaskWrite || (r.Protocol == route.HTTP && c.takesOver(req.Tenant)) {
 		req.OnlyNews = !described // the event for the record's deletion knows more
 		return remove(true)
 	}
@@ -249,7 +271,7 @@ func dueClusters(t *settings.Tenant, clusters []daskCluster, written map[types.N
 	for _, c := range clusters {
 		switch name := (types.NamespacedName{Namespace: c.Metadata.Namespace, Name: c.Metadata.Name}); {
 		case c.running():
-			due[name] = !c.writes(t) || len(written[name]) < len(c.routes(t))
+			due[name] = !c.writes(t) || c.takesOver(t) || len(written[name]) < len(c.routes(t))
 		case c.stopped():
 			ended, err := time.Parse(time.RFC3339, fmt.Sprint(c.Status.CompletionTime))
 			due[name] = due[name] || err != nil || now.Sub(ended) < retellFor

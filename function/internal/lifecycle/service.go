@@ -25,15 +25,23 @@ import (
 // serviceState is what a Service asks for, or why that cannot be had.
 type serviceState struct {
 	Wishes []wish
+	Entry  entry
 	Fault  string
 }
 
 func stateOf(t *settings.Tenant, service *corev1.Service) serviceState {
-	all, err := wishes(t, service)
-	if err != nil {
-		return serviceState{Fault: err.Error()}
+	if service == nil || service.DeletionTimestamp != nil || service.Labels[kube.ManagedByLabel] == kube.Manager {
+		return serviceState{}
 	}
-	return serviceState{Wishes: all}
+	who := entryOf(t, service.Annotations, route.Allow{SignedIn: true})
+	switch all, err := wishes(t, service, who.Allow); {
+	case err != nil:
+		return serviceState{Entry: who, Fault: err.Error()}
+	case who.Fault != "" && all != nil:
+		return serviceState{Entry: who, Fault: who.Fault}
+	default:
+		return serviceState{Entry: who, Wishes: all}
+	}
 }
 
 func (s serviceState) wants(r route.Route) bool {
@@ -84,13 +92,18 @@ func (d *Door) followService(ctx context.Context, req routing.Request, last *cor
 	}
 	return follow(read, func(state serviceState) error {
 		req := req
-		if state.Fault != "" { // a typing mistake leaves the routes as they are
-			return d.answer(ctx, service, map[string]string{errorAnnotation: state.Fault}, false)
-		}
-		stale, err := d.Routing.Catalog.OwnRoutes(ctx, req.Requester(), last.Namespace)
+		own, err := d.Routing.Catalog.OwnRoutes(ctx, req.Requester(), last.Namespace)
 		if err != nil {
 			return err
 		}
+		if state.Wishes != nil && state.Entry.wouldOpen(own) {
+			state.Fault = staysClosed
+		}
+		if state.Fault != "" { // a typing mistake leaves the routes as they are, unless they would let too many in
+			removed, err := d.removeExposed(ctx, req, state.Entry, own, done)
+			return cmp.Or(err, d.answer(ctx, service, map[string]string{errorAnnotation: state.Fault}, removed))
+		}
+		stale := slices.Clone(own)
 		for _, w := range stateOf(req.Tenant, last).Wishes {
 			if service == nil && !slices.ContainsFunc(stale, w.is) {
 				stale = append(stale, w.Route)
@@ -103,15 +116,15 @@ func (d *Door) followService(ctx context.Context, req routing.Request, last *cor
 		if err != nil || service == nil {
 			return err
 		}
-		return d.grant(ctx, req, service, state.Wishes, done)
+		return d.grant(ctx, req, service, state, own, done)
 	})
 }
 
-// grant adds the routes, and writes back the URLs of those that are live.
-func (d *Door) grant(ctx context.Context, req routing.Request, service *corev1.Service, all []wish, done *sweep.Changes) error {
+// grant adds the routes, and writes back the URLs of those that are live. before are those that the Service had.
+func (d *Door) grant(ctx context.Context, req routing.Request, service *corev1.Service, state serviceState, before []route.Route, done *sweep.Changes) error {
 	answers, vacant := map[string]string{}, false
 	var passing error
-	for _, w := range all {
+	for _, w := range state.Wishes {
 		told := service.Annotations[urlAnnotation+w.Port]
 		req.OnlyNews = told != ""
 		out, err := d.add(ctx, req, w.Route, done)
@@ -127,6 +140,8 @@ func (d *Door) grant(ctx context.Context, req routing.Request, service *corev1.S
 		case err == nil:
 		case route.AsProblem(err).Lasting() && !route.Is(err, route.Superseded):
 			answers[errorAnnotation] = "port " + w.Port + ": " + err.Error()
+			_, err = d.removeExposed(ctx, req, state.Entry, slices.DeleteFunc(slices.Clone(before), func(r route.Route) bool { return !w.is(r) }), done)
+			passing = cmp.Or(passing, err)
 		default:
 			passing = cmp.Or(passing, err)
 		}
@@ -167,7 +182,7 @@ func patchFor(service *corev1.Service, answers map[string]string, dropOthers boo
 func settled(t *settings.Tenant, service *corev1.Service, routes []*record.Revision, urlOf func(*record.Revision) (string, bool)) bool {
 	state := stateOf(t, service)
 	if state.Fault != "" || service.Annotations[errorAnnotation] != "" {
-		return service.Annotations[errorAnnotation] == state.Fault
+		return service.Annotations[errorAnnotation] == state.Fault && !slices.ContainsFunc(routes, func(rev *record.Revision) bool { return state.Entry.exposes(rev.Route) })
 	}
 	want := map[string]string{}
 	for _, w := range state.Wishes {

@@ -60,6 +60,7 @@ func TestGateway(t *testing.T) {
 		{"LIVEROUTE_GATEWAY", "edge/public/"}:         "is not namespace/name or",
 		{"LIVEROUTE_GATEWAY", ""}:                     "LIVEROUTE_GATEWAY_SERVICE: needs LIVEROUTE_GATEWAY too",
 		{"LIVEROUTE_CONFIRM", "api"}:                  "api is no longer offered",
+		{"LIVEROUTE_LOGIN_URL", "http://sso.login"}:   "LIVEROUTE_LOGIN_URL: cannot be used with a Gateway",
 		{"LIVEROUTE_TLS", "default"}:                  "LIVEROUTE_TLS: cannot be used with a Gateway",
 		{"LIVEROUTE_BACKEND_CLIENT_SECRET", "a"}:      "cannot be used with a Gateway",
 	} {
@@ -91,6 +92,26 @@ func TestANamespaceHasOnlyItsTenantsOutputs(t *testing.T) {
 		}
 		if got := fmt.Sprintf("%q", names); got != want {
 			t.Errorf("%q: got %s, want %s", scope, got, want)
+		}
+	}
+}
+
+func TestLoginURL(t *testing.T) {
+	for value, want := range map[string]string{
+		" http://sso.login.svc/ ":               "http://sso.login.svc",
+		"https://sso.example/oauth2/auth":       "https://sso.example",
+		"none":                                  "",
+		"sso.login.svc":                         "LIVEROUTE_LOGIN_URL: not an http or https URL without a query",
+		"http://sso/oauth2/auth?allowed_groups": "LIVEROUTE_LOGIN_URL: not an http or https URL without a query",
+		"http://ada:secret@sso":                 "LIVEROUTE_LOGIN_URL: it must have no user name, password or fragment, since it is written into each route",
+	} {
+		s, err := load(map[string]string{"LIVEROUTE_LOGIN_URL": value})
+		got := fmt.Sprint(err)
+		if err == nil {
+			got = s.Classes[DefaultName].LoginURL
+		}
+		if got != want {
+			t.Errorf("%q: got %q, want %q", value, got, want)
 		}
 	}
 }

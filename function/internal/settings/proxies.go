@@ -99,6 +99,7 @@ func readTraefik(s source, class *Class) *traefik.Config {
 	readConfirm(s, c)
 	read(s, "LIVEROUTE_BACKEND_CA_SECRET", "backendCASecret", &c.BackendCA, parseObjectName)
 	read(s, "LIVEROUTE_BACKEND_CLIENT_SECRET", "backendClientSecret", &c.BackendClient, parseObjectName)
+	read(s, "LIVEROUTE_LOGIN_URL", "loginURL", &c.LoginURL, orNone(parseLogin))
 	read(s, "", "ingressClass", &c.IngressClass, parseObjectName)
 	read(s, "", "middlewares", &c.Middlewares, listOf(parseMiddleware))
 	// A plain TCP router takes all connections of its entry point.
@@ -166,6 +167,18 @@ func parseAPI(s string) (string, error) {
 	return strings.TrimSuffix(u.String(), "/api"), nil
 }
 
+// parseLogin also takes the address of the check, as ingress-nginx's auth-url has it.
+func parseLogin(s string) (string, error) {
+	u, err := parseURL(s)
+	if err != nil {
+		return "", err
+	}
+	if u.User != nil || strings.ContainsAny(s, "?#") {
+		return "", errors.New("it must have no user name, password or fragment, since it is written into each route")
+	}
+	return strings.TrimSuffix(strings.TrimSuffix(u.String(), "/oauth2/auth"), "/oauth2"), nil
+}
+
 func parseTLS(s string) (*traefik.TLS, error) {
 	switch kind, name, _ := strings.Cut(s, ":"); {
 	case s == "default":
@@ -228,6 +241,7 @@ var traefiksOwn = []struct{ variable, field, instead string }{
 	{"LIVEROUTE_TLS_OPTIONS", "tlsOptions", "set the options on the Gateway"},
 	{"LIVEROUTE_BACKEND_CA_SECRET", "backendCASecret", "give the backend's Service a BackendTLSPolicy"},
 	{"LIVEROUTE_BACKEND_CLIENT_SECRET", "backendClientSecret", "set the certificate on the Gateway"},
+	{"LIVEROUTE_LOGIN_URL", "loginURL", "a login needs a class that writes IngressRoutes"},
 	{"", "middlewares", "attach your implementation's policies to the Gateway"},
 	{"", "ingressClass", "the Gateway's own class decides who serves the routes"},
 	{"", "ports", "plain tcp routes need a class without a Gateway"},

@@ -47,6 +47,8 @@ type Tenant struct {
 	// DaskWrite has routes written even for a cluster whose controller wrote its own.
 	DaskWrite  bool
 	DaskPrefix string
+	// HasLogin is set if its first class has one.
+	HasLogin bool
 	// ServiceRoute is the [host]/path of an annotated Service's port, with
 	// {namespace}, {name} and {port} to fill in.
 	ServiceRoute string
@@ -103,8 +105,9 @@ func (all *Settings) readTenant(s source, name string, sink *events.Sink, caCert
 	read(s, "LIVEROUTE_HUB_HOST_ROUTING", "hubHostRouting", &t.HubHostRouting, parseBool)
 	read(s, "LIVEROUTE_HUB_ON_REFUSAL", "hubOnRefusal", &t.HubHold, parseEither("fail", "hold"))
 	read(s, "LIVEROUTE_DASK_MODE", "daskMode", &t.DaskWrite, parseEither("auto", "write"))
-	if len(t.Classes) > 0 && all.Classes[t.Classes[0]].ignoresDask {
-		t.DaskWrite = true
+	if len(t.Classes) > 0 {
+		first := all.Classes[t.Classes[0]]
+		t.DaskWrite, t.HasLogin = t.DaskWrite || first.ignoresDask, first.LoginURL != ""
 	}
 	read(s, "LIVEROUTE_DASK_PREFIX", "daskPrefix", &t.DaskPrefix, orNone(parsePrefix))
 	read(s, "LIVEROUTE_SERVICE_ROUTE", "serviceRoute", &t.ServiceRoute, parseServiceRoute)

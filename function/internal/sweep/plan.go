@@ -61,6 +61,7 @@ type warning struct {
 var (
 	errTenantGone = errors.New("its tenant is no longer configured for this namespace, so it is left alone")
 	errClassGone  = errors.New("its class is no longer configured, so it is left alone")
+	errLoginGone  = errors.New("its class has no login any more, so it stays closed behind the one that it had; delete the route, or set LIVEROUTE_LOGIN_URL again")
 	errByAddress  = errors.New("it still leads to its pod's address, which another pod may get; mend what holds it up, or delete it")
 	errTwoCopies  = errors.New("a crash left it in another namespace too; if that stays so, delete it in both and add it again")
 )
@@ -133,6 +134,9 @@ func (p *plan) planRoute(s *snapshot, rec *record.Record) {
 		return
 	}
 	p.warn(rec, checkStillAllowed(t, rec.Active))
+	if r.Allow != nil && s.settings.Classes[r.Class].LoginURL == "" {
+		p.warn(rec, errLoginGone)
+	}
 	p.warn(rec, cmp.Or(active.refusal, staged.refusal, next.revision.Withdrawal()))
 	if err := cmp.Or(active.ownerErr, staged.ownerErr, active.proxyErr, staged.proxyErr); err != nil {
 		p.unknowns = append(p.unknowns, warning{nameOf(rec), err})

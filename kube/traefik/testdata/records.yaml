@@ -98,3 +98,23 @@ marker:
   record:
     tenant: default
     deleted: {last: {class: default, path: /gone, status: {origin: api}}, source: gone}
+login:
+  record:
+    tenant: default
+    active:
+      id: one
+      route: {protocol: http, class: default, namespace: team, host: lab.example, path: /, target: lab, allow: {users: [ada+lab@example.org, bob]}}
+      backends: [{suffix: lab, service: lab, port: 80, scheme: http, weight: 1}]
+      middlewares: steps
+      kit: badge
+      login: {url: "http://sso.login.svc", shared: for-login}
+beside-a-login:
+  record:
+    tenant: default
+    active:
+      id: one
+      route: {protocol: http, class: default, namespace: team, path: /shop, target: shop}
+      backends: [{suffix: shop, service: shop, port: 80, scheme: http, weight: 1}]
+      shared: a
+      kit: badge
+      login: {shared: for-login}
