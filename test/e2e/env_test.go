@@ -36,6 +36,7 @@ type setup struct {
 	traefik    []string // flags
 	neighbours bool     // Traefik reads Ingresses and HTTPRoutes too
 	gateway    bool     // the class writes Gateway API's routes, which Traefik reads
+	login      bool     // a soak has routes with allow too
 	vars       vars
 	roles      []string // ClusterRoles besides the base's
 	cluster    *stack.Cluster

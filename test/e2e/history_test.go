@@ -18,7 +18,10 @@ type state struct {
 	Variant  int
 }
 
-func (s state) has(backend string) bool { return slices.Contains(strings.Fields(s.Backends), backend) }
+func (s state) has(backend string) bool {
+	backend, onlyInVariant := strings.CutSuffix(backend, toBob)
+	return slices.Contains(strings.Fields(s.Backends), backend) && (!onlyInVariant || s.Variant == 1)
+}
 
 // strangerAt begins the name of a pod that has taken a backend's address. The backend's name follows.
 const strangerAt = "stranger-at-"

@@ -28,13 +28,14 @@ const hubAdminToken = "hub-admin-token-0123456789"
 
 // hub is a real JupyterHub behind a Service, as Zero to JupyterHub runs it. All requests to it pass Traefik.
 type hub struct {
-	e        *env
-	process  *stack.Process
-	name, ip string
-	dir      string
-	settings obj
-	host     string // for the Host header, if any
-	newPod   string
+	e           *env
+	process     *stack.Process
+	name, ip    string
+	dir         string
+	settings    obj
+	host        string // for the Host header, if any
+	newPod      string
+	environment []string
 }
 
 func stockProxy(f *function) obj {
@@ -69,6 +70,7 @@ func (h *hub) command(settings ...obj) *exec.Cmd {
 	}
 	cmd := h.e.python(h.dir, "-m", "jupyterhub", "-f", testdata("jupyterhub_config.py"))
 	cmd.Env = append(cmd.Env, "TEST_NEW_POD="+h.newPod, "TEST_ADMIN_TOKEN="+hubAdminToken, "TEST_SETTINGS="+string(encode(h.settings)))
+	cmd.Env = append(cmd.Env, h.environment...)
 	return cmd
 }
 

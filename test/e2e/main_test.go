@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 	// The tests are bound by the processor, of which garbage collection would take much.
 	stack.ProgramEnv = []string{"GOGC=400", "GOMEMLIMIT=2GiB"}
 	plan := stack.Plan{
-		Programs: append(programs.ControlPlane, programs.Traefik2, programs.Traefik3, programs.Python, programs.Helm, programs.Prometheus),
+		Programs: append(programs.ControlPlane, programs.Traefik2, programs.Traefik3, programs.Python, programs.Helm, programs.Prometheus, programs.Login, programs.Chromium, programs.Ray),
 		Prepare: func(ctx context.Context) ([]*os.File, error) {
 			// The tests build these again, without a network, and must not starve each other by compiling.
 			err := release.Prebuild(ctx)

@@ -176,7 +176,7 @@ func (s *soak) note(h *history, c call, a route.Answer) {
 		c.state = stateIn(result.Data)
 	}
 	if result.Status.State == route.Ready {
-		c.served = s.open(result.Status.URL)
+		c.served = append(s.open(result.Status.URL), s.servedToBob(c.route, result.Status.URL)...)
 		c.probed = time.Now()
 	}
 	h.add(c)
@@ -366,6 +366,9 @@ func (s *soak) print(confirm string) {
 		"in %d looks, %d strangers and %d harmed neighbours; with %d redelivered events, %d of %d last events were false\n",
 		s.line, confirm, s.seed, s.operations, s.readies, s.batched, s.unsure, s.faults, s.handedOn, s.falseReadies, s.lostChanges, s.orphans, s.looks, s.strangers, s.harms,
 		s.redelivered, s.falseEvents, s.lastEvents)
+	if l := s.login; l != nil {
+		fmt.Printf("  with a login: %d of %d requests of others reached a backend, and %d sessions\n", l.intruders.Load(), l.attempts.Load(), l.leaks.Load())
+	}
 }
 
 func (s *soak) run(confirm string, operations int) {
@@ -377,7 +380,7 @@ func (s *soak) run(confirm string, operations int) {
 			s.print(confirm)
 		}
 	}
-	if s.print(confirm); s.falseReadies+s.lostChanges+s.orphans+s.strangers+s.harms+s.falseEvents > 0 || s.readies < s.operations/20 {
+	if s.print(confirm); s.falseReadies+s.lostChanges+s.orphans+s.strangers+s.harms+s.falseEvents+s.login.faults() > 0 || s.readies < s.operations/20 {
 		s.Fail()
 	}
 }
@@ -387,20 +390,24 @@ func TestSoak(t *testing.T) {
 	rows := []struct {
 		confirm string
 		line    programs.Program
-	}{{"gateway", traefik3}, {"auto", traefik3}, {"traffic", traefik2}, {"auto", traefik2}, {"traffic", traefik3}}
+		login   bool
+	}{
+		{"gateway", traefik3, false}, {"auto", traefik3, false}, {"traffic", traefik2, true},
+		{"auto", traefik2, false}, {"traffic", traefik3, false}, {"auto", traefik3, true},
+	}
 	if *soakOperations <= soakRound { // the short run has each way and each line once
 		rows = rows[:3]
 	}
 	for _, row := range rows {
 		for done := 0; done < *soakOperations; done += soakPerSeed {
 			seed := *soakSeed + uint64(done)
-			t.Run(fmt.Sprint(row.confirm, "/", row.line, "/seed-", seed), func(t *testing.T) {
+			t.Run(fmt.Sprint(row.confirm, "/", row.line, map[bool]string{true: "/login"}[row.login], "/seed-", seed), func(t *testing.T) {
 				// The short run has the other tests beside it. With its rows at once too, nearly every request times out.
 				if *soakOperations > soakRound {
 					t.Parallel()
 				}
 				setup := soakSetup
-				setup.gateway, setup.race = row.confirm == "gateway", *soakOperations <= soakRound
+				setup.gateway, setup.login, setup.race = row.confirm == "gateway", row.login, *soakOperations <= soakRound
 				s := newEnv(t, row.line, setup).newSoak(row.confirm)
 				s.seed = seed
 				s.run(row.confirm, min(soakPerSeed, *soakOperations-done))

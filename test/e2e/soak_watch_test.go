@@ -45,6 +45,9 @@ func (s *soak) watch(h *history) (stop func()) {
 			s.lookForStrangers(h, slots[n%len(slots)])
 		}
 	})
+	if s.login != nil {
+		keep(s.tryToIntrude)
+	}
 	urls := slices.Sorted(maps.Keys(s.bystanders))
 	keep(func(n int) {
 		at := urls[n%len(urls)]

@@ -46,6 +46,8 @@ type slot struct {
 	// rival takes the route's requests while shadowed is set.
 	rival    *neighbour
 	shadowed bool
+	// gated is set if only ada may enter, and in every other version bob too.
+	gated bool
 
 	mu       sync.Mutex
 	backends [3]*resident
@@ -67,6 +69,8 @@ type world struct {
 	*env
 	teams [2]*team
 	slots []*slot
+	// login is nil unless the class shared has one.
+	login *soakLogin
 
 	mu        sync.Mutex
 	handovers []handover
@@ -131,6 +135,9 @@ func (e *env) newWorld(withTCP bool) *world {
 	if e.setup.gateway {
 		w.fitToGateway()
 	}
+	if e.setup.login {
+		w.addLogin()
+	}
 	alpha.service("errors")
 	alpha.pod("filler")
 	beta.pod("filler")
@@ -165,6 +172,9 @@ func (w *world) fitToGateway() {
 func (w *world) config(confirm string) string {
 	class := fmt.Sprintf("traefikService: %s/traefik, confirm: %s", w.ns, confirm)
 	tcp, secure := "ports: {5432: tcp}", class+", entryPoints: websecure, tls: default"
+	if w.login != nil {
+		tcp += ", loginURL: " + w.login.URL
+	}
 	switch confirm {
 	case "traffic":
 		class, secure = class+", traefikAPIPort: 1", secure+", traefikAPIPort: 1"
@@ -193,7 +203,10 @@ func (w *world) newOccupant(name string) *occupant {
 func (w *world) serve(name, pod string) *resident {
 	r := &resident{name: name, pod: pod, ip: sandbox.NewIP(), occupant: new(atomic.Pointer[occupant])}
 	r.occupant.Store(w.newOccupant(name))
-	handler := func(rw http.ResponseWriter, req *http.Request) { echo(r.occupant.Load().name)(rw, req) }
+	handler := func(rw http.ResponseWriter, req *http.Request) {
+		w.login.noteArrival(name, req)
+		echo(r.occupant.Load().name)(rw, req)
+	}
 	w.env.serve(fmt.Sprint(r.ip, ":", backendPort), handler)
 	secure := &http.Server{Handler: http.HandlerFunc(handler), ErrorLog: log.New(io.Discard, "", 0), TLSConfig: &tls.Config{
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return &r.occupant.Load().certificate, nil },
@@ -244,6 +257,9 @@ func (s *slot) version(rng *rand.Rand) (obj, state) {
 	if variant == 1 {
 		maps.Copy(r, s.options)
 	}
+	if s.gated {
+		r["allow"] = users([]string{"ada", "bob"}[:1+variant]...)
+	}
 	want := state{backends, variant}
 	r["data"] = obj{"user": "ada", "state": want}
 	return r, want
@@ -272,13 +288,15 @@ func stateIn(data json.RawMessage) state {
 }
 
 // open requests a route's URL from each replica, as a client would, and returns who answered.
-func (w *world) open(rawURL string) (names []string) {
+func (w *world) open(rawURL string) (names []string) { return w.openAs(w.usualVisitor(rawURL), rawURL) }
+
+func (w *world) openAs(who visitor, rawURL string) (names []string) {
 	u := must(url.Parse(rawURL))(w)
 	for _, t := range w.traefiks {
 		base := map[string]string{"http": "http://" + t.Web, "https": "https://" + t.WebSecure, "tls": "https://" + t.WebSecure, "tcp": "http://" + t.TCP}[u.Scheme]
-		page, _ := stack.Fetch(w.Context(), base+u.RequestURI(), u.Hostname())
-		if index := page.Header.Get("Location"); index != "" {
-			page, _ = stack.Fetch(w.Context(), base+must(url.Parse(index))(w).RequestURI(), u.Hostname())
+		page, _ := stack.Fetch(w.Context(), base+u.RequestURI(), u.Hostname(), who...)
+		if index := page.Header.Get("Location"); index != "" && !strings.Contains(index, "redirect_uri") {
+			page, _ = stack.Fetch(w.Context(), base+must(url.Parse(index))(w).RequestURI(), u.Hostname(), who...)
 		}
 		names = append(names, page.Header.Get(backendHeader))
 	}

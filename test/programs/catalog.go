@@ -60,6 +60,13 @@ var (
 	}
 	Prometheus = Program{Name: "prometheus", Version: "debian", Debian: "prometheus"}
 	Promtool   = Program{Name: "promtool", Version: "debian", Debian: "prometheus"} // which conda-forge lacks
+	Chromium   = Program{Name: "chromium", Version: "debian", Debian: "chromium"}
+	Login      = Program{
+		Name: "oauth2-proxy", Version: "7.15.1", Conda: []string{"oauth2-proxy=7.15.1"},
+		Release:   "https://github.com/oauth2-proxy/oauth2-proxy/releases/download/v{v}/oauth2-proxy-v{v}.{os}-{arch}.tar.gz",
+		Checksums: "https://github.com/oauth2-proxy/oauth2-proxy/releases/download/v{v}/oauth2-proxy-v{v}.{os}-{arch}.tar.gz-sha256sum.txt",
+	}
+	Ray = Program{Name: "ray", Version: "2.54.0", Conda: []string{"ray-default=2.54.0"}}
 	// Python comes with the programs that liveroute serves, and the tools for its one Python file.
 	Python = Program{Name: "python", Version: "3.12", Conda: []string{
 		"python=3.12", "jupyterhub=5.4.3", "jupyter_server=2.21.1", "ipykernel=7.4.0", "distributed=2026.8.0", "bokeh=3.10.0",

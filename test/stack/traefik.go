@@ -89,7 +89,8 @@ type Page struct {
 }
 
 // Fetch sends a GET on a new connection, trusts any certificate, and follows no redirect. host may be empty.
-func Fetch(ctx context.Context, url, host string) (Page, error) {
+// headers are names and values in turn.
+func Fetch(ctx context.Context, url, host string, headers ...string) (Page, error) {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
@@ -98,6 +99,9 @@ func Fetch(ctx context.Context, url, host string) (Page, error) {
 	}
 	if host != "" {
 		req.Host = host
+	}
+	for pair := range slices.Chunk(headers, 2) {
+		req.Header[pair[0]] = []string{pair[1]}
 	}
 	resp, err := (&http.Transport{DisableKeepAlives: true, TLSClientConfig: ClientTLS(host)}).RoundTrip(req)
 	if err != nil {

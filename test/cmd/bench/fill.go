@@ -57,6 +57,9 @@ func (s *site) writeUnchecked(ctx context.Context, store *record.Store, pod *kub
 		Route: r, Origin: route.OriginAPI, Owner: ref.Owner(), TrialRules: s.way.trials,
 		Backends: []record.Backend{{PodIP: pod.IP(), Port: backendPort, Scheme: "http", Weight: 1, Pod: &ref, SharedTransport: traefik.PodTransport(record.Renderer{}.Digest())}},
 	}
+	if s.allowsAda {
+		want.Route.Allow, want.Login = &route.Allow{Users: []string{"ada"}}, record.Login{URL: s.loginURL, Shared: "liveroute-" + record.Renderer{}.Digest() + "-login"}
+	}
 	want.VetFor(benchOutput.EntryPoints, benchOutput.TLS)
 	if want.Vetted = true; s.forHub {
 		want.Origin, want.Source = route.OriginJupyterHub, path

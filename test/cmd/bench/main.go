@@ -29,6 +29,7 @@ type part struct {
 var parts = []part{
 	{"add", adds, false},
 	{"peers", peerAdds, false},
+	{"login", logins, false},
 	{"gateway", gateways, false},
 	{"crash", crashes, true},
 	{"hub", hubListing, true},
@@ -51,7 +52,7 @@ func main() {
 	}
 	newEtcd := filepath.Join(programs.FromEnvironment().Cache, "etcd-built")
 	plan := stack.Plan{
-		Programs: slices.Concat(programs.ControlPlane, lines, []programs.Program{programs.Python}),
+		Programs: slices.Concat(programs.ControlPlane, lines, []programs.Program{programs.Python, programs.Login}),
 		Prepare: func(ctx context.Context) ([]*os.File, error) {
 			_, err := stack.Go(ctx, filepath.Join(stack.Root(), "test", "etcd"), "build", "-o", newEtcd, "go.etcd.io/etcd/server/v3")
 			_, crdErr := stack.GatewayCRDs(ctx)

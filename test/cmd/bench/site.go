@@ -67,6 +67,9 @@ type site struct {
 	// host and data are those of the routes that are written.
 	host string
 	data []byte
+	// loginURL is the class's, and allowsAda has the routes written for her alone.
+	loginURL  string
+	allowsAda bool
 
 	traefik  *stack.Traefik
 	function *stack.Function
@@ -102,6 +105,7 @@ func (s *site) settings() map[string]string {
 	return map[string]string{
 		"KUBECONFIG": s.kubeconfig, "LIVEROUTE_TOKEN": token, "LIVEROUTE_TIMEOUT": s.timeout, "LIVEROUTE_TRAEFIK_API": s.traefik.API,
 		"LIVEROUTE_TARGET_CIDRS": s.targetCIDRs, "LIVEROUTE_CONFIRM": s.way.name, "LIVEROUTE_ENTRYPOINT_PORTS": "web=" + portOf(s.traefik.Web),
+		"LIVEROUTE_LOGIN_URL": s.loginURL,
 	}
 }
 

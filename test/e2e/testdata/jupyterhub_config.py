@@ -32,3 +32,5 @@ c.Spawner.poll_interval = 3600  # so that the Hub does not notice a dead server
 for name, value in json.loads(os.environ["TEST_SETTINGS"]).items():
     section, _, trait = name.partition(".")
     c[section][trait] = value
+
+exec(os.environ.get("TEST_EXTRA_CONFIG", ""))  # as the chart runs hub.extraConfig
