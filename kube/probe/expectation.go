@@ -29,6 +29,10 @@ type Serves struct {
 	ReadOnly bool
 }
 
+// BlockedPatience is the Patience for a route whose requests something else takes.
+// That may have been deleted just before, and a proxy's throttle may hold that back.
+const BlockedPatience = 4 * time.Second
+
 // podsFresh is how long those Pods stand in for a new reading.
 const podsFresh = roundTime / 2
 

@@ -140,13 +140,17 @@ func (p *Prober) Ask(replicas []Replica, question func(int, Replica) (Seen, erro
 		report.Blocked, report.passesSoon = false, false
 		return report
 	}
-	const mostNamed = 3
-	if more := len(faults) - mostNamed; more > 0 {
-		faults = append(faults[:mostNamed], fmt.Sprintf("and %d more", more))
-	}
-	report.Seen, report.Detail = Seen{}, strings.Join(faults, "; ")
+	report.Seen, report.Detail = Seen{}, JoinSome(faults, 3)
 	if cause := (unsupported{}); errors.As(errors.Join(errs...), &cause) {
 		report.Unsupported, report.Blocked, report.Detail = true, false, cause.Error()
 	}
 	return report
+}
+
+// JoinSome words the first few faults, and counts the rest.
+func JoinSome(faults []string, most int) string {
+	if more := len(faults) - most; more > 0 {
+		faults = append(faults[:most:most], fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(faults, "; ")
 }

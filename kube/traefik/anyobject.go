@@ -18,7 +18,6 @@ import (
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/probe"
-	"github.com/liveroute/liveroute/kube/record"
 	"github.com/liveroute/liveroute/kube/traefik/api"
 )
 
@@ -64,7 +63,7 @@ func (p *byAPI) afterSentinel(c *probe.Confirmation, m *probe.Memory, o *anyObje
 ) probe.Check {
 	return probe.Polling(func(ctx context.Context, r probe.Replica, _ bool) (seen probe.Seen, err error) {
 		if needed && o.isTraefiks() {
-			err = p.hasRead(ctx, c, m, r, sentinelAfter(o.Namespace, protocolOf(o.kind)))
+			err = p.hasRead(ctx, c, m, r, o)
 		}
 		if err != nil {
 			return seen, err
@@ -77,12 +76,12 @@ func (p *byAPI) afterSentinel(c *probe.Confirmation, m *probe.Memory, o *anyObje
 	})
 }
 
-func (p *byAPI) hasRead(ctx context.Context, c *probe.Confirmation, m *probe.Memory, r probe.Replica, after route.Route) error {
-	sentinel, err := p.sentinel(ctx, c, m, [2]any{after.Namespace, after.Protocol}, record.Revision{Route: after})
+func (p *byAPI) hasRead(ctx context.Context, c *probe.Confirmation, m *probe.Memory, r probe.Replica, o *anyObject) error {
+	sentinel, err := p.latestIn(ctx, c, m, o.Namespace, protocolOf(o.kind))
 	if err != nil {
 		return err
 	}
-	found, err := p.api.Search(ctx, r, after.Protocol != route.HTTP, string(api.MarkOf(sentinel.rec.Tenant, sentinel.rec.ID, "")))
+	found, err := p.api.Search(ctx, r, o.tcp(), string(api.MarkOf(sentinel.Tenant, sentinel.ID, "")))
 	if err == nil && len(found) == 0 {
 		err = fmt.Errorf("has not shown that it has read the latest objects; if that lasts, check %s", watchesUs)
 	}

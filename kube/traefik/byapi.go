@@ -130,10 +130,16 @@ func (p *byAPI) sentinelFor(ctx context.Context, confirmation *probe.Confirmatio
 	if !e.IsDelete() || e.CannotReturn || (e.Record.Deleted != nil && time.Now().After(e.Record.Deleted.Expires)) {
 		return nil, nil
 	}
-	after := sentinelAfter(e.Record.Namespace, route.ProtocolOf(e.Record.ID))
-	x, err := p.sentinel(ctx, confirmation, memory, [2]any{after.Namespace, after.Protocol}, record.Revision{Route: after})
+	sentinel, err := p.latestIn(ctx, confirmation, memory, e.Record.Namespace, route.ProtocolOf(e.Record.ID))
 	if apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 		return nil, nil
 	}
+	return sentinel, err
+}
+
+// latestIn returns the sentinel that a confirmation's checks share for a namespace's objects of a protocol.
+func (p *byAPI) latestIn(ctx context.Context, c *probe.Confirmation, m *probe.Memory, namespace string, protocol route.Protocol) (*record.Record, error) {
+	after := sentinelAfter(namespace, protocol)
+	x, err := p.sentinel(ctx, c, m, [2]any{after.Namespace, after.Protocol}, record.Revision{Route: after})
 	return x.rec, err
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/liveroute/liveroute/events/route"
+	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/function/internal/web"
 	"github.com/liveroute/liveroute/kube"
@@ -26,8 +26,6 @@ import (
 const (
 	// mostAwaited is how many objects a selector may match.
 	mostAwaited = 1000
-	// shadowPatience outlasts a proxy's throttle, which may be holding back the shadow's delete.
-	shadowPatience = 4 * time.Second
 	// deletedEvery is how often the API server is asked whether the objects are gone.
 	deletedEvery = 250 * time.Millisecond
 )
@@ -60,7 +58,7 @@ func (d Door) wait(ctx context.Context, call *web.Call) error {
 	}
 	call.Note("object", w.subject(w.Name))
 	ctx, cancel := fair.Within(ctx, func(left time.Duration) time.Duration {
-		return min(cmp.Or(timeout, left), left-min(left/8, time.Second))
+		return min(cmp.Or(timeout, left), routing.UntilAnswer(left))
 	})
 	defer cancel()
 	if w.For == route.ForDelete {
@@ -141,7 +139,7 @@ func (w *waiter) untilReady(ctx context.Context) (route.Waited, error) {
 			if o.DeletionTimestamp != nil {
 				return route.Waited{}, route.NotFound.Errorf("the %s is being deleted", w.subject(o.Name))
 			}
-			names[i], expectations[i] = o.Name, probe.ServesObject{Kind: w.kind, Object: o.whole, Patience: shadowPatience, MayRead: w.tenant.Reaches}
+			names[i], expectations[i] = o.Name, probe.ServesObject{Kind: w.kind, Object: o.whole, Patience: probe.BlockedPatience, MayRead: w.tenant.Reaches}
 		}
 		waited, fault := w.confirm(ctx, names, expectations)
 		if fault != nil && ctx.Err() != nil {
@@ -188,9 +186,6 @@ func (w *waiter) untilDeleted(ctx context.Context) (route.Waited, error) {
 	return w.confirm(ctx, names, expectations)
 }
 
-// mostNamed bounds the faults in one answer.
-const mostNamed = 5
-
 func (w *waiter) confirm(ctx context.Context, names []string, expectations []probe.Expectation) (route.Waited, error) {
 	objects := make([]route.WaitedObject, len(names))
 	for _, witness := range w.witnesses {
@@ -205,11 +200,8 @@ func (w *waiter) confirm(ctx context.Context, names []string, expectations []pro
 				reason = route.Invalid
 			}
 		}
-		if more := len(faults) - mostNamed; more > 0 {
-			faults = append(faults[:mostNamed], fmt.Sprintf("And %d more", more))
-		}
 		if faults != nil {
-			return route.Waited{}, reason.Errorf("%s", strings.Join(faults, ". "))
+			return route.Waited{}, reason.Errorf("%s", probe.JoinSome(faults, 5))
 		}
 	}
 	return route.Waited{Objects: slices.DeleteFunc(objects, func(o route.WaitedObject) bool { return o.Name == "" })}, nil

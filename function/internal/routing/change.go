@@ -24,7 +24,7 @@ type change interface {
 // timeLimits say how much of the time that is left the writes may take, and each wait.
 type timeLimits struct{ write, wait fair.Limit }
 
-var singleLimits = timeLimits{fair.Share(1), untilAnswer}
+var singleLimits = timeLimits{fair.Share(1), UntilAnswer}
 
 // errTerminating is the conflict with a record that Kubernetes is deleting, which a finalizer can draw out.
 var errTerminating = fmt.Errorf("%w, with a delete", kube.ErrConflict)

@@ -16,15 +16,11 @@ import (
 	"github.com/liveroute/liveroute/kube/record"
 )
 
-// blockedPatience is how long a wait goes on for a route whose requests something else takes.
-// That may have been deleted just before, and a proxy's throttle may hold that back.
-const blockedPatience = 4 * time.Second
-
 // evidenceFresh is how long what the replicas said of one route may wait for the others.
 const evidenceFresh = time.Second
 
-// untilAnswer leaves just the time to tidy up, announce and answer.
-func untilAnswer(left time.Duration) time.Duration { return left - min(left/8, time.Second) }
+// UntilAnswer leaves just the time to tidy up, announce and answer.
+func UntilAnswer(left time.Duration) time.Duration { return left - min(left/8, time.Second) }
 
 // confirm waits until every replica has what the jobs wrote, and then reads each
 // added route's record and pods again. A replica never goes back, so if the record still
@@ -129,7 +125,7 @@ func (j *job) expectation() probe.Expectation {
 	}
 	serves := probe.Serves{Record: j.record, Revision: j.revision, Asked: j.arrived, Pods: j.pods}
 	if !j.req.allowBlocked {
-		serves.Patience = blockedPatience
+		serves.Patience = probe.BlockedPatience
 	}
 	return serves
 }
@@ -159,7 +155,7 @@ func unconfirmed(report probe.Report) error {
 // Await waits until every replica of a class meets an expectation about something that liveroute did not write.
 func (s *Service) Await(ctx context.Context, class string, expectation probe.Expectation) (probe.Report, error) {
 	defer s.Metrics.Time(metrics.Confirm)()
-	ctx, stop := fair.Within(ctx, untilAnswer)
+	ctx, stop := fair.Within(ctx, UntilAnswer)
 	defer stop()
 	report := s.Settings.Classes[class].Await(ctx, expectation)[0]
 	return report, unconfirmed(report)

@@ -100,7 +100,7 @@ func (s *Service) AnnounceRemoved(ctx context.Context, req Request, last *record
 	j := s.removalJob(ctx, req, about, owner)
 	j.cannotReturn = owner != nil // what it led to went first
 	if j.err == nil {
-		s.confirmAndAnnounce(ctx, untilAnswer, j)
+		s.confirmAndAnnounce(ctx, UntilAnswer, j)
 	}
 	if Yielded(j.err) {
 		return nil

@@ -132,10 +132,3 @@ func (r *Router) meets(m *rules.Tree, q Request) bool {
 	given := q.given != nil && slices.Contains(q.given, conditionOf(m))
 	return m.Not != (given || slices.ContainsFunc(m.Value, func(value string) bool { return r.matchesOne(m.Matcher, value, q) }))
 }
-
-// Ahead returns the routers that come before one on an entry point, or tie with it, if they match too.
-func (t Table) Ahead(ours *Router, entryPoint string) Table {
-	return t.Where(func(r *Router) bool {
-		return (r.TLS != nil) == (ours.TLS != nil) && r.Rank() >= ours.Rank() && r.Uses([]string{entryPoint}) && (ours.takesAnyServerName() || !r.takesAnyServerName())
-	})
-}

@@ -186,16 +186,19 @@ func (t Table) Rival(ours *Router, entryPoints []string, host, path string) *Rou
 
 // RivalByName is Rival for TCP routers and a server name.
 func (t Table) RivalByName(ours *Router, entryPoints []string, name string) *Router {
-	return t.rival(ours, entryPoints, func(r *Router) bool {
-		// Traefik turns to a router for any name last, whatever its priority.
-		return r.TakesServerName(name) && (ours.takesAnyServerName() || !r.takesAnyServerName())
-	})
+	return t.rival(ours, entryPoints, func(r *Router) bool { return r.TakesServerName(name) })
 }
 
 func (t Table) rival(ours *Router, entryPoints []string, takes func(*Router) bool) *Router {
+	return t.Ahead(ours, entryPoints...).Where(func(r *Router) bool { return takes(r) && r.Rule != ours.Rule }).First()
+}
+
+// Ahead returns the routers that come before one on some entry points, or tie with it, if they match too.
+// Traefik turns to a router for any server name last, whatever its priority.
+func (t Table) Ahead(ours *Router, entryPoints ...string) Table {
 	return t.Where(func(r *Router) bool {
-		return (r.TLS != nil) == (ours.TLS != nil) && r.Rank() >= ours.Rank() && r.Uses(entryPoints) && takes(r) && r.Rule != ours.Rule
-	}).First()
+		return (r.TLS != nil) == (ours.TLS != nil) && r.Rank() >= ours.Rank() && r.Uses(entryPoints) && (!r.takesAnyServerName() || ours.takesAnyServerName())
+	})
 }
 
 // Terminator returns an HTTPS router that names a host, or nil. Traefik gives it the
