@@ -92,7 +92,7 @@ func (v *visit) try(ctx, adding context.Context, r route.Route) (routing.Outcome
 		err = route.Invalid.Errorf("%s", status.Detail)
 	}
 	if out.Result.ID != "" {
-		_, _ = v.Routing.DeleteRoute(ctx, v.request(routing.ForFailedCanary), out.Result.Route) // or else the next diagnosis will
+		_, _ = v.Routing.DeleteRoute(ctx, v.request(routing.ForFailedCanary), out.Result.Route) // or else a sweep will
 	}
 	return out, err
 }

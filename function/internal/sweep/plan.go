@@ -13,6 +13,7 @@ import (
 	"github.com/liveroute/liveroute/function/internal/routing"
 	"github.com/liveroute/liveroute/function/internal/settings"
 	"github.com/liveroute/liveroute/kube"
+	"github.com/liveroute/liveroute/kube/probe"
 	"github.com/liveroute/liveroute/kube/record"
 )
 
@@ -23,7 +24,7 @@ type plan struct {
 	fixes   []fix
 	// unclaimed are routes that their claim does not cover. Each tries to take it.
 	unclaimed []unclaimed
-	// expired are markers to erase.
+	// expired are markers, sentinels and canaries to erase.
 	expired []*record.Record
 	// strays are children that no record names, by their route's id.
 	strays map[string][]record.ChildRef
@@ -105,6 +106,8 @@ func (p *plan) planRecord(s *snapshot, rec *record.Record) {
 	}
 	switch phase := rec.Phase(); {
 	case rec.Terminating():
+	case phase.Routed() && probe.IsCanary(rec.Active.Route) && s.at.Sub(rec.Stamp) > 2*s.settings.Timeout: // its doctor was killed
+		p.expired = append(p.expired, rec)
 	case phase.Routed():
 		p.planRoute(s, rec)
 	case phase == record.Deleting && s.settings.Classes[rec.Deleted.Last.Class] != nil:

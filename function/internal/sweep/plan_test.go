@@ -293,3 +293,14 @@ func TestChangeWaitsBehindARouteThatStillWorks(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAbandonedCanaryIsErased(t *testing.T) {
+	for age, want := range map[time.Duration]int{time.Second: 0, time.Minute: 1} {
+		s, rec := snapshotWith(record.Active)
+		s.settings.Timeout, rec.Stamp = 25*time.Second, now.Add(-age)
+		rec.Active.Route.Path, rec.Active.Route.Target = probe.CanaryPath+"-login", probe.CanaryTarget
+		if got := len(planNamespace(s).expired); got != want {
+			t.Errorf("after %s: %d are erased", age, got)
+		}
+	}
+}
