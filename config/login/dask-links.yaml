@@ -1,6 +1,7 @@
 # For the namespace of dask-gateway's own Traefik. That Traefik would serve each new dashboard without a login until
 # liveroute has replaced its route. This takes those requests, and leads the links that Dask's client prints to the dashboard's host.
-# The labels are for the release "dask-gateway". Put its gateway.prefix before /clusters in the rule.
+# The labels are for the release "dask-gateway". Put its gateway.prefix before /clusters in the rule. If the clusters' namespace
+# has over 15 characters, liveroute shortens the host, so leave the namespace out of it, here and in serviceRoute.
 apiVersion: traefik.io/v1alpha1
 kind: IngressRoute
 metadata:

@@ -12,6 +12,7 @@ import (
 
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/kube/probe"
+	"github.com/liveroute/liveroute/kube/record"
 )
 
 // This file finds out whether a route with allow is closed.
@@ -24,15 +25,23 @@ func errLetsAllIn(login string) error {
 // loginFresh is how long a login's own word holds. The replicas are asked each time.
 const loginFresh = 10 * time.Second
 
-// letsAllIn asks a login before anything is written. Only the replicas have to reach it, so no answer is no fault.
-func (p *proxy) letsAllIn(ctx context.Context, login string) bool {
-	open, _ := p.openLogins.Load(ctx, "ask the login", login, loginFresh, func(ctx context.Context) (bool, error) {
+// vetLogin asks a revision's login before anything is written, since one that lets everyone in would leave the route open.
+// served is set if the revision is served with this very login already.
+func (p *proxy) vetLogin(ctx context.Context, rev *record.Revision, served bool) error {
+	login := rev.Login.URL
+	letsAllIn, err := p.openLogins.Load(ctx, "ask the login", login, loginFresh, func(ctx context.Context) (bool, error) {
 		u, _ := url.Parse(login) // the settings have checked it
-		v := &probe.Visit{Port: probe.Port{Address: u.Host, TLS: u.Scheme == "https"}, Host: u.Hostname()}
-		answer, _ := v.AskWithin(ctx, time.Second, u.EscapedPath()+checkPath)
-		return answer.Status/100 == 2, nil
+		v := &probe.Visit{Port: probe.Port{Kind: "login at", Name: login, Address: u.Host, TLS: u.Scheme == "https"}, Host: u.Hostname()}
+		answer, err := v.Ask(ctx, u.EscapedPath()+checkPath)
+		return answer.Status/100 == 2, err
 	})
-	return open
+	switch {
+	case letsAllIn:
+		return probe.Place(rev, probe.Placement{Harm: errLetsAllIn(login)})
+	case err != nil && !served:
+		return route.Unavailable.Errorf("nothing was written, since the route could not be shown to be closed: the class %w; see that it is up, and lets the function in", err)
+	}
+	return nil
 }
 
 // closed asks for the route's page without a session, and passes if the login turns that away.
@@ -41,8 +50,10 @@ func (q questions) closed(ctx context.Context, v *probe.Visit) (warning string, 
 	switch status := answer.Status; {
 	case errors.Is(err, probe.ErrClientCertificate): // which turns it away too
 		return "", nil
-	case err != nil:
+	case errors.Is(err, probe.ErrSilent):
 		return "", fmt.Errorf("has not shown that the route is closed, for which it must reach the login at %s: it %w", q.Login.URL, err)
+	case err != nil:
+		return "", fmt.Errorf("has not shown that the route is closed: it %w", err)
 	case answer.Header.Get(admittedHeader) != "":
 		return "", probe.Unsupported(errLetsAllIn(q.Login.URL))
 	case status/100 == 3 || status == http.StatusUnauthorized || status == http.StatusForbidden:

@@ -23,6 +23,8 @@ type surroundings struct {
 	// byRoute has those of ours, by their route's id.
 	byRoute       map[string]api.Table
 	serviceUnread bool
+	// hasClosed is set if one of ours is behind a login.
+	hasClosed bool
 	// countsNegated is set if Traefik gives a router's TLS options also to a host that its rule excludes.
 	countsNegated bool
 }
@@ -33,6 +35,7 @@ func (s *surroundings) sortOut(all api.Table) {
 	for _, r := range all {
 		if r.Ours() {
 			s.ours, s.byRoute[r.ID()] = append(s.ours, r), append(s.byRoute[r.ID()], r)
+			s.hasClosed = s.hasClosed || isClosed(r)
 		} else {
 			s.http = append(s.http, r)
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/record"
+	"github.com/liveroute/liveroute/kube/traefik/api"
 )
 
 // This file renders what a login, which is an oauth2-proxy, adds to a class's routes.
@@ -28,21 +29,33 @@ const (
 	sessionCookie = `_oauth2_proxy=|_\d=[^;]*\||(^|;)[^=;]*([^=;f]|[^=;r]f)=[^;]*\|\d{10}\|[\w-]+=`
 
 	noCookiesRole = "no-cookies"
+	admittedRole  = "admitted"
 )
 
 // fitLogin notes the login in a revision. One that is stored keeps what it has if the setting is gone.
 func (c *Config) fitLogin(rev *record.Revision) {
-	shared := "liveroute-" + c.Digest + "-login"
 	onThisProxy := c.loginsOnProxy()
 	switch {
 	case rev.Route.Allow != nil && c.LoginURL != "":
-		rev.Login = record.Login{URL: c.LoginURL, Shared: shared}
+		rev.Login = record.Login{URL: c.LoginURL, Shared: c.loginPrefix()}
 	case rev.Route.Allow != nil || rev.Route.Protocol != route.HTTP || onThisProxy == nil:
 	case slices.ContainsFunc(onThisProxy, func(login string) bool { return c.leadsToLogin(rev, login) }):
 		rev.Login = record.Login{}
 	default:
-		rev.Login = record.Login{Shared: shared, OldSyntax: rev.Login.OldSyntax || rev.Login.Shared == "" || c.ByTraffic}
+		c.shunSessions(rev)
 	}
+}
+
+func (c *Config) loginPrefix() string { return "liveroute-" + c.Digest + "-login" }
+
+// shunSessions begins with the syntax that every Traefik reads.
+func (c *Config) shunSessions(rev *record.Revision) {
+	rev.Login = record.Login{Shared: c.loginPrefix(), OldSyntax: rev.Login.OldSyntax || rev.Login.Shared == "" || c.ByTraffic}
+}
+
+// isClosed reports whether a router of liveroute's is that of a route with allow.
+func isClosed(r *api.Router) bool {
+	return slices.ContainsFunc(r.Middlewares, func(name string) bool { return strings.Contains(name, "-login-"+admittedRole+"@") })
 }
 
 // loginsOnProxy returns those whose cookies the class's replicas may be sent.
@@ -100,7 +113,7 @@ func loginSteps(rev *record.Revision) []middleware {
 		// The login lets anyone in at a path or from an address that it is told to skip, so the check must not see what a client claims.
 		headers("no-skip", dynamic.Headers{CustomRequestHeaders: map[string]string{"X-Forwarded-Uri": checkPath, "X-Forwarded-For": "", "X-Real-Ip": ""}}),
 		{role: "allow", spec: check},
-		headers("admitted", dynamic.Headers{
+		headers(admittedRole, dynamic.Headers{
 			CustomRequestHeaders:  map[string]string{"Cookie": "", "Authorization": "", "X-Forwarded-Uri": ""},
 			CustomResponseHeaders: map[string]string{admittedHeader: "true"},
 		}),

@@ -70,6 +70,9 @@ func (p *byAPI) Prepare(ctx context.Context, _ int) probe.Preparer {
 		case err != nil:
 			return probe.HarmUnknown(p.withAdvice(ctx, err))
 		}
+		if around.hasClosed && rev.Route.Protocol == route.HTTP && rev.Login.Shared == "" && p.loginsOnProxy() == nil {
+			p.shunSessions(rev) // those routes have outlasted the setting, and so do their sessions
+		}
 		if shunsSessions(rev) {
 			if old, err := needsOldSyntax(); err == nil {
 				rev.Login.OldSyntax = old

@@ -124,11 +124,12 @@ func (p *proxy) preparer(ctx context.Context, fit func(*record.Revision) error) 
 			fitBackendTLS(rev, p.Config)
 			fitDialing(rev, p.Config)
 			fitErrorPage(rev)
+			served, login := rev.Served(), rev.Login.URL
 			p.fitLogin(rev)
-			if err := fit(rev); err != nil || rev.Login.URL == "" || !p.letsAllIn(ctx, rev.Login.URL) {
+			if err := fit(rev); err != nil || rev.Login.URL == "" {
 				return err
 			}
-			return probe.Place(rev, probe.Placement{Harm: errLetsAllIn(rev.Login.URL)})
+			return p.vetLogin(ctx, rev, served && rev.Login.URL == login)
 		}, p.entryPointsFor(rev.Route.Identity()), p.TLS)
 	}
 }

@@ -157,14 +157,9 @@ func (g gated) statuses(address string, visitors ...visitor) string {
 }
 
 // open has a browser go to a URL, and returns where it ends up, with the status and the page.
-func (g gated) open(browser *http.Client, address string, form url.Values) (*url.URL, string) {
+func (g gated) open(browser *http.Client, address string) (*url.URL, string) {
 	g.Helper()
-	method := http.MethodGet
-	if form != nil {
-		method = http.MethodPost
-	}
-	req := must(http.NewRequestWithContext(g.Context(), method, address, strings.NewReader(form.Encode())))(g)
-	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	req := must(http.NewRequestWithContext(g.Context(), http.MethodGet, address, nil))(g)
 	resp, err := browser.Do(req)
 	g.ok(err)
 	defer func() { _ = resp.Body.Close() }()

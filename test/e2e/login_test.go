@@ -58,7 +58,7 @@ func TestOnlyItsOwnerOpensARoute(t *testing.T) {
 
 		browser := newBrowser(g, g.traefiks[0].WebSecure)
 		queueUser(g.login, adaMail)
-		at, page := g.open(browser, "https://"+lab+"/a%20b?c=d&e=f", nil)
+		at, page := g.open(browser, "https://"+lab+"/a%20b?c=d&e=f")
 		equal(g, "where a sign-in ends", at.String(), "https://"+lab+"/a%20b?c=d&e=f")
 		contains(g, page, "200 lab", "X-Auth-Request-Email: "+adaMail)
 
@@ -187,10 +187,13 @@ func TestAllowFailsClosed(t *testing.T) {
 	contains(t, g.diagnosis(), "error login", "elsewhere.example")
 
 	without := g.startFunction(vars{"LIVEROUTE_LOGIN_URL": ""})
+	without.add(obj{"host": "later" + appsDomain, "target": target})
 	without.post(closedTo(users(bobMail), "lab", target)).refused(route.Invalid, "allow", "LIVEROUTE_LOGIN_URL")
 	contains(t, fmt.Sprint(without.sweep().Warnings), "stays closed")
 	equal(t, "answers without the setting", g.statuses(lab+"/", nil, ada, bob), "302 200 403")
-	equal(t, "whether an open route gets the session", strings.Contains(g.visit("open"+appsDomain+"/", ada...)[0].Body, "Cookie"), false)
+	for _, open := range []string{"open", "later"} {
+		equal(t, "whether the route "+open+" gets the session", strings.Contains(g.visit(open+appsDomain+"/", ada...)[0].Body, "Cookie"), false)
+	}
 
 	// This one is no login at all.
 	yes := g.serve(sandbox.NewIP()+":4180", func(http.ResponseWriter, *http.Request) {})
@@ -200,6 +203,10 @@ func TestAllowFailsClosed(t *testing.T) {
 	contains(t, fooled.diagnosis(), "error login", "without a session")
 	contains(t, fmt.Sprint(fooled.sweep().Warnings), "withdrawn")
 	g.eventually(func() error { return is("answers", g.statuses(lab+"/", nil, ada), "404 404") })
+	g.ok(yes.Close())
+	before = g.versions()
+	g.startFunction(vars{"LIVEROUTE_LOGIN_URL": yes.URL()}).sweep()
+	equal(t, "versions after a sweep that cannot ask it", g.versions(), before)
 	g.sweepUntilComplete()
 	equal(t, "answers with the real one again", g.statuses(lab+"/", nil, ada, bob), "302 200 403")
 
@@ -213,16 +220,34 @@ func TestAllowFailsClosed(t *testing.T) {
 	g.eventually(func() error { return is("the answer", g.statuses("new"+appsDomain+"/"), "404") })
 
 	g.login.Kill()
-	readies := len(g.sink.Events(events.TypeReady))
+	g.function = g.startFunction(nil)
 	equal(t, "answers while the login is down", g.statuses(lab+"/", nil, ada), "500 500")
-	g.impatient().stalls(closedTo(users(bobMail), "lab", target), "keeps the route closed", g.login.URL)
-	equal(t, "the state", g.list("check=true", "host="+lab)[0].Status.State, route.Pending)
-	equal(t, "route.ready events", len(g.sink.Events(events.TypeReady)), readies)
+	g.post(closedTo(users(bobMail), "lab", target)).refused(route.Unavailable, "nothing was written", g.login.URL)
+	status := g.list("check=true", "host="+lab)[0].Status
+	contains(t, fmt.Sprint(status.State, status.Detail), "pending", "keeps the route closed", g.login.URL)
 	contains(t, g.diagnosis(), "error login")
 	g.login.Process = must(g.login.Again())(t)
 	g.own(g.login.Process)
 	g.ok(g.login.Ready(t.Context()))
-	equal(t, "answers once it is back", g.statuses(lab+"/", nil, ada, bob), "302 403 200")
+	equal(t, "answers once it is back", g.statuses(lab+"/", nil, ada, bob), "302 200 403")
+}
+
+func TestClosingWaitsForNoReplicaAndOutlastsAHub(t *testing.T) {
+	t.Parallel()
+	g := newGated(t, traefik3, setup{}, nil)
+	valve, target := g.addLaggingReplica(), g.pod("grafana").url
+	hubAdds := func() {
+		g.call(http.MethodPost, "/api/routes/services/grafana", obj{"target": target, "service": "grafana", "jupyterhub": true}).want(http.StatusCreated)
+	}
+	hubAdds()
+	const address = "hub.example.org/services/grafana"
+	r, open := obj{"path": "/services/grafana", "target": target, "allow": users(adaMail)}, valve.shut(watched[0]...)
+	g.impatient().stalls(r)
+	equal(t, "answers while one replica lags", g.statuses(address), "302|200")
+	open()
+	g.add(r)
+	hubAdds()
+	equal(t, "answers after the Hub's own add", g.statuses(address), "302")
 }
 
 func TestALoginLeadsBackByHTTPSWhereTLSEndsInFront(t *testing.T) {
@@ -270,6 +295,11 @@ func TestAnnotatedServicesNeedASignIn(t *testing.T) {
 		equal(t, fmt.Sprint("whether ", fault, " is the error for ", step.annotations), (fault == "") == (step.fault == "") && strings.Contains(fault, step.fault), true)
 		equal(t, fmt.Sprint("answers with ", step.annotations), g.statuses(address, nil, ada, bob), step.want)
 	}
+
+	g.annotate("app", obj{"liveroute.dev/allow-users": adaMail})
+	g.startFunction(vars{"LIVEROUTE_LOGIN_URL": "http://127.0.0.1:9"}).apiServerEvent("ref", "update", g.object(services, "app").Object).want(http.StatusServiceUnavailable)
+	equal(t, "answers after a change that failed", g.statuses(address, bob), "404")
+	says(nil)
 
 	g.function = g.startFunction(vars{"LIVEROUTE_LOGIN_URL": "", "LIVEROUTE_SERVICE_ROUTE": ""})
 	g.sweep()

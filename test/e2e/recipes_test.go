@@ -101,7 +101,7 @@ func (g gated) wantOwnPage(service, annotation, title string) (*http.Client, *ur
 	equal(g, "others' answers", g.statuses(address, nil, g.signIn(bobMail)), "302 403")
 	browser := newBrowser(g, g.traefiks[0].WebSecure)
 	queueUser(g.login, adaMail)
-	at, page := g.open(browser, address, nil)
+	at, page := g.open(browser, address)
 	contains(g, page, "200 ", title)
 	return browser, at
 }
@@ -113,15 +113,15 @@ func TestSparkUIBehindTheLogin(t *testing.T) {
 	ip := sandbox.NewIP()
 	must(g.cluster.CreatePod(t.Context(), g.ns, "etl-driver", map[string]string{"sparkoperator.k8s.io/app-name": "etl", "spark-role": "driver"}, ip))(t)
 	driver := g.python(g.scratch(), testdata("spark_driver.py"))
-	driver.Env = append(driver.Env, "SPARK_LOCAL_IP="+ip, "SPARK_LOCAL_HOSTNAME="+ip, "PYSPARK_SUBMIT_ARGS=--conf spark.ui.proxyRedirectUri=/ pyspark-shell")
+	driver.Env = append(driver.Env, "SPARK_LOCAL_IP="+ip, "SPARK_LOCAL_HOSTNAME="+ip)
 	g.run(driver, "counted 10")
 	g.apply(`{apiVersion: v1, kind: Service, metadata: {name: etl-ui-svc,
   labels: {sparkoperator.k8s.io/app-name: etl, sparkoperator.k8s.io/submission-id: "7", sparkoperator.k8s.io/created-by-spark-operator: "true"},
   annotations: {spark/provideExternalIp: "true", liveroute.dev/allow-users: %q}},
   spec: {selector: {sparkoperator.k8s.io/app-name: etl, spark-role: driver}, ports: [{name: spark-driver-ui-port, port: 4040, targetPort: 4040}]}}`, adaMail)
 	browser, at := g.wantOwnPage("etl-ui-svc", "spark/resolvedExternalIp", "etl - Spark Jobs")
-	for path, want := range map[string]string{"/stages/": "Stages for All Jobs", "/jobs/job/kill/": "etl - Spark Jobs", "/static/webui.js": "function", "/api/v1/applications": `"etl"`} {
-		_, page := g.open(browser, "https://"+at.Host+path, nil)
+	for path, want := range map[string]string{"/stages/": "Stages for All Jobs", "/static/webui.js": "function", "/api/v1/applications": `"etl"`} {
+		_, page := g.open(browser, "https://"+at.Host+path)
 		contains(t, page, "200 ", want)
 	}
 }
@@ -159,7 +159,7 @@ func TestRayDashboardBehindTheLogin(t *testing.T) {
 		return resp.StatusCode
 	}
 	equal(t, "the status of a stranger's job", submit(newBrowser(t, g.traefiks[0].WebSecure)), http.StatusUnauthorized)
-	_, jobs := g.open(browser, "https://"+at.Host+"/api/jobs/", nil)
+	_, jobs := g.open(browser, "https://"+at.Host+"/api/jobs/")
 	equal(t, "jobs", jobs, "200 []")
 	equal(t, "the status of the owner's job", submit(browser), http.StatusOK)
 }

@@ -1,8 +1,10 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,6 +22,9 @@ const (
 	groupsAnnotation = allowAnnotation + "-groups"
 )
 
+// aboutEntry also matches what seems meant as one of them, so that a slip leaves no route open.
+var aboutEntry = regexp.MustCompile(`(?i)^live-?route[^/]*/(all?ow|.*(user|group)s?$)`)
+
 // entry is who may enter an object's routes. Its zero value lets anyone in.
 type entry struct {
 	Allow *route.Allow
@@ -33,7 +38,7 @@ type entry struct {
 func entryOf(t *settings.Tenant, annotations map[string]string, usual route.Allow) entry {
 	var keys []string
 	for key := range annotations {
-		if strings.HasPrefix(strings.ToLower(key), allowAnnotation) { // a misspelt one must not leave the routes open
+		if aboutEntry.MatchString(key) && !strings.HasPrefix(key, urlAnnotation) {
 			keys = append(keys, key)
 		}
 	}
@@ -77,17 +82,17 @@ func (e entry) wouldOpen(routes []route.Route) bool {
 
 const staysClosed = "the class has no login any more, so the routes stay closed; to open them, set " + allowAnnotation + " to anyone"
 
-// removeExposed takes away those of an object's routes that could not be closed as it asks, and reports whether there were any.
-func (d *Door) removeExposed(ctx context.Context, req routing.Request, e entry, routes []route.Route, done *sweep.Changes) (found bool, _ error) {
+// removeExposed takes away those of an object's routes that are not closed as it asks, and reports whether there were any.
+func (d *Door) removeExposed(ctx context.Context, req routing.Request, namespace string, e entry, done *sweep.Changes) (found bool, _ error) {
+	if e.isOpen() {
+		return false, nil
+	}
+	routes, err := d.Routing.Catalog.OwnRoutes(ctx, req.Requester(), namespace)
 	req.End = routing.End{Reason: route.AnnotationChanged}
 	for _, r := range routes {
-		if !e.exposes(r) {
-			continue
+		if e.exposes(r) {
+			found, err = true, cmp.Or(err, d.remove(ctx, req, r, done))
 		}
-		if err := d.remove(ctx, req, r, done); err != nil {
-			return true, err
-		}
-		found = true
 	}
-	return found, nil
+	return found, err
 }

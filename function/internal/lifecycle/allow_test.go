@@ -25,6 +25,8 @@ func TestWhoMayEnter(t *testing.T) {
 		{annotations{usersAnnotation: " , "}, true, usersAnnotation + ": allow.users is empty"},
 		{annotations{allowAnnotation: "ada"}, true, "give exactly one"},
 		{annotations{allowAnnotation + "-Users": "ada"}, false, "give exactly one"},
+		{annotations{"liveroute.io/permit-users": "ada"}, false, "give exactly one"},
+		{annotations{urlAnnotation + "users": "http://a", "example.org/allow": "x"}, false, "anyone"},
 		{annotations{allowAnnotation: "anyone", usersAnnotation: "ada"}, true, "give exactly one"},
 	} {
 		e := entryOf(&settings.Tenant{HasLogin: tc.hasLogin}, tc.annotations, route.Allow{Users: []string{"owner"}})

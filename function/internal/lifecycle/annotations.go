@@ -45,6 +45,9 @@ func wishes(t *settings.Tenant, service *corev1.Service, allow *route.Allow) ([]
 	if err = cmp.Or(stripErr, err); err != nil {
 		return nil, err
 	}
+	if sticky && allow != nil {
+		return nil, route.Invalid.Errorf("%s needs %s: anyone, since no cookie gets past the login", stickyAnnotation, allowAnnotation)
+	}
 	ports, ui, err := askedPorts(service)
 	var all []wish
 	for _, port := range ports {

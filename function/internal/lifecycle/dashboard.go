@@ -26,16 +26,14 @@ func (d *Door) serveDashboard(ctx context.Context, req routing.Request, c daskCl
 		return err
 	}
 	err = route.Invalid.Errorf("the dashboard of %s has no route: %s", route.Quote(c.Metadata.Name), who.Fault)
-	var out routing.Outcome
 	if req.OnlyNews = c.takesOver(t); who.Fault == "" {
-		out, err = d.add(ctx, req, r.Route, done)
+		_, err = d.add(ctx, req, r.Route, done)
 	}
-	// A route at another address, or one that was refused its change, may let in too many.
-	if err == nil || !route.AsProblem(err).Lasting() || routing.Yielded(err) {
-		own = slices.DeleteFunc(own, func(other route.Route) bool { return other.Identity().ID() == out.Result.ID })
+	if routing.Yielded(err) || len(own) == 0 {
+		return err
 	}
-	_, removeErr := d.removeExposed(ctx, req, who, own, done)
-	return cmp.Or(removeErr, err)
+	_, removeErr := d.removeExposed(ctx, req, r.Namespace, who, done) // it may be at another address, or have missed its change
+	return cmp.Or(err, removeErr)
 }
 
 // removeControllersDashboard deletes the route that would lead around the login. The controller never writes it again,

@@ -92,18 +92,17 @@ func (d *Door) followService(ctx context.Context, req routing.Request, last *cor
 	}
 	return follow(read, func(state serviceState) error {
 		req := req
-		own, err := d.Routing.Catalog.OwnRoutes(ctx, req.Requester(), last.Namespace)
+		stale, err := d.Routing.Catalog.OwnRoutes(ctx, req.Requester(), last.Namespace)
 		if err != nil {
 			return err
 		}
-		if state.Wishes != nil && state.Entry.wouldOpen(own) {
+		if state.Wishes != nil && state.Entry.wouldOpen(stale) {
 			state.Fault = staysClosed
 		}
 		if state.Fault != "" { // a typing mistake leaves the routes as they are, unless they would let too many in
-			removed, err := d.removeExposed(ctx, req, state.Entry, own, done)
+			removed, err := d.removeExposed(ctx, req, last.Namespace, state.Entry, done)
 			return cmp.Or(err, d.answer(ctx, service, map[string]string{errorAnnotation: state.Fault}, removed))
 		}
-		stale := slices.Clone(own)
 		for _, w := range stateOf(req.Tenant, last).Wishes {
 			if service == nil && !slices.ContainsFunc(stale, w.is) {
 				stale = append(stale, w.Route)
@@ -116,12 +115,12 @@ func (d *Door) followService(ctx context.Context, req routing.Request, last *cor
 		if err != nil || service == nil {
 			return err
 		}
-		return d.grant(ctx, req, service, state, own, done)
+		return d.grant(ctx, req, service, state, done)
 	})
 }
 
-// grant adds the routes, and writes back the URLs of those that are live. before are those that the Service had.
-func (d *Door) grant(ctx context.Context, req routing.Request, service *corev1.Service, state serviceState, before []route.Route, done *sweep.Changes) error {
+// grant adds the routes, and writes back the URLs of those that are live.
+func (d *Door) grant(ctx context.Context, req routing.Request, service *corev1.Service, state serviceState, done *sweep.Changes) error {
 	answers, vacant := map[string]string{}, false
 	var passing error
 	for _, w := range state.Wishes {
@@ -140,11 +139,13 @@ func (d *Door) grant(ctx context.Context, req routing.Request, service *corev1.S
 		case err == nil:
 		case route.AsProblem(err).Lasting() && !route.Is(err, route.Superseded):
 			answers[errorAnnotation] = "port " + w.Port + ": " + err.Error()
-			_, err = d.removeExposed(ctx, req, state.Entry, slices.DeleteFunc(slices.Clone(before), func(r route.Route) bool { return !w.is(r) }), done)
-			passing = cmp.Or(passing, err)
 		default:
 			passing = cmp.Or(passing, err)
 		}
+	}
+	if answers[errorAnnotation] != "" || (passing != nil && !routing.Yielded(passing)) {
+		_, err := d.removeExposed(ctx, req, service.Namespace, state.Entry, done)
+		passing = cmp.Or(passing, err)
 	}
 	if err := cmp.Or(passing, d.answer(ctx, service, answers, passing == nil)); err != nil {
 		return err

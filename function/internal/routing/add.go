@@ -148,6 +148,10 @@ func (s *Service) prepareAdd(ctx context.Context, req Request, in route.Route) (
 	if err != nil {
 		return a, nil, out, err
 	}
+	if latest := cmp.Or(rec.Staged, rec.Active); req.keepAllow && in.Allow == nil && latest != nil && latest.Route.Allow != nil {
+		in.Allow = latest.Route.Allow
+		return s.prepareAdd(ctx, req, in)
+	}
 	a.order.firstStamp = rec.Stamp
 	switch {
 	case a.order.overtaken(rec) || (rec.Exists() && a.order.tooLateToAdd(rec)): // a late event's target is often gone too, which matters less

@@ -62,6 +62,9 @@ func planAdd(a addRequest, seen observation) (plan, error) {
 
 	rev, build := chooseRevision(a.want, seen)
 	inUse, mayStage := childrenWithTraffic(rec), rec.Phase().Routed() && !a.skipStaging
+	if mayStage && rec.Active.Route.Allow == nil && rev.Route.Allow != nil { // a replica that lags must not keep the others open
+		mayStage = false
+	}
 	if (seen.activeUnserved || rec.Detached) && mayWrite {
 		inUse, mayStage = rec.Retired, false
 	}

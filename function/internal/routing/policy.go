@@ -24,6 +24,8 @@ type Policy struct {
 	keepOthersRoutes bool
 	// keepOriginIfUnchanged leaves a route with the door that it came through, if the add changes nothing else.
 	keepOriginIfUnchanged bool
+	// keepAllow leaves a route closed that someone has closed, for a caller that cannot say who may enter.
+	keepAllow bool
 	// deleteOnlyOwn makes a route that is not the request's own NotFound.
 	deleteOnlyOwn bool
 	// bestEffortDelete lets a delete succeed once it is written, and leaves to the sweep what it could not finish.
@@ -44,7 +46,7 @@ var (
 	ForEvent = Policy{ordered: true, keepOriginIfUnchanged: true, isEvent: true}
 
 	// ForHub is for a caller that exits over an error, and adds a route before its backend is up.
-	ForHub = Policy{ordered: true, allowPending: true, allowBlocked: true, bestEffortDelete: true, deleteOnlyOwn: true}
+	ForHub = Policy{ordered: true, allowPending: true, allowBlocked: true, bestEffortDelete: true, deleteOnlyOwn: true, keepAllow: true}
 
 	follower = Policy{keepOthersRoutes: true, deleteOnlyOwn: true}
 	// ForService is for the routes of an annotated Service. A source sends one event
