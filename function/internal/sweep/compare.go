@@ -65,11 +65,13 @@ type comparison struct {
 	entries  *journal.Copy
 	progress progress
 	cutShort bool
+	// repairing is set if the sweep has worked on routes, so that one which is not ready may be so before the next carries on.
+	repairing bool
 }
 
 // compare looks at all routes without a write, and again at those that seem to differ from their last event.
-func (p *pass) compare(ctx context.Context, req routing.Request, scope string, entries *journal.Copy, routes []*record.Record) {
-	c, key := &comparison{pass: p, req: req, scope: scope, entries: entries, progress: progress{}}, [2]string{req.Tenant.Name, scope}
+func (p *pass) compare(ctx context.Context, req routing.Request, scope string, entries *journal.Copy, routes []*record.Record, repairing bool) {
+	c, key := &comparison{pass: p, req: req, scope: scope, entries: entries, progress: progress{}, repairing: repairing}, [2]string{req.Tenant.Name, scope}
 	before, _ := p.reviewed.Get(key)
 	maps.Copy(c.progress, before)
 	var unseen, suspects []*record.Record
@@ -105,7 +107,9 @@ func (c *comparison) look(ctx context.Context, routes []*record.Record, readOnly
 	for _, rec := range routes {
 		switch report := reports[rec.Active.ID]; judge(c.entries.Get(rec.ID), rec, report, time.Since(rec.Stamp) < c.Settings.Timeout) {
 		case asAnnounced:
-			c.progress[rec.Active.ID] = time.Time{}
+			if delete(c.progress, rec.Active.ID); report.Passed() || !c.repairing {
+				c.progress[rec.Active.ID] = time.Time{}
+			}
 		case owed:
 			differ = append(differ, routing.Finding{Record: rec, Report: report})
 		case unverified:

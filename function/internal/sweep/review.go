@@ -74,7 +74,7 @@ func (p *pass) review(ctx context.Context, req routing.Request, scope string, re
 			p.announceGone(ctx, req, e.Route)
 		}
 	})
-	p.compare(ctx, req, scope, entries, todo.routes)
+	p.compare(ctx, req, scope, entries, todo.routes, outdated)
 }
 
 func (p *pass) announceGone(ctx context.Context, req routing.Request, gone ...*route.Result) {

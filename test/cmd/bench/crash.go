@@ -41,7 +41,7 @@ func crashes(ctx context.Context, cluster *stack.Cluster) {
 			}
 		}
 		fmt.Printf("%s: the Job took %.0f s and %d requests; %d of %d routes serve, and %d were announced (in one Job: %s)\n", line, took.Seconds(),
-			strings.Count(s.function.Log(), `"path":"/v1/sweep"`), served, unfinished, len(sink.Events()), verdict(err == nil && served == unfinished))
+			strings.Count(s.function.Log(), `"path":"/v1/sweep"`), served, unfinished, len(sink.Events()), verdict(err == nil && served == unfinished && len(sink.Events()) >= routes))
 		s.down()
 	}
 }
