@@ -190,14 +190,18 @@ func (t Table) RivalByName(ours *Router, entryPoints []string, name string) *Rou
 }
 
 func (t Table) rival(ours *Router, entryPoints []string, takes func(*Router) bool) *Router {
-	return t.Ahead(ours, entryPoints...).Where(func(r *Router) bool { return takes(r) && r.Rule != ours.Rule }).First()
+	return t.ahead(ours, entryPoints, func(r *Router) bool { return takes(r) && r.Rule != ours.Rule }).First()
 }
 
-// Ahead returns the routers that come before one on some entry points, or tie with it, if they match too.
-// Traefik turns to a router for any server name last, whatever its priority.
-func (t Table) Ahead(ours *Router, entryPoints ...string) Table {
+// Ahead returns the routers that come before one on an entry point, or tie with it, if they match too.
+func (t Table) Ahead(ours *Router, entryPoint string) Table {
+	return t.ahead(ours, []string{entryPoint}, func(*Router) bool { return true })
+}
+
+// ahead tests in one pass, and reads a rule last, since a sweep does this for each route. Traefik turns to a router for any server name last, whatever its priority.
+func (t Table) ahead(ours *Router, entryPoints []string, matches func(*Router) bool) Table {
 	return t.Where(func(r *Router) bool {
-		return (r.TLS != nil) == (ours.TLS != nil) && r.Rank() >= ours.Rank() && r.Uses(entryPoints) && (!r.takesAnyServerName() || ours.takesAnyServerName())
+		return (r.TLS != nil) == (ours.TLS != nil) && r.Rank() >= ours.Rank() && r.Uses(entryPoints) && matches(r) && (!r.takesAnyServerName() || ours.takesAnyServerName())
 	})
 }
 
