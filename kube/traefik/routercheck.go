@@ -168,6 +168,9 @@ func (c *replicaCheck) isNewer(ctx context.Context) bool {
 
 func (c *replicaCheck) rival(table api.Table, ours *api.Router, v *probe.Visit) (rival *api.Router) {
 	for _, page := range c.pages {
+		if whole, indexed := c.source.(snapshot); indexed {
+			table = whole.Near(v.Host, page)
+		}
 		rival = cmp.Or(rival, table.Rival(ours, []string{v.Name}, v.Host, page))
 	}
 	return rival

@@ -117,7 +117,7 @@ func (r *Router) takesAnyServerName() bool {
 // Names reports whether the rule is for a host by one of its Host matchers.
 func (r *Router) Names(host string) bool {
 	if r.Ours() {
-		return strings.HasPrefix(strings.TrimLeft(r.Rule, "("), `Host("`+host+`")`)
+		return host != "" && r.host == host
 	}
 	return host != "" && slices.ContainsFunc(r.Values("Host"), func(value string) bool { return covers(value, host) }) && r.MayTake(host, "")
 }
@@ -130,7 +130,7 @@ func (r *Router) Excludes(host string) bool {
 // HasHost reports whether the rule has a Host matcher.
 func (r *Router) HasHost() bool {
 	if r.Ours() {
-		return strings.HasPrefix(strings.TrimLeft(r.Rule, "("), "Host(")
+		return r.host != ""
 	}
 	return len(r.Values("Host")) > 0
 }

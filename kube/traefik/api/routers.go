@@ -33,6 +33,7 @@ type Router struct {
 
 	scan     sync.Once
 	mark     string   // liveroute's comment at the end of the rule, if any
+	host     string   // the one that such a rule begins with, if any
 	prefixes []string // what each of its PathPrefix matchers is sure to begin with
 }
 
@@ -71,6 +72,9 @@ func (r *Router) scanned() *Router {
 		text, ok := strings.CutSuffix(r.Rule, "*/")
 		if i := strings.LastIndexByte(text, '*') - 1; ok && i >= 0 && strings.HasPrefix(text[i:], MarkStart) {
 			r.mark = r.Rule[i:]
+			if rest, ok := strings.CutPrefix(strings.TrimLeft(r.Rule, "("), `Host("`); ok {
+				r.host, _, _ = strings.Cut(rest, `"`)
+			}
 		}
 		for _, rest := range strings.Split(r.Rule, `PathPrefix("`)[1:] {
 			prefix, _, _ := strings.Cut(rest, `"`)

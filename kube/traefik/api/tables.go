@@ -68,35 +68,3 @@ func (c *Client) Table(ctx context.Context, r probe.Replica, tcp bool, recent fu
 		return table, err
 	})
 }
-
-// Snapshot is all the routers and services of one replica. Each is by whether it is for TCP.
-type Snapshot struct {
-	Tables   map[bool]Table
-	Services map[bool]map[string]Service
-	ByRule   map[string]Table
-}
-
-// Snapshot reads a replica's whole state with one call.
-func (c *Client) Snapshot(ctx context.Context, r probe.Replica) (*Snapshot, error) {
-	return shared(ctx, c, r.API, func(ctx context.Context) (*Snapshot, error) {
-		var raw struct {
-			Routers, TCPRouters   map[string]*Router
-			Services, TCPServices map[string]Service
-		}
-		if _, err := c.get(ctx, r, "rawdata", &raw); err != nil {
-			return nil, err
-		}
-		s := &Snapshot{map[bool]Table{}, map[bool]map[string]Service{false: raw.Services, true: raw.TCPServices}, map[string]Table{}}
-		for tcp, routers := range map[bool]map[string]*Router{false: raw.Routers, true: raw.TCPRouters} {
-			for name, router := range routers {
-				if router == nil {
-					return nil, checkRouters(router)
-				}
-				router.Name = name
-				s.Tables[tcp], s.ByRule[router.Rule] = append(s.Tables[tcp], router), append(s.ByRule[router.Rule], router)
-			}
-			s.Tables[tcp] = s.Tables[tcp].WithChildren()
-		}
-		return s, nil
-	})
-}
