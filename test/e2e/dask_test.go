@@ -54,7 +54,8 @@ func (e *env) newDask() dask {
 }
 
 func (d dask) metadata() string {
-	return fmt.Sprintf(`{name: dask-%s, ownerReferences: [{apiVersion: v1, kind: Pod, name: dask-scheduler-%[1]s, uid: %s}]}`, d.name, d.podUID)
+	return fmt.Sprintf(`{name: dask-%s, labels: {gateway.dask.org/instance: dask-gateway},
+  ownerReferences: [{apiVersion: v1, kind: Pod, name: dask-scheduler-%[1]s, uid: %s}]}`, d.name, d.podUID)
 }
 
 func (d dask) run(withRoutes bool) {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -51,7 +52,16 @@ func fileExists(path string) bool {
 func TestHubUsersOpenOnlyTheirOwnDashboardsInABrowser(t *testing.T) {
 	t.Parallel()
 	const secret = "login-secret-0123456789"
-	s := setup{roles: daskSetup.roles, traefik: []string{"--providers.kubernetescrd.allowcrossnamespace=true"}}
+	const selector = "--providers.kubernetescrd.labelselector="
+	var daskhub struct {
+		Providers struct {
+			KubernetesCRD struct{ LabelSelector string }
+		}
+	}
+	if err := yaml.Unmarshal([]byte(loginFile(t, "../traefik/daskhub.yaml")), &daskhub); err != nil {
+		t.Fatal(err)
+	}
+	s := setup{roles: daskSetup.roles, traefik: []string{selector + daskhub.Providers.KubernetesCRD.LabelSelector}, vars: vars{"LIVEROUTE_DASK_MODE": "write"}}
 	g := newGated(t, traefik3, s, func(e *env) obj {
 		// The sandbox has no certificate for the Hub's host, so the login calls it by its address.
 		api := "http://" + e.traefiks[0].Web + "/hub/api/"
@@ -61,10 +71,18 @@ func TestHubUsersOpenOnlyTheirOwnDashboardsInABrowser(t *testing.T) {
 		Hub struct{ ExtraConfig struct{ Login string } }
 	}
 	g.ok(yaml.Unmarshal([]byte(loginFile(t, "hub.yaml")), &values))
+	// dask-gateway's own Traefik is a service of the Hub.
+	inner := must(stack.StartTraefik(t.Context(), g.line, g.cluster.Kubeconfig, []string{g.ns},
+		selector+"gateway.dask.org/instance=dask-gateway", "--providers.kubernetescrd.allowcrossnamespace=true"))(t)
+	g.own(inner.Process)
+	must(g.cluster.CreatePod(g.Context(), g.ns, "traefik-dask-gateway", nil, inner.IP()))(t)
 	h := g.newHub()
 	h.environment = []string{"TEST_EXTRA_CONFIG=" + values.Hub.ExtraConfig.Login, "LOGIN_CLIENT_SECRET=" + secret}
-	h.start(stockProxy(g.function), obj{"JupyterHub.load_groups": obj{"ops": users("bob")}})
-	g.apply("%s", strings.ReplaceAll(loginFile(t, "dask-links.yaml"), "[web]", "[web, websecure]"))
+	h.start(stockProxy(g.function), obj{
+		"JupyterHub.load_groups": obj{"ops": users("bob")},
+		"JupyterHub.services":    []obj{{"name": "test", "api_token": hubAdminToken}, {"name": "dask", "url": "http://" + inner.Web}},
+	})
+	g.apply("%s", strings.ReplaceAll(loginFile(t, "dask-links.yaml"), "`/clusters/", "`/services/dask/clusters/"))
 	g.add(closedTo(obj{"groups": []string{"ops"}}, "ops", g.pod("ops").url))
 
 	clusters := map[string]dask{"ada": g.newDask(), "bob": g.newDask()}
@@ -72,13 +90,18 @@ func TestHubUsersOpenOnlyTheirOwnDashboardsInABrowser(t *testing.T) {
 	for user, d := range clusters {
 		g.patch(daskClusters, d.name, obj{"spec": obj{"username": user}})
 		d.run(true)
+		g.eventually(func() error { // the moment before liveroute hears of it
+			routers, err := stack.Fetch(t.Context(), "http://"+inner.API+"/api/http/routers?search="+d.name, "")
+			return errors.Join(err, is("whether the controller's route is served", strings.Contains(routers.Body, d.name), true))
+		})
+		equal(t, "the answer at the controller's path", g.statuses("hub.example.org"+d.path()+"/status"), "302")
 		g.apiServerEvent("ref", "update", d.object()).want(http.StatusNoContent)
 	}
 	for user, other := range map[string]string{"ada": "bob", "bob": "ada"} {
 		tab, d := g.chromium(), clusters[user]
 		own, theirs := d.told(events.TypeReady)["dashboard"].Status.URL, clusters[other].told(events.TypeReady)["dashboard"].Status.URL
 		// This is the link that Dask's client prints. Bokeh draws its plots only once its WebSocket is open.
-		g.ok(chromedp.Do(tab, chromedp.Navigate("https://hub.example.org/clusters/"+g.ns+"."+d.name+"/status"),
+		g.ok(chromedp.Do(tab, chromedp.Navigate("https://hub.example.org"+d.path()+"/status"),
 			chromedp.SendKeys("#username_input", user), chromedp.SendKeys("#password_input", "any\n"), chromedp.WaitReady(".bk-Figure")))
 		at, title := must(chromedp.Run(tab, chromedp.Location()))(t), must(chromedp.Run(tab, chromedp.Title()))(t)
 		fetched := must(chromedp.Run(tab, chromedp.Evaluate[string](fmt.Sprintf(`(() => { const r = new XMLHttpRequest(); r.open("GET", %q, false); r.withCredentials = true;
