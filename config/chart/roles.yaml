@@ -4,7 +4,7 @@ routes:
   # The records.
   - {apiGroups: [traefik.io], resources: [ingressroutes, ingressroutetcps], verbs: [get, list, create, update, delete]}
   # Their children, which are replaced but never edited.
-  - {apiGroups: [traefik.io], resources: [middlewares, serverstransports, traefikservices], verbs: [get, list, create, delete]}
+  - {apiGroups: [traefik.io], resources: [middlewares, serverstransports, serverstransporttcps, traefikservices], verbs: [get, list, create, delete]}
   - {apiGroups: [""], resources: [services, endpoints], verbs: [get, list, create, delete]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list, create, delete]}
   # OpenShift asks for these too, where an address is one of the cluster's own.

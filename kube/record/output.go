@@ -39,6 +39,8 @@ type Kinds struct {
 	HTTP, TCP kube.Resource
 	// Children are those of its own that a record can have.
 	Children []kube.Resource
+	// OnlyShared are kinds of which no object is a route's own.
+	OnlyShared []kube.Resource
 	// MayBeMissing is set if clusters have only some of these, and HasStatus if a controller writes to them.
 	MayBeMissing, HasStatus bool
 	// NeedsAppProtocol is set if the proxy learns from a Service how to speak to its backend.
@@ -68,7 +70,7 @@ func (k *Kinds) Rights() []kube.Right {
 	for _, res := range k.Records() {
 		rights = append(rights, kube.Rights(res, "get", "list", "create", "update", "delete")...)
 	}
-	for _, res := range slices.SortedFunc(slices.Values(k.allChildren()), func(a, b kube.Resource) int { return cmp.Compare(a.Kind, b.Kind) }) {
+	for _, res := range slices.SortedFunc(slices.Values(slices.Concat(k.allChildren(), k.OnlyShared)), func(a, b kube.Resource) int { return cmp.Compare(a.Kind, b.Kind) }) {
 		if !slices.Contains(k.Records(), res) {
 			rights = append(rights, kube.Rights(res, "get", "list", "create", "delete")...)
 		}

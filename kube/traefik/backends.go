@@ -34,12 +34,13 @@ func serverName(b record.Backend, target string) string {
 	return t.Name
 }
 
-// fitDialing has Traefik dial pods by the transport oneTry. An https backend may need Traefik's default transport to be
-// verified, and a Service that is one of several destinations may be a member of other routes too.
-func fitDialing(rev *record.Revision, config *Config) {
+// fitDialing has Traefik dial pods by the transport oneTry, if it has such for the protocol. An https backend may need Traefik's default
+// transport to be verified, and a Service that is one of an HTTP route's several destinations may be a member of other routes too.
+func fitDialing(rev *record.Revision, config *Config, hasTransports bool) {
+	alone := len(rev.Backends) == 1 || rev.Route.Protocol != route.HTTP
 	rev.ChangeBackends(func(b *record.Backend, _ string) {
 		toPods := b.Pod != nil || (b.IP+b.External == "" && !b.ClusterIP)
-		if b.SharedTransport = ""; toPods && rev.Route.Protocol == route.HTTP && b.Scheme != "https" && (b.Service == "" || len(rev.Backends) == 1) {
+		if b.SharedTransport = ""; toPods && hasTransports && b.Scheme != "https" && (b.Service == "" || alone) {
 			b.SharedTransport = PodTransport(config.Digest)
 		}
 	})

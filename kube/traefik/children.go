@@ -29,17 +29,20 @@ func (*Config) Children(r *record.Record, rev *record.Revision) (all []record.Cu
 	}
 	backends := rev.AllBackends()
 	if i := slices.IndexFunc(backends, func(b record.Backend) bool { return b.SharedTransport != "" }); i >= 0 {
-		all = append(all, record.CustomChild{Kind: ServersTransports, Name: backends[i].SharedTransport, Spec: oneTry(), Shared: true})
+		all = append(all, oneTry(backends[i].SharedTransport, rev.Route.Protocol))
 	}
 	return all
 }
 
 // oneTry is a transport that gives up before the kernel asks for a connection again, which it first does after a second.
 // If the pod has gone, the next one with its address would answer that, and get the request.
-func oneTry() traefikv1.ServersTransportSpec {
+func oneTry(name string, protocol route.Protocol) record.CustomChild {
 	spec := dialingFor("800ms")
+	if protocol != route.HTTP {
+		return record.CustomChild{Kind: ServersTransportTCPs, Name: name, Shared: true, Spec: traefikv1.ServersTransportTCPSpec{DialTimeout: spec.ForwardingTimeouts.DialTimeout}}
+	}
 	spec.MaxIdleConnsPerHost = 200 // as in Traefik's default transport
-	return spec
+	return record.CustomChild{Kind: ServersTransports, Name: name, Shared: true, Spec: spec}
 }
 
 func transport(b record.Backend) traefikv1.ServersTransportSpec {

@@ -8,12 +8,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"github.com/liveroute/liveroute/events/route"
 	"github.com/liveroute/liveroute/kube"
 	"github.com/liveroute/liveroute/kube/probe"
 	"github.com/liveroute/liveroute/kube/record"
 )
 
-// newField is a field of a CRD that replaces a deprecated one, for each use of which Traefik logs a warning at every change.
+// newField is a field of a CRD that not every Traefik has. Most replace a deprecated one, for each use of which Traefik logs a warning at every change.
 type newField struct {
 	kind kube.Resource
 	name string
@@ -38,6 +39,12 @@ func (p *byAPI) fitFields(ctx context.Context, rev *record.Revision) {
 		choose(&rev.ClassField, newField{kind, "ingressClassName", map[string]any{"routes": []any{}, "ingressClassName": class}, "3.7.0", readers})
 	}
 
+	if rev.Route.Protocol != route.HTTP {
+		f := newField{ServersTransportTCPs, "dialTimeout", map[string]any{"dialTimeout": "1s"}, "3.0.0", []*Config{p.Config}}
+		if usable, err := p.canUse(ctx, rev.Route.Namespace, f); err == nil {
+			fitDialing(rev, p.Config, usable)
+		}
+	}
 	rev.ChangeBackends(func(b *record.Backend, _ string) {
 		if b.CA != "" {
 			spec := map[string]any{"rootCAs": []any{map[string]any{"secret": b.CA}}}
@@ -51,13 +58,15 @@ func (p *byAPI) canUse(ctx context.Context, namespace string, f newField) (bool,
 	return p.usable.Load(ctx, f.kind, time.Minute, func(ctx context.Context) (bool, error) {
 		ctx, cancel := context.WithTimeout(ctx, time.Second)
 		defer cancel()
-		usable, err := p.store.Keeps(ctx, f.kind, namespace, f.spec, f.name)
 		for _, class := range f.readers {
-			if usable = usable && !class.ByTraffic; usable { // only the API tells the version
-				usable, err = p.runsAtLeast(ctx, New(p.store, class), version.MustParseGeneric(f.since))
+			if class.ByTraffic { // only the API tells the version
+				return false, nil
+			}
+			if recent, err := p.runsAtLeast(ctx, New(p.store, class), version.MustParseGeneric(f.since)); !recent {
+				return false, err
 			}
 		}
-		return usable, err
+		return p.store.Keeps(ctx, f.kind, namespace, f.spec, f.name)
 	})
 }
 

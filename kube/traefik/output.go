@@ -19,8 +19,13 @@ var (
 	Middlewares       = crd("Middleware", "middlewares")
 	ServersTransports = crd("ServersTransport", "serverstransports")
 	TraefikServices   = crd("TraefikService", "traefikservices")
+	// ServersTransportTCPs are Traefik 3's alone.
+	ServersTransportTCPs = crd("ServersTransportTCP", "serverstransporttcps")
 
-	kinds = &record.Kinds{HTTP: IngressRoutes, TCP: IngressRouteTCPs, Children: []kube.Resource{Middlewares, ServersTransports, TraefikServices}}
+	kinds = &record.Kinds{
+		HTTP: IngressRoutes, TCP: IngressRouteTCPs,
+		Children: []kube.Resource{Middlewares, ServersTransports, TraefikServices}, OnlyShared: []kube.Resource{ServersTransportTCPs},
+	}
 )
 
 func crd(kind, plural string) kube.Resource {
@@ -89,6 +94,8 @@ func (*Config) Matches(stored json.RawMessage, want any) bool {
 			}
 		})
 	case traefikv1.ServersTransportSpec:
+		return record.Matches(stored, want)
+	case traefikv1.ServersTransportTCPSpec:
 		return record.Matches(stored, want)
 	}
 	return record.Matches(stored, want.(classedTCPSpec))

@@ -119,10 +119,10 @@ func TestWhichBackendsGetOneTry(t *testing.T) {
 		"an address":                {route.HTTP, []record.Backend{{IP: "192.0.2.1"}}, false},
 		"an outside name":           {route.HTTP, []record.Backend{{External: "a.example"}}, false},
 		"https":                     {route.HTTP, []record.Backend{{Pod: pod.Pod, Scheme: "https"}}, false},
-		"tcp":                       {route.TCP, []record.Backend{{Pod: pod.Pod}}, false},
+		"tcp":                       {route.TCP, []record.Backend{{Service: "a"}, pod}, true},
 	} {
 		rev := &record.Revision{Route: route.Route{Protocol: tc.protocol}, Backends: tc.backends}
-		if fitDialing(rev, new(Config)); (rev.Backends[0].SharedTransport != "") != tc.want {
+		if fitDialing(rev, new(Config), true); (rev.Backends[0].SharedTransport != "") != tc.want {
 			t.Errorf("%s has the transport %q", name, rev.Backends[0].SharedTransport)
 		}
 	}

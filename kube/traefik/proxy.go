@@ -122,7 +122,9 @@ func (p *proxy) preparer(ctx context.Context, fit func(*record.Revision) error) 
 		return probe.Vet(rev, func(rev *record.Revision) error {
 			rev.IndexRedirect = rev.Route.Index
 			fitBackendTLS(rev, p.Config)
-			fitDialing(rev, p.Config)
+			if rev.Route.Protocol == route.HTTP { // for the others, only the API can tell
+				fitDialing(rev, p.Config, true)
+			}
 			fitErrorPage(rev)
 			served, login := rev.Served(), rev.Login.URL
 			p.fitLogin(rev)

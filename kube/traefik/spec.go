@@ -90,7 +90,7 @@ func (c *Config) tcpSpec(r *record.Record) traefikv1.IngressRouteTCPSpec {
 		out := traefikv1.RouteTCP{Match: rule.match, Priority: rule.priority}
 		for _, b := range rule.backends {
 			s := reference(r, b)
-			out.Services = append(out.Services, traefikv1.ServiceTCP{Name: s.Name, Port: s.Port, Weight: &b.Weight, NativeLB: s.NativeLB})
+			out.Services = append(out.Services, traefikv1.ServiceTCP{Name: s.Name, Port: s.Port, Weight: &b.Weight, NativeLB: s.NativeLB, ServersTransport: b.SharedTransport})
 		}
 		spec.Routes = append(spec.Routes, out)
 	}

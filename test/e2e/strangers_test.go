@@ -99,7 +99,8 @@ func (e *env) silence(b backend) net.Listener {
 
 // Traefik hears of a pod's end a moment late, and a kernel goes on asking for a connection that nobody answers.
 func TestARequestDoesNotWaitForThePodsSuccessor(t *testing.T) {
-	onBothLines(t, setup{replicas: 1}, func(e *env) {
+	onBothLines(t, setup{replicas: 1, roles: tenantRoles}, func(e *env) {
+		e.function = e.startFunction(vars{"LIVEROUTE_CONFIG": e.file("classes: {default: {ports: {5432: tcp}}}")})
 		ada := e.pod("ada")
 		e.pod("hub")
 		e.service("ada")
@@ -108,6 +109,9 @@ func TestARequestDoesNotWaitForThePodsSuccessor(t *testing.T) {
 			{"path": "/selector", "destinations": []obj{{"selector": obj{"app": "ada"}, "port": backendPort}}},
 			{"path": "/page", "target": "pod/hub:9", "errorPage": obj{"target": ada.url}},
 		}
+		if e.line.Version != traefik2.Version { // which has no such limit for TCP
+			routes = append(routes, obj{"protocol": "tcp", "port": 5432, "target": ada.server.Address})
+		}
 		for _, r := range routes {
 			e.add(r)
 		}
@@ -115,7 +119,14 @@ func TestARequestDoesNotWaitForThePodsSuccessor(t *testing.T) {
 		pages := make(chan stack.Page, len(routes))
 		for _, r := range routes {
 			go func() {
-				page, _ := stack.Fetch(e.Context(), fmt.Sprint("http://", e.traefiks[0].Web, r["path"]), "")
+				address := fmt.Sprint(e.traefiks[0].Web, r["path"])
+				if r["path"] == nil {
+					address = e.traefiks[0].TCP
+				}
+				page, err := stack.Fetch(e.Context(), "http://"+address, "")
+				if r["path"] == nil && err != nil { // a TCP router can only hang up
+					page.Status = http.StatusBadGateway
+				}
 				pages <- page
 			}()
 		}
@@ -132,6 +143,15 @@ func TestARequestDoesNotWaitForThePodsSuccessor(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAReplicaWithoutTheTransportDoesNotServe(t *testing.T) {
+	e := onTraefik3(t, setup{replicas: 1})
+	r := obj{"protocol": "passthrough", "host": "db.example", "target": e.pod("db").server.Address}
+	open := e.addLaggingReplica().shut("serverstransporttcps")
+	e.impatient().stalls(r)
+	open()
+	e.add(r)
 }
 
 func TestTheRestOfARouteOutlastsOnePod(t *testing.T) {

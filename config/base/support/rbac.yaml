@@ -47,6 +47,7 @@ rules:
     resources:
     - middlewares
     - serverstransports
+    - serverstransporttcps
     - traefikservices
     verbs:
     - get
