@@ -148,12 +148,12 @@ func (c *Client) Create(ctx context.Context, res Resource, namespace string, obj
 	return refusal(do(ctx, c.request("POST", res, namespace, ""), "create "+res.Plural, object, out))
 }
 
-// Keeps reports whether the CRD of a kind has a field, by a dry run of an object whose spec has it.
+// Keeps reports whether the CRD of a kind has a field at any depth, by a dry run of an object whose spec has it.
 func (c *Client) Keeps(ctx context.Context, res Resource, namespace string, spec map[string]any, field string) (bool, error) {
-	var stored struct{ Spec map[string]any }
+	var stored struct{ Spec json.RawMessage }
 	object := map[string]any{"apiVersion": res.APIVersion, "kind": res.Kind, "metadata": map[string]any{"generateName": "liveroute-"}, "spec": spec}
 	err := do(ctx, c.request("POST", res, namespace, "").Param("dryRun", "All"), "create "+res.Plural, object, &stored)
-	return stored.Spec[field] != nil, err
+	return strings.Contains(string(stored.Spec), `"`+field+`":`), err
 }
 
 // CreateChild is Create for the many objects whose stored form is of no

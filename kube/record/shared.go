@@ -41,7 +41,7 @@ func (c Child) isMetBy(have *custom[json.RawMessage]) bool {
 // Provide writes the shared objects that a revision needs, if they are missing or were changed.
 func (st *Store) Provide(ctx context.Context, r *Record, rev *Revision) error {
 	return fair.Each(ctx, r.shared(rev), func(ctx context.Context, _ int, want Child) error {
-		_, err := fair.Shared(ctx, st.Readings, "provide", [2]string{r.Namespace, want.Name}, func(ctx context.Context) (none struct{}, _ error) {
+		_, err := fair.Shared(ctx, st.Readings, "provide", [3]string{r.Namespace, want.Kind, want.Name}, func(ctx context.Context) (none struct{}, _ error) {
 			var have custom[json.RawMessage]
 			exists, err := st.Get(ctx, want.resource, r.Namespace, want.Name, &have)
 			switch {
@@ -64,15 +64,15 @@ func (st *Store) Provide(ctx context.Context, r *Record, rev *Revision) error {
 
 // ProvideAll is Provide for the routes of a namespace or, without one, of all. While nothing is amiss, it makes one call for each kind.
 func (st *Store) ProvideAll(ctx context.Context, namespace string, records []*Record) error {
-	wanted, kinds := map[[2]string]Child{}, map[kube.Resource]bool{}
+	wanted, kinds := map[[3]string]Child{}, map[kube.Resource]bool{}
 	for _, r := range records {
 		for _, want := range r.shared(r.Active) {
-			wanted[[2]string{r.Namespace, want.Name}], kinds[want.resource] = want, true
+			wanted[[3]string{r.Namespace, want.Kind, want.Name}], kinds[want.resource] = want, true
 		}
 	}
 	for kind := range kinds {
 		err := kube.Scan(ctx, st.Client, kind, namespace, kube.Query{Labels: sharedLabel}, func(have *custom[json.RawMessage]) {
-			if key := [2]string{have.Namespace, have.Name}; wanted[key].record != nil && wanted[key].isMetBy(have) {
+			if key := [3]string{have.Namespace, kind.Kind, have.Name}; wanted[key].record != nil && wanted[key].isMetBy(have) {
 				delete(wanted, key)
 			}
 		})

@@ -14,7 +14,7 @@ import (
 	"github.com/liveroute/liveroute/kube/record"
 )
 
-// newField is a field of a CRD that not every Traefik has. Most replace a deprecated one, for each use of which Traefik logs a warning at every change.
+// newField is a field of a CRD that replaces a deprecated one, for each use of which Traefik logs a warning at every change.
 type newField struct {
 	kind kube.Resource
 	name string
@@ -39,12 +39,6 @@ func (p *byAPI) fitFields(ctx context.Context, rev *record.Revision) {
 		choose(&rev.ClassField, newField{kind, "ingressClassName", map[string]any{"routes": []any{}, "ingressClassName": class}, "3.7.0", readers})
 	}
 
-	if rev.Route.Protocol != route.HTTP {
-		f := newField{ServersTransportTCPs, "dialTimeout", map[string]any{"dialTimeout": "1s"}, "3.0.0", []*Config{p.Config}}
-		if usable, err := p.canUse(ctx, rev.Route.Namespace, f); err == nil {
-			fitDialing(rev, p.Config, usable)
-		}
-	}
 	rev.ChangeBackends(func(b *record.Backend, _ string) {
 		if b.CA != "" {
 			spec := map[string]any{"rootCAs": []any{map[string]any{"secret": b.CA}}}
@@ -53,20 +47,30 @@ func (p *byAPI) fitFields(ctx context.Context, rev *record.Revision) {
 	})
 }
 
+// hasTransports reports whether a route can name one. For TCP that takes Traefik 3's CRDs, whose field Traefik 2 passes over.
+func (p *proxy) hasTransports(ctx context.Context, r route.Route) (bool, error) {
+	if r.Protocol == route.HTTP {
+		return true, nil
+	}
+	return p.takesTransport.Load(ctx, IngressRouteTCPs, time.Minute, func(ctx context.Context) (bool, error) {
+		service := map[string]any{"name": "any", "port": 1, "serversTransport": "any"}
+		spec := map[string]any{"routes": []any{map[string]any{"match": "HostSNI(`" + unknownHost + "`)", "services": []any{service}}}}
+		return p.store.Keeps(ctx, IngressRouteTCPs, r.Namespace, spec, "serversTransport")
+	})
+}
+
 // canUse keeps its last verdict while it cannot get another, so that a dead replica changes no route.
 func (p *byAPI) canUse(ctx context.Context, namespace string, f newField) (bool, error) {
 	return p.usable.Load(ctx, f.kind, time.Minute, func(ctx context.Context) (bool, error) {
 		ctx, cancel := context.WithTimeout(ctx, time.Second)
 		defer cancel()
+		usable, err := p.store.Keeps(ctx, f.kind, namespace, f.spec, f.name)
 		for _, class := range f.readers {
-			if class.ByTraffic { // only the API tells the version
-				return false, nil
-			}
-			if recent, err := p.runsAtLeast(ctx, New(p.store, class), version.MustParseGeneric(f.since)); !recent {
-				return false, err
+			if usable = usable && !class.ByTraffic; usable { // only the API tells the version
+				usable, err = p.runsAtLeast(ctx, New(p.store, class), version.MustParseGeneric(f.since))
 			}
 		}
-		return p.store.Keeps(ctx, f.kind, namespace, f.spec, f.name)
+		return usable, err
 	})
 }
 

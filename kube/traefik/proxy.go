@@ -49,6 +49,8 @@ type proxy struct {
 	names fair.Cache[string, []string]
 	// openLogins holds, by its URL, whether a login lets everyone in.
 	openLogins fair.Cache[string, bool]
+	// takesTransport holds whether the CRD of a kind lets it name one.
+	takesTransport fair.LastGood[kube.Resource, bool]
 }
 
 // serviceFresh is how long Traefik's Service is taken to stay as it is.
@@ -122,8 +124,8 @@ func (p *proxy) preparer(ctx context.Context, fit func(*record.Revision) error) 
 		return probe.Vet(rev, func(rev *record.Revision) error {
 			rev.IndexRedirect = rev.Route.Index
 			fitBackendTLS(rev, p.Config)
-			if rev.Route.Protocol == route.HTTP { // for the others, only the API can tell
-				fitDialing(rev, p.Config, true)
+			if has, err := p.hasTransports(ctx, rev.Route); err == nil { // or else the next sweep sees to it
+				fitDialing(rev, p.Config, has)
 			}
 			fitErrorPage(rev)
 			served, login := rev.Served(), rev.Login.URL

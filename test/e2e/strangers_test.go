@@ -145,13 +145,42 @@ func TestARequestDoesNotWaitForThePodsSuccessor(t *testing.T) {
 	})
 }
 
-func TestAReplicaWithoutTheTransportDoesNotServe(t *testing.T) {
+func TestEachProtocolNeedsItsOwnTransport(t *testing.T) {
 	e := onTraefik3(t, setup{replicas: 1})
-	r := obj{"protocol": "passthrough", "host": "db.example", "target": e.pod("db").server.Address}
+	db := e.pod("db")
+	r := obj{"protocol": "passthrough", "host": "db.example", "target": db.server.Address}
 	open := e.addLaggingReplica().shut("serverstransporttcps")
 	e.impatient().stalls(r)
 	open()
 	e.add(r)
+	e.add(to("/db", db.url))
+	for _, kind := range []string{"serverstransports", "serverstransporttcps"} {
+		transports := e.cluster.Dynamic.Resource(stack.TraefikResource(kind)).Namespace(e.ns)
+		e.ok(transports.DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
+		e.sweepUntilComplete()
+		equal(t, kind+" after a sweep", len(must(transports.List(t.Context(), metav1.ListOptions{}))(t).Items), 1)
+	}
+}
+
+// Helm leaves the CRDs that a cluster has as they are.
+func TestATCPRouteWithTheCRDsOfTraefik2(t *testing.T) {
+	t.Parallel()
+	c := ownCluster(t)
+	must(c.Kubectl(t.Context(), "", "delete", "crd", "serverstransporttcps.traefik.io"))(t)
+	must(c.Kubectl(t.Context(), "", "patch", "crd", "ingressroutetcps.traefik.io", "--type=json", "-p", `[{"op": "remove",
+	  "path": "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/routes/items/properties/services/items/properties/serversTransport"}]`))(t)
+	e := newEnv(t, traefik2, setup{replicas: 1, cluster: c})
+	e.eventually(func() error {
+		_, err := c.Kubectl(t.Context(), `{"apiVersion": "traefik.io/v1alpha1", "kind": "IngressRouteTCP", "metadata": {"name": "x"},
+		  "spec": {"routes": [{"match": "x", "services": [{"name": "x", "port": 1, "serversTransport": "x"}]}]}}`, "create", "--dry-run=server", "-f", "-")
+		return is("whether the field is gone", strings.Contains(fmt.Sprint(err), "unknown field"), true)
+	})
+	db, _ := e.tlsPod("db", "db.example")
+	e.add(obj{"protocol": "passthrough", "host": "db.example", "target": db.ip + ":8443"})
+	e.wantCertificate("db.example", "db.example")
+	before := e.versions()
+	e.sweepUntilComplete()
+	equal(t, "versions after a sweep", e.versions(), before)
 }
 
 func TestTheRestOfARouteOutlastsOnePod(t *testing.T) {
