@@ -10,8 +10,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/liveroute/liveroute/events"
+	"github.com/liveroute/liveroute/test/stack"
 )
 
 // granted returns each "verb resource group" that any overlay gives the function's account.
@@ -91,7 +93,15 @@ func TestEveryRightIsUsed(t *testing.T) {
 	f.chpAdd("/", a.url).want(http.StatusCreated)
 	e.newDask().run(false)
 	e.driverService("a", `{liveroute.dev/ports: upload}`)
+	// A shared transport is listed only while a route needs it, and deleted only once it was changed.
+	f.add(obj{"protocol": "passthrough", "host": "c.example", "target": a.ip + ":443"})
+	transports := e.cluster.Dynamic.Resource(stack.TraefikResource("serverstransporttcps")).Namespace(e.ns)
+	transport := must(transports.List(t.Context(), metav1.ListOptions{}))(t).Items[0]
+	changed := transport.DeepCopy()
+	changed.Object["spec"] = obj{"dialTimeout": "30s"}
+	must(transports.Update(t.Context(), changed, metav1.UpdateOptions{}))(t)
 	equal(t, "warnings", fmt.Sprint(f.sweep().Warnings), "[]")
+	equal(t, "the transport after a sweep", fmt.Sprint(must(transports.Get(t.Context(), transport.GetName(), metav1.GetOptions{}))(t).Object["spec"]), fmt.Sprint(transport.Object["spec"]))
 
 	onGateway := e.startFunction(vars{"KUBECONFIG": proxy.kubeconfig})
 	secure, _ := e.tlsPod("secure", "secure")
