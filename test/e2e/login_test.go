@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/liveroute/liveroute/events"
 	"github.com/liveroute/liveroute/events/route"
@@ -352,4 +353,27 @@ func TestADashboardIsItsOwnUsers(t *testing.T) {
 			equal(t, "the reason", resultOf(t, deleted[len(deleted)-2]).Status.Reason, route.ClusterStopped)
 		})
 	}
+}
+
+// A first add that dies early leaves a route like this too.
+func TestAClosedRouteThatLacksItsCheckIsMended(t *testing.T) {
+	gatedInEachWay(t, setup{}, nil, func(g gated) {
+		ada, bob, target := g.signIn(adaMail), g.signIn(bobMail), g.pod("lab").url
+		middlewares := g.cluster.Dynamic.Resource(stack.TraefikResource("middlewares")).Namespace(g.ns)
+		deleteCheck := func() {
+			for _, m := range must(middlewares.List(g.Context(), metav1.ListOptions{}))(g).Items {
+				if strings.HasSuffix(m.GetName(), "-allow") {
+					g.ok(middlewares.Delete(g.Context(), m.GetName(), metav1.DeleteOptions{}))
+				}
+			}
+			g.eventually(func() error { return is("answers without the check", g.statuses(lab+"/", nil, ada), "404 404") })
+		}
+		g.add(closedTo(users(adaMail), "lab", target))
+		deleteCheck()
+		g.sweepUntilComplete()
+		equal(g, "answers after a sweep", g.statuses(lab+"/", nil, ada, bob), "302 200 403")
+		deleteCheck()
+		g.add(closedTo(users(bobMail), "lab", target))
+		equal(g, "answers after a change", g.statuses(lab+"/", nil, ada, bob), "302 403 200")
+	})
 }

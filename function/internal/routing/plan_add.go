@@ -65,6 +65,9 @@ func planAdd(a addRequest, seen observation) (plan, error) {
 	if mayStage && rec.Active.Route.Allow == nil && rev.Route.Allow != nil { // a replica that lags must not keep the others open
 		mayStage = false
 	}
+	if mayStage && mayWrite && rec.Active.Route.Allow != nil && seen.active != record.Intact { // staged rules would borrow a check that may be gone
+		mayStage = false
+	}
 	if (seen.activeUnserved || rec.Detached) && mayWrite {
 		inUse, mayStage = rec.Retired, false
 	}

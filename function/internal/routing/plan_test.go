@@ -131,6 +131,11 @@ func TestPlanAddInEveryPhase(t *testing.T) {
 			[5]string{fresh, "staging a a', build", "staging a a', discard b, build", fresh, fresh}},
 		"no replica has the active revision": {"c", func(_ *addRequest, seen *observation) { seen.activeUnserved = seen.record.Staged != nil },
 			[5]string{"active c', build", "staging a c', build", "active c', discard a, discard b, build", "active c', build", "active c', build"}},
+		"a closed route that lacks children": {"b", func(_ *addRequest, seen *observation) {
+			if seen.record.Phase().Routed() {
+				seen.active, seen.record.Active.Route.Allow = record.Incomplete, &route.Allow{SignedIn: true}
+			}
+		}, [5]string{"active b', build", "active b', build", "active b", "active b', build", "active b', build"}},
 		"only in place of the active revision": {"c", func(a *addRequest, _ *observation) { a.Replaces = "a" },
 			[5]string{lost, "staging a c', build", lost, lost, lost}},
 		"only in place of the active revision, and begun before": {"b", func(a *addRequest, _ *observation) { a.Replaces = "a" },
